@@ -3,6 +3,8 @@
 import errno
 import socket
 import ssl
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import cache
 from ipaddress import ip_address
 from typing import Any, ClassVar
@@ -12,9 +14,12 @@ import aiohttp
 import certifi
 from aiohttp.abc import ResolveResult
 from aiohttp.connector import Connection
+from yarl import URL
 
 from crawlerproj.extract.encodings import ACCEPTED
+from crawlerproj.model.settings import Settings
 from crawlerproj.policy.addresses import may_connect
+from crawlerproj.policy.robots import user_agent
 
 _LONGEST_HEADER = 256 * 1024  # What browsers accept.
 
@@ -28,7 +33,41 @@ class StaleConnection(aiohttp.ClientConnectionError):
     """A kept-alive connection ended unanswered. The server may have closed it just before."""
 
 
-def open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSession:
+class Pools:
+    def __init__(self, settings: Settings) -> None:
+        self._user_agent = user_agent(settings.contact_url)
+        self._pools: dict[bool, aiohttp.ClientSession] = {}
+
+    def request(
+        self,
+        method: str,
+        url: str,
+        headers: Sequence[tuple[str, str]],
+        body: bytes,
+        *,
+        private_allowed: bool,
+        verify_tls: bool,
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        """Exactly one request: it is never repeated, and no redirect is followed."""
+        if private_allowed not in self._pools:
+            self._pools[private_allowed] = _open_pool(
+                private_allowed=private_allowed, user_agent=self._user_agent
+            )
+        return self._pools[private_allowed].request(
+            method,
+            URL(url, encoded=True),
+            headers=headers,
+            data=body or None,
+            allow_redirects=False,
+            ssl=_verifying_context() if verify_tls and url.startswith("https:") else False,
+        )
+
+    async def close(self) -> None:
+        for pool in self._pools.values():
+            await pool.close()
+
+
+def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSession:
     """A pool is never shared between the two rules: an open connection is not checked again."""
 
     def open_socket(target: tuple[Any, ...]) -> socket.socket:
@@ -62,7 +101,7 @@ def open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSessio
 
 
 @cache
-def verifying_context() -> ssl.SSLContext:
+def _verifying_context() -> ssl.SSLContext:
     context = ssl.create_default_context()
     if not context.get_ca_certs():  # Some Pythons come without the system's.
         context.load_verify_locations(certifi.where())

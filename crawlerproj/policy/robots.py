@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from protego import Protego
 
+from crawlerproj import __version__
+
 TOKEN = "crawlerproj"
 MOST_ROBOTS_BYTES = 512 * 1024
 MOST_ROBOTS_REDIRECTS = 5
@@ -14,6 +16,10 @@ ROBOTS_LIFETIME_S = 24 * 3600
 
 _AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*([a-z][a-z0-9_-]*).*", re.I | re.M)
 _DIRECTIVES_WITH_A_VALUE = ("unavailable_after", "max-")
+
+
+def user_agent(contact_url: str | None) -> str:
+    return f"{TOKEN}/{__version__}" + (f" (+{contact_url})" if contact_url else "")
 
 
 class RobotsRules:

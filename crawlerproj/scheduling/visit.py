@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from crawlerproj.model.outcome import Outcome, Reason, Verdict, permanent
@@ -47,6 +48,7 @@ class Visit:
         self.concluded = False
         self.deadline: asyncio.Timeout | None = None  # While its request is open.
         self.aborted = False
+        self.until_concluded = ExitStack()
 
     def now(self) -> float:
         return self._dispatcher.clock.now()
@@ -106,6 +108,7 @@ class Visit:
 
     def conclude(self) -> None:
         self.concluded = True
+        self.until_concluded.close()
         self._queued.in_flight = False
         if self.is_probe:
             self.origin.probing = False
