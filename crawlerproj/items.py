@@ -8,9 +8,11 @@ from scrapy.http import Response
 
 from crawlerproj.model.outcome import Outcome, Verdict
 from crawlerproj.model.page import Answer, Content
+from typing import Any
+from crawlerproj.scheduling.call import Call
 from crawlerproj.scheduling.visit import Visit
 
-VISIT = "crawlerproj_visit"
+_CALL = "crawlerproj_call"
 
 
 @dataclass(slots=True, repr=False)
@@ -27,6 +29,7 @@ class PageItem:
     content: Content | None = None
     answer: Answer | None = None
     passing_links: list[str] = field(default_factory=list)
+    withheld_links: list[str] = field(default_factory=list)
     hash: str | None = None  # Set by the hash pipeline.
     outcome: Outcome | None = None  # Set by the dedupe pipeline.
 
@@ -50,11 +53,22 @@ class Concluded(IgnoreRequest):
     """A middleware has concluded the visit, and there is nothing to report."""
 
 
-def visit_of(request: Request) -> Visit:
-    visit: Visit | None = request.meta.get(VISIT)
-    if visit is None:
+def request_for(call: Call, **arguments: Any) -> Request:
+    meta = {_CALL: call, "verbatim_url": True, "download_slot": call.lane.site.name}
+    return Request(call.url, dont_filter=True, meta=meta, **arguments)
+
+
+def call_of(request: Request) -> Call:
+    call: Call | None = request.meta.get(_CALL)
+    if call is None:
         raise IgnoreRequest(f"{request.url} is no task, so robots.txt and the pace do not cover it")
-    return visit
+    return call
+
+
+def visit_of(request: Request) -> Visit | None:
+    """None for an errand, whose sender deals with redirects, failures and robots.txt."""
+    call = call_of(request)
+    return call if type(call) is Visit else None
 
 
 def header(response: Response, name: str) -> str | None:

@@ -15,7 +15,7 @@ from scrapy.exceptions import CloseSpider
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from crawlerproj.items import VISIT
+from crawlerproj.items import request_for
 from crawlerproj.spiders.base import FrontierSpider
 
 logger = logging.getLogger(__name__)
@@ -52,13 +52,9 @@ class FairScheduler(BaseScheduler):
     def next_request(self) -> Request | None:
         if (visit := self._worker.next_visit()) is None:
             return None
-        return Request(
-            visit.url,
-            callback=self._spider.parse,
-            errback=self._spider.report_failure,
-            dont_filter=True,
-            meta={VISIT: visit, "verbatim_url": True, "download_slot": visit.lane.site.name},
-        )
+        spider = self._spider
+        callback = spider.parse if visit.task.is_page else spider.parse_sitemap
+        return request_for(visit, callback=callback, errback=spider.report_failure)
 
     def _name_the_reason(self) -> None:
         if not self._worker.done:

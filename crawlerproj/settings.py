@@ -19,8 +19,10 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "crawlerproj.middlewares.redirects.RedirectMiddleware": 100,
     "crawlerproj.middlewares.retry.RetryMiddleware": 200,
     "crawlerproj.middlewares.robots.RobotsMiddleware": 300,
+    "crawlerproj.middlewares.login.LoginMiddleware": 350,
     "crawlerproj.middlewares.addresses.AddressMiddleware": 400,
     "crawlerproj.middlewares.revisits.RevisitMiddleware": 500,
+    "crawlerproj.middlewares.credentials.CredentialsMiddleware": 550,
     "crawlerproj.middlewares.cookies.CookieMiddleware": 600,
     "crawlerproj.middlewares.backoff.BackoffMiddleware": 900,
 }

@@ -45,7 +45,7 @@ async def build_frontier(
     if generation is None:
         await frontier.drop(execution.id)
         return
-    counts, _ = await to_thread(records.rows.count, execution.id)
+    counts = (await to_thread(records.rows.count, execution.id)).counts
     if not await frontier.begin_build(worker, execution, generation, failed=counts[Outcome.FAILED]):
         return
     if generation > 1:

@@ -5,6 +5,7 @@ from asyncio import to_thread
 
 from crawlerproj.coordinator.building import build_frontier
 from crawlerproj.coordinator.closing import close_execution
+from crawlerproj.coordinator.leftovers import leftovers
 from crawlerproj.frontier.client import Frontier
 from crawlerproj.frontier.messages import Phase
 from crawlerproj.model.execution import State
@@ -33,12 +34,18 @@ async def reconcile(
     # One start URL may have moved the scope after another's links were dropped. A rebuild
     # offers them again.
     moved_late = standing.revision > 0 and execution.crawler.url_count > 1
-    if standing.complete and not moved_late and await to_thread(close_execution, records, standing):
-        await frontier.drop(execution_id)
-        if tell:
-            name, tasks = execution.crawler.label, standing.admitted
-            logger.info("Execution %d of %s has ended; tasks: %d.", execution.number, name, tasks)
-        return False
+    if standing.complete and not moved_late:
+        if tasks := await to_thread(leftovers, records, execution, capped=standing.capped):
+            await frontier.admit(worker, standing.build, tasks)
+            before, standing = standing, await frontier.standing(execution_id)
+            if not standing.complete or (standing.build, standing.admitted) != (before.build, before.admitted):
+                return True
+        if await to_thread(close_execution, records, execution, standing):
+            await frontier.drop(execution_id)
+            if tell:
+                name, count = execution.crawler.label, standing.admitted
+                logger.info("Execution %d of %s has ended; tasks: %d.", execution.number, name, count)
+            return False
     if standing.complete or standing.needs_building:
         await build_frontier(frontier, records, worker, execution, broken=standing.generation)
     return True

@@ -41,7 +41,7 @@ def _expire_rows(backends: Backends, crawler: Crawler) -> None:
     for old in records.executions.with_rows(crawler)[: -backends.settings.keep_executions]:
         if old.tally is None:
             records.executions.keep_tally(old.id, records.tally(old.id))
-        records.rows.delete_all(old.id)
+        records.delete_rows(old.id)
         records.executions.mark_rows_expired(old.id)
 
 

@@ -17,9 +17,12 @@ from crawlerproj.downloader.connections import (
     StaleConnection,
 )
 from crawlerproj.downloader.failures import FAILURES, ending_for
-from crawlerproj.items import Concluded, Ended, visit_of
+from crawlerproj.items import Concluded, Ended, call_of
 from crawlerproj.model.outcome import Reason, transient
 from crawlerproj.policy.robots import MOST_ROBOTS_BYTES
+from crawlerproj.scheduling.call import Call
+from crawlerproj.scheduling.errand import Errand
+from crawlerproj.extract.sitemaps import MOST_SITEMAP_BYTES
 from crawlerproj.scheduling.visit import Visit
 from crawlerproj.spiders.base import FrontierSpider
 
@@ -34,42 +37,45 @@ class HttpHandler(BaseDownloadHandler):
         self._bodies = BodyReader()
 
     async def download_request(self, request: Request) -> Response:
-        visit = visit_of(request)
-        options = visit.run.options
+        call = call_of(request)
+        options = call.run.options
         try:
             async with (
-                asyncio.timeout(options.timeout) as visit.deadline,
+                asyncio.timeout(options.timeout) as call.deadline,
                 self._pools.request(
                     request.method,
                     request.url,
                     request.headers.to_tuple_list(),
                     request.body,
-                    private_allowed=visit.private_allowed,
+                    private_allowed=call.private_allowed,
                     verify_tls=options.verify_tls,
                 ) as reply,
             ):
-                visit.status = reply.status
-                body = await self._bodies.read(reply, _wanted(visit), visit.until_concluded)
+                call.status = reply.status
+                body = await self._bodies.read(reply, _wanted(call), call.until_concluded)
                 return Response(request.url, reply.status, reply.raw_headers, body, request=request)
         except TimeoutError:
-            if visit.aborted:
-                visit.put_back()
+            if call.aborted:
+                call.put_back()
                 raise Concluded from None
             detail = f"no complete answer within {options.timeout:g} s"
             raise Ended(transient(Reason.TIMEOUT, detail)) from None
         except FAILURES as error:
-            if isinstance(error, StaleConnection) and visit.send_again():
+            if isinstance(error, StaleConnection) and call.send_again():
                 raise Concluded from None
             raise ending_for(error) from None
         finally:
-            visit.deadline = None
+            call.deadline = None
 
     async def close(self) -> None:
         await self._pools.close()
 
 
-def _wanted(visit: Visit) -> Wanted:
-    if visit.is_probe:
-        return Wanted(MOST_ROBOTS_BYTES, MOST_ROBOTS_BYTES, truncates=True)
-    limit = visit.run.options.byte_limit
-    return Wanted(limit(html=True), limit(html=False), refuses_media=True)
+def _wanted(call: Call) -> Wanted:
+    limit = call.run.options.byte_limit
+    if isinstance(call, Visit) and call.is_page:
+        return Wanted(limit(html=True), limit(html=False), refuses_media=True)
+    if isinstance(call, Errand) and not call.is_robots:
+        return Wanted(limit(html=True), limit(html=True), any_status=True)
+    most = MOST_SITEMAP_BYTES if isinstance(call, Visit) and not call.is_probe else MOST_ROBOTS_BYTES
+    return Wanted(most, most, truncates=True)

@@ -31,7 +31,8 @@ from crawlerproj.frontier.messages import (
 )
 from crawlerproj.model.errors import Unavailable, without_secrets
 from crawlerproj.model.execution import Execution
-from crawlerproj.model.task import Task
+from crawlerproj.model.task import Kind, Task
+from crawlerproj.policy.sitemaps import MOST_SITEMAPS
 from crawlerproj.policy.pace import Pace
 from crawlerproj.policy.retry import DEATHS_BEFORE_SUSPECT
 from crawlerproj.policy.urls import site_of
@@ -129,7 +130,7 @@ class Frontier:
 
     async def mark_recorded(self, build: Build, tasks: Sequence[Task]) -> None:
         for batch in _batches(tasks):
-            rows = [(task.id, task.depth, not task.second_visit) for task in batch]
+            rows = [(task.id, task.depth, task.counts) for task in batch]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
 
     async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
@@ -146,10 +147,16 @@ class Frontier:
     ) -> None:
         for batch in _batches(tasks):
             rows = [
-                (t.id, site_of(t.url), t.depth, pack_task(t), not t.second_visit) for t in batch
+                (t.id, site_of(t.url), t.depth, pack_task(t), t.counts, t.kind is Kind.SITEMAP)
+                for t in batch
             ]
             await self._run(
-                "admit", worker=worker, **build._asdict(), tasks=rows, scope_moved=scope_moved
+                "admit",
+                worker=worker,
+                **build._asdict(),
+                tasks=rows,
+                scope_moved=scope_moved,
+                most_sitemaps=MOST_SITEMAPS,
             )
 
     async def survey(self, worker: str, executions: Sequence[str], *, discover: int = 0) -> Survey:
@@ -197,8 +204,8 @@ class Frontier:
     async def settle(self, worker: str, build: Build, settlements: Sequence[Settlement]) -> None:
         for batch in _batches(settlements):
             rows = [
-                (task.id, site, task.depth, task.attempts, -1 if due is None else _ms(due), failed)
-                for task, site, due, failed in batch
+                (t.id, site, t.depth, f"{t.attempts}{t.failures}", _ms(due or 0), due is None, failed)
+                for t, site, due, failed in batch
             ]
             await self._run("settle", worker=worker, **build._asdict(), tasks=rows)
 

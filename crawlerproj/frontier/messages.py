@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from crawlerproj.model.task import Task
+from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.pace import Pace
 
 
@@ -171,21 +171,30 @@ class SavedSite(NamedTuple):
     keep_s: float  # 0 keeps the lease. Otherwise it ends, and the pace is kept this long.
 
 
+_FLAGS = {Kind.PAGE: "-", Kind.SITEMAP: "s", Kind.SITEMAP_SEARCH: "?"}
+_KINDS = {flag: kind for kind, flag in _FLAGS.items()}
+
+
 def pack_task(task: Task) -> str:
     """The part of a task that scripts do not look into. A normalized URL has no spaces."""
-    flag = "2" if task.second_visit else "c" if task.cookie_set else "-"
-    return " ".join((flag, task.url, task.found_on or "-", *task.chain))
+    flag = "2" if task.second_visit else "c" if task.cookie_set else _FLAGS[task.kind]
+    return " ".join((flag + task.trail, task.url, task.found_on or "-", *task.chain))
 
 
 def unpack_task(entry: str) -> Task:
-    depth, attempts, deaths, flag, url, found_on, *chain = entry.split(" ")
+    depth, history, deaths, marks, url, found_on, *chain = entry.split(" ")
+    attempts, comma, failures = history.partition(",")
+    flag = marks[0]
     return Task(
         url,
         int(depth),
         None if found_on == "-" else found_on,
         tuple(chain),
-        cookie_set=flag != "-",
+        cookie_set=flag in "c2",
         second_visit=flag == "2",
         attempts=int(attempts),
         deaths=int(deaths),
+        kind=_KINDS.get(flag, Kind.PAGE),
+        trail=marks[1:],
+        failures=comma + failures,
     )

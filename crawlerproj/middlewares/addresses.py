@@ -2,7 +2,8 @@
 
 from scrapy import Request
 
-from crawlerproj.items import visit_of
+from crawlerproj.items import call_of
+from crawlerproj.scheduling.errand import Errand
 from crawlerproj.policy.addresses import EVERY_HOST
 from crawlerproj.policy.urls import site_of
 
@@ -11,6 +12,8 @@ class AddressMiddleware:
     """The download handler enforces this on each address that it really connects to."""
 
     def process_request(self, request: Request) -> None:
-        visit = visit_of(request)
-        hosts = visit.run.execution.private_hosts
-        visit.private_allowed = EVERY_HOST in hosts or site_of(request.url) in hosts
+        call = call_of(request)
+        hosts = call.run.execution.private_hosts
+        call.private_allowed = EVERY_HOST in hosts or site_of(request.url) in hosts
+        if isinstance(call, Errand) and call.visit.sent_at:  # A public page's script stays out.
+            call.private_allowed &= call.visit.private_allowed

@@ -8,7 +8,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.statscollectors import StatsCollector
 
-from crawlerproj.items import Concluded, header, visit_of
+from crawlerproj.items import Concluded, call_of, header, visit_of
+from crawlerproj.policy.urls import site_of
 from crawlerproj.policy.pace import SLOW_DOWN_STATUSES, retry_after_s
 
 
@@ -26,29 +27,32 @@ class BackoffMiddleware:
         return cls(crawler.stats)
 
     def process_request(self, request: Request) -> None:
-        visit = visit_of(request)
-        if not visit.send():
-            visit.put_back()
+        call = call_of(request)
+        if not call.send():
+            call.put_back()
             raise Concluded
 
     def process_response(self, request: Request, response: Response) -> Response:
-        visit = visit_of(request)
-        site, now = visit.lane.site, visit.now()
-        sent_at = visit.sent_at or now
-        if response.status in SLOW_DOWN_STATUSES:
+        call, visit = call_of(request), visit_of(request)
+        site, now = call.lane.site, call.now()
+        sent_at = call.sent_at or now
+        if visit is None and site_of(request.url) != site.name:
+            pass  # Another site's answer to an errand says nothing of this one.
+        elif response.status in SLOW_DOWN_STATUSES:
             wait_s = retry_after_s(
                 header(response, "Retry-After"),
                 date_header=header(response, "Date"),
                 now=datetime.now(UTC),
             )
-            again = bool(visit.origin.failed_probes) if visit.is_probe else visit.task.attempts > 1
-            site.pace.refused(response.status, wait_s, sent_at=sent_at, now=now, again=again)
+            site.pace.refused(
+                response.status, wait_s, sent_at=sent_at, now=now, again=call.failed_before
+            )
             site.pace_unsaved = True
             self._stats.inc_value(f"backoff/{response.status}")
-        elif not visit.is_probe:  # A robots.txt served from a cache says nothing of the site.
+        elif visit and visit.is_page:  # Nor does a robots.txt or a script that a cache serves.
             site.pace.answered(sent_at=sent_at, now=now)
-        visit.free_slot()
+        call.answered()
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        visit_of(request).free_slot()
+        call_of(request).answered()

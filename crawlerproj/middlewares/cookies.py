@@ -1,29 +1,28 @@
 """Keeps cookies, apart for each execution."""
 
-import logging
-
 from scrapy import Request
 from scrapy.http import Response
-from yarl import URL
 
-from crawlerproj.items import visit_of
-
-logging.getLogger("aiohttp.internal").setLevel(logging.ERROR)  # It warns of every odd cookie.
+from crawlerproj.items import call_of
+from crawlerproj.scheduling.call import Call
+from crawlerproj.scheduling.errand import Errand
 
 
 class CookieMiddleware:
     def process_request(self, request: Request) -> None:
-        jar = visit_of(request).run.cookies
-        if len(jar) and (cookies := jar.filter_cookies(URL(request.url, encoded=True))):
-            request.headers["Cookie"] = "; ".join(
-                f"{c.key}={c.coded_value}" for c in cookies.values()
-            )
+        call = call_of(request)
+        if not _is_anonymous(call) and (cookies := call.run.cookies.for_url(request.url)):
+            given = [value.decode() for value in request.headers.getlist("Cookie")]
+            request.headers["Cookie"] = "; ".join([*given, *map("=".join, cookies.items())])
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if values := response.headers.getlist("Set-Cookie"):
-            visit = visit_of(request)
-            visit.cookie_set = True
-            visit.run.cookies.update_cookies_from_headers(
-                [value.decode(errors="replace") for value in values], URL(request.url, encoded=True)
-            )
+        values = response.headers.getlist("Set-Cookie")
+        if values and not _is_anonymous(call := call_of(request)):
+            call.cookie_set = True
+            texts = [value.decode(errors="replace") for value in values]
+            call.run.cookies.accept(request.url, texts, call.lane.cookie_log)
         return response
+
+
+def _is_anonymous(call: Call) -> bool:
+    return isinstance(call, Errand) and call.anonymous

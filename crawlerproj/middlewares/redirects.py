@@ -10,9 +10,9 @@ from crawlerproj.policy.redirects import location_url
 
 class RedirectMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
-        if response.status < 300 or response.status == 304:
+        if response.status < 300 or response.status == 304 or not (visit := visit_of(request)):
             return response
         target = location_url(response.headers.get("Location") or b"", request.url)
         if target is None:
             raise Ended(permanent(f"http_{response.status}", "no http or https Location"))
-        raise Ended(visit_of(request).redirected(target))
+        raise Ended(visit.redirected(target))

@@ -9,6 +9,9 @@ from crawlerproj.items import Concluded, Ended, Unreachable, visit_of
 from crawlerproj.model.outcome import Reason, Verdict, skipped, transient
 from crawlerproj.policy.redirects import REDIRECT_STATUSES, location_url
 from crawlerproj.policy.robots import RobotsRules
+from crawlerproj.model.task import Kind
+from crawlerproj.policy.urls import resolve
+from crawlerproj.policy.sitemaps import sitemaps_after
 from crawlerproj.scheduling.visit import Visit
 
 
@@ -17,16 +20,23 @@ class RobotsMiddleware:
 
     def process_request(self, request: Request) -> None:
         visit = visit_of(request)
+        if visit is None or visit.is_probe:
+            return
         if visit.foregone:
             raise Ended(visit.foregone)
-        if not visit.is_probe:
-            assert visit.origin.rules is not None
-            if not visit.origin.rules.allows(request.url):
-                raise Ended(skipped(Reason.ROBOTS))
+        rules = visit.origin.rules
+        assert rules is not None
+        if visit.task.kind is Kind.SITEMAP_SEARCH:
+            named = [url for line in rules.sitemaps if (url := resolve(line, request.url))]
+            if named:
+                visit.finish_sitemap(None, sitemaps_after(visit.task, named))
+                raise Concluded
+        if not rules.allows(request.url):
+            raise Ended(skipped(Reason.ROBOTS, rules.line_against(request.url)))
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = visit_of(request)
-        if not visit.is_probe:
+        if not (visit and visit.is_probe):
             return response
         if response.status in REDIRECT_STATUSES:
             target = location_url(response.headers.get("Location") or b"", request.url)
@@ -42,10 +52,11 @@ class RobotsMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         visit = visit_of(request)
-        if visit.is_probe and isinstance(exception, Ended):
+        if visit and visit.is_probe and isinstance(exception, Ended):
             verdict = exception.verdict
-            # `dns` or `tls` says more than `robots_unavailable` would.
-            if not isinstance(exception, Unreachable) or visit.origin.probe_hops:
+            # `dns`, `tls` or `login` says more than `robots_unavailable` would.
+            unreachable = isinstance(exception, Unreachable) and not visit.origin.probe_hops
+            if not unreachable and verdict.reason != Reason.LOGIN:
                 verdict = transient(Reason.ROBOTS_UNAVAILABLE, f"robots.txt: {verdict.detail}")
             _fail(visit, verdict)
             visit.conclude()

@@ -4,9 +4,11 @@ import hashlib
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
+from crawlerproj.model.auth import Auth
 from crawlerproj.model.errors import BadInput
 
 DEFAULT_BRAND = "default"
@@ -20,19 +22,50 @@ class Strategy(StrEnum):
     ALL = "all"
 
 
+class Render(StrEnum):
+    NEVER = "never"
+    AUTO = "auto"
+    ALWAYS = "always"
+
+
+class Compare(StrEnum):
+    CONTENT = "content"
+    BYTES = "bytes"
+
+
+TABLES = ("auth",)
+
+
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """Each field is an option of `crawl` and a spider argument."""
+    """Each field is a TOML key and, but for the TABLES, an option of `crawl` and of a spider."""
 
     strategy: Strategy = Field(
         Strategy.SUB,
         description="`specific`: just these URLs. `sub`: everything under them. "
         "`all`: everything on their sites.",
     )
+    any_site: bool = Field(False, description="Widen `all` to every site that links lead to.")
     include: tuple[str, ...] = Field(
         (), description="Fetch only URLs whose path and query match this glob. Repeatable."
     )
     exclude: tuple[str, ...] = Field(
         (), description="Leave out URLs whose path and query match this glob. Repeatable."
+    )
+    drop_params: tuple[str, ...] = Field(
+        (), description="Drop query parameters with this name from links; `*` is all. Repeatable."
+    )
+    sitemaps: bool = Field(True, description="Read the sites' sitemaps.")
+    cut_traps: bool = Field(
+        True, description="Leave endless calendars, repeating paths and other traps."
+    )
+    render: Render = Field(
+        Render.NEVER,
+        description="Run JavaScript in a browser: `never`, `always`, or `auto` for pages that "
+        "look like an empty shell.",
+    )
+    compare: Compare = Field(
+        Compare.CONTENT,
+        description="What makes a page changed. `content`: all but noise. `bytes`: any byte.",
     )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
@@ -66,6 +99,24 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="`hourly`, `daily`, `weekly`, an interval such as `every 15m`, or a cron line.",
     )
     timezone: str = Field("UTC", description="The time zone of a cron line.")
+    auth: Auth | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_site_implies_all(cls, values: dict[str, object]) -> dict[str, object]:
+        wide = str(values.get("any_site")).lower() in ("true", "1", "yes", "on")
+        return {"strategy": Strategy.ALL, **values} if wide else values
+
+    @model_validator(mode="after")
+    def _only_all_is_widened(self) -> Self:
+        if self.any_site and self.strategy is not Strategy.ALL:
+            raise ValueError(f"any_site widens the strategy all, not {self.strategy}")
+        return self
+
+    @field_validator("strategy", "render", "compare", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
 
     @field_validator(
         "max_pages",
@@ -83,7 +134,12 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise ValueError("must be a number")
         return value
 
-    @field_validator("include", "exclude", mode="before")
+    @field_validator("drop_params")
+    @classmethod
+    def _split_at_commas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for given in names for name in given.replace(",", " ").split())
+
+    @field_validator("include", "exclude", "drop_params", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
@@ -107,6 +163,9 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)
+
+
+FLAGS = {key: field for key, field in Options.model_fields.items() if key not in TABLES}
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,8 @@ class Tally:
 
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(Outcome, 0))
     reasons: tuple[ReasonCount, ...] = ()
+    traps: tuple[tuple[str, int], ...] = ()  # The most frequent patterns, with their counts.
+    warnings: dict[str, int] = field(default_factory=dict)
     stored_bytes: int = 0
 
     @property
@@ -92,6 +94,8 @@ class Summary:
                 {"outcome": group.outcome, "reason": group.reason, "count": group.count}
                 for group in self.tally.reasons
             ],
+            "traps": [{"pattern": pattern, "count": n} for pattern, n in self.tally.traps],
+            "warnings": self.tally.warnings,
             "stored_bytes": self.tally.stored_bytes,
             "scheduled": execution.turn is not None,
             "scrapyd_job": execution.scrapyd_job,

@@ -25,13 +25,16 @@ class Error(StrEnum):
 class Reason(StrEnum):
     """Every reason but the `http_NNN` ones."""
 
+    BROWSER = "browser"
     CONNECTION = "connection"
     CONTENT_TYPE = "content_type"
     CRAWL_DELAY = "crawl_delay"
     DNS = "dns"
     EMPTY = "empty"
     INTERNAL = "internal"
+    LOGIN = "login"
     NOINDEX = "noindex"
+    OUT_OF_SCOPE = "out_of_scope"
     POISON = "poison"
     PRIVATE_ADDRESS = "private_address"
     REDIRECT_LOOP = "redirect_loop"
@@ -41,6 +44,11 @@ class Reason(StrEnum):
     TLS = "tls"
     TOO_LARGE = "too_large"
     TRAP = "trap"
+
+
+class Warn(StrEnum):
+    EMPTY_SHELL = "empty_shell"  # The page seems to need JavaScript, and was not rendered.
+    REMOVAL_HELD = "removal_held"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """What is recorded of a task, and what a crawler keeps of a URL."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -24,12 +26,35 @@ class TaskRow:
     content_type: str | None
     hash: str | None
     at: datetime
+    warning: str | None = None
+    earlier_attempts: Sequence[tuple[datetime, str]] = ()
 
     def as_dict(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__slots__}
 
     def as_json(self) -> dict[str, object]:
-        return self.as_dict() | {"at": iso(self.at)}
+        fields = self.as_dict() | {"at": iso(self.at)}
+        del fields["earlier_attempts"]  # `why` tells those.
+        return fields
+
+
+class Hop(NamedTuple):
+    """What a redirected row says."""
+
+    to: str
+    depth: int
+    found_on: str | None
+    cookie_set: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SitemapNote:
+    """What came of reading a sitemap."""
+
+    url: str
+    pages: int = 0
+    sitemaps: int = 0
+    problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +79,21 @@ class Content:
     language: str | None = None
     canonical_url: str | None = None
     links: list[str] = field(default_factory=list)
+    fingerprint: str | None = None  # Of an HTML page without its noise.
+    likeness: str | None = None  # See policy/chains.py.
+    shell: bool = False
+    rendered: bool = False
+    stored_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """The body that the latest change replaced."""
+
+    body: BodyLocation
+    content_type: str
+    charset: str | None
+    stored_at: datetime | None
 
 
 @dataclass(slots=True)
@@ -77,10 +117,18 @@ class Page:
     content: Content | None = None
     answer: Answer | None = None
     body: BodyLocation | None = None
+    withheld_links: list[str] = field(default_factory=list)  # Like passing ones, but not followed.
+    trail: str = ""  # The task's.
+    earlier: Earlier | None = None
 
     @property
     def version(self) -> int:
         return version_of(self.number, second_visit=self.second_visit)
+
+    def as_earlier(self) -> Earlier | None:
+        if not (self.body and (content := self.content)):
+            return None
+        return Earlier(self.body, content.content_type, content.charset, content.stored_at)
 
     def links_to_follow(self) -> list[str]:
         if self.row.outcome not in USABLE:

@@ -2,7 +2,19 @@
 
 from base64 import urlsafe_b64encode
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
 from hashlib import blake2b
+
+_MOST_FAILURES_KEPT = 20
+
+
+class Kind(StrEnum):
+    """Sitemaps queue like pages, so that leases and the pace cover them, but get no row."""
+
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    SITEMAP_SEARCH = "search"  # Those that the origin's robots.txt names, or else this URL.
 
 
 @dataclass(slots=True)
@@ -15,13 +27,29 @@ class Task:
     second_visit: bool = False  # The one refetch that such a cookie earns.
     attempts: int = 0
     deaths: int = 0  # How many workers died while they held this task.
+    kind: Kind = Kind.PAGE
+    trail: str = ""  # How alike the pages were that led here; see policy/chains.py.
+    failures: str = ""  # ",TIME:REASON" for each earlier attempt.
 
     @property
     def id(self) -> str:
-        return task_id(self.url, second_visit=self.second_visit)
+        """72 bits: two of 100,000 URLs collide in one execution out of 10^12."""
+        name = self.url if self.counts else f"{self.url} {self.kind} {self.second_visit}"
+        return urlsafe_b64encode(blake2b(name.encode(), digest_size=9).digest()).decode()
 
+    @property
+    def is_page(self) -> bool:
+        return self.kind == Kind.PAGE
 
-def task_id(url: str, *, second_visit: bool = False) -> str:
-    """72 bits of the URL: two of 100,000 URLs collide in one execution out of 10^12."""
-    name = f"{url} again" if second_visit else url
-    return urlsafe_b64encode(blake2b(name.encode(), digest_size=9).digest()).decode()
+    @property
+    def counts(self) -> bool:
+        """Toward max_pages."""
+        return self.kind == Kind.PAGE and not self.second_visit
+
+    def note_failure(self, reason: str, at: float) -> None:
+        kept = self.failures.split(",")[1:][1 - _MOST_FAILURES_KEPT :]
+        self.failures = ",".join(["", *kept, f"{at:.3f}:{reason}"])
+
+    def earlier_attempts(self) -> list[tuple[datetime, str]]:
+        entries = (entry.split(":") for entry in self.failures.split(",")[1:])
+        return [(datetime.fromtimestamp(float(at), UTC), reason) for at, reason in entries]

@@ -12,7 +12,11 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def validated(
-    model: type[Model], values: Mapping[str, object], spell: Callable[[str], str] = str
+    model: type[Model],
+    values: Mapping[str, object],
+    spell: Callable[[str], str] = str,
+    *,
+    quote_values: bool = True,
 ) -> Model:
     """Build `model`, or raise BadInput. `spell` writes a key the way the user typed it."""
     try:
@@ -29,7 +33,8 @@ def validated(
             elif not key:
                 problems.append(message)
             else:
-                problems.append(f"{spell(key)}: {message} (got {finding['input']!r:.80})")
+                got = f" (got {finding['input']!r:.80})" if quote_values else ""
+                problems.append(f"{spell(key)}: {message}{got}")
         raise BadInput(without_secrets("; ".join(problems))) from None
 
 

@@ -4,6 +4,7 @@ from itemadapter import ItemAdapter
 
 from crawlerproj.items import PageItem
 from crawlerproj.model.outcome import Outcome
+from crawlerproj.model.page import Content
 
 
 class DedupePipeline:
@@ -16,8 +17,14 @@ class DedupePipeline:
             page["outcome"] = page["verdict"].outcome
         elif stored is None:
             page["outcome"] = Outcome.NEW
-        elif page["hash"] in (None, stored.hash):  # A 304 has no hash.
+        # A 304 has no hash.
+        elif page["hash"] in (None, stored.hash) or _differs_only_in_noise(item, stored):
             page.update(outcome=Outcome.UNCHANGED, hash=stored.hash, body=None)
         else:
             page["outcome"] = Outcome.CHANGED
         return item
+
+
+def _differs_only_in_noise(item: PageItem, stored: Content) -> bool:
+    fingerprint = item.content and item.content.fingerprint
+    return fingerprint is not None and fingerprint == stored.fingerprint

@@ -10,7 +10,7 @@ from scrapy.statscollectors import StatsCollector
 from twisted.python.failure import Failure
 
 from crawlerproj.items import PageItem
-from crawlerproj.model.outcome import Outcome, Reason, permanent
+from crawlerproj.model.outcome import Outcome, Reason, Warn, permanent
 from crawlerproj.model.page import Page, TaskRow
 from crawlerproj.storage.warc import response_record
 
@@ -36,7 +36,7 @@ class StorePipeline:
         row, record = page.row, None
         if (body := ItemAdapter(item)["body"]) is not None:
             assert page.content is not None and row.hash is not None and row.status is not None
-            page.content.hash = row.hash
+            page.content.hash, page.content.stored_at = row.hash, row.at
             record = response_record(row.url, row.at, row.status, item.headers, body, row.hash)
         item.visit.record(page, record)
         self._stats.inc_value(f"tasks/{row.outcome}")
@@ -76,6 +76,8 @@ def _page_of(item: PageItem) -> Page:
         content_type=content.content_type if content else item.content_type,
         hash=item.hash,
         at=datetime.now(UTC),
+        warning=Warn.EMPTY_SHELL if content and content.shell else None,
+        earlier_attempts=task.earlier_attempts() if task.failures else (),
     )
     return Page(
         visit.run.execution.number,
@@ -86,4 +88,7 @@ def _page_of(item: PageItem) -> Page:
         content,
         item.answer,
         kept.body if kept else None,
+        item.withheld_links,
+        task.trail,
+        visit.known.as_earlier() if visit.known and item.outcome is Outcome.CHANGED else None,
     )

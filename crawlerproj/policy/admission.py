@@ -1,8 +1,13 @@
-"""Which tasks a recorded page leads to."""
+"""Which tasks a recorded page or a sitemap leads to."""
+
+from collections.abc import Mapping
+from dataclasses import replace
 
 from crawlerproj.model.page import Page
-from crawlerproj.model.task import Task
+from crawlerproj.model.task import Kind, Task
+from crawlerproj.policy.chains import trails_from
 from crawlerproj.policy.scope import Refusal, Scope
+from crawlerproj.policy.urls import origin_of
 
 _MOST_REMEMBERED = 150_000
 _NEVER = -1
@@ -12,36 +17,52 @@ class Admission:
     """Drops links that are out of scope or were offered before, so Redis sees few twice."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+        self.scope = scope
         self._offered: dict[str, int] = {}  # The least depth that each URL was offered at.
         self.unsaved_moves: list[str] = []  # Save these before admitting what they led to.
 
     def widen(self, roots: list[str]) -> None:
         for url in roots:
-            self._scope.add_root(url)
+            self.scope.add_root(url)
         self._offered.clear()
 
     def starts(self, urls: list[str]) -> list[Task]:
-        return self._tasks_for(urls, 0, None)
+        return [Task(url) for url in urls if not self.scope.refusal(url, 0)]
+
+    def listed(self, urls: list[str], sitemap: str) -> list[Task]:
+        return self._tasks_for(urls, 1, sitemap, {})
 
     def tasks_after(self, page: Page) -> list[Task]:
-        hop = page.redirect
-        if hop and self._scope.refusal(hop.url, hop.depth):
+        row, hop = page.row, page.redirect
+        if hop and self.scope.refusal(hop.url, hop.depth):
             hop = None
-        if hop and hop.depth == 0 and self._scope.moves_with(hop.url):
+        if hop and hop.depth == 0 and self.scope.moves_with(hop.url):
             self.widen([hop.url])
             self.unsaved_moves.append(hop.url)
-        links = self._tasks_for(page.links_to_follow(), page.row.depth + 1, page.row.url)
-        return [hop, *links] if hop else links
+        tasks = self._tasks_for(page.links_to_follow(), row.depth + 1, row.url, self.trails(page))
+        if hop:
+            return [replace(hop, trail=page.trail), *tasks]
+        # Only now is it known where the start URL leads, and so what its sitemaps may add.
+        if row.depth == 0 and self.scope.reads_sitemaps:
+            return [Task(f"{origin_of(row.url)}/sitemap.xml", kind=Kind.SITEMAP_SEARCH), *tasks]
+        return tasks
 
-    def _tasks_for(self, urls: list[str], depth: int, found_on: str | None) -> list[Task]:
+    def trails(self, page: Page) -> Mapping[str, str | None]:
+        if not (page.content and page.content.likeness and self.scope.options.cut_traps):
+            return {}
+        return trails_from(page.row.url, page.content.links, page.trail, page.content.likeness)
+
+    def _tasks_for(
+        self, links: list[str], depth: int, found_on: str, trails: Mapping[str, str | None]
+    ) -> list[Task]:
         if len(self._offered) > _MOST_REMEMBERED:
             self._offered.clear()
         offered, tasks = self._offered, []
-        for url in urls:
-            if offered.get(url, depth + 1) > depth:
-                refusal = self._scope.refusal(url, depth)
-                offered[url] = depth if refusal in (None, Refusal.MAX_DEPTH) else _NEVER
+        for link in links:
+            if offered.get(link, depth + 1) > depth and (trail := trails.get(link, "")) is not None:
+                url = self.scope.identity(link)
+                refusal = self.scope.refusal(url, depth)
+                offered[link] = depth if refusal in (None, Refusal.MAX_DEPTH) else _NEVER
                 if refusal is None:
-                    tasks.append(Task(url, depth, found_on))
+                    tasks.append(Task(url, depth, found_on, trail=trail))
         return tasks

@@ -1,8 +1,9 @@
 """Where a redirect leads, and when it is a loop."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from urllib.parse import quote_from_bytes
 
+from crawlerproj.model.page import Hop
 from crawlerproj.model.task import Task
 from crawlerproj.policy.urls import normalize, resolve
 
@@ -16,11 +17,13 @@ def location_url(location: bytes, base: str) -> str | None:
     return resolve(quote_from_bytes(location.strip(), safe=_ASCII), base) if location else None
 
 
-def next_hop(task: Task, location: str, *, cookie_set: bool) -> Task | None:
+def next_hop(
+    task: Task, location: str, *, cookie_set: bool, identity: Callable[[str], str] = str
+) -> Task | None:
     """The task for the target of a redirect, or None if the chain is a loop."""
     chain = (*task.chain, task.url)
     cookie_set = cookie_set or task.cookie_set
-    target = normalize(location) or location
+    target = identity(normalize(location) or location)
     if target in chain and (not cookie_set or chain.count(target) > 1):
         target = location  # The site may insist on a spelling that we take for noise.
     returns = target in chain
@@ -42,3 +45,27 @@ def loops_among(redirects: Mapping[str, str]) -> set[str]:
         if url in path:
             looping.update(path[path.index(url) :])
     return looping
+
+
+def end_of(url: str, redirects: Mapping[str, str]) -> str:
+    for _ in range(MOST_HOPS):
+        url = redirects.get(url, url)
+    return url
+
+
+def left_at_a_gate(hops: Mapping[str, Hop], revisited: set[str]) -> list[Task]:
+    """Second visits for the pages that were sent to a cookie page which another chain went through.
+
+    A gate is fetched once, so it sends only one of them back.
+    """
+    looping = loops_among({url: hop.to for url, hop in hops.items()})
+    gates = {
+        url
+        for url, hop in hops.items()
+        if hop.cookie_set and (hop.to in revisited or url in looping)
+    }
+    return [
+        Task(url, hop.depth, hop.found_on, (url, hop.to), cookie_set=True, second_visit=True)
+        for url, hop in hops.items()
+        if hop.to in gates and url not in revisited
+    ]

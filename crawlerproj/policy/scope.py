@@ -1,12 +1,13 @@
 """Which URLs belong to a crawler."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from fnmatch import translate
 from urllib.parse import unquote
 
 from crawlerproj.model.crawler import Options, Strategy
+from crawlerproj.policy.logins import is_login_page, is_logout
 from crawlerproj.policy.urls import origin_of, section_of, split_origin, target_of
 
 
@@ -19,13 +20,19 @@ class Refusal(StrEnum):
 class Scope:
     def __init__(self, options: Options, roots: Iterable[str]) -> None:
         """`roots` are the start URLs and the places that they redirected to."""
+        self.options = options
         self._strategy = options.strategy
-        self._max_depth = options.max_depth
         self._include = _compile(options.include)
         self._exclude = _compile(options.exclude)
+        self._dropped = _compile(options.drop_params)
         self._roots: set[str] = set()
         for url in roots:
             self.add_root(url)
+
+    @property
+    def reads_sitemaps(self) -> bool:
+        options = self.options
+        return options.sitemaps and self._strategy is not Strategy.SPECIFIC and options.max_depth != 0
 
     def add_root(self, url: str) -> None:
         self._roots.add(self._root(url))
@@ -33,6 +40,14 @@ class Scope:
     def moves_with(self, url: str) -> bool:
         """Whether a start URL that redirects to `url` widens the scope."""
         return self._strategy is not Strategy.SPECIFIC and not self._covers(url)
+
+    def identity(self, url: str) -> str:
+        """A normalized URL without the parameters that this crawler drops."""
+        if self._dropped is None or "?" not in url:
+            return url
+        page, _, query = url.partition("?")
+        kept = [p for p in query.split("&") if not self._dropped.match(unquote(p.split("=")[0]))]
+        return f"{page}?{'&'.join(kept)}" if kept else page
 
     def refusal(self, url: str, depth: int) -> Refusal | None:
         """Why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
@@ -42,9 +57,34 @@ class Scope:
             return Refusal.EXCLUDED
         if depth > 0 and self._include and not _matches(self._include, url):
             return Refusal.EXCLUDED
-        if self._max_depth is not None and depth > self._max_depth:
+        if self.options.auth and self._ends_the_login(url, depth):
+            return Refusal.EXCLUDED
+        if self.options.max_depth is not None and depth > self.options.max_depth:
             return Refusal.MAX_DEPTH
         return None
+
+    def rule_against(self, url: str, depth: int) -> str:
+        """For people: the rule behind a refusal."""
+        options, refusal = self.options, self.refusal(url, depth)
+        if refusal is Refusal.MAX_DEPTH:
+            return f"it lies {depth} links from a start URL, and max_depth is {options.max_depth}"
+        if refusal is Refusal.OUT_OF_SCOPE:
+            if self._strategy is Strategy.SPECIFIC:
+                return "the strategy is specific, and it is not one of the start URLs"
+            roots = sorted(root.replace(":/", "/", 1).rstrip(":") for root in self._roots)
+            listed = ", ".join(roots[:3]) + (f" and {len(roots) - 3:,} more" if roots[3:] else "")
+            return f"the strategy is {self._strategy}, which covers only {listed}"
+        for glob in options.exclude:
+            if _matches(re.compile(_translated(glob)), url):
+                return f"it matches the exclude glob {glob}"
+        if options.auth and self._ends_the_login(url, depth):
+            return "a crawler that logs in follows no login or logout link"
+        return f"it matches no include glob ({', '.join(options.include)})"
+
+    def _ends_the_login(self, url: str, depth: int) -> bool:
+        assert self.options.auth is not None
+        login_url = self.options.auth.login_url
+        return is_logout(url) or bool(depth and login_url and is_login_page(url, login_url))
 
     def _root(self, url: str) -> str:
         site, port = split_origin(origin_of(url))
@@ -54,6 +94,8 @@ class Scope:
         return f"{site}:{port}{section_of(url)}"
 
     def _covers(self, url: str) -> bool:
+        if self.options.any_site:
+            return True
         # Walking up the path costs the same for one root as for 100,000.
         place = self._root(url)
         while place and place not in self._roots:
@@ -61,10 +103,13 @@ class Scope:
         return bool(place)
 
 
-def _compile(globs: tuple[str, ...]) -> re.Pattern[str] | None:
+def _compile(globs: Sequence[str]) -> re.Pattern[str] | None:
+    return re.compile("|".join(map(_translated, globs))) if globs else None
+
+
+def _translated(glob: str) -> str:
     # Only * is special: ? and [ are ordinary characters of a URL.
-    literal = (re.sub(r"[?\[]", r"[\g<0>]", glob) for glob in globs)
-    return re.compile("|".join(map(translate, literal))) if globs else None
+    return translate(re.sub(r"[?\[]", r"[\g<0>]", glob))
 
 
 def _matches(globs: re.Pattern[str], url: str) -> bool:

@@ -27,7 +27,10 @@ _SESSION_PARAMETER = re.compile(
     r"|sid=(?=\d*[a-z])[a-z0-9]{26,}$",
     re.IGNORECASE,
 )
-_SESSION_IN_PATH = re.compile(r";(jsessionid|phpsessid)=[^/;]{16,}", re.IGNORECASE)
+_SESSION_IN_PATH = re.compile(
+    r";(jsessionid|phpsessid|session_?id)=[^/;]{16,}|/\((?:[a-z]\(\w+\))*S\(\w{24}\)\)(?=/)",
+    re.IGNORECASE,
+)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _INDEX_FILE = re.compile(r"/(index|default)\.[a-z0-9]{2,5}$", re.IGNORECASE)
 _HOST_NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:]+\]")
@@ -53,7 +56,7 @@ def normalize(reference: str, base: str | None = None) -> str | None:
     path, mark, query = target.partition("?")
     if "%" in path:
         path = _tidy_escapes(path)
-    if ";" in path and _SESSION_IN_PATH.search(path):
+    if (";" in path or "(" in path) and _SESSION_IN_PATH.search(path):
         # What is left of a segment may be a dot, which the parser has to see again.
         return normalize(origin + _SESSION_IN_PATH.sub("", path) + mark + query)
     if query:

@@ -105,11 +105,12 @@ class Dispatcher:
         site.update_limits()
         self.review(site)
 
-    def free_slot(self, lane: Lane, *, sent: bool) -> None:
-        self._count_open(lane, -1)
-        if not sent:
-            lane.site.unsent -= 1
-        self.review(lane.site)
+    def free_slot(self, visit: Visit) -> None:
+        if visit in self.visits:
+            self.visits.remove(visit)
+            self._count_open(visit.lane, -1)
+            visit.lane.site.unsent.discard(visit)
+            self.review(visit.lane.site)
 
     def concluded(self, lane: Lane) -> None:
         lane.active -= 1
@@ -171,7 +172,7 @@ class Dispatcher:
             self.visits.add(visit)
             self._count_open(lane, 1)
             lane.active += 1
-            lane.site.unsent += 1
+            lane.site.unsent.add(visit)
             run.served_at = now
         self.review(lane.site)
         return visit

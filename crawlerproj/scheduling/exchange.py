@@ -102,6 +102,9 @@ class Exchange:
 
     async def _report(self) -> None:
         for run in [run for run in self._dispatcher.runs.values() if run.has_news]:
+            if notes := list(run.sitemap_notes):
+                await to_thread(self._records.sitemaps.save, run.execution.id, notes)
+                del run.sitemap_notes[: len(notes)]
             moved = await save_scope_moves(self._records, run.execution.id, run.admission)
             # Taken in one step, so no task is acknowledged ahead of its links.
             links, settlements = run.links, run.settlements
@@ -157,14 +160,17 @@ class Exchange:
         for lane, reply in taken.items():
             await self._catch_up_with_scope(lane.run, reply.scope_revision)
         urls = [
-            (lane.run.execution.crawler.id, t.url) for lane, r in taken.items() for t in r.tasks
+            (lane.run.execution.crawler.id, task.url)
+            for lane, reply in taken.items()
+            for task in reply.tasks
+            if task.is_page
         ]
         with self._troubles.asking("MongoDB"):
             known = await to_thread(self._records.pages.find, urls) if urls else {}
         for lane, reply in taken.items():
             execution = lane.run.execution
             for task in reply.tasks:
-                page = known.get((execution.crawler.id, task.url))
+                page = known.get((execution.crawler.id, task.url)) if task.is_page else None
                 version = version_of(execution.number, second_visit=task.second_visit)
                 if page and page.number == execution.number and page.version >= version:
                     dispatcher.replay(lane, task, page)

@@ -6,17 +6,20 @@ import asyncio
 import json
 import math
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from crawlerproj.frontier.messages import Settlement
-from crawlerproj.model.outcome import Reason, Verdict, permanent, skipped, transient
+from crawlerproj.model.outcome import Outcome, Reason, Verdict, permanent, skipped, transient
 from crawlerproj.model.page import Page
 from crawlerproj.model.task import Task
 from crawlerproj.policy.leasing import batch_size
 from crawlerproj.policy.origins import Origin
 from crawlerproj.policy.pace import Pace
 from crawlerproj.policy.retry import DEATHS_BEFORE_POISON, DEATHS_BEFORE_SUSPECT
-from crawlerproj.policy.urls import LONGEST_URL, origin_of
+from crawlerproj.policy.urls import origin_of
+from crawlerproj.policy.traps import trap_ahead
+from crawlerproj.policy.logins import Challenges, FormSession
+from crawlerproj.scheduling.cookies import CookieLog
 from crawlerproj.scheduling.run import Run
 
 
@@ -29,7 +32,8 @@ class Site:
     interval_s: float = 0
     connections: int = 1
     open: int = 0
-    unsent: int = 0  # Handed to Scrapy, and not yet counted in the pace.
+    unsent: set[object] = field(default_factory=set)  # Handed to Scrapy, not yet in the pace.
+    errands_waiting: int = 0
     requests: int = 0
     wanted: bool = False
     ending: bool = False
@@ -52,7 +56,9 @@ class Queued:
     origin: Origin
     known: Page | None
     cleared: bool  # False for a task that may kill workers, until Redis knows that it is next.
+    trap: Verdict | None = None
     in_flight: bool = False
+    logins_caused: int = 0
     sent_again: bool = False
 
 
@@ -72,6 +78,12 @@ class Lane:
             origin = self._origin(url)
             origin.failed_probes, origin.next_probe_at = failed_probes, next_probe_at
             origin.trusted_until = 0
+        self.cookie_log: CookieLog = {}
+        for url, value in passed_on.get("cookies", ()):
+            run.cookies.accept(url, [value], self.cookie_log)
+        self._login: Challenges | FormSession | None = None
+        if auth := run.options.auth:
+            self._login = (FormSession if auth.is_form else Challenges)(**passed_on.get("login", {}))
 
     @property
     def memo(self) -> str:
@@ -80,8 +92,21 @@ class Lane:
             for u, o in self.origins.items()
             if o.failed_probes
         }
-        paced = self.run.interval_s and self.last_start
-        return json.dumps({"down": down, "last_start": self.last_start}) if down or paced else ""
+        memo = {
+            "down": down,
+            "last_start": self.run.interval_s and self.last_start,
+            "cookies": list(self.cookie_log.values()),
+            "login": self._login and asdict(self._login),
+        }
+        return json.dumps({k: v for k, v in memo.items() if v}) if any(memo.values()) else ""
+
+    def login_for(self, url: str) -> Challenges | FormSession | None:
+        return self._login if self._login and url in self.run.own_origins else None
+
+    @property
+    def paced_until(self) -> float:
+        own_turn = self.last_start + self.run.interval_s
+        return max(self.site.pace.next_start(self.site.interval_s), own_turn)
 
     @property
     def gap_s(self) -> float:
@@ -97,7 +122,8 @@ class Lane:
 
     def add(self, task: Task, known: Page | None) -> None:
         origin = self._origin(origin_of(task.url))
-        self.buffer.append(Queued(task, origin, known, task.deaths < DEATHS_BEFORE_SUSPECT))
+        trap = trap_ahead(task) if self.run.options.cut_traps else None
+        self.buffer.append(Queued(task, origin, known, task.deaths < DEATHS_BEFORE_SUSPECT, trap))
 
     def settle(self, task: Task, due: float | None, *, failed: bool = False) -> None:
         self.run.settlements.append(Settlement(task, self.site.name, due, failed))
@@ -113,8 +139,12 @@ class Lane:
         """The verdict on a task that is to get no request."""
         if queued.task.deaths >= DEATHS_BEFORE_POISON:
             return permanent(Reason.POISON, f"{queued.task.deaths} workers died with this task")
-        if len(queued.task.url) > LONGEST_URL:
-            return skipped(Reason.TRAP, f"the URL is longer than {LONGEST_URL} characters")
+        if queued.trap:
+            return queued.trap
+        if self.run.capped and not queued.task.is_page:
+            return Verdict(Outcome.SKIPPED, detail="max_pages was reached before its turn")
+        if (login := self.login_for(queued.task.url)) and (refusal := login.verdict_on(queued.task.url)):
+            return refusal
         if self.is_exhausted(now):
             return transient(
                 f"http_{self.site.pace.refused_with}", "the site keeps us out too long"
@@ -133,7 +163,8 @@ class Lane:
             or not (head.cleared or head.origin.needs_probe(now))
             or self.open >= self.run.options.connections
             or site.open >= site.connections
-            or (site.unsent and self.gap_s)
+            or ((site.unsent or site.errands_waiting) and self.gap_s)
+            or (self.open and (login := self.login_for(head.task.url)) and login.needs_care)
         ):
             return math.inf
         return self.not_before(now)
@@ -142,9 +173,7 @@ class Lane:
         """The earliest that the pace and any outage allow."""
         if self.is_exhausted(now) or (self.buffer and self.foregone(self.buffer[0], now)):
             return now
-        paced = max(
-            self.site.pace.next_start(self.site.interval_s), self.last_start + self.run.interval_s
-        )
+        paced = self.paced_until
         return max(paced, self.buffer[0].origin.next_probe_at) if self.buffer else paced
 
     def next_work_at(self, now: float) -> float:

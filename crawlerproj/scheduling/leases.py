@@ -22,6 +22,7 @@ _MOST_DISCOVERED = 32
 _MOST_LEASED_AT_ONCE = 250
 _MOST_IDLE_RUNS = 100
 _WHILE_A_LEASE_ENDS_S = 0.25
+_CLOSING_S = 10  # One that looks complete may still get the stored pages that no link led to.
 _PACE_KEPT_S = 60
 _PENALTY_KEPT_S = 3600
 
@@ -122,7 +123,7 @@ class Leases:
         for run in dispatcher.runs.values():
             if standing := standings.get(run.execution.id):
                 void = standing.phase is not Phase.RUNNING or standing.build != run.build
-                run.stopped = void or standing.complete
+                run.stopped, run.capped = void or standing.complete, standing.capped
                 at_work = any(lane.buffer or lane.active for lane in run.lanes.values())
                 if void or (standing.open == standing.held and not at_work and not run.links):
                     dispatcher.recorder.hurry(run.execution.id)
@@ -175,9 +176,10 @@ class Leases:
             if execution is None or execution.state.ended:
                 await self._frontier.drop(standing.execution)
                 return None
-            admission, _ = await to_thread(load_admission, self._records, execution)
-            runs[standing.build] = Run(execution, standing.build, admission)
+            admission, starts = await to_thread(load_admission, self._records, execution)
+            runs[standing.build] = Run(execution, standing.build, admission, starts)
             runs[standing.build].served_at = standing.served_at
+        runs[standing.build].stopped = standing.complete
         return runs[standing.build]
 
     async def _mark_running(self, running: dict[str, Standing]) -> None:
@@ -190,11 +192,11 @@ class Leases:
                 run.resumptions = standing.resumptions
 
     def _forget_idle_runs(self, now: float) -> None:
-        """An idle run is kept a while for its robots.txt and its cookies."""
+        """An idle run is kept a while for its robots.txt."""
         runs = self._dispatcher.runs
         idle = sorted((run for run in runs.values() if run.idle), key=lambda run: -run.served_at)
         for rank, run in enumerate(idle):
-            if run.stopped or rank >= _MOST_IDLE_RUNS or now - run.served_at > 2 * LONGEST_WAIT_S:
+            if (run.stopped and now - run.served_at > _CLOSING_S) or rank >= _MOST_IDLE_RUNS or now - run.served_at > 2 * LONGEST_WAIT_S:
                 del runs[run.build]
 
 

@@ -6,8 +6,11 @@ from collections import OrderedDict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from aiohttp import CookieJar
-
+from crawlerproj.scheduling.cookies import Cookies
+from crawlerproj.policy.copies import Copies
+from crawlerproj.policy.logins import OwnOrigins
+from crawlerproj.model.crawler import Render
+from crawlerproj.model.page import SitemapNote
 from crawlerproj.frontier.messages import Build, Settlement
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Task
@@ -22,13 +25,17 @@ _MOST_SITES_REMEMBERED = 5000
 
 
 class Run:
-    def __init__(self, execution: Execution, build: Build, admission: Admission) -> None:
+    def __init__(self, execution: Execution, build: Build, admission: Admission, starts: list[str]) -> None:
         self.execution = execution
         self.build = build
         self.admission = admission
         self.options = execution.crawler.options
         self.started_at = execution.created_at.timestamp()
         self.interval_s = 1 / self.options.rate if self.options.rate else 0.0
+        self.own_origins = OwnOrigins(starts if self.options.auth else ())
+        self.runs_errands = bool(self.options.auth) or self.options.render is not Render.NEVER
+        self.copies = Copies()
+        self.capped = False
         self.scope_revision = 0
         self.resumptions = -1  # Of the execution, when this process last marked it running.
         self.stopped = False
@@ -40,16 +47,17 @@ class Run:
         # Not yet told to Redis:
         self.links: list[Task] = []
         self.settlements: list[Settlement] = []
+        self.sitemap_notes: list[SitemapNote] = []
         self.touched: set[Lane] = set()
         self._origins: OrderedDict[str, dict[str, Origin]] = OrderedDict()
 
     @cached_property
-    def cookies(self) -> CookieJar:
-        return CookieJar(unsafe=True, quote_cookie=False)  # "unsafe" admits IP addresses.
+    def cookies(self) -> Cookies:
+        return Cookies()
 
     @property
     def has_news(self) -> bool:
-        return bool(self.links or self.settlements or self.touched)
+        return bool(self.links or self.settlements or self.touched or self.sitemap_notes)
 
     @property
     def idle(self) -> bool:

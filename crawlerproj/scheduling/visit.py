@@ -1,23 +1,26 @@
-"""One request, from the moment it gets a slot until its task is concluded."""
+"""The request for a task or for robots.txt, from when it gets a slot until it is concluded."""
 
 from __future__ import annotations
 
-import asyncio
-from contextlib import ExitStack
+import random
 from typing import TYPE_CHECKING
 
-from crawlerproj.model.outcome import Outcome, Reason, Verdict, permanent
-from crawlerproj.model.page import Page
+from crawlerproj.model.outcome import Error, Outcome, Reason, Verdict, permanent
+from crawlerproj.model.page import Page, SitemapNote
 from crawlerproj.model.task import Task
+from crawlerproj.policy.pace import SLOW_DOWN_STATUSES
 from crawlerproj.policy.redirects import next_hop
+from crawlerproj.policy.retry import retry_wait_s
+from crawlerproj.policy.sitemaps import SITEMAP_RETRIES
+from crawlerproj.scheduling.call import Call
 from crawlerproj.scheduling.lane import Lane, Queued
 
 if TYPE_CHECKING:
     from crawlerproj.scheduling.dispatcher import Dispatcher
 
 
-class Visit:
-    """Ends in exactly one of `record`, `retry_in`, `put_back` and `conclude`."""
+class Visit(Call):
+    """Ends in exactly one of `record`, `finish_sitemap`, `retry`, `put_back` and `conclude`."""
 
     def __init__(
         self,
@@ -28,74 +31,76 @@ class Visit:
         is_probe: bool,
         foregone: Verdict | None,
     ) -> None:
-        self._dispatcher = dispatcher
-        self._queued = queued
+        super().__init__(dispatcher, lane, queued.origin.probe_url if is_probe else queued.task.url)
+        self.queued = queued
         queued.in_flight = True
-        self.lane = lane
-        self.run = lane.run
         self.task = queued.task
         self.origin = queued.origin
         self.known = queued.known
         self.is_probe = is_probe  # It asks for robots.txt; `task` stays in the buffer.
+        self.is_page = not is_probe and self.task.is_page
         self.foregone = foregone
-        self.url = self.origin.probe_url if is_probe else self.task.url
-        self.sent_at: float | None = None
-        self.status: int | None = None
-        self.private_allowed = False
-        self.cookie_set = False
+        self.login_number = 0
+        self.rendered = False
+        self.errand: Call | None = None
         self.redirects_to: str | None = None
         self.redirect: Task | None = None
         self.concluded = False
-        self.deadline: asyncio.Timeout | None = None  # While its request is open.
-        self.aborted = False
-        self.until_concluded = ExitStack()
 
-    def now(self) -> float:
-        return self._dispatcher.clock.now()
+    @property
+    def failed_before(self) -> bool:
+        return bool(self.origin.failed_probes) if self.is_probe else self.task.attempts > 1
 
     def send(self) -> bool:
-        """Count the request in the pace, unless the lease or the site's patience has just ended."""
-        lane, site, now = self.lane, self.lane.site, self.now()
-        if not self._dispatcher.holds_leases() or site.pace.paused_until > now:
-            return False
-        self.sent_at = lane.last_start = site.pace.last_start = now
-        site.pace.last_interval_s = self.run.interval_s
-        site.unsent -= 1
-        site.requests += 1
-        if not self.is_probe:
+        if (sent := super().send()) and not self.is_probe:
             self.task.attempts += 1
-        if lane.gap_s:
-            self._dispatcher.review(site)
-        return True
+        return sent
 
     def abort_in(self, seconds: float) -> None:
-        if self.deadline and not self.deadline.expired():
-            self.aborted = True
-            self.deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+        Call.abort_in(self.errand or self, seconds)
 
-    def free_slot(self) -> None:
-        if self in self._dispatcher.visits:
-            self._dispatcher.visits.remove(self)
-            self._dispatcher.free_slot(self.lane, sent=self.sent_at is not None)
+    def answered(self) -> None:
+        if not self.run.runs_errands:
+            self.dispatcher.free_slot(self)
 
     def redirected(self, location: str) -> Verdict:
-        self.redirect = next_hop(self.task, location, cookie_set=self.cookie_set)
+        identity = self.run.admission.scope.identity
+        self.redirect = next_hop(self.task, location, cookie_set=self.cookie_set, identity=identity)
         self.redirects_to = self.redirect.url if self.redirect else location
         return Verdict(Outcome.REDIRECTED) if self.redirect else permanent(Reason.REDIRECT_LOOP)
 
     def record(self, page: Page, warc_record: bytes | None) -> None:
-        self._dispatcher.record(self.lane, self.task, page, self.known, warc_record)
+        self.dispatcher.record(self.lane, self.task, page, self.known, warc_record)
         self.conclude()
 
-    def retry_in(self, seconds: float) -> None:
-        self.lane.settle(self.task, self.now() + seconds)
+    def finish_sitemap(self, note: SitemapNote | None, onward: list[Task]) -> None:
+        """It needs no record, because a rebuild reads the sitemaps again."""
+        self.run.links += onward
+        self.run.sitemap_notes += [note] if note else []
+        self.lane.settle(self.task, None)
         self.conclude()
+        self.dispatcher.needs_redis.ring()
+
+    def retry(self, verdict: Verdict) -> bool:
+        """Conclude the visit if the failure earns another try, which waits in Redis."""
+        if verdict.error is not Error.TRANSIENT:
+            self.origin.task_answered()
+            return False
+        task, now, retries = self.task, self.now(), self.run.execution.retries
+        if task.attempts == 1 and self.status not in SLOW_DOWN_STATUSES and task.is_page:
+            self.origin.task_failed(now)
+        most = retries if task.is_page else min(retries, SITEMAP_RETRIES)
+        if task.attempts > most or self.lane.is_exhausted(now):
+            return False
+        task.note_failure(verdict.reason or "", self.sent_at or now)
+        self.lane.settle(task, now + retry_wait_s(task.attempts, jitter=random.random()))
+        self.conclude()
+        return True
 
     def send_again(self) -> bool:
-        """Put the task back without counting the attempt. It works once for a task."""
-        if self._queued.sent_again:
+        if self.queued.sent_again:
             return False
-        self._queued.sent_again = True
+        self.queued.sent_again = True
         if not self.is_probe:
             self.task.attempts -= 1
         self.put_back()
@@ -103,16 +108,16 @@ class Visit:
 
     def put_back(self) -> None:
         if not self.is_probe:
-            self.lane.buffer.appendleft(self._queued)
+            self.lane.buffer.appendleft(self.queued)
         self.conclude()
 
     def conclude(self) -> None:
         self.concluded = True
         self.until_concluded.close()
-        self._queued.in_flight = False
+        self.queued.in_flight = False
         if self.is_probe:
             self.origin.probing = False
             self.lane.site.update_limits()
             self.lane.sidestep_outages(self.now())
-        self.free_slot()
-        self._dispatcher.concluded(self.lane)
+        self.dispatcher.free_slot(self)
+        self.dispatcher.concluded(self.lane)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from scrapy import Spider
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
@@ -17,11 +17,12 @@ from twisted.python.failure import Failure
 from crawlerproj.backends import Backends
 from crawlerproj.items import Ended, PageItem, visit_of
 from crawlerproj.model.errors import BadInput
-from crawlerproj.model.outcome import Reason, permanent
+from crawlerproj.model.outcome import Reason, Verdict, permanent
 from crawlerproj.model.settings import Settings
 from crawlerproj.scheduling.visit import Visit
 from crawlerproj.scheduling.worker import Worker
 from crawlerproj.spiders.reading import read_response
+from crawlerproj.spiders.sitemaps import follow_sitemap, pass_over_sitemap
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -46,37 +47,48 @@ class FrontierSpider(Spider):
         yield
 
     def parse(self, response: Response, **_: Any) -> PageItem:
-        assert response.request is not None
-        visit = visit_of(response.request)
+        visit = _visit_behind(response.request)
         try:
             return read_response(response, visit)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in a native parser is no Exception.
-            return _internal_error(visit, error)
+            return PageItem(visit.url, visit, _internal_error(visit, error))
+
+    async def parse_sitemap(self, response: Response) -> None:
+        visit = _visit_behind(response.request)
+        try:
+            await follow_sitemap(response, visit)
+        except Exception as error:
+            pass_over_sitemap(visit, _internal_error(visit, error))
 
     def report_failure(self, failure: Failure) -> PageItem | None:
-        visit = visit_of(failure.request)  # type: ignore[attr-defined]
-        error = failure.value
+        visit, error = _visit_behind(failure.request), failure.value  # type: ignore[attr-defined]
         assert error is not None
         if visit.concluded:
             return None
-        if isinstance(error, Ended):
-            return PageItem(visit.url, visit, error.verdict)
-        item = _internal_error(visit, error)
-        if not visit.is_probe:
-            return item
-        assert item.verdict is not None
-        visit.origin.probe_failed(item.verdict, retries=0, now=visit.now(), jitter=0)
-        visit.conclude()
+        verdict = error.verdict if isinstance(error, Ended) else _internal_error(visit, error)
+        if visit.is_page:
+            return PageItem(visit.url, visit, verdict)
+        if visit.is_probe:
+            visit.origin.probe_failed(verdict, retries=0, now=visit.now(), jitter=0)
+            visit.conclude()
+        else:
+            pass_over_sitemap(visit, verdict)
         return None
 
 
-def _internal_error(visit: Visit, error: BaseException) -> PageItem:
+def _visit_behind(request: Request | None) -> Visit:
+    visit = request and visit_of(request)
+    assert visit
+    return visit
+
+
+def _internal_error(visit: Visit, error: BaseException) -> Verdict:
     """A fault of ours costs one page, never the crawl."""
     logger.error("Could not handle %s: %r", visit.url, error)
     logger.debug("The traceback:", exc_info=error)
-    return PageItem(visit.url, visit, permanent(Reason.INTERNAL, type(error).__name__))
+    return permanent(Reason.INTERNAL, type(error).__name__)
 
 
 def backends_of(crawler: Crawler) -> Backends:

@@ -1,7 +1,7 @@
 """The MongoDB connection, its indexes and its format version."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -83,6 +83,13 @@ def _prepare(database: Database) -> None:
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
             f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
         )
+
+
+def streamed(cursor: Iterable[Document]) -> Iterator[Document]:
+    try:
+        yield from cursor
+    except PyMongoError as error:
+        raise outage(error) from error
 
 
 def owned_id(owner: str, name: str) -> str:

@@ -185,9 +185,7 @@ class Executions:
 
     @reports_outages
     def keep_tally(self, execution: str, tally: Tally) -> None:
-        self._executions.update_one(
-            {"_id": execution, "tally": None}, {"$set": {"tally": asdict(tally)}}
-        )
+        self._executions.update_one({"_id": execution}, {"$set": {"tally": asdict(tally)}})
 
     @reports_outages
     def mark_rows_expired(self, execution: str) -> None:
@@ -234,4 +232,5 @@ def _decode(document: Document) -> Execution:
 
 def _decode_tally(tally: Document) -> Tally:
     reasons = (ReasonCount(**r | {"outcome": Outcome(r["outcome"])}) for r in tally["reasons"])
-    return Tally(tally["counts"], tuple(reasons), tally["stored_bytes"])
+    traps = tuple((pattern, count) for pattern, count in tally["traps"])
+    return Tally(tally["counts"], tuple(reasons), traps, tally["warnings"], tally["stored_bytes"])

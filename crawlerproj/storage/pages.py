@@ -1,13 +1,14 @@
 """Each crawler's latest state of each URL. The writes fence themselves by version."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
 from crawlerproj.model.outcome import USABLE, Outcome
-from crawlerproj.model.page import Answer, BodyLocation, Content, Page, TaskRow
+from crawlerproj.model.page import Answer, BodyLocation, Content, Earlier, Page, TaskRow
 from crawlerproj.model.task import Task
 from crawlerproj.storage.database import (
     Database,
@@ -33,7 +34,7 @@ class Pages:
         for start in range(0, len(wanted), 1000):
             ids = {owned_id(*pair): pair for pair in wanted[start : start + 1000]}
             for document in self._pages.find({"_id": {"$in": list(ids)}}, batch_size=len(ids) + 1):
-                found[ids[document["_id"]]] = _decode(document)
+                found[ids[document["_id"]]] = decode_page(document)
         return found
 
     @reports_outages
@@ -53,7 +54,8 @@ class Pages:
 
     @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:
-        return set(self._pages.distinct("body.pack", owned_by(crawler)))
+        fields = ("body.pack", "earlier.body.pack")
+        return {pack for field in fields for pack in self._pages.distinct(field, owned_by(crawler))}
 
     @reports_outages
     def delete_all(self, crawler: str) -> None:
@@ -80,7 +82,11 @@ def _fields(page: Page) -> Document:
         "row": page.row.as_dict(),
         "redirect": page.redirect and as_document(page.redirect),
         "passing_links": page.passing_links,
+        "withheld_links": page.withheld_links,
+        "trail": page.trail,
     }
+    if page.row.outcome not in (Outcome.FAILED, Outcome.SKIPPED):
+        fields["moved_to"] = page.row.redirects_to
     # Whatever else happens to a URL, its stored body and the facts about it stay.
     if page.row.outcome in USABLE:
         fields |= {"answer": as_document(page.answer), "fetched_at": page.row.at}
@@ -90,14 +96,15 @@ def _fields(page: Page) -> Document:
             "body": as_document(page.body),
             "changed_at": page.row.at,
             "unprocessed": page.version,
+            "earlier": page.earlier and asdict(page.earlier),
         }
     return fields
 
 
-def _decode(document: Document) -> Page:
+def decode_page(document: Document) -> Page:
     number, second_visit = divmod(document["version"], 2)
     redirect, content = document["redirect"], document.get("content")
-    answer, body = document.get("answer"), document.get("body")
+    answer, body, earlier = document.get("answer"), document.get("body"), document.get("earlier")
     return Page(
         number,
         decode_row(document["row"]),
@@ -107,6 +114,9 @@ def _decode(document: Document) -> Page:
         content and Content(**content),
         answer and Answer(**answer),
         body and BodyLocation(**body),
+        document["withheld_links"],
+        document["trail"],
+        earlier and Earlier(**earlier | {"body": BodyLocation(**earlier["body"])}),
     )
 
 

@@ -5,6 +5,10 @@ from crawlerproj.storage.bodies import Bodies
 from crawlerproj.storage.crawlers import Crawlers
 from crawlerproj.storage.database import open_database
 from crawlerproj.storage.executions import Executions
+from dataclasses import replace
+from crawlerproj.storage.links import Links
+from crawlerproj.storage.removals import Removals
+from crawlerproj.storage.sitemaps import SitemapNotes
 from crawlerproj.storage.pages import Pages
 from crawlerproj.storage.rows import Rows
 
@@ -19,12 +23,19 @@ class Records:
         self.pages = Pages(database)
         self.rows = Rows(database)
         self.bodies = Bodies(database)
+        self.links = Links(database)
+        self.removals = Removals(database)
+        self.sitemaps = SitemapNotes(database)
 
     def tally(self, execution: str) -> Tally:
-        return Tally(*self.rows.count(execution), self.bodies.stored_bytes(execution))
+        return replace(self.rows.count(execution), stored_bytes=self.bodies.stored_bytes(execution))
 
     def summary(self, execution: Execution) -> Summary:
         return Summary(execution, execution.tally or self.tally(execution.id))
+
+    def delete_rows(self, execution: str) -> None:
+        self.rows.delete_all(execution)
+        self.sitemaps.delete_all(execution)
 
     def close(self) -> None:
         self._database.client.close()

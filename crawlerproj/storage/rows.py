@@ -3,22 +3,26 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from pymongo import ReplaceOne, UpdateOne
-from pymongo.errors import PyMongoError
+from collections import Counter
+from dataclasses import replace
 
-from crawlerproj.model.execution import ReasonCount
-from crawlerproj.model.outcome import USABLE, Outcome, Verdict
-from crawlerproj.model.page import Page, TaskRow
+from crawlerproj.model.execution import ReasonCount, Tally
+from crawlerproj.model.outcome import USABLE, Outcome, Reason
+from crawlerproj.model.page import Hop, Page, TaskRow
 from crawlerproj.model.task import Task
 from crawlerproj.storage.database import (
     Database,
     Document,
     insert_once,
-    outage,
+    streamed,
     owned_by,
     owned_id,
     reports_outages,
 )
 from crawlerproj.storage.pages import as_document, decode_row
+
+
+_MOST_TRAPS = 10
 
 
 class Rows:
@@ -47,10 +51,13 @@ class Rows:
         """In the order of their URLs."""
         wanted = {"outcome": outcome, "reason": reason}
         query = owned_by(execution) | {name: value for name, value in wanted.items() if value}
-        try:
-            yield from map(decode_row, self._rows.find(query).sort("_id"))
-        except PyMongoError as error:
-            raise outage(error) from error
+        return map(decode_row, streamed(self._rows.find(query).sort("_id")))
+
+    @reports_outages
+    def find(self, execution: str, urls: Collection[str]) -> dict[str, TaskRow]:
+        ids = [owned_id(execution, url) for url in urls]
+        batches = ({"_id": {"$in": ids[n : n + 1000]}} for n in range(0, len(ids), 1000))
+        return {row["url"]: decode_row(row) for query in batches for row in self._rows.find(query)}
 
     @reports_outages
     def recorded_tasks(self, execution: str) -> list[Task]:
@@ -58,38 +65,58 @@ class Rows:
         return [Task(row["url"], row["depth"], second_visit=row["second_visit"]) for row in rows]
 
     @reports_outages
-    def redirects(self, execution: str) -> dict[str, str]:
+    def hops(self, execution: str) -> dict[str, Hop]:
         query = owned_by(execution) | {"outcome": Outcome.REDIRECTED}
-        return {
-            r["url"]: r["redirects_to"] for r in self._rows.find(query, ["url", "redirects_to"])
-        }
+        fields = ["redirects_to", "depth", "found_on", "cookie_set"]
+        rows = self._rows.find(query, ["url", *fields])
+        return {row["url"]: Hop(*(row[field] for field in fields)) for row in rows}
 
     @reports_outages
-    def overrule(self, execution: str, urls: Collection[str], verdict: Verdict) -> None:
-        """For what shows only once all rows are in."""
-        fields = {"$set": as_document(verdict)}
-        if urls:
-            self._rows.bulk_write(
-                [UpdateOne({"_id": owned_id(execution, u)}, fields) for u in urls]
-            )
+    def revisited(self, execution: str) -> set[str]:
+        query = owned_by(execution) | {"second_visit": True}
+        return {row["url"] for row in self._rows.find(query, ["url"])}
 
     @reports_outages
-    def count(self, execution: str) -> tuple[dict[str, int], tuple[ReasonCount, ...]]:
-        """Rows by outcome, and by reason with the most frequent first."""
+    def revise(self, execution: str, rows: Sequence[TaskRow]) -> None:
+        """Write the verdicts that show only once all rows are in. A row may be new."""
+        changes = []
+        for row in rows:
+            rest = _encode(execution, Page(0, row))
+            verdict = {name: rest.pop(name) for name in ("outcome", "reason", "error", "warning")}
+            which = {"_id": rest.pop("_id")}
+            changes.append(UpdateOne(which, {"$set": verdict, "$setOnInsert": rest}, upsert=True))
+        if changes:
+            self._rows.bulk_write(changes, ordered=False)
+
+    @reports_outages
+    def total(self, execution: str) -> int:
+        return self._rows.count_documents(owned_by(execution))
+
+    @reports_outages
+    def count(self, execution: str) -> Tally:
+        """Reasons and traps come with the most frequent first."""
+        pattern = {"$cond": [{"$eq": ["$reason", Reason.TRAP]}, "$detail", None]}
+        key = {"outcome": "$outcome", "reason": "$reason", "warning": "$warning", "trap": pattern}
         grouping = {
-            "_id": {"outcome": "$outcome", "reason": "$reason"},
+            "_id": key,
             "count": {"$sum": 1},
             "example": {"$first": "$url"},
             "detail": {"$first": "$detail"},
         }
         counts: dict[str, int] = dict.fromkeys(Outcome, 0)
-        reasons = []
+        reasons: dict[tuple[str, str], ReasonCount] = {}
+        traps, warnings = Counter[str](), Counter[str]()
         for group in self._rows.aggregate([{"$match": owned_by(execution)}, {"$group": grouping}]):
-            key = group.pop("_id")
-            counts[key["outcome"]] += group["count"]
-            if key["reason"]:
-                reasons.append(ReasonCount(Outcome(key["outcome"]), key["reason"], **group))
-        return counts, tuple(sorted(reasons, key=lambda group: (-group.count, group.reason)))
+            (outcome, reason, warning, trap), count = map(group.pop("_id").get, key), group["count"]
+            counts[outcome] += count
+            traps.update({trap: count} if trap else {})
+            warnings.update({warning: count} if warning else {})
+            if before := reasons.get((outcome, reason)):
+                reasons[outcome, reason] = replace(before, count=before.count + count)
+            elif reason:
+                reasons[outcome, reason] = ReasonCount(Outcome(outcome), reason, **group)
+        ranked = sorted(reasons.values(), key=lambda group: (-group.count, group.reason))
+        return Tally(counts, tuple(ranked), tuple(traps.most_common(_MOST_TRAPS)), dict(warnings))
 
     @reports_outages
     def packs_in_use(self, execution: str) -> set[str]:
@@ -106,5 +133,6 @@ def _encode(execution: str, page: Page) -> Document:
         "_id": owned_id(execution, page.row.url),
         **page.row.as_dict(),
         "second_visit": page.second_visit,
+        "cookie_set": bool(page.redirect and page.redirect.cookie_set),
         "body": body and as_document(body),
     }

@@ -1,5 +1,6 @@
 -- admit.lua: queue the tasks that are not seen yet, up to max_pages.
--- Args: worker, execution, generation, scope_moved, tasks: [id, site, depth, rest, counts].
+-- Args: worker, execution, generation, scope_moved, most_sitemaps,
+-- tasks: [id, site, depth, rest, counts, is a sitemap].
 -- Reply: false if the generation is void. Safe to repeat.
 -- A seen task that comes with a smaller depth takes it. If it is recorded already it opens again,
 -- so that its links get the smaller depth too; its worker finds the record and sends no request.
@@ -11,10 +12,12 @@ local admitted, max_pages = tonumber(counters[1]), tonumber(counters[2])
 local opened, capped, woken = 0, false, {}
 
 for _, task in ipairs(args.tasks) do
-  local id, site, depth, rest, counts = unpack(task)
+  local id, site, depth, rest, counts, sitemap = unpack(task)
   local entry = call("HGET", tasks, id)
   if not entry and counts and admitted >= max_pages then
     capped = true
+  elseif not entry and sitemap and call("HINCRBY", hash, "sitemaps", 1) > args.most_sitemaps then
+    -- Indexes of indexes could go on for ever.
   elseif not entry or depth < depth_of(entry) then
     local _, attempts, deaths = split_entry(entry or "")
     if not entry and counts then admitted = admitted + 1 end

@@ -5,5 +5,5 @@ local hash = K.execution(args.execution)
 if call("HGET", hash, "builder") ~= args.worker then return cjson.encode(false) end
 call("HSET", hash, "generation", args.generation, "brand", args.brand, "created", args.created,
   "first_run", args.first_run, "max_pages", args.max_pages, "admitted", 0, "open", 0, "held", 0,
-  "failed", args.failed, "lanes", 0, "capped", 0, "revision", 0, "served", 0)
+  "failed", args.failed, "lanes", 0, "capped", 0, "revision", 0, "served", 0, "sitemaps", 0)
 return cjson.encode(true)

@@ -1,19 +1,19 @@
 -- settle.lua: acknowledge recorded tasks, and take back those to be tried later.
--- Args: worker, execution, generation, tasks: [id, site, depth, attempts, due, failed].
--- `due` is -1 for a recorded task. Only the holder of a task can settle it. Reply: true.
+-- Args: worker, execution, generation, tasks: [id, site, depth, attempts, due, recorded, failed].
+-- Only the holder of a task can settle it. Reply: true.
 -- Call it only after the links of the recorded tasks are admitted. Safe to repeat.
 local worker, execution, generation = args.worker, args.execution, args.generation
 local current = is_current(execution, generation)
 local tasks, settled, closed, woken = K.tasks(execution), 0, 0, {}
 
 for _, task in ipairs(args.tasks) do
-  local id, site, depth, attempts, due, failed = unpack(task)
+  local id, site, depth, attempts, due, recorded, failed = unpack(task)
   local held = table.concat({execution, generation, site, id}, " ")
   local entry = call("SREM", K.worker_tasks(worker), held) == 1 and current and call("HGET", tasks, id)
   if entry then
     settled = settled + 1
     local shortest, _, deaths, rest = split_entry(entry)
-    if due < 0 and depth <= shortest then
+    if recorded and depth <= shortest then
       call("HSET", tasks, id, depth)
       closed = closed + 1
       if failed then call("HINCRBY", K.execution(execution), "failed", 1) end -- For progress only.

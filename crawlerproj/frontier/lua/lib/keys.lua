@@ -34,7 +34,8 @@ function K.site(site) return key("site", site) end
 function K.site_lanes(site) return key("site-lanes", site) end
 
 -- HASH epoch, generation, builder, built, paused, brand, created, first_run, max_pages,
--- admitted, open, held, failed, lanes, capped, revision, served, listed, not_before, resumptions
+-- admitted, open, held, failed, lanes, capped, revision, served, listed, not_before, resumptions,
+-- sitemaps
 function K.execution(execution) return key("execution", execution) end
 -- SET of the workers that serve only this execution
 function K.attached(execution) return key("execution", execution, "attached") end
@@ -48,7 +49,7 @@ function K.all_sites(execution) return key("execution", execution, "all-sites") 
 function K.queue(execution, site) return key("execution", execution, "queue", site) end
 -- ZSET id -> when to retry
 function K.later(execution, site) return key("execution", execution, "later", site) end
--- HASH site -> what its last holder passes on: its last request, and outages
+-- HASH site -> what its last holder passes on: its last request, outages, cookies and login
 function K.memos(execution) return key("execution", execution, "memos") end
 -- HASH site -> why it waits, for people
 function K.notes(execution) return key("execution", execution, "notes") end

@@ -3,9 +3,10 @@ local PER_DEPTH = 1e7
 
 local function depth_of(entry) return tonumber(string.match(entry, "^%d+")) end
 
+-- `attempts` is their count, followed by what the worker noted of each.
 local function split_entry(entry)
-  local depth, attempts, deaths, rest = string.match(entry, "^(%d+) (%d+) (%d+) (.*)$")
-  return tonumber(depth), tonumber(attempts), tonumber(deaths), rest
+  local depth, attempts, deaths, rest = string.match(entry, "^(%d+) (%S+) (%d+) (.*)$")
+  return tonumber(depth), attempts, tonumber(deaths), rest
 end
 
 local function save_entry(execution, id, depth, attempts, deaths, rest)

@@ -1,0 +1,96 @@
+"""Removes the stored pages that are gone or forbidden, when an execution closes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from crawlerproj.coordinator.building import load_admission
+from crawlerproj.model.execution import Execution
+from crawlerproj.model.outcome import USABLE, Error, Outcome, Reason
+from crawlerproj.model.page import TaskRow
+from crawlerproj.policy import removal
+from crawlerproj.policy.redirects import MOST_HOPS, end_of
+from crawlerproj.policy.removal import Missed
+from crawlerproj.policy.urls import site_of
+from crawlerproj.storage.records import Records
+
+
+def remove_what_is_gone(records: Records, execution: Execution) -> None:
+    """Safe to repeat."""
+    missed = records.removals.missed(execution) if execution.number > 1 else []
+    reached = [page for page in missed if not removal.is_unreached(page, execution)]
+    unreached = [page for page in missed if removal.is_unreached(page, execution)]
+    moved, lost = _sort_moves(records, execution, [p for p in reached if removal.has_moved(p.row)])
+    going = [page for page in reached if removal.is_gone(page.row)]
+    going += lost + _out_of_scope(records, execution, unreached)
+    guarded = len(going) >= removal.GUARDED_FROM
+    stored = Counter(map(site_of, records.removals.stored_before(execution) if guarded else ()))
+    removed, held = removal.guard(going, stored, execution.number)
+    held = [replace(page, row=removal.as_held(page.row)) for page in held]
+    records.rows.revise(execution.id, [page.row for page in held])
+    records.removals.hold(execution, held)
+    remove(records, execution, removed + moved)
+
+
+def remove(records: Records, execution: Execution, pages: Sequence[Missed]) -> None:
+    """Rows come first: a page that is no longer stored would not be found by a repeat."""
+    pages = [replace(page, row=removal.as_removed(page.row)) for page in pages]
+    records.rows.revise(execution.id, [page.row for page in pages])
+    records.removals.remove(execution, pages)
+
+
+def _sort_moves(
+    records: Records, execution: Execution, pages: list[Missed]
+) -> tuple[list[Missed], list[Missed]]:
+    """Those that are stored at their new URL, and those that lead to no page of their own."""
+    if not pages:
+        return [], []
+    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
+    arrivals, rows = Counter(ends.values()), records.rows.find(execution.id, set(ends.values()))
+    moved: list[Missed] = []
+    lost: list[Missed] = []
+    for page in pages:
+        end = ends[page.row.url]
+        if (row := rows.get(end)) is None:  # Out of scope, or cut off by max_pages.
+            lost += [] if execution.stop_reason else [page]
+        elif row.outcome in USABLE:
+            (moved if arrivals[end] < removal.GUARDED_FROM else lost).append(page)
+        elif removal.is_gone(row):
+            lost.append(page)
+    return moved, lost
+
+
+def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed]) -> list[Missed]:
+    if not unreached:
+        return []
+    admission, starts = load_admission(records, execution)
+    # A start URL that is down today still covers what it used to redirect to.
+    redirects, roots = records.removals.last_redirects(execution.crawler.id), set(starts)
+    for _ in range(MOST_HOPS):
+        roots |= {redirects[url] for url in redirects.keys() & roots}
+    admission.widen(list(roots))
+    scope, going = admission.scope, []
+    for page in unreached:
+        url = page.row.url
+        if url in roots and not scope.refusal(url, 0):
+            continue
+        if rule := removal.refusal_of_stored(page.row, scope):
+            going.append(replace(page, row=_row_without_a_task(page.row, rule)))
+    return going
+
+
+def _row_without_a_task(last: TaskRow, rule: str) -> TaskRow:
+    return replace(
+        last,
+        outcome=Outcome.REMOVED,
+        reason=Reason.OUT_OF_SCOPE,
+        detail=rule,
+        status=None,
+        attempts=0,
+        earlier_attempts=(),
+        redirects_to=None,
+        hash=None,
+        at=datetime.now(UTC),
+    )

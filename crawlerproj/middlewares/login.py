@@ -1,0 +1,173 @@
+"""Logs in by a form before a site's first page, and again whenever the site asks for it."""
+
+import os
+import random
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawlerproj.extract.forms import LoginForm, login_form
+from crawlerproj.items import Concluded, Ended, header, visit_of
+from crawlerproj.middlewares.errands import Interrupted, redirect_of, run_errand
+from crawlerproj.model.auth import Auth
+from crawlerproj.model.errors import BadInput
+from crawlerproj.model.outcome import Error, Reason, permanent
+from crawlerproj.policy.logins import FormSession, OwnOrigins, is_login_page
+from crawlerproj.policy.retry import failure_for, retry_wait_s
+from crawlerproj.policy.urls import origin_of
+from crawlerproj.scheduling.errand import Errand
+from crawlerproj.scheduling.visit import Visit
+
+_MOST_HOPS = 10
+_MORE_WORDS = 30  # Such as "Your session has expired".
+_REFUSED = "the site refused the username or password"
+
+
+class LoginMiddleware:
+    """Until a login has worked, the scheduler gives the site one visit at a time."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        visit = visit_of(request)
+        if visit is None or (session := _session_of(visit)) is None:
+            return
+        if session.live:
+            visit.login_number = session.number
+            return
+        try:
+            await _Login(self._crawler, visit, session).perform()
+        except Interrupted:
+            pass
+        except BadInput as error:
+            session.give_up(str(error))
+        except Ended as error:
+            _note_failure(visit, session, error)
+        visit.put_back()
+        raise Concluded
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        visit = visit_of(request)
+        if visit is None or (session := _session_of(visit)) is None:
+            return response
+        queued = visit.queued
+        if not _asks_for_a_login(response, _auth_of(visit), session):
+            if response.status < 300 or response.status == 304:
+                session.served(visit.login_number, bounced_before=queued.logins_caused > 0)
+            return response
+        was_live = session.live
+        if not session.bounced(visit.login_number, visit.now(), logins_caused=queued.logins_caused):
+            raise Ended(permanent(Reason.LOGIN, "the site asks for a login even after logging in"))
+        queued.logins_caused += was_live and not session.live
+        visit.task.note_failure(Reason.LOGIN, visit.sent_at or visit.now())
+        visit.put_back()
+        raise Concluded
+
+
+class _Login:
+    def __init__(self, crawler: Crawler, visit: Visit, session: FormSession) -> None:
+        self._crawler = crawler
+        self._visit = visit
+        self._session = session
+        self._auth = _auth_of(visit)
+        self._cookie_set = False
+
+    async def perform(self) -> None:
+        """Raises BadInput for what no retry would mend."""
+        auth, session, visit = self._auth, self._session, self._visit
+        assert auth.login_url is not None
+        password = auth.password(os.environ)
+        page = await self._follow(auth.login_url)
+        if page.status >= 400 and page.status not in (401, 403):
+            raise Ended(failure_for(page.status))
+        if (form := _form_on(page, auth)) is None:
+            if not session.number:
+                raise BadInput("the page at login_url has no form with a password field")
+            session.logged_in(visit.now(), certain=False)  # The old session is still good.
+            return
+        if form.action not in visit.run.own_origins and form.action not in OwnOrigins([auth.login_url]):
+            raise BadInput(
+                f"the login form is sent to {origin_of(form.action)}, and the password goes only "
+                "to the origins of login_url and the start URLs"
+            )
+        session.form_fields, session.form_words = form.signature, form.page_words
+        url, body = form.filled(auth.username or "", password, auth.fields)
+        headers = [("Referer", page.url), ("Origin", origin_of(page.url))]
+        headers += [("Content-Type", "application/x-www-form-urlencoded")] if body else []
+        self._cookie_set = False
+        landing = await self._follow(url, headers, body)
+        stayed = landing.url == url or is_login_page(landing.url, auth.login_url)
+        if stayed and landing.status >= 400 and failure_for(landing.status).error is Error.TRANSIENT:
+            raise Ended(failure_for(landing.status))
+        if stayed and landing.status >= 400:
+            raise BadInput(f"{_REFUSED} (HTTP {landing.status})")
+        if _shows_the_form(landing, auth, session, at_any_length=stayed):
+            raise BadInput(_REFUSED)
+        session.logged_in(visit.now(), certain=self._cookie_set and not stayed)
+
+    async def _follow(
+        self, url: str, headers: list[tuple[str, str]] | None = None, body: bytes = b""
+    ) -> Response:
+        for _ in range(_MOST_HOPS):
+            errand, method = Errand(self._visit, url), "POST" if body else "GET"
+            response = await run_errand(self._crawler, errand, method, headers or [], body)
+            self._cookie_set |= errand.cookie_set
+            if (target := redirect_of(response)) is None:
+                return response
+            if response.status not in (307, 308) or target not in OwnOrigins([url]):
+                headers, body = [], b""
+            url = target
+        raise BadInput("the login ends in a redirect loop")
+
+
+def _note_failure(visit: Visit, session: FormSession, error: Ended) -> None:
+    """The site's tasks wait as they do in an outage, and keep their retries."""
+    trouble = f"the login failed: {error.verdict.detail or error.verdict.reason}"
+    session.failures += 1
+    if error.verdict.error is not Error.TRANSIENT:
+        session.give_up(trouble)
+    elif session.failures > visit.run.execution.retries:
+        session.given_up = trouble
+    else:
+        wait_s = retry_wait_s(session.failures, jitter=random.random())
+        visit.origin.trouble, visit.origin.next_probe_at = trouble, visit.now() + wait_s
+
+
+def _session_of(visit: Visit) -> FormSession | None:
+    login = visit.lane.login_for(visit.url) if visit.is_page else None
+    return login if isinstance(login, FormSession) else None
+
+
+def _auth_of(visit: Visit) -> Auth:
+    assert visit.run.options.auth is not None
+    return visit.run.options.auth
+
+
+def _asks_for_a_login(response: Response, auth: Auth, session: FormSession) -> bool:
+    if target := redirect_of(response):
+        return is_login_page(target, auth.login_url or "")
+    return response.status == 401 or _shows_the_form(response, auth, session)
+
+
+def _shows_the_form(
+    response: Response, auth: Auth, session: FormSession, *, at_any_length: bool = False
+) -> bool:
+    """A page with much more text than the login page has the form only in its margin."""
+    form = _form_on(response, auth)
+    if form is None or form.signature != session.form_fields:
+        return False
+    return at_any_length or form.page_words <= session.form_words + _MORE_WORDS
+
+
+def _form_on(response: Response, auth: Auth) -> LoginForm | None:
+    content_type = header(response, "Content-Type")
+    return login_form(
+        response.body, response.url, content_type, auth.username_field, auth.password_field
+    )

@@ -1,0 +1,25 @@
+"""Which sitemaps are read."""
+
+import re
+from collections.abc import Iterable
+
+from crawlerproj.model.task import Kind, Task
+from crawlerproj.policy.urls import target_of
+
+MOST_SITEMAPS = 5000  # In one execution.
+SITEMAP_RETRIES = 3  # A broken one is ignored, so it must not hold up an execution for long.
+_LONGEST_CHAIN = 6  # Of indexes and redirects.
+_LOOKS_LIKE_ONE = re.compile(r"site-?map|feed|rss|atom|\.(xml|gz|txt)\b", re.IGNORECASE)
+
+
+def sitemaps_after(task: Task, urls: Iterable[str]) -> list[Task]:
+    """For those that robots.txt, an index or a redirect names."""
+    if len(task.chain) >= _LONGEST_CHAIN:
+        return []
+    chain = ("-",) * (len(task.chain) + 1)  # Only its length matters: the seen set ends cycles.
+    return [Task(url, chain=chain, kind=Kind.SITEMAP) for url in list(urls)[:MOST_SITEMAPS]]
+
+
+def is_worth_following(task: Task, location: str) -> bool:
+    """A site without /sitemap.xml may send that guess to its home page or its login."""
+    return task.kind is Kind.SITEMAP or bool(_LOOKS_LIKE_ONE.search(target_of(location)))

@@ -1,0 +1,65 @@
+"""One request on its way through Scrapy."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from crawlerproj.scheduling.lane import Lane
+
+if TYPE_CHECKING:
+    from crawlerproj.scheduling.dispatcher import Dispatcher
+
+
+class Call(ABC):
+    def __init__(self, dispatcher: Dispatcher, lane: Lane, url: str) -> None:
+        self.dispatcher = dispatcher
+        self.lane = lane
+        self.run = lane.run
+        self.url = url
+        self.sent_at: float | None = None
+        self.status: int | None = None
+        self.private_allowed = False
+        self.cookie_set = False
+        self.deadline: asyncio.Timeout | None = None  # While its request is open.
+        self.aborted = False
+        self.until_concluded = ExitStack()
+
+    def now(self) -> float:
+        return self.dispatcher.clock.now()
+
+    def send(self) -> bool:
+        """Count the request in the pace, unless the lease or the site's patience has just ended."""
+        lane, site, now = self.lane, self.lane.site, self.now()
+        if not self.dispatcher.holds_leases() or site.pace.paused_until > now:
+            return False
+        self.sent_at = lane.last_start = site.pace.last_start = now
+        site.pace.last_interval_s = self.run.interval_s
+        site.unsent.discard(self)
+        site.requests += 1
+        if lane.gap_s:
+            self.dispatcher.review(site)
+        return True
+
+    def abort_in(self, seconds: float) -> None:
+        if self.deadline and not self.deadline.expired():
+            self.aborted = True
+            self.deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+
+    @property
+    @abstractmethod
+    def failed_before(self) -> bool: ...
+
+    @abstractmethod
+    def answered(self) -> None:
+        """Its connection is free again."""
+
+    @abstractmethod
+    def put_back(self) -> None:
+        """It cannot be sent now."""
+
+    @abstractmethod
+    def send_again(self) -> bool:
+        """Put it back without counting the attempt. It works once."""

@@ -1,0 +1,31 @@
+"""From a sitemap's response, or its failure, to tasks."""
+
+from asyncio import to_thread
+
+from scrapy.http import Response
+
+from crawlerproj.extract.sitemaps import read_sitemap
+from crawlerproj.model.outcome import Verdict
+from crawlerproj.model.page import SitemapNote
+from crawlerproj.policy.sitemaps import is_worth_following, sitemaps_after
+from crawlerproj.scheduling.visit import Visit
+
+
+async def follow_sitemap(response: Response, visit: Visit) -> None:
+    sitemap = await to_thread(read_sitemap, response.body, visit.url)
+    if sitemap is None:
+        visit.finish_sitemap(SitemapNote(visit.url, problem="it is no sitemap or feed"), [])
+        return
+    pages = visit.run.admission.listed(sitemap.urls, visit.url)
+    note = SitemapNote(visit.url, len(sitemap.urls), len(sitemap.sitemaps), sitemap.problem)
+    visit.finish_sitemap(note, pages + sitemaps_after(visit.task, sitemap.sitemaps))
+
+
+def pass_over_sitemap(visit: Visit, verdict: Verdict) -> None:
+    if target := visit.redirects_to:
+        onward = [target] if is_worth_following(visit.task, target) else []
+        note = SitemapNote(visit.url, problem=f"it redirects to {target}")
+        visit.finish_sitemap(note, sitemaps_after(visit.task, onward))
+    else:
+        problem = ": ".join(filter(None, (verdict.reason, verdict.detail)))
+        visit.finish_sitemap(SitemapNote(visit.url, problem=problem), [])

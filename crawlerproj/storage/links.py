@@ -1,0 +1,29 @@
+"""Which pages lead to a URL. Links have no index, so each question reads a crawler's pages."""
+
+import re
+from collections.abc import Iterator
+
+from crawlerproj.model.execution import Execution
+from crawlerproj.model.page import Page, version_of
+from crawlerproj.storage.database import Database, Document, owned_by, streamed
+from crawlerproj.storage.pages import decode_page
+
+_FIELDS = ("content.links", "passing_links", "withheld_links", "row.redirects_to")
+
+
+class Links:
+    def __init__(self, database: Database) -> None:
+        self._pages = database.pages
+
+    def pages_read_by(self, execution: Execution) -> Iterator[Page]:
+        return self._find(execution, {})
+
+    def leading_to(self, execution: Execution, url: str, *, any_query: bool) -> Iterator[Page]:
+        pattern = re.compile(f"^{re.escape(url.partition('?')[0])}(\\?|$)")
+        wanted = pattern if any_query else url
+        return self._find(execution, {"$or": [{field: wanted} for field in _FIELDS]})
+
+    def _find(self, execution: Execution, query: Document) -> Iterator[Page]:
+        first = version_of(execution.number, second_visit=False)
+        query = owned_by(execution.crawler.id) | {"version": {"$gte": first}} | query
+        return map(decode_page, streamed(self._pages.find(query, batch_size=500).sort("_id")))
