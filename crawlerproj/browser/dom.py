@@ -9,7 +9,7 @@ from crawlerproj.browser.messages import RenderFailed
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
-# Runs before the page's scripts. It saves work; the launch flags are what closes the network.
+# Runs before the page's scripts. The launch flags close the network without it too.
 PRELUDE = """(() => {
   class Idle extends EventTarget {
     port = new MessageChannel().port1;

@@ -112,6 +112,9 @@ async def _clean_up(
     await traffic.stop()
     try:
         async with asyncio.timeout(_STUCK_S):
-            await (await opening).close()
+            try:
+                await (await opening).close()
+            finally:
+                await traffic.drop_unanswered()
     except Exception:
         chromium.stuck = True

@@ -32,6 +32,7 @@ class Traffic:
         self._asked = 0
         self._polling = Polling()
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._unanswered: set[Route] = set()
         self._stopped = False
         self._used_s = 0.0
         self._running_since = time.monotonic()
@@ -42,6 +43,7 @@ class Traffic:
         return self._used_s + (0 if self.pending else time.monotonic() - self._running_since)
 
     def take(self, page: Page, route: Route) -> None:
+        self._unanswered.add(route)
         if not self._stopped:
             task = asyncio.create_task(self._answer(page, route))
             self._tasks.add(task)
@@ -53,6 +55,10 @@ class Traffic:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def drop_unanswered(self) -> None:
+        """Playwright keeps a task for each, even after the page has closed."""
+        await asyncio.gather(*(route.abort() for route in self._unanswered), return_exceptions=True)
 
     async def _answer(self, page: Page, route: Route) -> None:
         from playwright.async_api import Error
@@ -69,6 +75,7 @@ class Traffic:
                 await self._relay(route)
             else:
                 await route.abort("aborted")
+        self._unanswered.discard(route)
 
     async def _navigate(self, route: Route) -> None:
         document, self._document = self._document, None
@@ -86,8 +93,12 @@ class Traffic:
         sent = headers.for_the_crawler(request.headers)
         ask = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
         is_script = request.resource_type == "script"
-        if not is_script and not self._polling.admits(ask, time.monotonic()):
-            return  # Left unanswered: a failure could make the page show an error instead.
+        if not self._polling.admits(ask, time.monotonic(), is_script=is_script):
+            # A failure could make the page show an error, but a script would hold up its load.
+            if not is_script:
+                await asyncio.Event().wait()
+            await route.abort("failed")
+            return
         with self._waiting():
             if is_script:
                 reply = await self._scripts.get(self._cache_key, ask, self._ask_the_crawler)
