@@ -17,7 +17,7 @@ def as_utf8(body: bytes, content_type: str | None) -> tuple[bytes, str]:
     """The page in UTF-8, and the charset that it came in."""
     charset, bom = read_bom(body)
     body = body.removeprefix(bom or b"")
-    charset = charset or _from_header(content_type) or _from_page(body)
+    charset = charset or _from_header(content_type) or declared_charset(body)
     if charset in (None, "utf-8") and _is_utf8(body):
         return body, "utf-8"
     charset = charset or "cp1252"
@@ -29,7 +29,7 @@ def _from_header(content_type: str | None) -> str | None:
     return resolve_encoding(found[1]) if found else None
 
 
-def _from_page(body: bytes) -> str | None:
+def declared_charset(body: bytes) -> str | None:
     for found in _IN_PAGE.finditer(body, 0, _PRESCAN_BYTES):
         if found[1] and (charset := resolve_encoding(found[1].decode())):
             # A tag that could be read as ASCII is not in UTF-16, whatever it says.

@@ -1,0 +1,223 @@
+"""The URLs in a sitemap, a sitemap index, a text list or a feed.
+
+Real files are too often not well-formed for an XML parser, so this one scans for the few tags
+that matter. It knows no DTD, and so cannot expand or fetch an entity.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html.entities import html5
+from itertools import chain
+from typing import NamedTuple
+
+from crawlerproj.extract.streams import TextStream
+from crawlerproj.policy.urls import normalize
+
+MOST_SITEMAP_BYTES = 50 * 1024 * 1024
+MOST_SITEMAP_URLS = 50_000
+# Repeats and unusable entries cost time too.
+_MOST_ENTRIES = 4 * MOST_SITEMAP_URLS
+_MOST_TAGS = 40 * MOST_SITEMAP_URLS
+_LONGEST_VALUE = 16 * 1024
+
+_ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_ELEMENT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?([a-z][\w.-]*+)[\s/>]", _FLAGS)
+# The markup of a server's warning, which may come before the root.
+_IN_WARNINGS = re.compile(r"a|b|br|div|font|h\d|hr|i|p|pre|script|span|strong|style|t[dhr]|table")
+_TAG = re.compile(
+    r"<(?=[!/\w])"
+    r"(?:(?P<comment>!--).*?(?:-->|(?P<open_comment>\Z))|!\[CDATA\[.*?(?:]]>|(?P<open_cdata>\Z))"
+    r"|(?P<end>/?)(?:(?P<prefix>[\w.-]++):)?(?P<name>urlset|url|sitemapindex|sitemap|loc|image"
+    r"|video|rss|rdf|item|guid|feed|entry|link|source)(?P<attributes>[\s/][^<>]*+)?>)",
+    _FLAGS,
+)
+_CONTENT = re.compile(r"(?:[^<]++|<!\[CDATA\[.*?]]>|<!--.*?-->)*+(?=<[^!])", _FLAGS)
+_CONTENT_PART = re.compile(r"<!\[CDATA\[(.*?)]]>|<!--.*?-->|(&#?\w{1,32};)", _FLAGS)
+_ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_ABSOLUTE = re.compile(r"https?://", _FLAGS)
+_URL_LINE = re.compile(r"^[ \t]*+(https?://[^\n<]*+)$", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(slots=True)
+class Sitemap:
+    urls: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+
+class _Entry(NamedTuple):
+    written: str
+    is_sitemap: bool = False
+
+
+class _Tag(NamedTuple):
+    name: str  # In lower case and without its prefix; an end tag's begins with "/".
+    prefix: str
+    found: re.Match[str]
+
+    def text(self) -> str:
+        """What stands before the next tag; nothing if the file ends first."""
+        start = self.found.end()
+        content = _CONTENT.match(self.found.string, start, start + _LONGEST_VALUE)
+        return _plain(content[0]) if content else ""
+
+    def attributes(self) -> dict[str, str]:
+        pairs = _ATTRIBUTE.findall((self.found["attributes"] or "")[:_LONGEST_VALUE])
+        return {name.lower(): _plain("".join(value)) for name, *value in pairs}
+
+
+def is_feed_or_sitemap(head: bytes) -> bool:
+    """Whether the XML that begins with `head` is of a kind that `read_sitemap` reads."""
+    return _root_of(next(iter(TextStream(head[:8192], 8192)), "")) in _ROOTS
+
+
+def read_sitemap(body: bytes, url: str) -> Sitemap | None:
+    """What the file lists up to a limit or to damage, or None if it is no sitemap."""
+    stream = TextStream(body, MOST_SITEMAP_BYTES)
+    pieces = iter(stream)
+    head = next(pieces, "")
+    pieces, root = chain([head], pieces), _root_of(head)
+    if root in _ROOTS:
+        tags = _noting_a_cut(root, _tags(pieces), stream)
+        is_feed = root in ("rss", "rdf", "feed")
+        entries = _feed_entries(tags, url) if is_feed else _sitemap_entries(tags, root)
+        sitemap = _collected(entries, url)
+    elif root is None and not head.lstrip().startswith("<"):
+        sitemap = _collected(_text_entries(pieces, stream), url)
+        if not sitemap.urls:
+            return None
+    else:
+        return None
+    sitemap.problem = sitemap.problem or stream.problem
+    return sitemap
+
+
+def _root_of(head: str) -> str | None:
+    for found in _ELEMENT.finditer(head):
+        if found[1] and not _IN_WARNINGS.fullmatch(name := found[1].lower()):
+            return "other rdf" if name == "rdf" and "channel" not in head.lower() else name
+    return None
+
+
+def _collected(entries: Iterator[_Entry], base: str) -> Sitemap:
+    urls: dict[str, None] = {}
+    sitemaps: dict[str, None] = {}
+    problem = None
+    for count, (written, is_sitemap) in enumerate(entries):
+        if count == _MOST_ENTRIES:
+            problem = f"it has more than {_MOST_ENTRIES:,} entries"
+            break
+        kept = sitemaps if is_sitemap else urls
+        if written and (url := normalize(written, base)) and url not in kept:
+            if len(urls) + len(sitemaps) == MOST_SITEMAP_URLS:
+                problem = f"it lists more than {MOST_SITEMAP_URLS:,} URLs"
+                break
+            kept[url] = None
+    return Sitemap(list(urls), list(sitemaps), problem)
+
+
+def _sitemap_entries(tags: Iterator[_Tag], root: str) -> Iterator[_Entry]:
+    is_sitemap, in_media = root == "sitemapindex", False
+    for tag in tags:
+        if tag.name in ("url", "sitemap") and tag.prefix not in ("image", "video"):
+            is_sitemap, in_media = tag.name == "sitemap", False
+            if _ABSOLUTE.match(text := tag.text()):  # Some leave out the <loc>.
+                yield _Entry(text, is_sitemap)
+        elif tag.name in ("image", "video", "/image", "/video"):
+            in_media = tag.name[0] != "/" and not tag.found[0].endswith("/>")
+        elif tag.name == "loc" and not in_media and tag.prefix not in ("image", "video"):
+            yield _Entry(tag.text(), is_sitemap)
+
+
+def _feed_entries(tags: Iterator[_Tag], url: str) -> Iterator[_Entry]:
+    """One URL for each item: its first link, or else its guid."""
+    feed_base = base = url
+    wanted, in_source, guid = False, False, ""
+    for tag in tags:
+        if tag.name == "feed":
+            feed_base = _base_at(tag, url)
+        elif tag.name in ("item", "entry", "/item", "/entry"):
+            if wanted:
+                yield _Entry(guid)
+            wanted, in_source, guid = tag.name[0] != "/", False, ""
+            base = _base_at(tag, feed_base)
+        elif tag.name in ("source", "/source"):
+            in_source = tag.name == "source" and not tag.found[0].endswith("/>")
+        elif wanted and tag.name == "guid" and _ABSOLUTE.match(text := tag.text()):
+            guid = text
+        elif wanted and tag.name == "link" and not in_source:
+            attributes = tag.attributes()
+            link = attributes.get("href") or tag.text()
+            if link and attributes.get("rel", "alternate").lower() == "alternate":
+                wanted = False
+                yield _Entry(normalize(link, _base_at(tag, base)) or "")
+
+
+def _base_at(tag: _Tag, outer: str) -> str:
+    base = tag.attributes().get("xml:base") if tag.found["attributes"] else None
+    return (base and normalize(base, outer)) or outer
+
+
+def _text_entries(pieces: Iterator[str], stream: TextStream) -> Iterator[_Entry]:
+    last = ""
+    for piece in pieces:
+        lines, _, last = (last[:_LONGEST_VALUE] + piece.replace("\r", "\n")).rpartition("\n")
+        yield from (_Entry(_tidy(found[1])) for found in _URL_LINE.finditer(lines))
+    if not stream.problem and (whole := _URL_LINE.match(last)):  # Half a URL is another URL.
+        yield _Entry(_tidy(whole[1]))
+
+
+def _noting_a_cut(root: str, tags: Iterator[_Tag], stream: TextStream) -> Iterator[_Tag]:
+    """Passes on the tags, also those of a second document, and notes a root left open."""
+    is_open, end = True, "/" + root
+    for count, tag in enumerate(tags):
+        if count == _MOST_TAGS:
+            stream.problem = f"it has more than {_MOST_TAGS:,} tags"
+            return
+        if tag.name in (root, end):
+            is_open = tag.name == root and not tag.found[0].endswith("/>")
+        yield tag
+    if is_open:
+        stream.problem = stream.problem or "it is cut short"
+
+
+def _tags(pieces: Iterator[str]) -> Iterator[_Tag]:
+    rest = ""
+    for piece in chain(pieces, [None]):
+        text = rest + (piece or "")
+        # A tag near the end waits for the next piece, which may hold some of its content.
+        settled = len(text) - (0 if piece is None else 2 * _LONGEST_VALUE)
+        rest = text[max(settled, 0) :]
+        for found in _TAG.finditer(text):
+            if found.start() >= settled:
+                break
+            if found.lastgroup in ("open_comment", "open_cdata"):
+                rest = ("<!-- " if found["comment"] else "<![CDATA[ ") + text[-2:]
+            elif found.end() > settled:
+                rest = text[found.end() :]
+            if name := found["name"]:
+                yield _Tag(found["end"] + name.lower(), (found["prefix"] or "").lower(), found)
+
+
+def _plain(content: str) -> str:
+    return _tidy(_CONTENT_PART.sub(_part_as_text, content))
+
+
+def _part_as_text(part: re.Match[str]) -> str:
+    if not (entity := part[2]):
+        return part[1] or ""
+    # html.unescape alone would find "&reg" in "&region;".
+    return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
+
+
+def _tidy(text: str) -> str:
+    if not text.isascii():
+        written = text.encode(errors="surrogateescape")
+        try:
+            text = written.decode()
+        except UnicodeDecodeError:
+            text = written.decode("cp1252", "replace")
+    return "".join(map(str.strip, text.split("\n")))
