@@ -13,5 +13,6 @@ use_venv() {
         done
         "$python" "$root/bin/bootstrap.py" "$requirements" || exit
     done
+    export CRAWLERPROJ_BOOTSTRAP="$root/bin/bootstrap.py" # For extras, when one is needed.
     export PYTHONPATH="$root${PYTHONPATH:+:$PYTHONPATH}"
 }

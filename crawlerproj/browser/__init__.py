@@ -1,6 +1,6 @@
 """Runs a page's scripts in Chromium, which reaches the network only through a callback."""
 
-from crawlerproj.browser.chromium import find_chromium
+from crawlerproj.browser.chromium import find_chromium, ready_chromium
 from crawlerproj.browser.messages import (
     Ask,
     Fetch,
@@ -22,4 +22,5 @@ __all__ = [
     "Rendered",
     "Reply",
     "find_chromium",
+    "ready_chromium",
 ]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawlerproj.browser.messages import NoBrowser
+from crawlerproj.services.extras import has_extra, how_to_install
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
@@ -47,6 +48,14 @@ _START_S = 60
 _STOP_S = 10
 
 
+def ready_chromium(setting: str | None) -> str:
+    """The browser's path, with Playwright there to drive it."""
+    path = find_chromium(setting)
+    if not has_extra("render", "playwright"):
+        raise NoBrowser(f"Rendering needs Playwright. {how_to_install('render')}")
+    return path
+
+
 def find_chromium(setting: str | None) -> str:
     for name in [os.path.expanduser(setting)] if setting else _NAMES:  # noqa: PTH111
         if found := shutil.which(name):
@@ -69,7 +78,7 @@ class Chromium:
 
     @classmethod
     async def start(cls, setting: str | None, *, sandbox: bool) -> Chromium:
-        path = await asyncio.to_thread(find_chromium, setting)
+        path = await asyncio.to_thread(ready_chromium, setting)
         sandbox = sandbox and os.geteuid() != 0
         driver = await _start_driver()
         try:
@@ -102,10 +111,7 @@ def first_line(error: BaseException) -> str:
 
 
 async def _start_driver() -> Playwright:
-    try:
-        api = await asyncio.to_thread(importlib.import_module, "playwright.async_api")
-    except ImportError as error:
-        raise NoBrowser("Rendering needs Playwright: pip install 'crawlerproj[render]'") from error
+    api = await asyncio.to_thread(importlib.import_module, "playwright.async_api")
     try:
         driver: Playwright = await asyncio.wait_for(api.async_playwright().start(), _START_S)
     except Exception as error:

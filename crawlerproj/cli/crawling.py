@@ -9,8 +9,8 @@ from crawlerproj.cli.display import display_for_stderr
 from crawlerproj.cli.parser import flag
 from crawlerproj.cli.summary import report
 from crawlerproj.cli.terminal import say, show_json
-from crawlerproj.coordinator.starting import start_execution
-from crawlerproj.model.crawler import Crawler, Options
+from crawlerproj.coordinator.starting import check_means, start_execution
+from crawlerproj.model.crawler import FLAGS, Crawler
 from crawlerproj.model.errors import CrawlerprojError
 from crawlerproj.model.execution import State
 from crawlerproj.model.program import program
@@ -21,13 +21,15 @@ from crawlerproj.operations.fleet import warn_if_no_worker
 
 
 def crawl(arguments: Namespace) -> int:
-    given = {key: getattr(arguments, key) for key in Options.model_fields}
+    given = {key: getattr(arguments, key) for key in FLAGS}
     options = {key: value for key, value in given.items() if value is not None}
     urls = arguments.urls + (
         read_urls_file(Path(arguments.urls_file)) if arguments.urls_file else []
     )
     spec = check_crawler(urls, options, brand=arguments.brand, name=arguments.name, spell=flag)
     backends = backends_of(arguments)
+    if not arguments.detach:
+        check_means(spec.options, backends.settings)
     backends.check()
     return _start(backends, backends.records.crawlers.save(spec), arguments)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import get_origin
 
 from crawlerproj import __version__
-from crawlerproj.model.crawler import DEFAULT_BRAND, Options
+from crawlerproj.model.crawler import DEFAULT_BRAND, FLAGS
 from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.program import program
 
@@ -15,6 +15,9 @@ _METAVARS = {
     "strategy": "specific|sub|all",
     "include": "GLOB",
     "exclude": "GLOB",
+    "drop_params": "NAME",
+    "render": "never|auto|always",
+    "compare": "content|bytes",
     "timeout": "SECONDS",
     "schedule": "WHEN",
     "timezone": "ZONE",
@@ -90,12 +93,20 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     command("resume", "steering.resume", "let workers go on with a paused execution")
     command("cancel", "steering.cancel", "end the unfinished execution, and keep what it stored")
 
+    command("confirm", "steering.confirm", "remove the pages that the removal guard held back")
+
     pages = command("pages", "reading.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
     pages.add_argument("--outcome", choices=[str(o) for o in Outcome], help="only these rows")
     pages.add_argument("--reason", help="only rows with this reason, such as http_404")
 
     command("cat", "reading.cat", "print a stored body").add_argument("url", metavar="URL")
+    why = command("why", "explaining.why", "tell why a URL was or was not fetched")
+    why.add_argument("url", metavar="URL")
+    command("broken", "explaining.broken", "list each failed URL with the pages that link to it")
+    diff = command("diff", "explaining.diff", "show what the latest change did to a page's text")
+    diff.add_argument("url", metavar="URL")
+    diff.add_argument("--source", action="store_true", help="compare the markup instead")
     command("executions", "reading.executions", "list a crawler's executions")
 
     crawlers = command("crawlers", "reading.crawlers", "list the saved crawlers", named=False)
@@ -130,7 +141,7 @@ def _add_brand(parser: argparse.ArgumentParser) -> None:
 def _add_crawler_options(parser: argparse.ArgumentParser) -> None:
     """Values stay text here: the model checks them, the same for every way in."""
     group = parser.add_argument_group("crawler options")
-    for key, field in Options.model_fields.items():
+    for key, field in FLAGS.items():
         text = (field.description or "").replace("`", "")
         if field.default not in (None, ()):
             text += f" Default: {field.default}."

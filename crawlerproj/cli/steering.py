@@ -32,6 +32,15 @@ def cancel(arguments: Namespace) -> int:
     return _steer(arguments, executions.cancel, list(State))
 
 
+def confirm(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    count = executions.confirm_removal(backends, crawler)
+    if arguments.json:
+        show_json(backends.records.summary(find_execution(backends, crawler)).as_json())
+    say(f"Removed {count:,} pages." if count else "No removal was waiting to be confirmed.")
+    return 0
+
+
 def _steer(
     arguments: Namespace, action: Callable[[Backends, Crawler], bool], goals: list[State]
 ) -> int:

@@ -9,14 +9,17 @@ from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.terminal import amount, say, show, show_json
 from crawlerproj.model.crawler import MOST_PAGES, Strategy
 from crawlerproj.model.execution import State, Summary
-from crawlerproj.model.outcome import Outcome, Reason
+from crawlerproj.model.outcome import Outcome, Reason, Warn
 from crawlerproj.model.program import program
+from crawlerproj.policy.removal import EXECUTIONS_THAT_MUST_AGREE
 from crawlerproj.policy.urls import section_of
 
 _MOST_REASONS = 12
 _ADVICE: dict[str, str] = {
+    Reason.BROWSER: "The worker needs Chromium and the extra `render`.",
     Reason.CONNECTION: "Check the URL's port and scheme, and that the site is up.",
     Reason.DNS: "Check the spelling of the host name.",
+    Reason.LOGIN: "Check the crawler's auth table, and the variables that it names.",
     Reason.PRIVATE_ADDRESS: "Only a crawl that starts on a private address may reach one, "
     "and none may reach a link-local one.",
     Reason.ROBOTS: "The site's robots.txt forbids these pages.",
@@ -24,6 +27,7 @@ _ADVICE: dict[str, str] = {
     Reason.TIMEOUT: "A longer --timeout may help.",
     Reason.TLS: "If you trust the site, --no-verify-tls skips the check; or try http://.",
     Reason.TOO_LARGE: "A higher --max-bytes would admit larger pages.",
+    "http_401": "The site wants a login: give the crawler an auth table in a TOML file.",
     "http_429": "The site asks for a lower --rate.",
 }
 
@@ -68,6 +72,7 @@ def describe(summary: Summary) -> str:
         which = "the limit of" if limit == MOST_PAGES else "--max-pages"
         lines.append(f"It stopped at {which} {limit:,}; more URLs are linked.")
     groups = sorted(tally.reasons, key=lambda group: group.outcome is not Outcome.FAILED)
+    groups = [group for group in groups if group.reason != Reason.TRAP]
     width = max((len(group.reason) for group in groups), default=0)
     for group in groups[:_MOST_REASONS]:
         example = ("e.g. " if group.count > 1 else "") + group.example[:200]
@@ -77,6 +82,15 @@ def describe(summary: Summary) -> str:
         )
     if len(groups) > _MOST_REASONS:
         lines.append(f"        and {len(groups) - _MOST_REASONS} more reasons")
+    lines += [f"{n:,} cut as a trap: {pattern}" for pattern, n in tally.traps]
+    if held := tally.warnings.get(Warn.REMOVAL_HELD):
+        lines.append(
+            f"{held:,} stored pages look gone, over half of their site. They stay until "
+            f"{EXECUTIONS_THAT_MUST_AGREE} executions in a row agree, or you confirm."
+        )
+    if shells := tally.warnings.get(Warn.EMPTY_SHELL):
+        these = "1 page looks" if shells == 1 else f"{shells:,} pages look"
+        lines.append(f"{these} empty without JavaScript; --render auto would run it.")
     return "\n".join(lines)
 
 
@@ -87,13 +101,19 @@ def next_steps(summary: Summary) -> str:
     advice = [_ADVICE[group.reason] for group in telling[:2] if group.reason in _ADVICE]
     if _is_a_lone_page(summary):
         advice.append("Only one page lies under that URL; --strategy all takes the whole site.")
+    if tally.traps:
+        advice.append("If those are real pages, --no-cut-traps fetches them.")
     steps = []
+    if Warn.REMOVAL_HELD in tally.warnings:
+        steps.append((f"confirm {crawler.reference}", "remove them now"))
     if not execution.state.ended:
         steps.append((f"run {crawler.reference}", "go on from here"))
     if tally.counts[Outcome.FAILED]:
-        steps.append((f"pages {crawler.reference} --outcome failed", "see each failure"))
+        steps.append((f"broken {crawler.reference}", "see each failure, and what links to it"))
     if tally.total > tally.counts[Outcome.FAILED]:
         steps.append((f"pages {crawler.reference}", "list every URL"))
+    if tally.usable < tally.total:
+        steps.append((f"why {crawler.reference} URL", "ask about any URL"))
     if execution.state.ended:
         if tally.usable and tally.usable == tally.total:
             steps.append(

@@ -36,7 +36,7 @@ async def reconcile(
     moved_late = standing.revision > 0 and execution.crawler.url_count > 1
     if standing.complete and not moved_late:
         if tasks := await to_thread(leftovers, records, execution, capped=standing.capped):
-            await frontier.admit(worker, standing.build, tasks)
+            await frontier.admit("", standing.build, tasks)  # No worker knows of them yet.
             before, standing = standing, await frontier.standing(execution_id)
             if not standing.complete or (standing.build, standing.admitted) != (before.build, before.admitted):
                 return True

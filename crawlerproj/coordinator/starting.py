@@ -1,6 +1,7 @@
 """Starts an execution in MongoDB. Reconciling gives it a frontier."""
 
 import ipaddress
+import os
 import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.crawler import Crawler, Options, Render
+from crawlerproj.model.settings import Settings
 from crawlerproj.model.errors import CrawlerprojError, NotFound
 from crawlerproj.model.execution import Execution, State
 from crawlerproj.model.page import BodyLocation
@@ -48,6 +50,8 @@ def start_execution(
     executions = backends.records.executions
     execution = executions.latest(crawler)
     resumed = execution is not None and not execution.state.ended
+    if attached:
+        check_means((execution.crawler if execution and resumed else crawler).options, backends.settings)
     if execution is None or not resumed:
         execution = new_execution(backends, crawler, attached=attached)
     else:
@@ -71,6 +75,16 @@ def new_execution(
     return backends.records.executions.start(
         crawler, retries=retries, private_hosts=hosts, attached=attached, turn=turn
     )
+
+
+def check_means(options: Options, settings: Settings) -> None:
+    """Raise unless this process has the secrets and the browser that a crawler needs."""
+    if options.auth:
+        options.auth.request_headers(os.environ)
+    if options.render is not Render.NEVER:
+        from crawlerproj.browser import ready_chromium
+
+        ready_chromium(settings.browser_path)
 
 
 def _check_store_is_the_same(backends: Backends, crawler: Crawler) -> None:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.extract.charsets import as_utf8
+from crawlerproj.extract.html_tree import parse
+from crawlerproj.extract.text import visible_text
+from crawlerproj.policy.logins import LOGOUT_LABEL
 from crawlerproj.extract.links import resolve_links
 from crawlerproj.policy.robots import TOKEN
 from crawlerproj.policy.urls import normalize
@@ -21,6 +24,8 @@ _LONGEST_REFRESH_S = 30
 
 @dataclass(slots=True)
 class HtmlFacts:
+    tree: LexborHTMLParser
+    utf8: bytes
     charset: str
     title: str | None = None
     description: str | None = None
@@ -31,15 +36,21 @@ class HtmlFacts:
     robots: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
 
+    def text(self) -> str:
+        return visible_text(self.tree)
 
-def read_html(body: bytes, url: str, content_type: str | None) -> HtmlFacts:
+
+def read_html(body: bytes, url: str, content_type: str | None, *, without_logout: bool = False) -> HtmlFacts:
     text, charset = as_utf8(body, content_type)
-    tree = LexborHTMLParser(text)
-    facts = HtmlFacts(charset)
+    tree = parse(text)
+    facts = HtmlFacts(tree, text, charset)
     base: str | None = None
     canonical: str | None = None
     refresh: str | None = None
-    hrefs = [href for node in tree.tags("a") if (href := node.attrs.get("href")) is not None]
+    anchors = tree.tags("a")
+    if without_logout:
+        anchors = [node for node in anchors if not LOGOUT_LABEL.fullmatch(node.text().strip()[:100])]
+    hrefs = [href for node in anchors if (href := node.attrs.get("href")) is not None]
     for node in tree.css("area, base, frame, iframe, link, meta, title"):
         tag, attributes = node.tag, node.attributes
         if tag == "meta":

@@ -177,6 +177,7 @@ class CrawlerSpec:
     urls: tuple[str, ...]
     options: Options
     name_was_chosen: bool = True
+    keeps_tables: bool = False  # It comes from where they cannot be given, so the saved ones stay.
 
     @property
     def url_list(self) -> str:

@@ -87,13 +87,13 @@ class Content:
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
-    """The body that the latest change replaced."""
+class Version:
+    """A stored body, and what it takes to read it."""
 
     body: BodyLocation
     content_type: str
     charset: str | None
-    stored_at: datetime | None
+    stored_at: datetime
 
 
 @dataclass(slots=True)
@@ -119,16 +119,16 @@ class Page:
     body: BodyLocation | None = None
     withheld_links: list[str] = field(default_factory=list)  # Like passing ones, but not followed.
     trail: str = ""  # The task's.
-    earlier: Earlier | None = None
+    earlier: Version | None = None  # What the latest change replaced.
 
     @property
     def version(self) -> int:
         return version_of(self.number, second_visit=self.second_visit)
 
-    def as_earlier(self) -> Earlier | None:
-        if not (self.body and (content := self.content)):
+    def stored_version(self) -> Version | None:
+        if not (self.body and (content := self.content) and content.stored_at):
             return None
-        return Earlier(self.body, content.content_type, content.charset, content.stored_at)
+        return Version(self.body, content.content_type, content.charset, content.stored_at)
 
     def links_to_follow(self) -> list[str]:
         if self.row.outcome not in USABLE:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import MOST_PAGES, Crawler, CrawlerSpec, Options, checked_name
+from crawlerproj.model.crawler import MOST_PAGES, TABLES, Crawler, CrawlerSpec, Options, checked_name
+from crawlerproj.model.auth import Auth
 from crawlerproj.model.errors import BadInput, CrawlerprojError
 from crawlerproj.model.execution import State
 from crawlerproj.model.validation import validated
@@ -22,8 +23,13 @@ def check_crawler(
     brand: str,
     name: str | None,
     spell: Callable[[str], str] = str,
+    with_tables: bool = False,
 ) -> CrawlerSpec:
     """Raise BadInput for any mistake, before anything is started or saved."""
+    if not with_tables and (tables := options.keys() & TABLES):
+        raise BadInput(f"{tables.pop()} can be set only in a TOML file")
+    if "auth" in options:
+        options = {**options, "auth": _checked_auth(options["auth"])}
     checked = validated(Options, options, spell)
     first_turn(checked, datetime.now(UTC), spell)
     if not urls:
@@ -40,7 +46,22 @@ def check_crawler(
         starts,
         checked,
         name_was_chosen=name is not None,
+        keeps_tables=not with_tables,
     )
+
+
+def _checked_auth(table: object) -> Auth:
+    """No message quotes a value, since any may be a secret in the wrong place."""
+    if not isinstance(table, dict):
+        raise BadInput("auth must be a table: write [crawler.auth] above its keys")
+    for key in table.keys() & {"password", "token"}:
+        raise BadInput(f"auth: put the {key} in an environment variable, and name that in {key}_env")
+    try:
+        if isinstance(login_url := table.get("login_url"), str):
+            table = table | {"login_url": start_url(login_url)}
+        return validated(Auth, table, quote_values=False)
+    except BadInput as error:
+        raise BadInput(f"auth: {error}") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +105,7 @@ def delete_crawler(backends: Backends, crawler: Crawler) -> None:
         cancel(backends, crawler)
     executions = records.executions.of_crawler(crawler)
     for execution in executions:
-        records.rows.delete_all(execution.id)
+        records.delete_rows(execution.id)
     records.pages.delete_all(crawler.id)
     records.bodies.delete_all(crawler.id)
     for execution in executions:

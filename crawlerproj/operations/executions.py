@@ -6,6 +6,8 @@ import secrets
 
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.reconciling import reconcile
+from crawlerproj.coordinator.removing import remove
+from crawlerproj.model.errors import CrawlerprojError
 from crawlerproj.coordinator.starting import Start, start_execution
 from crawlerproj.frontier.client import Frontier, FrontierLost
 from crawlerproj.model.crawler import Crawler
@@ -37,6 +39,17 @@ def cancel(backends: Backends, crawler: Crawler) -> bool:
     backends.records.executions.end(execution.id, State.CANCELLED)
     _tell_redis(backends, execution)
     return True
+
+
+def confirm_removal(backends: Backends, crawler: Crawler) -> int:
+    """Remove the pages that the latest execution's guard held back; return how many."""
+    records, execution = backends.records, find_execution(backends, crawler)
+    if not execution.state.ended:
+        raise CrawlerprojError(f"{crawler.name} is {execution.state}; confirm when it has ended")
+    held = [p for p in records.removals.missed(execution) if execution.number in p.held_in]
+    remove(records, execution, held)
+    records.executions.keep_tally(execution.id, records.tally(execution.id))
+    return len(held)
 
 
 def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[State]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from crawlerproj.extract.toml_files import read_toml
 from crawlerproj.extract.url_lists import MOST_LIST_BYTES, read_url_list
-from crawlerproj.model.crawler import CrawlerSpec, Options
+from crawlerproj.model.crawler import TABLES, CrawlerSpec, Options
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.settings import full_path
 from crawlerproj.model.validation import unknown_key
@@ -54,6 +54,8 @@ def read_crawlers_file(path: Path, brand: str) -> list[CrawlerSpec]:
 
 def _tables(document: dict[str, Any]) -> list[dict[str, Any]]:
     for key in document.keys() - {"crawler"}:
+        if key in TABLES:
+            raise BadInput(f"write [crawler.{key}], not [{key}]")
         if key in _KEYS:
             raise BadInput(f"{key} has to stand below a [[crawler]] line")
         raise BadInput(unknown_key(key, ["crawler"]))
@@ -81,7 +83,7 @@ def _spec(table: dict[str, Any], brand: str, folder: Path) -> CrawlerSpec:
     if not urls:
         raise BadInput("urls is missing")
     brand, name = table.pop("brand", brand), table.pop("name", None)
-    return check_crawler(urls, table, brand=brand, name=name)
+    return check_crawler(urls, table, brand=brand, name=name, with_tables=True)
 
 
 def _read(path: Path, most_bytes: int) -> bytes:

@@ -1,10 +1,13 @@
 """Looking up what was recorded. It needs no Redis."""
 
+import re
+
 from crawlerproj.backends import Backends
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.errors import CrawlerprojError, NotFound
 from crawlerproj.model.execution import Execution
-from crawlerproj.policy.urls import start_url
+from crawlerproj.policy.urls import LONGEST_URL, normalize, resolve, start_url
+from crawlerproj.model.page import BodyLocation, Page
 from crawlerproj.storage.warc import body_of
 
 
@@ -21,17 +24,36 @@ def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = No
     raise NotFound(f"{crawler.name} has no execution {wanted!r}")
 
 
-def stored_body(backends: Backends, crawler: Crawler, typed_url: str) -> bytes:
+def spellings_of(typed_url: str) -> list[str]:
+    """What a person may mean by it, the likeliest first."""
+    if len(typed_url) > LONGEST_URL and (url := normalize(typed_url.strip())):
+        return [url]
     url = start_url(typed_url)
-    other_scheme = url.replace("https:", "http:", 1) if url.startswith("https:") else url
-    spellings = [url] if "://" in typed_url else [url, other_scheme]
+    if "://" in typed_url:  # A redirect may have insisted on a session token.
+        return list(dict.fromkeys([url, resolve(typed_url.strip()) or url]))
+    return list(dict.fromkeys([url, re.sub("^https:", "http:", url)]))
+
+
+def stored_body(backends: Backends, crawler: Crawler, typed_url: str) -> bytes:
+    page = stored_page(backends, crawler, typed_url)
+    assert page.body is not None
+    return body_at(backends, page.body)
+
+
+def body_at(backends: Backends, location: BodyLocation) -> bytes:
+    try:
+        return body_of(backends.store.read(location))
+    except ValueError as error:
+        raise CrawlerprojError(f"the pack {location.pack} is damaged: {error}") from error
+
+
+def stored_page(backends: Backends, crawler: Crawler, typed_url: str) -> Page:
+    spellings = spellings_of(typed_url)
+    url = spellings[0]
     pages = backends.records.pages.find([(crawler.id, spelling) for spelling in spellings])
     for page in pages.values():
         if page.body:
-            try:
-                return body_of(backends.store.read(page.body))
-            except ValueError as error:
-                raise CrawlerprojError(f"the pack {page.body.pack} is damaged: {error}") from error
+            return page
     message = f"{crawler.name} has no stored page at {url}"
     for page in pages.values():
         row = page.row

@@ -66,7 +66,7 @@ def _page_of(item: PageItem) -> Page:
         outcome=item.outcome,
         reason=verdict.reason if verdict else None,
         error=verdict.error if verdict else None,
-        detail=verdict.detail if verdict else None,
+        detail=verdict.detail if verdict else visit.remark,
         status=visit.status,
         depth=task.depth,
         attempts=task.attempts,
@@ -90,5 +90,5 @@ def _page_of(item: PageItem) -> Page:
         kept.body if kept else None,
         item.withheld_links,
         task.trail,
-        visit.known.as_earlier() if visit.known and item.outcome is Outcome.CHANGED else None,
+        visit.known.stored_version() if visit.known and item.outcome is Outcome.CHANGED else None,
     )

@@ -109,6 +109,15 @@ def site_of(url: str) -> str:
     return split_origin(origin_of(url))[0]
 
 
+def twins_of(url: str) -> list[str]:
+    """The spellings that people take for the same URL: scheme, www. and trailing slash."""
+    host, (path, mark, query) = url.split("/")[2].removeprefix("www."), target_of(url).partition("?")
+    paths = {path, path.rstrip("/") or "/", path.rstrip("/") + "/"}
+    origins = (f"{scheme}://{www}{host}" for scheme in ("https", "http") for www in ("", "www."))
+    twins = (origin + each + mark + query for origin in origins for each in sorted(paths))
+    return [twin for twin in twins if twin != url]
+
+
 def literal_address(site: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(site.strip("[]"))

@@ -24,6 +24,10 @@ class Cookies:
         cookies = self._jar.filter_cookies(URL(url, encoded=True))
         return {cookie.key: cookie.coded_value for cookie in cookies.values()}
 
+    def for_scripts(self, url: str) -> dict[str, str]:
+        hidden = {cookie.key for cookie in self._jar if cookie["httponly"]}
+        return {name: value for name, value in self.for_url(url).items() if name not in hidden}
+
     def accept(self, url: str, values: Iterable[str], log: CookieLog) -> None:
         url = url.partition("?")[0]
         for value in values:

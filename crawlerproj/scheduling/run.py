@@ -71,6 +71,10 @@ class Run:
             self._origins.popitem(last=False)
         return origins
 
+    def origin_for_errands(self, url: str) -> Origin:
+        """Apart from the lanes' own, whose Crawl-delay and outages bind a whole site."""
+        return self.origins_of(f"for errands: {url}").setdefault(url, Origin(url))
+
     def demand(self, most: int) -> Demand:
         """Counting stops at `most`, so the cost does not grow with the number of sites."""
         runnable = 0

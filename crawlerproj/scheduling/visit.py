@@ -42,6 +42,7 @@ class Visit(Call):
         self.foregone = foregone
         self.login_number = 0
         self.rendered = False
+        self.remark: str | None = None  # The detail of a usable page's row.
         self.errand: Call | None = None
         self.redirects_to: str | None = None
         self.redirect: Task | None = None

@@ -4,22 +4,29 @@ from dataclasses import replace
 
 from scrapy.http import Response
 
-from crawlerproj.extract.html import read_html
+from crawlerproj.extract.html import HtmlFacts, read_html
 from crawlerproj.extract.media_types import HTML_TYPES, declared_type, sniffed_type
+from crawlerproj.extract.noise import fingerprint
+from crawlerproj.extract.shells import looks_like_a_shell
+from crawlerproj.extract.sitemaps import is_feed_or_sitemap, read_sitemap
 from crawlerproj.items import PageItem, header
-from crawlerproj.model.outcome import Reason, permanent, skipped
+from crawlerproj.model.crawler import Compare
+from crawlerproj.model.outcome import Reason, Verdict, permanent, skipped
 from crawlerproj.model.page import Answer, Content
+from crawlerproj.policy.chains import likeness_of
 from crawlerproj.policy.robots import Directives, directives_in
+from crawlerproj.policy.urls import normalize
 from crawlerproj.scheduling.visit import Visit
 
 _LONGEST_VALIDATOR = 500
+_FEED_BYTES = 5_000_000  # A page is read on the event loop, and its links are stored with it.
 
 
 def read_response(response: Response, visit: Visit) -> PageItem:
     robots = [value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag")]
     if response.status == 304:
         return _not_modified(visit, directives_in(robots))
-    url, body = visit.url, response.body
+    url, body, options = visit.url, response.body, visit.run.options
     content_type = header(response, "Content-Type")
     if not body or body.isspace():
         return PageItem(url, visit, permanent(Reason.EMPTY), declared_type(content_type))
@@ -28,52 +35,63 @@ def read_response(response: Response, visit: Visit) -> PageItem:
         verdict = skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document")
         return PageItem(url, visit, verdict, declared_type(content_type))
 
-    content = Content(media_type, len(body))
+    content = Content(media_type, len(body), rendered=visit.rendered)
     if media_type in HTML_TYPES:
-        if len(body) > (limit := visit.run.options.byte_limit(html=True)):
-            return PageItem(
-                url, visit, permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"), media_type
-            )
-        facts = read_html(body, url, content_type)
+        if len(body) > (limit := options.byte_limit(html=True)):
+            verdict = permanent(Reason.TOO_LARGE, f"over {limit:,} bytes")
+            return PageItem(url, visit, verdict, media_type)
+        facts = read_html(body, url, content_type, without_logout=options.auth is not None)
         robots += facts.robots
+        _describe(content, facts, visit)
         if facts.refreshes_to:
-            shown = facts.refresh_s > 0 and not directives_in(robots).nofollow
-            verdict = visit.redirected(facts.refreshes_to)
-            return PageItem(
-                url, visit, verdict, media_type, passing_links=facts.links if shown else []
-            )
-        content.charset, content.title, content.links = facts.charset, facts.title, facts.links
-        content.description, content.language = facts.description, facts.language
-        content.canonical_url = facts.canonical_url
+            follow = facts.refresh_s > 0 and not directives_in(robots).nofollow
+            return _not_stored(visit, visit.redirected(facts.refreshes_to), content, follow=follow)
+        if options.cut_traps and (trap := visit.run.copies.verdict_on(url, facts.links, facts.text)):
+            return _not_stored(visit, trap, content, follow=False)
+    elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], url)):
+        content.links = feed.urls + feed.sitemaps
     if not content.language and (language := header(response, "Content-Language")):
         content.language = language.partition(",")[0].strip()[:35]
 
     directives = directives_in(robots)
     if directives.noindex:
-        return _not_to_be_stored(visit, content, directives)
+        return _not_stored(visit, skipped(Reason.NOINDEX), content, follow=not directives.nofollow)
     headers = [(name, value) for name, values in dict.items(response.headers) for value in values]
     answer = _answer(response, directives)
     return PageItem(url, visit, body=body, headers=headers, content=content, answer=answer)
 
 
+def _describe(content: Content, facts: HtmlFacts, visit: Visit) -> None:
+    content.charset, content.title, content.links = facts.charset, facts.title, facts.links
+    content.description, content.language = facts.description, facts.language
+    content.canonical_url = facts.canonical_url
+    content.likeness = likeness_of(visit.url, facts.links, facts.text)
+    content.shell = not visit.rendered and looks_like_a_shell(facts.tree, facts.utf8)
+    if visit.run.options.compare is Compare.CONTENT:
+        identity, url = visit.run.admission.scope.identity, visit.url
+
+        def same_link(href: str) -> str:
+            link = normalize(href, url)
+            return identity(link) + "#" + href.partition("#")[2] if link else href
+
+        content.fingerprint = fingerprint(facts.tree, facts.utf8, same_link)
+
+
 def _not_modified(visit: Visit, directives: Directives) -> PageItem:
     known = visit.known
     if known is None or known.content is None or known.answer is None:
-        return PageItem(
-            visit.url, visit, permanent("http_304", "nothing was stored to compare with")
-        )
+        verdict = permanent("http_304", "nothing was stored to compare with")
+        return PageItem(visit.url, visit, verdict)
     nofollow = directives.nofollow or known.answer.nofollow
     if directives.noindex:
-        return _not_to_be_stored(visit, known.content, replace(directives, nofollow=nofollow))
+        return _not_stored(visit, skipped(Reason.NOINDEX), known.content, follow=not nofollow)
     return PageItem(visit.url, visit, answer=replace(known.answer, nofollow=nofollow))
 
 
-def _not_to_be_stored(visit: Visit, content: Content, directives: Directives) -> PageItem:
-    links = [] if directives.nofollow else content.links
-    verdict = skipped(Reason.NOINDEX)
-    return PageItem(
-        visit.url, visit, verdict, content.content_type, content.title, passing_links=links
-    )
+def _not_stored(visit: Visit, verdict: Verdict, content: Content, *, follow: bool) -> PageItem:
+    item = PageItem(visit.url, visit, verdict, content.content_type, content.title)
+    (item.passing_links if follow else item.withheld_links).extend(content.links)
+    return item
 
 
 def _answer(response: Response, directives: Directives) -> Answer:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
-from crawlerproj.model.crawler import Crawler, CrawlerSpec, Options
+from crawlerproj.model.crawler import TABLES, Crawler, CrawlerSpec, Options
 from crawlerproj.model.errors import BadInput, NotFound
 from crawlerproj.model.program import program
 from crawlerproj.policy.schedules import first_turn
@@ -53,6 +53,14 @@ class Crawlers:
                 f"a crawler named {spec.name} exists with other URLs ({known.first_url}). "
                 f"Choose a name with --name; --name {spec.name} replaces that one's URLs"
             )
+        options = spec.options
+        if known and spec.keeps_tables:
+            if known.options.auth and known.url_list != url_list:
+                raise BadInput(
+                    f"{spec.name} has a login, which other URLs would get too. Change them in its "
+                    "TOML file, or choose another name"
+                )
+            options = options.model_copy(update={key: getattr(known.options, key) for key in TABLES})
         crawler = Crawler(
             known.id if known else secrets.token_hex(6),
             spec.brand,
@@ -60,7 +68,7 @@ class Crawlers:
             url_list,
             spec.urls[0],
             len(spec.urls),
-            spec.options,
+            options,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)

@@ -8,7 +8,7 @@ from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
 from crawlerproj.model.outcome import USABLE, Outcome
-from crawlerproj.model.page import Answer, BodyLocation, Content, Earlier, Page, TaskRow
+from crawlerproj.model.page import Answer, BodyLocation, Content, Version, Page, TaskRow
 from crawlerproj.model.task import Task
 from crawlerproj.storage.database import (
     Database,
@@ -116,7 +116,7 @@ def decode_page(document: Document) -> Page:
         body and BodyLocation(**body),
         document["withheld_links"],
         document["trail"],
-        earlier and Earlier(**earlier | {"body": BodyLocation(**earlier["body"])}),
+        earlier and Version(**earlier | {"body": BodyLocation(**earlier["body"])}),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 
 from crawlerproj.cli.parser import flag
-from crawlerproj.model.crawler import Options
+from crawlerproj.model.crawler import FLAGS
 from crawlerproj.model.settings import Settings
 from tests.support.cli import ROOT
 
@@ -11,9 +11,10 @@ REFERENCE = ROOT / "docs" / "configuration.md"
 
 
 def with_fresh_tables(text):
-    for heading, model, spell in [("Option", Options, flag), ("Setting", Settings, str.upper)]:
+    tables = [("Option", FLAGS, flag), ("Setting", Settings.model_fields, str.upper)]
+    for heading, fields, spell in tables:
         lines = [f"| {heading} | Default | Meaning |", "|---|---|---|"]
-        for key, field in model.model_fields.items():
+        for key, field in fields.items():
             default = "" if field.default in (None, ()) else field.default
             lines.append(f"| `{spell(key)}` | {default} | {field.description} |")
         table = "\n".join(lines) + "\n"

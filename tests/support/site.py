@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
 _numbers = itertools.count()
+_UNLINKED = ("/robots.txt", "/sitemap.xml")
 
 
 @dataclass
@@ -19,6 +20,8 @@ class Asked:
     headers: dict
     nth: int
     at: float
+    method: str = "GET"
+    body: bytes = b""
     until: float | None = None
 
 
@@ -94,15 +97,15 @@ class Site:
         self._server.server_close()
 
     def requests(self, path=None):
-        """Those for one path, or else all but the ones for robots.txt."""
-        return [r for r in self.log if (r.path == path if path else r.path != "/robots.txt")]
+        """Those for one path, or else all but the ones for robots.txt and /sitemap.xml."""
+        return [r for r in self.log if (r.path == path if path else r.path not in _UNLINKED)]
 
     @property
     def fetched(self):
         return sorted(request.path for request in self.requests())
 
     def answer(self, asked):
-        fallback = None if asked.path == "/robots.txt" else self.routes.get("*")
+        fallback = None if asked.path in _UNLINKED else self.routes.get("*")
         route = self.routes.get(asked.path, fallback)
         if route is None:
             return Says("Not found", 404)
@@ -131,7 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.requestline.split(" ")[1]
         site.counts[path] += 1
         headers = {name.lower(): value for name, value in self.headers.items()}
-        asked = Asked(path, headers, site.counts[path], time.monotonic())
+        sent = self.rfile.read(int(headers.get("content-length", 0)))
+        asked = Asked(path, headers, site.counts[path], time.monotonic(), self.command, sent)
         site.log.append(asked)
         says = site.answer(asked)
         time.sleep(says.after_s)
@@ -148,6 +152,8 @@ class _Handler(BaseHTTPRequestHandler):
             f"{name}: {value}\r\n" for name, value in fields.items() if value is not None
         )
         self.wfile.write(f"HTTP/1.1 {says.status} -\r\n{lines}\r\n".encode("latin-1") + body)
+
+    do_POST = do_GET
 
     def log_message(self, *_):
         pass

@@ -1,0 +1,52 @@
+"""What the latest change did to a page."""
+
+import difflib
+from dataclasses import dataclass
+from datetime import datetime
+
+from crawlerproj.backends import Backends
+from crawlerproj.extract.charsets import as_utf8
+from crawlerproj.extract.html_tree import parse
+from crawlerproj.extract.media_types import HTML_TYPES
+from crawlerproj.extract.text import text_lines
+from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.errors import CrawlerprojError
+from crawlerproj.model.page import Version
+from crawlerproj.operations.reading import body_at, stored_page
+
+_MOST_LINES = 50_000  # Comparing takes quadratic time at worst.
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    url: str
+    before_at: datetime | None  # None if the page has only ever had one version.
+    after_at: datetime
+    lines: list[str]  # The hunks of a unified diff.
+
+
+def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: bool) -> Difference:
+    page = stored_page(backends, crawler, typed_url)
+    earlier, latest = page.earlier, page.stored_version()
+    assert latest is not None
+    if earlier is None:
+        return Difference(page.row.url, None, latest.stored_at, [])
+    before, after = (_lines(backends, version, source=source) for version in (earlier, latest))
+    hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
+    return Difference(page.row.url, earlier.stored_at, latest.stored_at, hunks)
+
+
+def _lines(backends: Backends, version: Version, *, source: bool) -> list[str]:
+    kind = version.content_type
+    if not (kind.startswith("text/") or kind.endswith(("xml", "json"))):
+        raise CrawlerprojError(f"a page of type {kind} cannot be compared as text")
+    declared = version.charset and f"charset={version.charset}"
+    utf8, _ = as_utf8(body_at(backends, version.body), declared)
+    if kind in HTML_TYPES and not source:
+        lines = text_lines(parse(utf8))
+    else:
+        text = utf8.decode(errors="replace")
+        lines = (text.replace("><", ">\n<") if kind.endswith("ml") else text).splitlines()
+    if len(lines) > _MOST_LINES:
+        raise CrawlerprojError(f"a page of over {_MOST_LINES:,} lines is too long to compare")
+    return lines

@@ -1,0 +1,175 @@
+"""Why a URL was or was not fetched, and which pages link to broken ones."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from crawlerproj.backends import Backends
+from crawlerproj.coordinator.building import load_admission
+from crawlerproj.model.execution import Execution, State, iso
+from crawlerproj.model.outcome import USABLE, Outcome, Reason, Warn
+from crawlerproj.model.page import Page, SitemapNote, TaskRow
+from crawlerproj.operations.reading import spellings_of
+from crawlerproj.policy.admission import Admission
+from crawlerproj.policy.chains import shape_of
+from crawlerproj.policy.redirects import end_of
+from crawlerproj.policy.scope import Refusal
+from crawlerproj.policy.urls import twins_of
+
+_MOST_SOURCES = 20
+_DETAILS: dict[str, str] = {
+    Outcome.NEW: "it was fetched and stored for the first time",
+    Outcome.CHANGED: "it was fetched and stored again",
+    Outcome.UNCHANGED: "it is as it was when it was stored",
+    Reason.EMPTY: "the answer had no body",
+    Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
+    Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
+    Warn.EMPTY_SHELL: "it looks like an empty shell that needs --render auto",
+    Warn.REMOVAL_HELD: "it stays stored, because over half of its site would go at once",
+}
+
+
+@dataclass(slots=True)
+class Explanation:
+    url: str
+    reason: str | None
+    detail: str
+    row: TaskRow | None = None  # None if the URL was no task.
+    linked_from: list[str] = field(default_factory=list)
+
+    @property
+    def attempts(self) -> list[tuple[datetime, str]]:
+        if (row := self.row) is None or len(row.earlier_attempts) >= row.attempts:
+            return list(row.earlier_attempts) if row else []
+        last = row.reason if row.error or not row.status else f"http_{row.status}"
+        return [*row.earlier_attempts, (row.at, last or "")]
+
+    def as_json(self) -> dict[str, object]:
+        row = self.row
+        return {
+            "url": self.url,
+            "outcome": row and row.outcome,
+            "reason": self.reason,
+            "detail": self.detail,
+            "depth": row and row.depth,
+            "found_on": row.found_on if row else next(iter(self.linked_from), None),
+            "linked_from": self.linked_from[:_MOST_SOURCES],
+            "link_count": len(self.linked_from),
+            "attempts": [{"at": iso(at), "result": result} for at, result in self.attempts],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenLink:
+    row: TaskRow
+    linked_from: list[str]
+
+
+def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
+    records = backends.records
+    admission, starts = load_admission(records, execution)
+    typed = spellings_of(typed_url)
+    spellings = typed + [admission.scope.identity(url) for url in typed]
+    rows = records.rows.find(execution.id, spellings)
+    url = next((url for url in spellings if url in rows), spellings[len(typed)])
+    any_query = bool(execution.crawler.options.drop_params)
+    sources = [
+        _Source(page, link, admission)
+        for page in records.links.leading_to(execution, url, any_query=any_query)
+        if (link := next((u for u in _ways_out(page) if admission.scope.identity(u) == url), None))
+    ]
+    if url in rows:
+        row = rows[url]
+        return Explanation(url, row.reason, _detail_of(row), row, [s.url for s in sources])
+    if note := records.sitemaps.find(execution.id, url):
+        return Explanation(url, "sitemap", _about_a_sitemap(note))
+    # A page keeps the depth of its first visit, and its row the shortest.
+    shortest = records.rows.find(execution.id, [source.url for source in sources])
+    for source in sources:
+        source.depth += shortest.get(source.url, source.row).depth
+    reason, detail = _why_no_task(url, sources, admission, execution, is_start=url in starts)
+    if twin := next(iter(records.rows.find(execution.id, twins_of(url))), None):
+        detail += f"; {twin} was a task"
+    return Explanation(url, reason, detail, None, [source.url for source in sources])
+
+
+class _Source:
+    """A page that leads to the URL."""
+
+    def __init__(self, page: Page, link: str, admission: Admission) -> None:
+        self.row, self.url = page.row, page.row.url
+        redirects = link == page.row.redirects_to
+        self.depth = 0 if redirects else 1
+        self.in_a_trap = page.row.reason == Reason.TRAP or admission.trails(page).get(link, "") is None
+        self.followed = not self.in_a_trap and (redirects or link in page.links_to_follow())
+
+
+def _ways_out(page: Page) -> list[str]:
+    links = page.content.links if page.content and page.row.outcome in USABLE else []
+    redirect = [page.row.redirects_to] if page.row.redirects_to else []
+    return [*redirect, *links, *page.passing_links, *page.withheld_links]
+
+
+def _why_no_task(
+    url: str, sources: list[_Source], admission: Admission, execution: Execution, *, is_start: bool
+) -> tuple[str, str]:
+    scope, followed = admission.scope, [source for source in sources if source.followed]
+    depth = 0 if is_start else min((source.depth for source in followed), default=1)
+    refusal = scope.refusal(url, depth)
+    if refusal and (refusal is not Refusal.MAX_DEPTH or followed):
+        return refusal, scope.rule_against(url, depth)
+    if sources and not (followed or is_start):
+        if any(source.in_a_trap for source in sources):
+            return Reason.TRAP, f"only pages in a trap link to it ({shape_of(sources[0].url)})"
+        return "nofollow", "the pages that link to it say nofollow, or only redirect"
+    if not (followed or is_start):
+        so_far = "" if execution.state.ended else " so far"
+        cut = f" before {execution.stop_reason} was reached" if execution.stop_reason else so_far
+        return "not_linked", f"no page or sitemap that was read{cut} led to it"
+    if not execution.state.ended:
+        return "queued", "it has no result yet; `status` shows what its site waits for"
+    if execution.state is State.CANCELLED:
+        return "cancelled", "the execution was cancelled before its turn"
+    limit = execution.crawler.options.max_pages
+    return "max_pages", f"the execution had its {limit:,} tasks before this URL was found"
+
+
+def _detail_of(row: TaskRow) -> str:
+    if row.outcome is Outcome.REDIRECTED:
+        usual = f"it redirects to {row.redirects_to}"
+    else:
+        usual = _DETAILS.get(row.reason or row.outcome, f"the site answered HTTP {row.status}")
+    said = [usual, row.detail] if row.outcome in USABLE else [row.detail or usual]
+    return "; ".join(filter(None, [*said, _DETAILS.get(row.warning or "")]))
+
+
+def _about_a_sitemap(note: SitemapNote) -> str:
+    if not (note.pages or note.sitemaps):
+        return f"it was tried as a sitemap and passed over: {note.problem or 'it lists nothing'}"
+    counts = f"{note.sitemaps:,} sitemaps" if note.sitemaps else f"{note.pages:,} URLs"
+    return f"it was read as a sitemap of {counts}" + (f" ({note.problem})" if note.problem else "")
+
+
+def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
+    """Each failed or vanished URL, with the pages that link to it, also through redirects."""
+    records = backends.records
+    broken = {
+        row.url: row
+        for outcome in (Outcome.FAILED, Outcome.REMOVED)
+        for row in records.rows.of_execution(execution.id, outcome=outcome)
+        if row.reason not in (Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE)
+    }
+    if not broken:
+        return []
+    identity = load_admission(records, execution)[0].scope.identity
+    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    ends = {url: end_of(url, redirects) for url in redirects}
+    sources: defaultdict[str, list[str]] = defaultdict(list)
+    for page in records.links.pages_read_by(execution):
+        links = () if page.row.redirects_to else map(identity, _ways_out(page))
+        for url in broken.keys() & {ends.get(link, link) for link in links}:
+            sources[url].append(page.row.url)
+    return [
+        BrokenLink(row, sources.get(url) or ([row.found_on] if row.found_on else []))
+        for url, row in sorted(broken.items())
+    ]
