@@ -1,7 +1,8 @@
-"""Undoes Content-Encoding, never producing much more than a limit."""
+"""Undoes Content-Encoding piece by piece, so that a bomb never fills the memory."""
 
 import sys
 import zlib
+from collections.abc import Iterable, Iterator
 
 import brotli
 
@@ -11,63 +12,112 @@ else:
     from backports import zstd
 
 ACCEPTED = "gzip, deflate, br, zstd"
+_GZIP = ("gzip", "x-gzip")
+_KNOWN = frozenset({*_GZIP, "deflate", "br", "zstd"})
 _GZIP_MAGIC = b"\x1f\x8b"
 _FLUSHED = b"\x00\x00\xff\xff"
 _MOST_LAYERS = 3
+_MOST_MEMBERS = 1000
+_PIECE_BYTES = 256 * 1024
+_ZSTD_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}  # RFC 9659
 
 
 class Undecodable(ValueError):
     """The body is cut short or damaged."""
 
 
-def decoded(body: bytes, content_encoding: str, limit: int, *, framed: bool = True) -> bytes:
-    """The body, or a start of it that is longer than `limit`.
+def layers_of(content_encoding: str) -> list[str]:
+    """Outermost first. Like browsers, this ignores "utf-8", "none" and other such names."""
+    names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
+    return [name for name in names if name in _KNOWN][:_MOST_LAYERS]
 
-    `framed` says that the server itself marked the body's end, and did not just hang up.
-    """
-    names = [name.strip() for name in content_encoding.lower().split(",")]
-    for name in reversed(names[-_MOST_LAYERS:]):
-        if not body or len(body) > limit:
-            break
-        try:
-            if name in ("gzip", "x-gzip"):
-                body = gunzipped(body, limit, framed=framed)
-            elif name == "deflate":
-                has_zlib_header = body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
-                body, _ = _inflated(body, 15 if has_zlib_header else -15, limit, framed)
-            elif name == "br":
-                unbrotli = brotli.Decompressor()
-                body = unbrotli.process(body, output_buffer_limit=limit + 1)
-                _require(len(body) > limit or unbrotli.is_finished())
-            elif name == "zstd":
-                body = _unzstd(body, limit)
-        except (zlib.error, brotli.error, zstd.ZstdError) as error:
-            raise Undecodable(str(error)) from error
-    return body
+
+def marks_its_own_end(layers: list[str], start: bytes) -> bool:
+    """Whether decoding a body that starts so would show that it is cut short."""
+    return bool(layers and start) and (layers[0] not in _GZIP or start.startswith(_GZIP_MAGIC))
+
+
+def decoded(body: bytes, content_encoding: str, limit: int, *, framed: bool = True) -> bytes:
+    """The body, or a start of it that is longer than `limit`."""
+    # In pieces, because a decoder copies all that it leaves unread.
+    pieces = (body[at : at + _PIECE_BYTES] for at in range(0, len(body), _PIECE_BYTES))
+    return b"".join(decoding(pieces, layers_of(content_encoding), limit, framed=framed))
 
 
 def gunzipped(body: bytes, limit: int, *, framed: bool = True) -> bytes:
     """A body that is not gzip after all stays as it is, and junk after the last member goes."""
-    if not body.startswith(_GZIP_MAGIC):
-        return body
-    parts: list[bytes] = []
-    room, view = limit, memoryview(body)
-    while view[:2] == _GZIP_MAGIC and room >= 0 and len(parts) < 1000:
-        part, rest = _inflated(view, 31, room, framed)
-        parts.append(part)
-        room, view = room - len(part), memoryview(rest)
-    _require(room < 0 or view[:2] != _GZIP_MAGIC)
-    return b"".join(parts)
+    return decoded(body, "gzip", limit, framed=framed)
 
 
-def _inflated(
-    data: bytes | memoryview, wbits: int, limit: int, framed: bool
-) -> tuple[bytes, bytes]:
-    stream = zlib.decompressobj(wbits)
-    output = stream.decompress(data, limit + 1)
-    if not (stream.eof or len(output) > limit or (framed and data[-4:] == _FLUSHED)):
-        _require(_lacks_only_its_checksum(stream))
-    return output, stream.unused_data
+def decoding(
+    pieces: Iterable[bytes], layers: list[str], limit: int, *, framed: bool
+) -> Iterator[bytes]:
+    """Stops with the piece that goes past `limit`.
+
+    `framed` says that the server itself marked the body's end, and did not just hang up.
+    """
+    for depth, name in enumerate(layers):
+        # An inner layer could swallow any amount without ever giving a byte.
+        source = _Source(_up_to(2 * limit + _PIECE_BYTES, pieces) if depth else pieces)
+        pieces = _undone(name, source, framed)
+    try:
+        yield from _up_to(limit, pieces)
+    except (zlib.error, brotli.error, zstd.ZstdError) as error:
+        raise Undecodable(str(error)) from None
+
+
+def _up_to(limit: int, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    for piece in pieces:
+        yield piece
+        if (limit := limit - len(piece)) < 0:
+            return
+
+
+class _Source:
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces = filter(None, pieces)
+        self.ahead = b""
+
+    def peek(self, size: int) -> bytes:
+        while len(self.ahead) < size and (piece := next(self._pieces, b"")):
+            self.ahead += piece
+        return self.ahead[:size]
+
+    def take(self) -> bytes:
+        piece, self.ahead = self.ahead or next(self._pieces, b""), b""
+        return piece
+
+
+def _undone(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
+    start = source.peek(2)
+    if not start or (name in _GZIP and start != _GZIP_MAGIC):
+        yield from iter(source.take, b"")
+    elif name == "deflate":
+        has_zlib_header = start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
+        yield from _inflated(source, 15 if has_zlib_header else -15, framed)
+    elif name == "br":
+        yield from _unbrotlied(source)
+    else:
+        for _ in range(_MOST_MEMBERS):
+            yield from _unzstded(source) if name == "zstd" else _inflated(source, 31, framed)
+            start = source.peek(2)
+            if not start or (name in _GZIP and start != _GZIP_MAGIC):
+                return
+        raise Undecodable("the compressed data has too many parts")
+
+
+def _inflated(source: _Source, wbits: int, framed: bool) -> Iterator[bytes]:
+    stream, last = zlib.decompressobj(wbits), b""
+    while not stream.eof:
+        if not (data := stream.unconsumed_tail):
+            data = source.take()
+            last = (last + data[-4:])[-4:]
+        if output := stream.decompress(data, _PIECE_BYTES):
+            yield output
+        elif not data and not stream.eof:
+            _require((framed and last == _FLUSHED) or _lacks_only_its_checksum(stream))
+            return
+    source.ahead = stream.unused_data
 
 
 def _lacks_only_its_checksum(stream: "zlib._Decompress") -> bool:
@@ -80,15 +130,23 @@ def _lacks_only_its_checksum(stream: "zlib._Decompress") -> bool:
     return False
 
 
-def _unzstd(body: bytes, limit: int) -> bytes:
-    output = bytearray()
-    for _ in range(1000):
-        frame = zstd.ZstdDecompressor()
-        output += frame.decompress(body, limit + 1 - len(output))
-        _require(frame.eof or len(output) > limit)
-        if len(output) > limit or not (body := frame.unused_data):
-            return bytes(output)
-    raise Undecodable("too many frames")
+def _unbrotlied(source: _Source) -> Iterator[bytes]:
+    stream, output = brotli.Decompressor(), b""
+    while not stream.is_finished():
+        data = b""
+        if not output and stream.can_accept_more_data():
+            _require(bool(data := source.take()))
+        yield (output := stream.process(data, output_buffer_limit=_PIECE_BYTES))
+
+
+def _unzstded(source: _Source) -> Iterator[bytes]:
+    frame = zstd.ZstdDecompressor(options=_ZSTD_WINDOW)
+    while not frame.eof:
+        data = b""
+        if frame.needs_input:
+            _require(bool(data := source.take()))
+        yield frame.decompress(data, _PIECE_BYTES)
+    source.ahead = frame.unused_data
 
 
 def _require(complete: bool) -> None:

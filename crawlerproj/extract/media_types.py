@@ -3,6 +3,7 @@
 import re
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+SNIFFED_BYTES = 1024
 
 _TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)", re.ASCII)
 _REFUSED_FAMILIES = ("audio/", "font/", "image/", "model/", "video/", "multipart/")
@@ -21,6 +22,7 @@ _LOOKS_LIKE_HTML = re.compile(
     re.IGNORECASE,
 )
 _CONTROL_BYTES = bytes([*range(9), 11, *range(14, 27), *range(28, 32)])
+_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _OFFICE_PARTS = {
     b"word/document.xml": _OFFICE + "wordprocessingml.document",
@@ -46,16 +48,21 @@ def is_refused(declared: str | None) -> bool:
     )
 
 
+def starts_like_media(declared: str | None, start: bytes) -> bool:
+    """Whether the first bytes show that `sniffed_type` will refuse the body, whatever follows."""
+    return not start.startswith((_ZIP, _OLE)) and sniffed_type(declared, start) is None
+
+
 def sniffed_type(declared: str | None, body: bytes) -> str | None:
     """The type that `body` really has, or None if it is neither text nor a known document."""
-    head = body[:1024]
+    head = body[:SNIFFED_BYTES]
     if head.lstrip().startswith(b"%PDF-") or (declared == "application/pdf" and b"%PDF-" in head):
         return "application/pdf"
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(_ZIP):
         if declared and declared.startswith("application/vnd.oasis.opendocument."):
             return declared
         return _first_found(_OFFICE_PARTS, body)
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
+    if head.startswith(_OLE):
         if declared in _OLD_OFFICE_STREAMS.values():
             return declared
         return _first_found(_OLD_OFFICE_STREAMS, body)
