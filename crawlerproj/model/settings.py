@@ -12,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.fleet_settings import FleetSettings
+from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.redis_address import RedisAddress
 from crawlerproj.model.validation import validated
 
@@ -42,6 +43,15 @@ class Settings(FleetSettings, frozen=True):
     )
     contact_url: str | None = Field(
         None, description="Your page for webmasters, sent in the User-Agent."
+    )
+    proxy_url: str | None = Field(
+        None,
+        repr=False,
+        description="Crawl through this proxy: `http://` or `https://`, then `host:port` or "
+        "`user:password@host:port`. `http_proxy` and its like are ignored.",
+    )
+    proxy_bypass: str | None = Field(
+        None, description="Hosts or domains that are reached without the proxy, comma-separated."
     )
     concurrent_requests: int = Field(
         64, ge=1, le=10_000, description="Requests that one process holds open, over all sites."
@@ -106,6 +116,15 @@ class Settings(FleetSettings, frozen=True):
         return RedisAddress.named_by(
             self.redis_url, self.redis_host, self.redis_port, self.redis_db, self.redis_params or {}
         )
+
+    @property
+    def proxy(self) -> Proxy | None:
+        return Proxy.named_by(self.proxy_url, self.proxy_bypass or "") if self.proxy_url else None
+
+    @model_validator(mode="after")
+    def _proxy_is_usable(self) -> Self:
+        _ = self.proxy  # Not a field's validator, whose error would quote the password.
+        return self
 
     @field_validator("contact_url")
     @classmethod
