@@ -2,18 +2,29 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import aiohttp
 
-from crawlerproj.extract.encodings import decoded
-from crawlerproj.extract.media_types import HTML_TYPES, declared_type, is_refused
+from crawlerproj.downloader.framing import Ending, Payload
+from crawlerproj.downloader.spooling import SMALL_BYTES, Budget, Spool
+from crawlerproj.extract.encodings import Undecodable, decoding, layers_of, marks_its_own_end
+from crawlerproj.extract.media_types import (
+    HTML_TYPES,
+    SNIFFED_BYTES,
+    declared_type,
+    is_refused,
+    starts_like_media,
+)
 from crawlerproj.items import Ended
 from crawlerproj.model.outcome import Reason, permanent, skipped
 
 # Reading the body of an error or a redirect only serves to keep the connection.
 _UNWANTED_BODY_BYTES = 65_536
 _UNWANTED_BODY_S = 0.2
+_FIRST_SILENCE_S = 0.5
+_COMPRESSED_SNIFF_BYTES = 256 * 1024  # More than a block of zstd, which decodes only whole.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,41 +37,154 @@ class Wanted:
 
 
 class BodyReader:
+    def __init__(self, congested: Callable[[], bool] = lambda: False) -> None:
+        """While `congested` says so, large bodies stay on disk."""
+        self._budget = Budget(congested)
+        self._large_decoder = asyncio.Lock()
+
     async def read(
-        self, reply: aiohttp.ClientResponse, wanted: Wanted, until_done: contextlib.ExitStack
+        self,
+        reply: aiohttp.ClientResponse,
+        wanted: Wanted,
+        until_done: contextlib.ExitStack,
+        before_waiting: Callable[[], object] = lambda: None,
     ) -> bytes:
-        """`until_done` is closed when the caller no longer holds the body."""
+        """`until_done` is closed when the caller no longer holds the body.
+
+        `before_waiting` is called when a large body is complete, and any further delay is ours.
+        """
+        payload = reply.content
         if not (200 <= reply.status < 300 or wanted.any_status):
-            with contextlib.suppress(
-                TimeoutError, aiohttp.ClientError, aiohttp.http.HttpProcessingError
-            ):
-                async with asyncio.timeout(_UNWANTED_BODY_S):
-                    await _read_past(reply, _UNWANTED_BODY_BYTES)
+            await _discard(payload)
             return b""
-        declared = declared_type(reply.headers.get("Content-Type"))
+        declared = declared_type(reply.headers.getall("Content-Type", [""])[-1])
         if wanted.refuses_media and is_refused(declared):
             raise Ended(skipped(Reason.CONTENT_TYPE, declared))
-        limit = wanted.html_bytes if declared in HTML_TYPES else wanted.other_bytes
-        if wanted.truncates:
-            return await _read_decoded(reply, limit)
-        announced = 0 if "Content-Encoding" in reply.headers else reply.content_length or 0
-        if announced > limit or len(body := await _read_decoded(reply, limit)) > limit:
-            raise Ended(permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"))
-        return body
+        if not isinstance(payload, Payload):  # The status or the method rules out a body.
+            return b""
+        layers = []
+        if "Content-Encoding" in reply.headers:
+            layers = layers_of(",".join(reply.headers.getall("Content-Encoding")))
+        download = _Download(payload, layers, declared, wanted, self._large_decoder)
+        try:
+            body = await download.finished()
+            if body.size > download.limit and not wanted.truncates:
+                raise _too_large(download.limit)
+            if body.size > SMALL_BYTES:
+                reply.release()
+                before_waiting()
+                await self._budget.admit(body.size, until_done)
+            return body.whole()
+        finally:
+            download.close()
 
 
-async def _read_decoded(reply: aiohttp.ClientResponse, limit: int) -> bytes:
-    """The body, or something longer than `limit` if it is longer."""
-    body = await _read_past(reply, limit)
-    if encoding := ",".join(reply.headers.getall("Content-Encoding", ())):
-        framed = "Content-Length" in reply.headers or "Transfer-Encoding" in reply.headers
-        return decoded(body, encoding, limit, framed=framed)
-    return body
+class _Download:
+    """A body is decoded only once it is here: each open decoder may hold a window of 16 MB."""
+
+    def __init__(
+        self,
+        payload: Payload,
+        layers: list[str],
+        declared: str | None,
+        wanted: Wanted,
+        large_decoder: asyncio.Lock,
+    ) -> None:
+        self._payload, self._layers, self._declared = payload, layers, declared
+        self._wanted, self._large_decoder = wanted, large_decoder
+        self.limit = wanted.html_bytes if declared in HTML_TYPES else wanted.other_bytes
+        self._sent, self._decoded = Spool(), Spool()
+        self._start = b""
+        self._silence_s = _FIRST_SILENCE_S
+
+    async def finished(self) -> Spool:
+        """The whole body, or a start of it that is longer than the limit."""
+        payload, sent, wanted = self._payload, self._sent, self._wanted
+        if not (self._layers or wanted.truncates) and (payload.announced or 0) > self.limit:
+            if wanted.refuses_media:  # A film is skipped, however long it is.
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_FIRST_SILENCE_S):
+                        await self._receive()
+                self._refuse_media()
+            raise _too_large(self.limit)
+        sniff_at = _COMPRESSED_SNIFF_BYTES if self._layers else SNIFFED_BYTES
+        unsniffed = wanted.refuses_media
+        while sent.size <= self.limit and not payload.at_eof():
+            if not await self._receive():
+                with contextlib.suppress(Undecodable):
+                    return await self._decode(framed=False)
+                self._decoded.close()
+            if unsniffed and sent.size >= sniff_at and not payload.at_eof():
+                unsniffed = False
+                self._refuse_media()
+        if sent.size > self.limit:
+            if not wanted.truncates:
+                raise _too_large(self.limit)
+        elif payload.ending is Ending.CUT and not self._may_end_early():
+            raise aiohttp.ClientPayloadError
+        return await self._decode(framed=payload.ending is Ending.MARKED) if self._layers else sent
+
+    def close(self) -> None:
+        self._sent.close()
+        self._decoded.close()
+        if not self._payload.at_eof() and not self._payload.exception():
+            self._payload.read_nowait()  # The reply is part of a cycle, and would keep it.
+
+    def _may_end_early(self) -> bool:
+        """Some servers announce the length that a body had before they compressed it."""
+        return bool(self._payload.announced) and marks_its_own_end(self._layers, self._start)
+
+    async def _receive(self) -> bool:
+        """False if the server falls silent in a body that may be complete."""
+        payload = self._payload
+        if not payload.is_eof() and self._may_end_early():
+            try:
+                async with asyncio.timeout(self._silence_s):
+                    piece = await payload.readany()
+            except TimeoutError:
+                self._silence_s *= 2
+                return False
+        else:
+            piece = await payload.readany()
+        if len(self._start) < 2:
+            self._start += piece[:2]
+        self._sent.add(piece)
+        return True
+
+    def _refuse_media(self) -> None:
+        start = b""
+        with contextlib.suppress(Undecodable):
+            for piece in decoding(self._sent.pieces(), self._layers, SNIFFED_BYTES, framed=False):
+                start += piece[: SNIFFED_BYTES - len(start)]
+        if self._layers and not any(start):
+            return  # Compressed zeros are a bomb, and `too_large` says so.
+        if starts_like_media(self._declared, start):
+            raise Ended(skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document"))
+
+    async def _decode(self, *, framed: bool) -> Spool:
+        if self._sent.size <= SMALL_BYTES:
+            limit = min(self.limit, SMALL_BYTES // 2)  # With the piece that goes past, still small.
+            self._decode_past(limit, framed)
+            if self._decoded.size <= limit or limit == self.limit:
+                return self._decoded
+            self._decoded.close()
+        async with self._large_decoder:
+            await asyncio.sleep(0)  # Many at once must not hold up the loop together.
+            self._decode_past(self.limit, framed)
+        return self._decoded
+
+    def _decode_past(self, limit: int, framed: bool) -> None:
+        for piece in decoding(self._sent.pieces(), self._layers, limit, framed=framed):
+            self._decoded.add(piece)
 
 
-async def _read_past(reply: aiohttp.ClientResponse, limit: int) -> bytes:
-    chunks, size = [], 0
-    while size <= limit and (chunk := await reply.content.readany()):
-        chunks.append(chunk)
-        size += len(chunk)
-    return b"".join(chunks)
+def _too_large(limit: int) -> Ended:
+    return Ended(permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"))
+
+
+async def _discard(payload: aiohttp.StreamReader) -> None:
+    size = 0
+    with contextlib.suppress(TimeoutError, aiohttp.ClientError):
+        async with asyncio.timeout(_UNWANTED_BODY_S):
+            while size <= _UNWANTED_BODY_BYTES and (piece := await payload.readany()):
+                size += len(piece)

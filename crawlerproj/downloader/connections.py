@@ -2,26 +2,24 @@
 
 import errno
 import socket
-import ssl
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
-from functools import cache
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from ipaddress import ip_address
-from typing import Any, ClassVar
-from weakref import WeakSet
+from typing import Any
 
 import aiohttp
-import certifi
 from aiohttp.abc import ResolveResult
 from aiohttp.connector import Connection
 from yarl import URL
 
+from crawlerproj.downloader.connector import Connector, ProxyFailure, refusal, verifying_context
+from crawlerproj.downloader.framing import LenientProtocol
+from crawlerproj.downloader.targets import Targets
 from crawlerproj.extract.encodings import ACCEPTED
+from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.settings import Settings
 from crawlerproj.policy.addresses import may_connect
 from crawlerproj.policy.robots import user_agent
-
-_LONGEST_HEADER = 256 * 1024  # What browsers accept.
 
 
 class ForbiddenAddress(OSError):
@@ -36,6 +34,8 @@ class StaleConnection(aiohttp.ClientConnectionError):
 class Pools:
     def __init__(self, settings: Settings) -> None:
         self._user_agent = user_agent(settings.contact_url)
+        self._proxy = settings.proxy
+        self._targets = Targets()
         self._pools: dict[bool, aiohttp.ClientSession] = {}
 
     def request(
@@ -49,22 +49,60 @@ class Pools:
         verify_tls: bool,
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """Exactly one request: it is never repeated, and no redirect is followed."""
-        if private_allowed not in self._pools:
-            self._pools[private_allowed] = _open_pool(
-                private_allowed=private_allowed, user_agent=self._user_agent
-            )
-        return self._pools[private_allowed].request(
-            method,
-            URL(url, encoded=True),
-            headers=headers,
-            data=body or None,
-            allow_redirects=False,
-            ssl=_verifying_context() if verify_tls and url.startswith("https:") else False,
-        )
+        target = URL(url, encoded=True)
+        options: dict[str, Any] = {
+            "headers": headers,
+            "data": body or None,
+            "allow_redirects": False,
+            "ssl": verifying_context() if verify_tls and url.startswith("https:") else False,
+        }
+        if self._proxy and self._proxy.serves(target.raw_host or ""):
+            return self._through(self._proxy, method, target, options, private_allowed)
+        return self._pool(private_allowed).request(method, target, **options)
 
     async def close(self) -> None:
         for pool in self._pools.values():
             await pool.close()
+
+    def _pool(self, private_allowed: bool) -> aiohttp.ClientSession:
+        if private_allowed not in self._pools:
+            self._pools[private_allowed] = _open_pool(
+                private_allowed=private_allowed, user_agent=self._user_agent
+            )
+        return self._pools[private_allowed]
+
+    @asynccontextmanager
+    async def _through(
+        self, proxy: Proxy, method: str, target: URL, options: dict[str, Any], private_allowed: bool
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        for address in await self._targets.addresses_of(target.raw_host or ""):
+            if not may_connect(address, private_allowed=private_allowed):  # The proxy picks any.
+                raise ForbiddenAddress(str(address))
+        tunnelled = target.scheme == "https"
+        if proxy.authorization:
+            credentials = [("Proxy-Authorization", proxy.authorization)]
+            if tunnelled:
+                options["proxy_headers"] = credentials
+            else:
+                options["headers"] = [*options["headers"], *credentials]
+        pool = self._pool(private_allowed=True)  # It connects to the proxy alone.
+        try:
+            reply = await pool.request(method, target, proxy=proxy.url, **options)
+        except aiohttp.ClientError as error:
+            if tunnelled or isinstance(error, ProxyFailure):
+                raise
+            if isinstance(error, StaleConnection):
+                raise StaleConnection("the proxy (PROXY_URL) hung up without an answer") from None
+            raise ProxyFailure("passed on no valid answer") from None
+        async with reply:
+            if not tunnelled and _is_the_proxys_own(reply):
+                raise refusal(reply.status)
+            yield reply
+
+
+def _is_the_proxys_own(reply: aiohttp.ClientResponse) -> bool:
+    says_so = "X-Squid-Error" in reply.headers or "error=" in reply.headers.get("Proxy-Status", "")
+    return reply.status == 407 or (reply.status >= 400 and says_so)
 
 
 def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSession:
@@ -76,7 +114,7 @@ def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSessi
             raise ForbiddenAddress(address)
         return socket.socket(family, kind, protocol)
 
-    connector = aiohttp.TCPConnector(
+    connector = Connector(
         limit=0,
         resolver=_Resolver(private_allowed),
         socket_factory=open_socket,
@@ -94,18 +132,7 @@ def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSessi
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),
         response_class=_Response,
-        max_line_size=_LONGEST_HEADER,
-        max_field_size=_LONGEST_HEADER,
-        max_headers=256,
     )
-
-
-@cache
-def _verifying_context() -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if not context.get_ca_certs():  # Some Pythons come without the system's.
-        context.load_verify_locations(certifi.where())
-    return context
 
 
 class _Resolver(aiohttp.ThreadedResolver):
@@ -132,11 +159,10 @@ class _Response(aiohttp.ClientResponse):
     It does not when it sees another kind of error.
     """
 
-    _used: ClassVar[WeakSet[object]] = WeakSet()
-
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        reused = connection.protocol in self._used
-        self._used.add(connection.protocol)
+        protocol = connection.protocol
+        assert isinstance(protocol, LenientProtocol)
+        reused, protocol.used = protocol.used, True
         try:
             return await super().start(connection)
         except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:

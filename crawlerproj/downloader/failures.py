@@ -6,19 +6,40 @@ import ssl
 import aiohttp
 
 from crawlerproj.downloader.connections import ForbiddenAddress
+from crawlerproj.downloader.connector import ProxyFailure
+from crawlerproj.downloader.spooling import NoTemporarySpace
 from crawlerproj.extract.encodings import Undecodable
 from crawlerproj.items import Ended, Unreachable
 from crawlerproj.model.outcome import Reason, Verdict, permanent, transient
 
 FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError)
 
+_UNCONNECTED = (aiohttp.ClientConnectorError, UnicodeError, ForbiddenAddress, ProxyFailure)
+_NOT_TLS = "the server does not speak TLS on this port"
+_OBSOLETE = "the server offers only obsolete versions of TLS"
+_TLS_PROBLEMS = {
+    "WRONG_VERSION_NUMBER": _NOT_TLS,
+    "RECORD_LAYER_FAILURE": _NOT_TLS,
+    "PACKET_LENGTH_TOO_LONG": _NOT_TLS,
+    "UNSUPPORTED_PROTOCOL": _OBSOLETE,
+    "TLSV1_ALERT_PROTOCOL_VERSION": _OBSOLETE,
+    "SSLV3_ALERT_HANDSHAKE_FAILURE": "the server refused the TLS handshake",
+}
+
 
 def ending_for(error: Exception) -> Ended:
-    connected = not isinstance(error, aiohttp.ClientConnectorError | UnicodeError)
-    return (Ended if connected else Unreachable)(_verdict_on(error))
+    return (Unreachable if isinstance(error, _UNCONNECTED) else Ended)(_verdict_on(error))
 
 
-def _verdict_on(error: Exception) -> Verdict:
+def _verdict_on(error: BaseException) -> Verdict:
+    if isinstance(error, ProxyFailure):
+        what = str(error)
+        if not what and error.__cause__:
+            what = f"could not be reached: {_verdict_on(error.__cause__).detail}"
+        return transient(Reason.CONNECTION, f"the proxy (PROXY_URL) {what}")
+    if isinstance(error, NoTemporarySpace):
+        why = (error.strerror or "it cannot be written").lower()
+        return transient(Reason.INTERNAL, f"the temporary folder (TMPDIR) took no body: {why}")
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         problem = error.certificate_error
         return permanent(Reason.TLS, getattr(problem, "verify_message", None) or str(problem))
@@ -26,13 +47,16 @@ def _verdict_on(error: Exception) -> Verdict:
     if isinstance(cause, ForbiddenAddress):
         return permanent(Reason.PRIVATE_ADDRESS, cause.strerror)
     if isinstance(error, aiohttp.ClientSSLError) and not isinstance(cause, ssl.SSLEOFError):
-        return permanent(Reason.TLS, str(getattr(cause, "reason", None) or cause)[:200])
+        code = str(getattr(cause, "reason", None) or cause)[:200]
+        return permanent(Reason.TLS, _TLS_PROBLEMS.get(code, code.lower().replace("_", " ")))
     if isinstance(error, aiohttp.ClientConnectorDNSError | UnicodeError):
         return transient(Reason.DNS, "the host name was not found")
     if isinstance(cause, OSError) and cause.errno and not isinstance(cause, ssl.SSLError):
         return transient(Reason.CONNECTION, os.strerror(cause.errno).lower())
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return transient(Reason.CONNECTION, "the connection ended while it was being set up")
     if isinstance(error, aiohttp.ClientPayloadError | Undecodable):
         return transient(Reason.CONNECTION, "the body was cut short or could not be decoded")
     if isinstance(error, aiohttp.ClientResponseError):
-        return transient(Reason.CONNECTION, "the answer was not valid HTTP")
+        return transient(Reason.CONNECTION, error.message or "the answer was not valid HTTP")
     return transient(Reason.CONNECTION, ascii(str(error) or type(error).__name__)[1:-1][:200])

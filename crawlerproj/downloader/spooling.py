@@ -1,0 +1,96 @@
+"""Keeps large bodies on disk, and lets only a few into memory at a time."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO
+
+SMALL_BYTES = 1_000_000
+_BUDGET_BYTES = 64_000_000
+_PIECE_BYTES = 256 * 1024
+_TICK_S = 0.01
+_PATIENCE_TICKS = 200
+
+
+class NoTemporarySpace(OSError):
+    pass
+
+
+class Spool:
+    """Close it: a traceback that mentions it would keep its bytes until the collector runs."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._pieces: list[bytes] = []
+        self._file: IO[bytes] | None = None
+
+    def add(self, piece: bytes) -> None:
+        self._pieces.append(piece)
+        self.size += len(piece)
+        if self.size > SMALL_BYTES:
+            try:
+                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.seek(0, 2)
+                self._file.writelines(self._pieces)
+                self._file.flush()
+            except OSError as error:
+                raise NoTemporarySpace(error.errno, error.strerror) from None
+            self._pieces.clear()
+
+    def pieces(self) -> Iterator[bytes]:
+        yield from self._pieces
+        if self._file:
+            self._file.seek(0)
+            while piece := self._file.read(_PIECE_BYTES):
+                yield piece
+
+    def whole(self) -> bytes:
+        if self._file:
+            self._file.seek(0)
+            return self._file.read(self.size)
+        return b"".join(self._pieces)
+
+    def close(self) -> None:
+        self._pieces.clear()
+        if self._file:
+            with contextlib.suppress(OSError):  # It tries once more to write to a full disk.
+                self._file.close()
+        self.size, self._file = 0, None
+
+
+class Budget:
+    """Bodies that are held for long stop counting, because their holder may wait for another.
+
+    The more is excused in this way, the longer the next excuse takes.
+    """
+
+    def __init__(self, congested: Callable[[], bool]) -> None:
+        self._congested = congested
+        self._counted: dict[object, int] = {}
+        self._excused: dict[object, int] = {}
+        self._queue = asyncio.Lock()
+
+    async def admit(self, size: int, until_done: contextlib.ExitStack) -> None:
+        if self._congested() or not self._fits(size):
+            async with self._queue:
+                await self._wait_for_room(size)
+        ticket = object()
+        self._counted[ticket] = size
+        until_done.callback(self._release, ticket)
+
+    async def _wait_for_room(self, size: int) -> None:
+        ticks = 0  # Not seconds: while the loop is busy, holders get no chance to finish.
+        while (congested := self._congested()) or not self._fits(size):
+            ticks = 0 if congested else ticks + 1
+            if ticks > _PATIENCE_TICKS * 2 ** (sum(self._excused.values()) / _BUDGET_BYTES):
+                self._excused |= self._counted
+                self._counted.clear()
+            await asyncio.sleep(_TICK_S)
+
+    def _fits(self, size: int) -> bool:
+        return not self._counted or sum(self._counted.values()) + size <= _BUDGET_BYTES
+
+    def _release(self, ticket: object) -> None:
+        self._counted.pop(ticket, None)
+        self._excused.pop(ticket, None)
