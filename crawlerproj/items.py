@@ -1,6 +1,7 @@
 """The item that passes through the pipelines, and a visit's passage through Scrapy."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -8,7 +9,6 @@ from scrapy.http import Response
 
 from crawlerproj.model.outcome import Outcome, Verdict
 from crawlerproj.model.page import Answer, Content
-from typing import Any
 from crawlerproj.scheduling.call import Call
 from crawlerproj.scheduling.visit import Visit
 

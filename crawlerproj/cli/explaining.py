@@ -40,7 +40,12 @@ def broken(arguments: Namespace) -> int:
     for link in links:
         row = link.row
         if arguments.json:
-            failure = {"url": row.url, "reason": row.reason, "error": row.error, "status": row.status}
+            failure = {
+                "url": row.url,
+                "reason": row.reason,
+                "error": row.error,
+                "status": row.status,
+            }
             show_json(failure | {"linked_from": link.linked_from})
         else:
             show(f"{row.reason}  {row.url}")

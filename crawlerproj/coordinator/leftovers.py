@@ -14,7 +14,9 @@ def leftovers(records: Records, execution: Execution, *, capped: bool) -> list[T
         tasks = left_at_a_gate(hops, records.rows.revisited(execution.id))
     if tasks or capped or execution.number == 1:
         return tasks
-    unreached = [page for page in records.removals.missed(execution) if is_unreached(page, execution)]
+    unreached = [
+        page for page in records.removals.missed(execution) if is_unreached(page, execution)
+    ]
     if not unreached:
         return []
     scope = load_admission(records, execution)[0].scope

@@ -38,13 +38,18 @@ async def reconcile(
         if tasks := await to_thread(leftovers, records, execution, capped=standing.capped):
             await frontier.admit("", standing.build, tasks)  # No worker knows of them yet.
             before, standing = standing, await frontier.standing(execution_id)
-            if not standing.complete or (standing.build, standing.admitted) != (before.build, before.admitted):
+            if not standing.complete or (standing.build, standing.admitted) != (
+                before.build,
+                before.admitted,
+            ):
                 return True
         if await to_thread(close_execution, records, execution, standing):
             await frontier.drop(execution_id)
             if tell:
                 name, count = execution.crawler.label, standing.admitted
-                logger.info("Execution %d of %s has ended; tasks: %d.", execution.number, name, count)
+                logger.info(
+                    "Execution %d of %s has ended; tasks: %d.", execution.number, name, count
+                )
             return False
     if standing.complete or standing.needs_building:
         await build_frontier(frontier, records, worker, execution, broken=standing.generation)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from crawlerproj.coordinator.building import load_admission
 from crawlerproj.model.execution import Execution
-from crawlerproj.model.outcome import USABLE, Error, Outcome, Reason
+from crawlerproj.model.outcome import USABLE, Outcome, Reason
 from crawlerproj.model.page import TaskRow
 from crawlerproj.policy import removal
 from crawlerproj.policy.redirects import MOST_HOPS, end_of

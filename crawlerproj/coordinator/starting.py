@@ -10,11 +10,11 @@ from datetime import datetime
 
 from crawlerproj.backends import Backends
 from crawlerproj.model.crawler import Crawler, Options, Render
-from crawlerproj.model.settings import Settings
 from crawlerproj.model.errors import CrawlerprojError, NotFound
 from crawlerproj.model.execution import Execution, State
 from crawlerproj.model.page import BodyLocation
 from crawlerproj.model.program import program
+from crawlerproj.model.settings import Settings
 from crawlerproj.policy.addresses import Address, private_hosts
 from crawlerproj.policy.retry import ATTACHED_RETRIES, DETACHED_RETRIES
 from crawlerproj.policy.urls import literal_address, site_of
@@ -51,7 +51,9 @@ def start_execution(
     execution = executions.latest(crawler)
     resumed = execution is not None and not execution.state.ended
     if attached:
-        check_means((execution.crawler if execution and resumed else crawler).options, backends.settings)
+        check_means(
+            (execution.crawler if execution and resumed else crawler).options, backends.settings
+        )
     if execution is None or not resumed:
         execution = new_execution(backends, crawler, attached=attached)
     else:

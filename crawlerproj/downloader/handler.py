@@ -17,12 +17,12 @@ from crawlerproj.downloader.connections import (
     StaleConnection,
 )
 from crawlerproj.downloader.failures import FAILURES, ending_for
+from crawlerproj.extract.sitemaps import MOST_SITEMAP_BYTES
 from crawlerproj.items import Concluded, Ended, call_of
 from crawlerproj.model.outcome import Reason, transient
 from crawlerproj.policy.robots import MOST_ROBOTS_BYTES
 from crawlerproj.scheduling.call import Call
 from crawlerproj.scheduling.errand import Errand
-from crawlerproj.extract.sitemaps import MOST_SITEMAP_BYTES
 from crawlerproj.scheduling.visit import Visit
 from crawlerproj.spiders.base import FrontierSpider
 
@@ -34,7 +34,7 @@ class HttpHandler(BaseDownloadHandler):
         super().__init__(crawler)
         assert isinstance(crawler.spider, FrontierSpider)
         self._pools = Pools(crawler.spider.worker.backends.settings)
-        self._bodies = BodyReader()
+        self._bodies = BodyReader(crawler.spider.worker.recorder.has_backlog)
 
     async def download_request(self, request: Request) -> Response:
         call = call_of(request)
@@ -52,7 +52,7 @@ class HttpHandler(BaseDownloadHandler):
                 ) as reply,
             ):
                 call.status = reply.status
-                body = await self._bodies.read(reply, _wanted(call), call.until_concluded)
+                body = await self._bodies.read(reply, _wanted(call), call.until_concluded, call.lift_deadline)
                 return Response(request.url, reply.status, reply.raw_headers, body, request=request)
         except TimeoutError:
             if call.aborted:
@@ -77,5 +77,7 @@ def _wanted(call: Call) -> Wanted:
         return Wanted(limit(html=True), limit(html=False), refuses_media=True)
     if isinstance(call, Errand) and not call.is_robots:
         return Wanted(limit(html=True), limit(html=True), any_status=True)
-    most = MOST_SITEMAP_BYTES if isinstance(call, Visit) and not call.is_probe else MOST_ROBOTS_BYTES
+    most = (
+        MOST_SITEMAP_BYTES if isinstance(call, Visit) and not call.is_probe else MOST_ROBOTS_BYTES
+    )
     return Wanted(most, most, truncates=True)

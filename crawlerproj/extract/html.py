@@ -7,9 +7,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.extract.charsets import as_utf8
 from crawlerproj.extract.html_tree import parse
+from crawlerproj.extract.links import resolve_links
 from crawlerproj.extract.text import visible_text
 from crawlerproj.policy.logins import LOGOUT_LABEL
-from crawlerproj.extract.links import resolve_links
 from crawlerproj.policy.robots import TOKEN
 from crawlerproj.policy.urls import normalize
 
@@ -40,7 +40,9 @@ class HtmlFacts:
         return visible_text(self.tree)
 
 
-def read_html(body: bytes, url: str, content_type: str | None, *, without_logout: bool = False) -> HtmlFacts:
+def read_html(
+    body: bytes, url: str, content_type: str | None, *, without_logout: bool = False
+) -> HtmlFacts:
     text, charset = as_utf8(body, content_type)
     tree = parse(text)
     facts = HtmlFacts(tree, text, charset)
@@ -49,7 +51,9 @@ def read_html(body: bytes, url: str, content_type: str | None, *, without_logout
     refresh: str | None = None
     anchors = tree.tags("a")
     if without_logout:
-        anchors = [node for node in anchors if not LOGOUT_LABEL.fullmatch(node.text().strip()[:100])]
+        anchors = [
+            node for node in anchors if not LOGOUT_LABEL.fullmatch(node.text().strip()[:100])
+        ]
     hrefs = [href for node in anchors if (href := node.attrs.get("href")) is not None]
     for node in tree.css("area, base, frame, iframe, link, meta, title"):
         tag, attributes = node.tag, node.attributes

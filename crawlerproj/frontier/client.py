@@ -32,9 +32,9 @@ from crawlerproj.frontier.messages import (
 from crawlerproj.model.errors import Unavailable, without_secrets
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Kind, Task
-from crawlerproj.policy.sitemaps import MOST_SITEMAPS
 from crawlerproj.policy.pace import Pace
 from crawlerproj.policy.retry import DEATHS_BEFORE_SUSPECT
+from crawlerproj.policy.sitemaps import MOST_SITEMAPS
 from crawlerproj.policy.urls import site_of
 
 Item = TypeVar("Item")
@@ -204,7 +204,15 @@ class Frontier:
     async def settle(self, worker: str, build: Build, settlements: Sequence[Settlement]) -> None:
         for batch in _batches(settlements):
             rows = [
-                (t.id, site, t.depth, f"{t.attempts}{t.failures}", _ms(due or 0), due is None, failed)
+                (
+                    t.id,
+                    site,
+                    t.depth,
+                    f"{t.attempts}{t.failures}",
+                    _ms(due or 0),
+                    due is None,
+                    failed,
+                )
                 for t, site, due, failed in batch
             ]
             await self._run("settle", worker=worker, **build._asdict(), tasks=rows)

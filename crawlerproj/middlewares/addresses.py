@@ -3,9 +3,9 @@
 from scrapy import Request
 
 from crawlerproj.items import call_of
-from crawlerproj.scheduling.errand import Errand
 from crawlerproj.policy.addresses import EVERY_HOST
 from crawlerproj.policy.urls import site_of
+from crawlerproj.scheduling.errand import Errand
 
 
 class AddressMiddleware:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 

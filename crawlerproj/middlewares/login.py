@@ -92,7 +92,9 @@ class _Login:
                 raise BadInput("the page at login_url has no form with a password field")
             session.logged_in(visit.now(), certain=False)  # The old session is still good.
             return
-        if form.action not in visit.run.own_origins and form.action not in OwnOrigins([auth.login_url]):
+        if form.action not in visit.run.own_origins and form.action not in OwnOrigins(
+            [auth.login_url]
+        ):
             raise BadInput(
                 f"the login form is sent to {origin_of(form.action)}, and the password goes only "
                 "to the origins of login_url and the start URLs"
@@ -104,7 +106,11 @@ class _Login:
         self._cookie_set = False
         landing = await self._follow(url, headers, body)
         stayed = landing.url == url or is_login_page(landing.url, auth.login_url)
-        if stayed and landing.status >= 400 and failure_for(landing.status).error is Error.TRANSIENT:
+        if (
+            stayed
+            and landing.status >= 400
+            and failure_for(landing.status).error is Error.TRANSIENT
+        ):
             raise Ended(failure_for(landing.status))
         if stayed and landing.status >= 400:
             raise BadInput(f"{_REFUSED} (HTTP {landing.status})")

@@ -81,7 +81,9 @@ class PageRequests:
         if target := redirect_of(response):
             origin.probe_redirected(target, now())
         elif response.status >= 500 or response.status == 429:
-            origin.probe_failed(transient(Reason.ROBOTS_UNAVAILABLE), retries=0, now=now(), jitter=0)
+            origin.probe_failed(
+                transient(Reason.ROBOTS_UNAVAILABLE), retries=0, now=now(), jitter=0
+            )
         else:
             origin.learn(RobotsRules(response.body), now())
 

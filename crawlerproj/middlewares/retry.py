@@ -21,5 +21,10 @@ class RetryMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         visit = visit_of(request)
-        if visit and visit.sent_at and isinstance(exception, Ended) and visit.retry(exception.verdict):
+        if (
+            visit
+            and visit.sent_at
+            and isinstance(exception, Ended)
+            and visit.retry(exception.verdict)
+        ):
             raise Concluded

@@ -2,16 +2,18 @@
 
 from scrapy import Request
 
-from crawlerproj.items import visit_of
-from crawlerproj.model.outcome import Outcome, Reason
-from crawlerproj.model.crawler import Render
 from crawlerproj.extract.media_types import HTML_TYPES
+from crawlerproj.items import visit_of
+from crawlerproj.model.crawler import Render
+from crawlerproj.model.outcome import Outcome, Reason
 
 
 class RevisitMiddleware:
     def process_request(self, request: Request) -> None:
         visit = visit_of(request)
-        if not (visit and visit.is_page and (known := visit.known) and known.content and known.answer):
+        if not (
+            visit and visit.is_page and (known := visit.known) and known.content and known.answer
+        ):
             return
         # A 304 need not repeat the header that made us skip a page.
         if known.row.outcome is Outcome.SKIPPED or known.row.reason == Reason.NOINDEX:

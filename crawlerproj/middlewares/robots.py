@@ -7,11 +7,11 @@ from scrapy.http import Response
 
 from crawlerproj.items import Concluded, Ended, Unreachable, visit_of
 from crawlerproj.model.outcome import Reason, Verdict, skipped, transient
+from crawlerproj.model.task import Kind
 from crawlerproj.policy.redirects import REDIRECT_STATUSES, location_url
 from crawlerproj.policy.robots import RobotsRules
-from crawlerproj.model.task import Kind
-from crawlerproj.policy.urls import resolve
 from crawlerproj.policy.sitemaps import sitemaps_after
+from crawlerproj.policy.urls import resolve
 from crawlerproj.scheduling.visit import Visit
 
 

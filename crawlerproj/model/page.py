@@ -1,9 +1,9 @@
 """What is recorded of a task, and what a crawler keeps of a URL."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from crawlerproj.model.execution import iso
 from crawlerproj.model.outcome import USABLE, Outcome

@@ -53,6 +53,19 @@ class Settings(FleetSettings, frozen=True):
     proxy_bypass: str | None = Field(
         None, description="Hosts or domains that are reached without the proxy, comma-separated."
     )
+    browser_path: str | None = Field(
+        None, description="The Chromium or Chrome for `--render`. Unset: the one on PATH."
+    )
+    browser_pages: int = Field(
+        4,
+        ge=1,
+        le=100,
+        description="Pages that one process renders at once; twice as many when "
+        "crawls would otherwise have none.",
+    )
+    browser_sandbox: bool = Field(
+        True, description="Run pages in Chromium's sandbox. As root it is always off."
+    )
     concurrent_requests: int = Field(
         64, ge=1, le=10_000, description="Requests that one process holds open, over all sites."
     )

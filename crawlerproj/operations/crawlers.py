@@ -5,8 +5,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import MOST_PAGES, TABLES, Crawler, CrawlerSpec, Options, checked_name
 from crawlerproj.model.auth import Auth
+from crawlerproj.model.crawler import (
+    MOST_PAGES,
+    TABLES,
+    Crawler,
+    CrawlerSpec,
+    Options,
+    checked_name,
+)
 from crawlerproj.model.errors import BadInput, CrawlerprojError
 from crawlerproj.model.execution import State
 from crawlerproj.model.validation import validated
@@ -55,7 +62,9 @@ def _checked_auth(table: object) -> Auth:
     if not isinstance(table, dict):
         raise BadInput("auth must be a table: write [crawler.auth] above its keys")
     for key in table.keys() & {"password", "token"}:
-        raise BadInput(f"auth: put the {key} in an environment variable, and name that in {key}_env")
+        raise BadInput(
+            f"auth: put the {key} in an environment variable, and name that in {key}_env"
+        )
     try:
         if isinstance(login_url := table.get("login_url"), str):
             table = table | {"login_url": start_url(login_url)}

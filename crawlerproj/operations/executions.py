@@ -7,10 +7,10 @@ import secrets
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.reconciling import reconcile
 from crawlerproj.coordinator.removing import remove
-from crawlerproj.model.errors import CrawlerprojError
 from crawlerproj.coordinator.starting import Start, start_execution
 from crawlerproj.frontier.client import Frontier, FrontierLost
 from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.errors import CrawlerprojError
 from crawlerproj.model.execution import Execution, State
 from crawlerproj.operations.reading import find_execution
 

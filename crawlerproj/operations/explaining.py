@@ -100,7 +100,9 @@ class _Source:
         self.row, self.url = page.row, page.row.url
         redirects = link == page.row.redirects_to
         self.depth = 0 if redirects else 1
-        self.in_a_trap = page.row.reason == Reason.TRAP or admission.trails(page).get(link, "") is None
+        self.in_a_trap = (
+            page.row.reason == Reason.TRAP or admission.trails(page).get(link, "") is None
+        )
         self.followed = not self.in_a_trap and (redirects or link in page.links_to_follow())
 
 

@@ -6,8 +6,8 @@ from crawlerproj.backends import Backends
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.errors import CrawlerprojError, NotFound
 from crawlerproj.model.execution import Execution
-from crawlerproj.policy.urls import LONGEST_URL, normalize, resolve, start_url
 from crawlerproj.model.page import BodyLocation, Page
+from crawlerproj.policy.urls import LONGEST_URL, normalize, resolve, start_url
 from crawlerproj.storage.warc import body_of
 
 

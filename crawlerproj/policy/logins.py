@@ -68,7 +68,9 @@ class Challenges:
 
     def verdict_on(self, url: str) -> Verdict | None:
         """A public home page proves nothing, so each top folder gets its own few tries."""
-        tries = self.refusals.get(_section(url), 0) if self.accepted else sum(self.refusals.values())
+        tries = (
+            self.refusals.get(_section(url), 0) if self.accepted else sum(self.refusals.values())
+        )
         if tries < _MOST_REFUSALS:
             return None
         return permanent(Reason.LOGIN, f"not asked for: the credentials were refused {tries} times")

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from crawlerproj.model.execution import Execution
 from crawlerproj.model.outcome import Error, Outcome, Reason, Warn
 from crawlerproj.model.page import TaskRow, version_of
-from crawlerproj.model.execution import Execution
 from crawlerproj.policy.scope import Scope
 from crawlerproj.policy.urls import site_of
 

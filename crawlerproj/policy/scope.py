@@ -32,7 +32,9 @@ class Scope:
     @property
     def reads_sitemaps(self) -> bool:
         options = self.options
-        return options.sitemaps and self._strategy is not Strategy.SPECIFIC and options.max_depth != 0
+        return (
+            options.sitemaps and self._strategy is not Strategy.SPECIFIC and options.max_depth != 0
+        )
 
     def add_root(self, url: str) -> None:
         self._roots.add(self._root(url))

@@ -111,7 +111,10 @@ def site_of(url: str) -> str:
 
 def twins_of(url: str) -> list[str]:
     """The spellings that people take for the same URL: scheme, www. and trailing slash."""
-    host, (path, mark, query) = url.split("/")[2].removeprefix("www."), target_of(url).partition("?")
+    host, (path, mark, query) = (
+        url.split("/")[2].removeprefix("www."),
+        target_of(url).partition("?"),
+    )
     paths = {path, path.rstrip("/") or "/", path.rstrip("/") + "/"}
     origins = (f"{scheme}://{www}{host}" for scheme in ("https", "http") for www in ("", "www."))
     twins = (origin + each + mark + query for origin in origins for each in sorted(paths))

@@ -48,6 +48,11 @@ class Call(ABC):
             self.aborted = True
             self.deadline.reschedule(asyncio.get_running_loop().time() + seconds)
 
+    def lift_deadline(self) -> None:
+        """The answer is complete, so a wait for memory is not the site's fault."""
+        if self.deadline and not self.deadline.expired() and not self.aborted:
+            self.deadline.reschedule(None)
+
     @property
     @abstractmethod
     def failed_before(self) -> bool: ...

@@ -9,16 +9,16 @@ from collections import deque
 from dataclasses import asdict, dataclass, field
 
 from crawlerproj.frontier.messages import Settlement
-from crawlerproj.model.outcome import Outcome, Reason, Verdict, permanent, skipped, transient
+from crawlerproj.model.outcome import Outcome, Reason, Verdict, permanent, transient
 from crawlerproj.model.page import Page
 from crawlerproj.model.task import Task
 from crawlerproj.policy.leasing import batch_size
+from crawlerproj.policy.logins import Challenges, FormSession
 from crawlerproj.policy.origins import Origin
 from crawlerproj.policy.pace import Pace
 from crawlerproj.policy.retry import DEATHS_BEFORE_POISON, DEATHS_BEFORE_SUSPECT
-from crawlerproj.policy.urls import origin_of
 from crawlerproj.policy.traps import trap_ahead
-from crawlerproj.policy.logins import Challenges, FormSession
+from crawlerproj.policy.urls import origin_of
 from crawlerproj.scheduling.cookies import CookieLog
 from crawlerproj.scheduling.run import Run
 
@@ -83,7 +83,9 @@ class Lane:
             run.cookies.accept(url, [value], self.cookie_log)
         self._login: Challenges | FormSession | None = None
         if auth := run.options.auth:
-            self._login = (FormSession if auth.is_form else Challenges)(**passed_on.get("login", {}))
+            self._login = (FormSession if auth.is_form else Challenges)(
+                **passed_on.get("login", {})
+            )
 
     @property
     def memo(self) -> str:
@@ -143,7 +145,9 @@ class Lane:
             return queued.trap
         if self.run.capped and not queued.task.is_page:
             return Verdict(Outcome.SKIPPED, detail="max_pages was reached before its turn")
-        if (login := self.login_for(queued.task.url)) and (refusal := login.verdict_on(queued.task.url)):
+        if (login := self.login_for(queued.task.url)) and (
+            refusal := login.verdict_on(queued.task.url)
+        ):
             return refusal
         if self.is_exhausted(now):
             return transient(

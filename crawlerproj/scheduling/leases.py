@@ -196,7 +196,11 @@ class Leases:
         runs = self._dispatcher.runs
         idle = sorted((run for run in runs.values() if run.idle), key=lambda run: -run.served_at)
         for rank, run in enumerate(idle):
-            if (run.stopped and now - run.served_at > _CLOSING_S) or rank >= _MOST_IDLE_RUNS or now - run.served_at > 2 * LONGEST_WAIT_S:
+            if (
+                (run.stopped and now - run.served_at > _CLOSING_S)
+                or rank >= _MOST_IDLE_RUNS
+                or now - run.served_at > 2 * LONGEST_WAIT_S
+            ):
                 del runs[run.build]
 
 

@@ -44,6 +44,10 @@ class Recorder:
         most_bytes = _FULL_AT_PACKS * self._settings.pack_bytes
         return self._failing or self._size >= most_bytes or self._count >= _FULL_AT_RESULTS
 
+    def has_backlog(self) -> bool:
+        """Whether large bodies had better stay on disk."""
+        return self.full or self._size >= 4 * self._settings.pack_bytes
+
     def add(self, result: Result, when_recorded: Callable[[Result], None]) -> None:
         pile = self._piles.get(result.execution.id)
         if pile is None:

@@ -6,17 +6,17 @@ from collections import OrderedDict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from crawlerproj.scheduling.cookies import Cookies
-from crawlerproj.policy.copies import Copies
-from crawlerproj.policy.logins import OwnOrigins
-from crawlerproj.model.crawler import Render
-from crawlerproj.model.page import SitemapNote
 from crawlerproj.frontier.messages import Build, Settlement
+from crawlerproj.model.crawler import Render
 from crawlerproj.model.execution import Execution
+from crawlerproj.model.page import SitemapNote
 from crawlerproj.model.task import Task
 from crawlerproj.policy.admission import Admission
+from crawlerproj.policy.copies import Copies
+from crawlerproj.policy.logins import OwnOrigins
 from crawlerproj.policy.origins import Origin
 from crawlerproj.policy.quotas import Demand
+from crawlerproj.scheduling.cookies import Cookies
 
 if TYPE_CHECKING:
     from crawlerproj.scheduling.lane import Lane
@@ -25,7 +25,9 @@ _MOST_SITES_REMEMBERED = 5000
 
 
 class Run:
-    def __init__(self, execution: Execution, build: Build, admission: Admission, starts: list[str]) -> None:
+    def __init__(
+        self, execution: Execution, build: Build, admission: Admission, starts: list[str]
+    ) -> None:
         self.execution = execution
         self.build = build
         self.admission = admission

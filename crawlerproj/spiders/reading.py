@@ -46,7 +46,9 @@ def read_response(response: Response, visit: Visit) -> PageItem:
         if facts.refreshes_to:
             follow = facts.refresh_s > 0 and not directives_in(robots).nofollow
             return _not_stored(visit, visit.redirected(facts.refreshes_to), content, follow=follow)
-        if options.cut_traps and (trap := visit.run.copies.verdict_on(url, facts.links, facts.text)):
+        if options.cut_traps and (
+            trap := visit.run.copies.verdict_on(url, facts.links, facts.text)
+        ):
             return _not_stored(visit, trap, content, follow=False)
     elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], url)):
         content.links = feed.urls + feed.sitemaps

@@ -60,7 +60,9 @@ class Crawlers:
                     f"{spec.name} has a login, which other URLs would get too. Change them in its "
                     "TOML file, or choose another name"
                 )
-            options = options.model_copy(update={key: getattr(known.options, key) for key in TABLES})
+            options = options.model_copy(
+                update={key: getattr(known.options, key) for key in TABLES}
+            )
         crawler = Crawler(
             known.id if known else secrets.token_hex(6),
             spec.brand,

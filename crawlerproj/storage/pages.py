@@ -8,7 +8,7 @@ from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
 from crawlerproj.model.outcome import USABLE, Outcome
-from crawlerproj.model.page import Answer, BodyLocation, Content, Version, Page, TaskRow
+from crawlerproj.model.page import Answer, BodyLocation, Content, Page, TaskRow, Version
 from crawlerproj.model.task import Task
 from crawlerproj.storage.database import (
     Database,

@@ -1,16 +1,17 @@
 """All of MongoDB behind one handle."""
 
+from dataclasses import replace
+
 from crawlerproj.model.execution import Execution, Summary, Tally
 from crawlerproj.storage.bodies import Bodies
 from crawlerproj.storage.crawlers import Crawlers
 from crawlerproj.storage.database import open_database
 from crawlerproj.storage.executions import Executions
-from dataclasses import replace
 from crawlerproj.storage.links import Links
-from crawlerproj.storage.removals import Removals
-from crawlerproj.storage.sitemaps import SitemapNotes
 from crawlerproj.storage.pages import Pages
+from crawlerproj.storage.removals import Removals
 from crawlerproj.storage.rows import Rows
+from crawlerproj.storage.sitemaps import SitemapNotes
 
 
 class Records:

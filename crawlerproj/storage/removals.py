@@ -71,7 +71,9 @@ def _stored(execution: Execution) -> Document:
     return owned_by(execution.crawler.id) | _STORED
 
 
-def _revisions(execution: Execution, pages: Sequence[Missed]) -> Iterator[tuple[Document, Document]]:
+def _revisions(
+    execution: Execution, pages: Sequence[Missed]
+) -> Iterator[tuple[Document, Document]]:
     """A page that has been written since it was read does not match, and is left alone."""
     first = version_of(execution.number, second_visit=False)
     for page in pages:

@@ -1,10 +1,10 @@
 """One row for each recorded task. Every count is derived from them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from pymongo import ReplaceOne, UpdateOne
-from collections import Counter
-from dataclasses import replace
 
 from crawlerproj.model.execution import ReasonCount, Tally
 from crawlerproj.model.outcome import USABLE, Outcome, Reason
@@ -14,13 +14,12 @@ from crawlerproj.storage.database import (
     Database,
     Document,
     insert_once,
-    streamed,
     owned_by,
     owned_id,
     reports_outages,
+    streamed,
 )
 from crawlerproj.storage.pages import as_document, decode_row
-
 
 _MOST_TRAPS = 10
 

@@ -58,7 +58,8 @@ class Batch:
     def _store_bodies(self, results: list[Result], records: Records, store: ContentStore) -> None:
         known = records.bodies.find({result.body_key for result in results})
         added: dict[CrawlerHash, BodyLocation] = {}
-        packs: defaultdict[str, bytearray] = defaultdict(bytearray)
+        packs: defaultdict[str, list[bytes]] = defaultdict(list)
+        sizes: defaultdict[str, int] = defaultdict(int)
         owners: dict[str, Execution] = {}
         for result in results:
             assert result.warc_record is not None
@@ -66,13 +67,14 @@ class Batch:
             if location is None:
                 execution = result.execution
                 key = f"{execution.crawler.pack_prefix}{execution.number:06}-{self._token}.warc.gz"
-                location = BodyLocation(key, len(packs[key]), len(result.warc_record))
-                packs[key] += result.warc_record
+                location = BodyLocation(key, sizes[key], len(result.warc_record))
+                packs[key].append(result.warc_record)
+                sizes[key] += location.length
                 owners[key], added[result.body_key] = execution, location
             result.page.body = location
         with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as pool:
-            list(pool.map(lambda key: store.put(key, bytes(packs[key])), packs))
-        stored = [StoredPack(k, e.crawler.id, e.id, len(packs[k])) for k, e in owners.items()]
+            list(pool.map(lambda key: store.put(key, b"".join(packs[key])), packs))
+        stored = [StoredPack(k, e.crawler.id, e.id, sizes[k]) for k, e in owners.items()]
         records.bodies.add(stored, added)
 
 
