@@ -11,6 +11,7 @@ _IN_PAGE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _PRESCAN_BYTES = 8192
+_LATE_TAG_BYTES = 1024 * 1024
 
 
 def as_utf8(body: bytes, content_type: str | None) -> tuple[bytes, str]:
@@ -20,7 +21,8 @@ def as_utf8(body: bytes, content_type: str | None) -> tuple[bytes, str]:
     charset = charset or _from_header(content_type) or declared_charset(body)
     if charset in (None, "utf-8") and _is_utf8(body):
         return body, "utf-8"
-    charset = charset or "cp1252"
+    # Browsers obey a late tag too. Only a page that is not UTF-8 pays for the longer search.
+    charset = charset or declared_charset(body, _LATE_TAG_BYTES) or "cp1252"
     return to_unicode(body, charset).encode(errors="replace"), charset
 
 
@@ -29,9 +31,11 @@ def _from_header(content_type: str | None) -> str | None:
     return resolve_encoding(found[1]) if found else None
 
 
-def declared_charset(body: bytes) -> str | None:
-    for found in _IN_PAGE.finditer(body, 0, _PRESCAN_BYTES):
+def declared_charset(body: bytes, within: int = _PRESCAN_BYTES) -> str | None:
+    for found in _IN_PAGE.finditer(body, 0, within):
         if found[1] and (charset := resolve_encoding(found[1].decode())):
+            if charset == "x-user-defined":
+                return "cp1252"
             # A tag that could be read as ASCII is not in UTF-16, whatever it says.
             return "utf-8" if charset.startswith("utf-16") else charset
     return None
