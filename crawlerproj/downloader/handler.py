@@ -52,7 +52,9 @@ class HttpHandler(BaseDownloadHandler):
                 ) as reply,
             ):
                 call.status = reply.status
-                body = await self._bodies.read(reply, _wanted(call), call.until_concluded, call.lift_deadline)
+                body = await self._bodies.read(
+                    reply, _wanted(call), call.until_concluded, call.lift_deadline
+                )
                 return Response(request.url, reply.status, reply.raw_headers, body, request=request)
         except TimeoutError:
             if call.aborted:
