@@ -1,0 +1,137 @@
+import base64
+import gzip
+import signal
+import uuid
+from urllib.parse import parse_qsl
+
+import pytest
+
+from crawlerproj.operations.files import read_crawlers_file
+from tests.support.servers import wait_until
+from tests.support.site import Says, html, moved, tree
+
+PASSWORD = "s3crét pass"
+FORM = (
+    '<title>Sign in</title><form action="/search"><input name="q"></form>'
+    '<form method="post"><input type="hidden" name="csrf" value="t&amp;1">'
+    '<input type="email" name="mail"><input type="password" name="pw"></form>'
+)
+
+
+def save(cli, site, auth, more=""):
+    cli.env["SECRET"] = PASSWORD
+    path = cli.folder / "crawler.toml"
+    table = f'name = "{cli.name}"\nurls = ["{site.url}"]\nrate = 0\n{more}\n[crawler.auth]\n{auth}'
+    path.write_text(f"[[crawler]]\n{table}")
+    cli.backends.records.crawlers.save_all(read_crawlers_file(path, "default"))
+
+
+def run(cli):
+    return cli.report(cli.start("run", cli.name, "--json"))
+
+
+def members_site(serve, pages, *, visits, expired):
+    left = {}
+
+    def login(asked):
+        if asked.method == "GET" or "pre=1" not in asked.headers.get("cookie", ""):
+            return Says(FORM, headers={"Set-Cookie": "pre=1"})
+        if dict(parse_qsl(asked.body.decode())) != {"csrf": "t&1", "mail": "ada", "pw": PASSWORD}:
+            return "<p>Wrong password.</p>" + FORM
+        left[session := f"sid={uuid.uuid4().hex}"] = visits
+        return moved("/welcome", 303, **{"Set-Cookie": session})
+
+    def member(asked):
+        for session in asked.headers.get("cookie", "").split("; "):
+            if left.get(session) and asked.path in pages:
+                left[session] -= 1
+                return pages[asked.path]
+        return expired
+
+    site = serve({"*": member, "/login": login, "/welcome": html("Welcome")})
+    auth = f'type = "form"\nlogin_url = "{site.origin}/login"\nusername = "ada"\n'
+    return site, auth + 'password_env = "SECRET"'
+
+
+def posts(site):
+    return sum(asked.method == "POST" for asked in site.log)
+
+
+@pytest.mark.parametrize(
+    "expired", [moved("/login?next=x"), Says(FORM)], ids=["redirect", "inline"]
+)
+def test_a_form_login_renews_itself_and_a_wrong_password_is_tried_once(cli, serve, expired):
+    pages = tree(30)
+    pages[
+        "/"
+    ].body += '<a href="/admin">A</a><a href="/users/sign_out">X</a><a href="/bye">Log out</a>'
+    site, auth = members_site(serve, pages, visits=7, expired=expired)
+    save(cli, site, auth, "connections = 4")
+    report = run(cli)
+    assert report.verdicts == dict.fromkeys(pages, "new") | {"/admin": "login"}
+    assert site.counts["/users/sign_out"] == site.counts["/bye"] == 0 and 5 <= posts(site) <= 8
+
+    site.log.clear()
+    cli.env["SECRET"] = "wrong"
+    report = run(cli)
+    assert (report.code, report.verdicts) == (1, dict.fromkeys(pages, "login"))
+    assert (posts(site), site.fetched) == (1, ["/login"] * 2)
+    assert cli.page(site.origin + "/7").content.title == "Page 7"
+
+
+def test_a_session_passes_to_the_next_worker(cli, serve):
+    site, auth = members_site(serve, tree(40, after_s=0.05), visits=99, expired=moved("/login"))
+    save(cli, site, auth)
+    first = cli.start("run", cli.name)
+    wait_until(lambda: len(site.log) > 10, "some pages")
+    first.process.send_signal(signal.SIGINT)
+    assert first.wait().code == 130
+    assert (run(cli).counts, posts(site)) == ({"new": 40}, 1)
+
+
+def test_credentials_stay_on_their_origin_and_out_of_results(cli, serve):
+    pair = base64.b64encode(f"ada:{PASSWORD}".encode()).decode()
+    other, pages = serve({"/": html("Other")}), tree(20)
+    neighbour = serve({"/n": html("Another port")}, host=(site := serve({})).host)
+    pages["/"].body += html("", "/out", neighbour.origin + "/n", *(f"/admin/{n}" for n in range(9)))
+    pages["/out"] = moved(other.url)
+
+    def guarded(asked):
+        known = (asked.headers.get("authorization"), asked.headers.get("x-key"))
+        return (
+            pages.get(asked.path, Says(status=401))
+            if known == (f"Basic {pair}", "k1")
+            else Says(status=401)
+        )
+
+    site.routes["*"], cli.env["KEY"] = guarded, "k1\n"
+    auth = (
+        'type = "basic"\nusername = "ada"\npassword_env = "SECRET"\nheaders_env = { X-Key = "KEY" }'
+    )
+    save(cli, site, auth, "any_site = true")
+    report = run(cli)
+    assert report.counts == {"new": 22, "redirected": 1, "failed": 9}
+    assert not any({"authorization", "x-key"} & set(r.headers) for r in other.log + neighbour.log)
+    stored = b"".join(gzip.decompress(pack.read_bytes()) for pack in cli.packs()).decode()
+    assert pair not in stored + report.stderr + str(report.rows)
+
+    site.log.clear()
+    cli.env["SECRET"] = "wrong"
+    report = cli.crawl(site.url, "--any-site")  # The command line keeps the saved login.
+    assert (report.verdicts["/7"], len(site.requests())) == ("login", 3)
+
+    del cli.env["SECRET"]
+    done = cli.run("run", cli.name)
+    assert (done.code, "SECRET is not set" in done.stderr) == (2, True)
+
+
+def test_pages_behind_one_shared_cookie_page_all_get_through(cli, serve):
+    def walled(asked):
+        return html(asked.path) if "ok=1" in asked.headers.get("cookie", "") else moved("/gate")
+
+    gate = Says(status=302, headers={"Location": "/a", "Set-Cookie": "ok=1"}, after_s=0.2)
+    site = serve({"/": html("Home", "/gate", "/a", "/b", "/c"), "/gate": gate, "*": walled})
+    report = cli.crawl(site.url, "--connections", "4")
+    assert report.verdicts == dict.fromkeys(["/", "/a", "/b", "/c"], "new") | {
+        "/gate": "redirected"
+    }
