@@ -19,7 +19,7 @@ _FORMS = {
     b"area": b"<area%s>",
     b"base": b"<base%s>",
     b"frame": b"<iframe%s></iframe>",  # A parser ignores <frame> in a body.
-    b"html": b"<html%s>",
+    b"html": b"<html%s><br>",  # It leaves no node, and the text around it would be copied.
     b"iframe": b"<iframe%s></iframe>",
     b"link": b"<link%s>",
     b"meta": b"<meta%s>",

@@ -2,7 +2,8 @@
 
 Its time grows with tags times depth, and with the square of the number of attributes on an
 element and of distinct names. Its memory grows with the nodes, and by the HTML standard a
-formatting element that is left open is copied into every block that follows.
+formatting element that is left open is copied into every block that follows. A text is
+copied too whenever it grows after a tag with attributes that left no node beside it.
 """
 
 import re
@@ -23,6 +24,7 @@ _MOST_COPIES = 3  # Of identical formatting elements: the standard forgets any m
 _FEW_TAGS = 8000
 _FEW_BYTES = 64 * 1024
 _FEW_TAGS_TIMES_BYTES = 3_000_000
+_MOST_TAGS_TIMES_BYTES_UNREHEARSED = 300_000_000
 
 _FORMATTING = b"b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
 _PLAIN = rb"""(?:>|(?:\s++[\w:-]{1,40}+(?:="[^"<]{0,%d}+")?+){0,8}+\s*+/?>)"""
@@ -58,12 +60,14 @@ _RANKED = (
 _RANKS = {name: rank for rank, names in enumerate(_RANKED, 1) for name in names.split()}
 _RANKS[b"noscript"] = 1
 _OUTRANKS = [re.compile(rb"[^\x00-\x%02x]" % rank) for rank in range(8)]
-_CLOSE_NOTHING_ELSE = (b"desc", b"foreignobject", b"form", b"noscript")
+_CLOSE_NOTHING_ELSE = (b"desc", b"foreignobject", b"form", b"noscript", b"option")
 _TABLE_PARTS = frozenset(b"caption tbody td tfoot th thead tr".split())
+_IGNORED = frozenset(b"body col colgroup form frame frameset head html".split())
+_AROUND_CELLS = (_RANKS[b"tr"], _RANKS[b"table"])
 _CELL_RANK = _RANKS[b"td"]
 _STARTING_ENDS = {
     **{name: (b"p",) for name, rank in _RANKS.items() if rank <= 2 and name != b"noscript"},
-    **{name: (name,) for name in (b"a", b"button", b"nobr", b"option", b"rp", b"rt")},
+    **{name: (name,) for name in (b"a", b"button", b"nobr", b"option")},
     **dict.fromkeys((b"dd", b"dt"), (b"dd", b"dt", b"p")),
     **dict.fromkeys((b"td", b"th"), (b"td", b"th")),
     b"li": (b"li", b"p"),
@@ -75,7 +79,8 @@ def is_affordable(page: bytes) -> bool:
     tags = page.count(b"<")
     if len(page) <= _FEW_BYTES and tags * len(page) <= _FEW_TAGS_TIMES_BYTES:
         return True
-    if tags <= _FEW_TAGS and _is_harmless_in_any_order(page, tags):
+    modest = tags <= _FEW_TAGS and tags * len(page) <= _MOST_TAGS_TIMES_BYTES_UNREHEARSED
+    if modest and _is_harmless_in_any_order(page, tags):
         return True
     return tags <= _MOST_TAGS and _Rehearsal().fits(page)
 
@@ -120,6 +125,7 @@ class _Rehearsal:
         self.dangling: defaultdict[bytes, list[tuple[bytes, int]]] = defaultdict(list)
         self.times_dangling: Counter[tuple[bytes, bytes]] = Counter()
         self.dangling_bytes = self.bytes = self.visits = 0
+        self.last_text_bytes = self.text_outside_cells_bytes = 0
 
     def fits(self, page: bytes) -> bool:
         position, places, stack = 0, self.places, self.open
@@ -128,7 +134,7 @@ class _Rehearsal:
         while found := _TOKEN.search(page, position):
             start, end = found.span()
             if start > position or not found[2]:
-                self.bytes += _NODE_BYTES
+                self._text(page[position:start])
             position = end
             if not (tag := known.get(found[0])):
                 if not found[2]:
@@ -146,8 +152,14 @@ class _Rehearsal:
             self.visits += len(stack) + comparisons
             if self.bytes > _MOST_BYTES or self.visits > _MOST_VISITS:
                 return False
+            stray = name in _TABLE_PARTS and not places[b"table"]
+            if found[1] or stray or name in _IGNORED:
+                self.bytes += self.last_text_bytes if comparisons else 0
+            else:
+                self.last_text_bytes = 0
             if found[1]:
                 self._end(name)
+            if found[1] or stray:
                 continue
             self.bytes += weight
             if not (places[b"svg"] or places[b"math"]):
@@ -157,9 +169,14 @@ class _Rehearsal:
             self._start(name, inside, weight)
         return self.bytes <= _MOST_BYTES
 
+    def _text(self, text: bytes) -> None:
+        self.bytes += _NODE_BYTES
+        self.last_text_bytes += len(text)
+        if self.ranks and self.ranks[-1] in _AROUND_CELLS and not text.isspace():
+            self.text_outside_cells_bytes += len(text)  # It gathers in front of the table.
+            self.bytes += self.text_outside_cells_bytes
+
     def _start(self, name: bytes, inside: bytes, weight: int) -> None:
-        if name in _TABLE_PARTS and not self.places[b"table"]:
-            return
         for ended in _STARTING_ENDS.get(name, ()):
             if self.places[ended] or ended in self.dangling:
                 self._end(ended)

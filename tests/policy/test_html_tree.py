@@ -24,6 +24,8 @@ EXTREME = {
     "formatting copied into each paragraph": numbered(b"<p><font id=%d>x", 2000),
     "a heavy link copied": b"<p><a " + numbered(b"a%d ", 900) + b">" + b"<p>x" * 2000,
     "many attributes": b"<br " + numbered(b'a%d=">" ', 10_000) + b">",
+    "text that grows around ignored tags": b"x" * 200_000 + b"<td a=1>more text" * 2000,
+    "text that grows outside cells": b"<table>" + b"x" * 200_000 + b"<tr a=1>more text" * 2000,
     "many names": numbered(b"</t%d>", 11_000),
 }
 ORDINARY = {
