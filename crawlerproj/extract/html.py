@@ -14,6 +14,7 @@ from crawlerproj.policy.robots import TOKEN
 from crawlerproj.policy.urls import normalize
 
 _LONGEST_TEXT = 1000
+_MOST_ANCESTORS = 30
 _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
     re.IGNORECASE | re.DOTALL | re.ASCII,
@@ -94,9 +95,11 @@ def read_html(
 
 def _inside(node: LexborNode, tag: str) -> bool:
     parent = node.parent
-    while parent is not None and parent.tag != tag:
+    for _ in range(_MOST_ANCESTORS):
+        if parent is None or parent.tag == tag:
+            return parent is not None
         parent = parent.parent
-    return parent is not None
+    return False
 
 
 def _one_line(text: str) -> str | None:

@@ -10,8 +10,6 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser
-
 from crawlerproj.extract import markup
 
 # Beyond these, the rest of a page or of a tag is compared as it is.
@@ -59,7 +57,7 @@ _PREFORMATTED = re.compile(
 )
 
 
-def fingerprint(tree: LexborHTMLParser, utf8: bytes, same_link: Callable[[str], str]) -> str:
+def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
     """Equal for versions of a page that differ only in noise."""
     kept, position = bytearray(), 0
     for _ in range(_MOST_TAGS):

@@ -16,7 +16,12 @@ MOST_ROBOTS_BYTES = 512 * 1024
 MOST_ROBOTS_REDIRECTS = 5
 ROBOTS_LIFETIME_S = 24 * 3600
 
-_AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*([a-z][a-z0-9_-]*).*", re.I | re.M)
+# Every agent but * is renamed, because Protego copies each rule to each distinct one.
+_AGENT_LINE = re.compile(
+    r"^[^\S\n]*+user(?:-|[^\S\n]*+)agent(?:[^\S\n]*+:|[^\S\n])[^\S\n]*+"
+    r"(?!\*(?:\s|#|$))([a-z0-9_-]++|[^\s#]).*",
+    re.IGNORECASE | re.MULTILINE,
+)
 _AGENT = re.compile(r"user[- ]?agent[\s:]*(\S*)", re.IGNORECASE)
 _BAN = re.compile(r"di[sa]+l+[oa]w[\s:]*((?:/[\w/.-]*)?)", re.IGNORECASE | re.ASCII)
 _DIRECTIVES_WITH_A_VALUE = ("unavailable_after", "max-")

@@ -31,6 +31,9 @@ _SESSION_IN_PATH = re.compile(
     r";(jsessionid|phpsessid|session_?id)=[^/;]{16,}|/\((?:[a-z]\(\w+\))*S\(\w{24}\)\)(?=/)",
     re.IGNORECASE,
 )
+_NONCE = re.compile(
+    r"[\w-]*(nonce|[cx]srf[\w-]*|authenticity_token|sesskey)=|_token=", re.IGNORECASE
+)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _INDEX_FILE = re.compile(r"/(index|default)\.[a-z0-9]{2,5}$", re.IGNORECASE)
 _HOST_NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:]+\]")
@@ -63,6 +66,14 @@ def normalize(reference: str, base: str | None = None) -> str | None:
         kept = [part for part in _tidy_escapes(query).split("&") if not _is_noise(part)]
         mark, query = "?" if kept else "", "&".join(kept)
     return origin + path + mark + query
+
+
+def without_noise(reference: str) -> str:
+    """A reference as it is written, but for what differs from one fetch of a page to the next."""
+    address, hash_mark, fragment = reference.partition("#")
+    path, _, query = address.partition("?")
+    kept = "&".join(p for p in query.split("&") if not (_is_noise(p) or _NONCE.match(p)))
+    return _SESSION_IN_PATH.sub("", path) + (kept and "?") + kept + hash_mark + fragment
 
 
 def _is_noise(parameter: str) -> bool:

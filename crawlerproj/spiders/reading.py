@@ -15,7 +15,7 @@ from crawlerproj.model.outcome import Reason, Verdict, permanent, skipped
 from crawlerproj.model.page import Answer, Content
 from crawlerproj.policy.chains import likeness_of
 from crawlerproj.policy.robots import Directives, directives_in
-from crawlerproj.policy.urls import normalize
+from crawlerproj.policy.urls import without_noise
 from crawlerproj.scheduling.visit import Visit
 
 _LONGEST_VALIDATOR = 500
@@ -70,13 +70,8 @@ def _describe(content: Content, facts: HtmlFacts, visit: Visit) -> None:
     content.likeness = likeness_of(visit.url, facts.links, facts.text)
     content.shell = not visit.rendered and looks_like_a_shell(facts.tree, facts.utf8)
     if visit.run.options.compare is Compare.CONTENT:
-        identity, url = visit.run.admission.scope.identity, visit.url
-
-        def same_link(href: str) -> str:
-            link = normalize(href, url)
-            return identity(link) + "#" + href.partition("#")[2] if link else href
-
-        content.fingerprint = fingerprint(facts.tree, facts.utf8, same_link)
+        identity = visit.run.admission.scope.identity
+        content.fingerprint = fingerprint(facts.utf8, lambda href: identity(without_noise(href)))
 
 
 def _not_modified(visit: Visit, directives: Directives) -> PageItem:

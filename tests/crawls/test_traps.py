@@ -6,6 +6,10 @@ from crawlerproj.operations.explaining import explain
 from tests.support.site import html
 
 
+def unlabelled(*links):
+    return "".join(f'<a href="{link}">More</a>' for link in links)
+
+
 def month_view(asked):
     year, month, *day = map(int, asked.path.removeprefix("/cal/").split("/"))
     if day:
@@ -31,7 +35,7 @@ def test_traps_end_and_are_named_while_long_lists_survive(cli, serve):
     endless = serve({"/": html("Home", "/cal/2026/12"), "*": month_view})
     soft = serve({"*": lambda asked: html(f"{asked.path} was not found", *navigation)})
     mirror = serve({"*": lambda asked: html(str(uuid.uuid4()), "more/")})
-    tokens = serve({"*": lambda _: html("Shop", *(f"/?t={uuid.uuid4().hex}" for _ in "ab"))})
+    tokens = serve({"*": lambda _: unlabelled(*(f"/?t={uuid.uuid4().hex}" for _ in "ab"))})
     catalogue = serve({"/": html("Home", "/list?page=0"), "*": shop})
     serial = serve({"/": html("Home", "/0"), "*": story})
     sites = (endless, soft, mirror, tokens, catalogue, serial)
@@ -39,7 +43,7 @@ def test_traps_end_and_are_named_while_long_lists_survive(cli, serve):
     report = cli.crawl(*(site.url for site in sites), "--max-pages", "2000")
 
     assert report.summary["stop_reason"] is None
-    assert [len(site.requests()) for site in sites] == [141, 17, 4, 43, 143, 72]
+    assert [len(site.requests()) for site in sites] == [135, 17, 4, 43, 143, 72]
     patterns = {trap["pattern"].split()[0]: trap["count"] for trap in report.summary["traps"]}
     assert patterns == {
         f"{endless.host}/cal/*/*": 2,
@@ -61,7 +65,7 @@ def test_the_cut_can_be_switched_off(cli, serve):
 
 def test_named_parameters_are_dropped_and_other_sites_can_be_followed(cli, serve):
     other = serve({"/": html("Other")})
-    site = serve({"*": lambda _: html("Shop", f"/a?id=1&sort={random.random()}", other.url)})
+    site = serve({"*": lambda _: unlabelled(f"/a?id=1&sort={random.random()}", other.url)})
     options = (site.url, "--drop-params", "so*", "--any-site")
     cli.crawl(*options)
     assert (site.fetched, other.fetched) == (["/", "/a?id=1"], ["/"])

@@ -1,7 +1,6 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.extract.noise import fingerprint
 from crawlerproj.policy.urls import normalize
@@ -31,7 +30,7 @@ def same_link(link):
 
 def digest(page):
     page = page if isinstance(page, bytes) else page.encode()
-    return fingerprint(LexborHTMLParser(page), page, same_link)
+    return fingerprint(page, same_link)
 
 
 def differs(page):
