@@ -25,8 +25,8 @@ _LONGEST_REFRESH_S = 30
 
 @dataclass(slots=True)
 class HtmlFacts:
-    tree: LexborHTMLParser
-    utf8: bytes
+    tree: LexborHTMLParser = field(compare=False)
+    utf8: bytes = field(compare=False)
     charset: str
     title: str | None = None
     description: str | None = None

@@ -96,7 +96,7 @@ def test_a_crawlers_life_from_crawl_to_delete(cli, serve):
     done = cli.run("crawl", site.url, "--rate", "1.5", *brand)
     assert "4 URLs: 1 new, 3 failed" in done.stdout.decode()
     assert f"2 failed   http_404  e.g. {site.origin}/a" in done.stdout.decode()
-    assert f"pages {site.host} --brand {cli.name} --outcome failed" in done.stderr
+    assert f"broken {site.host} --brand {cli.name} " in done.stderr
     assert "queued" in done.stderr and "pages/s" in done.stderr and "\x1b" not in done.stderr
 
     clash = cli.run("crawl", site.url, site.origin + "/a", *brand)

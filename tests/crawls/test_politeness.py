@@ -76,7 +76,7 @@ def test_noindex_and_nofollow_apply_from_tags_and_headers(cli, serve):
 def test_crawl_delay_is_kept_also_from_one_lease_to_the_next(cli, serve):
     site = serve(tree(3) | {"/robots.txt": robots("User-agent: *\nCrawl-delay: 2.5")})
     assert cli.crawl(site.url).counts == {"new": 3}
-    assert len(site.log) == 4 and min(gaps(site.log)) > 2.2
+    assert len(site.log) == 5 and min(gaps(site.log)) > 2.2
 
 
 def test_rate_and_connections_are_kept(cli, serve):

@@ -88,19 +88,19 @@ def test_missed_turns_run_once_and_wait_for_an_unfinished_execution(cli):
 def test_old_rows_go_and_a_pack_goes_a_day_after_its_last_use(cli, serve):
     site = serve({"/": html("Home", "/news"), "/news": html("News 1")})
     cli.env["KEEP_EXECUTIONS"] = "1"
-    for edition in (1, 2, 3):
+    for edition in (1, 2, 3, 4):
         site.routes["/news"] = html(f"News {edition}")
         cli.crawl(site.url)
-    assert [execution.rows_expired for execution in cli.executions(cli.name)] == [True, True, False]
+    assert [execution.rows_expired for execution in cli.executions(cli.name)] == [True] * 3 + [False]
     assert "expired" in cli.run("pages", cli.name, "--execution", "1").stderr
-    home, second, third = cli.packs()
+    home, second, *last_two = cli.packs()  # `diff` needs the version before the latest.
 
     backends = Backends(Settings(crawlerproj_home=cli.home, keep_executions=1))
     crawler = backends.records.crawlers.get("default", cli.name)
     for hours, packs in [
-        (25, [home, second, third]),
-        (48, [home, second, third]),
-        (50, [home, third]),
+        (25, [home, second, *last_two]),
+        (48, [home, second, *last_two]),
+        (50, [home, *last_two]),
     ]:
         while tidy_next(backends, datetime.now(UTC) + timedelta(hours=hours), crawler):
             pass
@@ -112,6 +112,7 @@ def test_old_rows_go_and_a_pack_goes_a_day_after_its_last_use(cli, serve):
     assert cli.run("cat", cli.name, site.origin + "/news").stdout.decode() == html("News 2")
     assert [s["counts"]["new"] for s in cli.run("executions", cli.name, "--json").json] == [
         2,
+        0,
         0,
         0,
         0,

@@ -242,10 +242,11 @@ def test_a_missing_browser_is_explained_and_playwright_is_optional(monkeypatch, 
         find_chromium(str(tmp_path / "absent"))
     check = "import sys, crawlerproj.browser; sys.exit('playwright' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
-    monkeypatch.setitem(sys.modules, "playwright.async_api", None)
+    monkeypatch.setitem(sys.modules, "playwright", None)
+    monkeypatch.delenv("CRAWLERPROJ_BOOTSTRAP", raising=False)
     options = {"timeout_s": 1, "cookies": {}, "cache_key": "a", "most_bytes": 1}
     browser = Browser(sys.executable, sandbox=True, user_agent="testbot")
-    with pytest.raises(NoBrowser, match=r"crawlerproj\[render\]"):
+    with pytest.raises(NoBrowser, match=r"pip install .\.\[render\]"):
         asyncio.run(browser.render("http://127.0.0.1/", reply(""), None, **options))
 
 
