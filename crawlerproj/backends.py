@@ -1,4 +1,4 @@
-"""From settings to the three stores. Each is opened, and its client imported, on first use."""
+"""From settings to the stores. Each is opened, and its client imported, on first use."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from crawlerproj.storage.records import Records
 
 if TYPE_CHECKING:
     from crawlerproj.frontier.client import Frontier
+    from crawlerproj.search import SearchIndex
 
 Result = TypeVar("Result")
 
@@ -50,10 +51,22 @@ class Backends:
             raise BadInput("CONTENT_STORE must be s3://bucket/prefix or the path of a folder")
         return FolderStore(full_path(where))
 
+    @cached_property
+    def index(self) -> SearchIndex:
+        from crawlerproj.search import open_index
+
+        return open_index(self.settings.search_url, self.settings.home / "search")
+
+    def forget_crawler(self, crawler: str) -> None:
+        """Delete its records and its index. Safe to repeat."""
+        self.index.drop(crawler)
+        self.records.delete_data(crawler)
+
     def check(self) -> None:
-        """Open all three. The user's own come first: a mistake there starts no local server."""
+        """Open them all. The user's own come first: a mistake there starts no local server."""
         steps: list[tuple[object, Callable[[], object]]] = [
             (self.settings.content_store, lambda: self.store.check()),
+            (self.settings.search_url, lambda: self.settings.search_url and self.index),
             (self.settings.redis, lambda: self.redis),
             (self.settings.mongo_uri, lambda: self.records),
         ]
@@ -86,6 +99,9 @@ class Backends:
             self._local_mongo.revive()
 
     def close(self) -> None:
+        if "index" in vars(self):
+            self.index.close()
+            del self.index
         if "records" in vars(self):
             self.records.close()
             del self.records

@@ -7,9 +7,7 @@ from argparse import Namespace
 from crawlerproj.backends import Backends
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.errors import BadInput
-from crawlerproj.model.settings import Settings
-
-INHERITED_SETTINGS = "CRAWLERPROJ_INHERITED_SETTINGS"  # From a supervisor to its workers.
+from crawlerproj.model.settings import INHERITED_SETTINGS, Settings
 
 
 def overrides_of(arguments: Namespace) -> dict[str, str]:

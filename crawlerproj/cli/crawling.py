@@ -66,7 +66,7 @@ def _work_on(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
 
         process = engine.new_process(overrides_of(arguments))
         scrapy_crawler = process.create_crawler(f"{execution.crawler.options.strategy}_pages")
-        prepared = {"_prepared": (backends, execution)}
+        prepared = {"_prepared": (backends, execution), "_process": arguments.process is not False}
         spider = engine.Runner(display_for_stderr()).run(process, scrapy_crawler, prepared)
     except (KeyboardInterrupt, CrawlerprojError):
         backends.records.executions.move(execution.id, State.PAUSED, only_from=[State.QUEUED])

@@ -7,6 +7,8 @@ import os
 import signal
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
+from crawlerproj.model.program import program
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,7 +21,7 @@ from crawlerproj.cli.display import UPDATE_EVERY_S, Display
 from crawlerproj.cli.summary import Ending
 from crawlerproj.cli.terminal import on_stop_signals
 from crawlerproj.coordinator.retention import tidy_next
-from crawlerproj.model.errors import BadInput, NotFound, Unavailable
+from crawlerproj.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
 from crawlerproj.scheduling.progress import progress_of
 from crawlerproj.scheduling.worker import Worker
 from crawlerproj.spiders.attached import AttachedSpider
@@ -141,4 +143,18 @@ def ending_of(spider: AttachedSpider) -> Ending:
     with contextlib.suppress(Unavailable):
         while execution.state.ended and tidy_next(backends, datetime.now(UTC), crawler):
             pass
-    return Ending(backends.records.summary(execution), interrupted=not spider.worker.done)
+    ending = Ending(backends.records.summary(execution), interrupted=not spider.worker.done)
+    if spider.processes and execution.state.ended and not ending.interrupted:
+        from crawlerproj.cli.processing import process_now
+
+        on_stop_signals(signal.default_int_handler)
+        try:
+            process_now(backends, crawler)
+        except (CrawlerprojError, KeyboardInterrupt) as error:
+            logger.warning(
+                "The pages are stored, but not all are searchable yet: %s. A worker goes on, or: %s process %s",
+                *(str(error).rstrip(".") or "interrupted", program(), crawler.reference),
+            )
+            return replace(ending, interrupted=isinstance(error, KeyboardInterrupt))
+        return replace(ending, searchable=True)
+    return ending

@@ -5,7 +5,6 @@ from argparse import Namespace
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import say, show, show_json
 from crawlerproj.model.execution import iso
-from crawlerproj.operations.comparing import difference
 from crawlerproj.operations.explaining import broken_links, explain
 from crawlerproj.operations.reading import find_execution
 
@@ -63,6 +62,8 @@ def _show_sources(urls: list[str]) -> None:
 
 
 def diff(arguments: Namespace) -> int:
+    from crawlerproj.operations.comparing import difference  # It loads the parsers.
+
     found = difference(*named_crawler(arguments), arguments.url, source=arguments.source)
     before_at, after_at = found.before_at and iso(found.before_at), iso(found.after_at)
     if arguments.json:

@@ -67,6 +67,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for starter in (crawl, run):
         starter.add_argument("--detach", action="store_true", help="only queue it, for workers")
 
+    run.add_argument("--no-process", dest="process", action="store_false", help="leave reading and indexing to a worker")
+
     apply = command("apply", "managing.apply", "save the crawlers of a TOML file", named=False)
     apply.add_argument("file", metavar="FILE")
     apply.add_argument("--dry-run", action="store_true", help="only show what would change")
@@ -81,6 +83,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         action="store_false",
         help="leave schedules, recovery and retention to other workers",
     )
+    worker.add_argument("--no-process", dest="process", action="store_false", help="leave reading and indexing to others")
     worker.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
 
     status = command(
@@ -100,7 +103,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     pages.add_argument("--outcome", choices=[str(o) for o in Outcome], help="only these rows")
     pages.add_argument("--reason", help="only rows with this reason, such as http_404")
 
-    command("cat", "reading.cat", "print a stored body").add_argument("url", metavar="URL")
+    cat = command("cat", "reading.cat", "print a stored body, or its text")
+    cat.add_argument("url", metavar="URL")
+    cat.add_argument("--text", action="store_true", help="its main text")
+    cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
     why = command("why", "explaining.why", "tell why a URL was or was not fetched")
     why.add_argument("url", metavar="URL")
     command("broken", "explaining.broken", "list each failed URL with the pages that link to it")
@@ -108,6 +114,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     diff.add_argument("url", metavar="URL")
     diff.add_argument("--source", action="store_true", help="compare the markup instead")
     command("executions", "reading.executions", "list a crawler's executions")
+
+    _add_knowledge_commands(command)
 
     crawlers = command("crawlers", "reading.crawlers", "list the saved crawlers", named=False)
     crawlers.add_argument("--brand", help="only this brand's (default: all)")
@@ -125,9 +133,46 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     # argparse stops collecting URLs at the first option.
     if "urls" in arguments and not any(word.startswith("-") for word in extra):
         arguments.urls += extra
+    elif "query" in arguments and not any(word.startswith("--") for word in extra):
+        arguments.query += extra
     elif extra:
         arguments.parser.error(f"unrecognized arguments: {' '.join(extra)}")
     return arguments
+
+
+def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    search = command("search", "knowledge.search", "search a crawler's pages and entities")
+    search.add_argument("query", metavar="QUERY", nargs="*", help="words, or a question")
+    search.add_argument("--limit", metavar="N", type=int, default=10, help="default: %(default)s")
+    entities = command("entities", "knowledge.entities", "list the FAQs, products and other items")
+    changes = command("changes", "knowledge.changes", "list new, changed and removed pages")
+    changes.add_argument("--after", metavar="ID", type=change_id, default=0, help="the last one seen")
+    command("problems", "knowledge.problems", "list what could not be read, and why")
+
+    export = command("export", "exporting.export", "write the current pages or entities to a file")
+    export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    export.add_argument("--format", type=str.lower, choices=["jsonl", "csv", "warc", "jsonld"], help="default: by FILE, or jsonl")
+    export.add_argument("--entities", action="store_true", help="the entities, not the pages")
+    export.add_argument("--markdown", action="store_true", help="add each page's Markdown")
+    for typed in (search, entities, export):
+        typed.add_argument("--type", help="only entities of this type, such as faq or Product")
+
+    preview = command("preview", "knowledge.preview", "try connectors on stored pages; save nothing")
+    preview.add_argument("url", metavar="URL", nargs="?", help="default: a few that they apply to")
+    preview.add_argument("--file", metavar="FILE", help="take the connectors from this TOML file")
+
+    process = command("process", "processing.process", "read and index changed pages", named=False)
+    process.add_argument("name", metavar="NAME", nargs="?", help="only this crawler's, and then exit")
+    process.add_argument("--beside", help=argparse.SUPPRESS)
+    _add_brand(process)
+    reprocess = command("reprocess", "processing.reprocess", "read and index all stored pages again")
+    reprocess.add_argument("--detach", action="store_true", help="only queue them, for workers")
+
+
+def change_id(text: str) -> int:
+    if not 0 <= (number := int(text)) < 2**63:
+        raise ValueError(text)
+    return number
 
 
 def flag(key: str) -> str:

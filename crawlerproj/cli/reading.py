@@ -42,12 +42,28 @@ def _remark(row: TaskRow) -> str | None:
 
 
 def cat(arguments: Namespace) -> int:
+    if arguments.text or arguments.markdown:
+        return _cat_text(arguments)
     body = stored_body(*named_crawler(arguments), arguments.url)
     if sys.stdout.isatty():  # A file or a pipe gets the very bytes; a terminal would obey them.
         show(body.decode(errors="replace").replace("\r\n", "\n").expandtabs())
     else:
         sys.stdout.buffer.write(body)
     return 0
+
+
+def _cat_text(arguments: Namespace) -> int:
+    from crawlerproj.operations.rereading import text_of  # It loads the parsers.
+
+    reading = text_of(*named_crawler(arguments), arguments.url, markdown=arguments.markdown)
+    if sys.stdout.isatty():
+        show(reading.text.expandtabs())
+    elif reading.text:
+        sys.stdout.buffer.write(reading.text.rstrip("\n").encode() + b"\n")
+    troubles = [f"{reason}: {detail}" for reason, detail in reading.problems if reason != "entities"]
+    for trouble in troubles:
+        say(trouble)
+    return 1 if troubles and not reading.text else 0
 
 
 def executions(arguments: Namespace) -> int:

@@ -36,6 +36,7 @@ _ADVICE: dict[str, str] = {
 class Ending:
     summary: Summary
     interrupted: bool = False
+    searchable: bool = False
 
     @property
     def exit_code(self) -> int:
@@ -51,7 +52,7 @@ def report(ending: Ending, *, as_json: bool) -> int:
     else:
         show(describe(ending.summary))
         sys.stdout.flush()
-        say(next_steps(ending.summary))
+        say(next_steps(ending.summary, searchable=ending.searchable))
     return ending.exit_code
 
 
@@ -94,7 +95,7 @@ def describe(summary: Summary) -> str:
     return "\n".join(lines)
 
 
-def next_steps(summary: Summary) -> str:
+def next_steps(summary: Summary, *, searchable: bool) -> str:
     execution, tally = summary.execution, summary.tally
     crawler = execution.crawler
     telling = [g for g in tally.reasons if g.outcome is Outcome.FAILED or not tally.usable]
@@ -108,6 +109,8 @@ def next_steps(summary: Summary) -> str:
         steps.append((f"confirm {crawler.reference}", "remove them now"))
     if not execution.state.ended:
         steps.append((f"run {crawler.reference}", "go on from here"))
+    if searchable and tally.usable:
+        steps.append((f"search {crawler.reference} WORDS", "search the pages"))
     if tally.counts[Outcome.FAILED]:
         steps.append((f"broken {crawler.reference}", "see each failure, and what links to it"))
     if tally.total > tally.counts[Outcome.FAILED]:

@@ -9,10 +9,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from crawlerproj.cli import INTERRUPTED
-from crawlerproj.cli.context import INHERITED_SETTINGS
 from crawlerproj.cli.terminal import on_stop_signals
 from crawlerproj.model.errors import BadInput, Unavailable
-from crawlerproj.model.settings import Settings
+from crawlerproj.model.settings import INHERITED_SETTINGS, Settings
 
 logger = logging.getLogger(__name__)
 _ASK_EC2_EVERY_S = 15

@@ -36,13 +36,14 @@ def _work(arguments: Namespace) -> int:
         backends.close()
         command = [sys.executable, "-P", "-m", "crawlerproj", "worker", "--supervised"]
         command += [] if arguments.coordinate else ["--no-coordinate"]
+        command += [] if arguments.process else ["--no-process"]
         return Supervisor(command, overrides, settings, arguments.processes or 1).run()
 
     from crawlerproj.cli import engine
 
     process = engine.new_process(overrides)
     logger.info("Working with up to %d open requests.", settings.concurrent_requests)
-    spider_arguments = {"_backends": backends, "coordinate": arguments.coordinate}
+    spider_arguments = {"_backends": backends, "coordinate": arguments.coordinate, "process": arguments.process}
     runner = engine.Runner(supervised=arguments.supervised)
     runner.run(process, process.create_crawler("worker"), spider_arguments)
     logger.info("Stopped.")

@@ -24,8 +24,12 @@ class Duty(Protocol):
     One that was frozen may finish a step after its role has passed on, so steps are safe to repeat.
     """
 
-    role: str
-    every_s: float
+    @property
+    def role(self) -> str | None:
+        """None for a duty that every worker performs."""
+
+    @property
+    def every_s(self) -> float: ...
 
     async def step(self, post: Post) -> bool:
         """Do one bounded piece of work; return whether more is waiting."""

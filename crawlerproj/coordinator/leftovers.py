@@ -2,7 +2,7 @@
 
 from crawlerproj.coordinator.building import load_admission
 from crawlerproj.model.execution import Execution
-from crawlerproj.model.task import Task
+from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.redirects import left_at_a_gate
 from crawlerproj.policy.removal import is_unreached, refusal_of_stored
 from crawlerproj.storage.records import Records
@@ -21,7 +21,7 @@ def leftovers(records: Records, execution: Execution, *, capped: bool) -> list[T
         return []
     scope = load_admission(records, execution)[0].scope
     return [
-        Task(page.row.url, max(page.row.depth, 1), trail=page.trail)
+        Task(page.row.url, max(page.row.depth, 1), kind=Kind.IMAGE if page.is_image else Kind.PAGE, trail=page.trail)
         for page in sorted(unreached, key=lambda page: page.row.depth)
-        if not refusal_of_stored(page.row, scope)
+        if not refusal_of_stored(page, scope)
     ]

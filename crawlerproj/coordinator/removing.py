@@ -76,7 +76,7 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
         url = page.row.url
         if url in roots and not scope.refusal(url, 0):
             continue
-        if rule := removal.refusal_of_stored(page.row, scope):
+        if rule := removal.refusal_of_stored(page, scope):
             going.append(replace(page, row=_row_without_a_task(page.row, rule)))
     return going
 

@@ -57,7 +57,7 @@ def start_execution(
     if execution is None or not resumed:
         execution = new_execution(backends, crawler, attached=attached)
     else:
-        _check_store_is_the_same(backends, crawler)
+        check_store_is_the_same(backends, crawler)
         executions.claim(execution.id, attached=attached)
         executions.move(execution.id, State.QUEUED, only_from=[State.PAUSED])
     if scrapyd_job:
@@ -69,7 +69,7 @@ def new_execution(
     backends: Backends, crawler: Crawler, *, attached: bool, turn: datetime | None = None
 ) -> Execution:
     """Or the one that another process has started meanwhile, or for this turn of the schedule."""
-    _check_store_is_the_same(backends, crawler)
+    check_store_is_the_same(backends, crawler)
     retries = crawler.options.retries
     if retries is None:
         retries = ATTACHED_RETRIES if attached else DETACHED_RETRIES
@@ -89,7 +89,7 @@ def check_means(options: Options, settings: Settings) -> None:
         ready_chromium(settings.browser_path)
 
 
-def _check_store_is_the_same(backends: Backends, crawler: Crawler) -> None:
+def check_store_is_the_same(backends: Backends, crawler: Crawler) -> None:
     """Otherwise a run would call pages unchanged whose bodies nobody can read."""
     if pack := backends.records.bodies.any_pack(crawler.id):
         try:

@@ -28,6 +28,7 @@ class HtmlFacts:
     tree: LexborHTMLParser = field(compare=False)
     utf8: bytes = field(compare=False)
     charset: str
+    base: str = ""
     title: str | None = None
     description: str | None = None
     language: str | None = None
@@ -78,7 +79,7 @@ def read_html(
                 base = normalize(attributes["href"] or "", url) or url
         elif href := attributes.get("href" if tag == "area" else "src"):
             hrefs.append(href)
-    base = base or url
+    base = facts.base = base or url
     if tree.root:
         facts.language = _one_line(tree.root.attrs.get("lang") or "")
     facts.canonical_url = normalize(canonical, base) if canonical else None

@@ -21,6 +21,12 @@ _LOOKS_LIKE_HTML = re.compile(
     rb"<(!doctype html|html|head|body|title|meta|script|iframe|h1|div|table|style|a|p|br|!--)[\s>]",
     re.IGNORECASE,
 )
+_IMAGE = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
+    rb"|(?P<avif>....ftypavi[fs])|(?P<tiff>II\*\0|MM\0\*)|(?P<bmp>BM....\0\0\0\0)"
+    rb"|(?P<svg>(?:\xef\xbb\xbf)?(?:\s*+<[?!][^>]*+>)*+\s*+<svg[\s>])",
+    re.DOTALL,
+)
 _CONTROL_BYTES = bytes([*range(9), 11, *range(14, 27), *range(28, 32)])
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OFFICE = "application/vnd.openxmlformats-officedocument."
@@ -39,6 +45,15 @@ _OLD_OFFICE_STREAMS = {
 def declared_type(content_type: str | None) -> str | None:
     found = _TYPE.match(content_type or "")
     return found[1].lower()[:200] if found else None
+
+
+def is_image(media_type: str | None) -> bool:
+    return bool(media_type and media_type.startswith("image/"))
+
+
+def image_type(body: bytes) -> str | None:
+    found = _IMAGE.match(body[:SNIFFED_BYTES])
+    return found and f"image/{found.lastgroup}".replace("svg", "svg+xml")
 
 
 def is_refused(declared: str | None) -> bool:

@@ -171,30 +171,29 @@ class SavedSite(NamedTuple):
     keep_s: float  # 0 keeps the lease. Otherwise it ends, and the pace is kept this long.
 
 
-_FLAGS = {Kind.PAGE: "-", Kind.SITEMAP: "s", Kind.SITEMAP_SEARCH: "?"}
+_FLAGS = {Kind.PAGE: "-", Kind.IMAGE: "i", Kind.SITEMAP: "s", Kind.SITEMAP_SEARCH: "?"}
 _KINDS = {flag: kind for kind, flag in _FLAGS.items()}
 
 
 def pack_task(task: Task) -> str:
     """The part of a task that scripts do not look into. A normalized URL has no spaces."""
-    flag = "2" if task.second_visit else "c" if task.cookie_set else _FLAGS[task.kind]
-    return " ".join((flag + task.trail, task.url, task.found_on or "-", *task.chain))
+    cookie = "2" if task.second_visit else "c" if task.cookie_set else "-"
+    return " ".join((cookie + _FLAGS[task.kind] + task.trail, task.url, task.found_on or "-", *task.chain))
 
 
 def unpack_task(entry: str) -> Task:
     depth, history, deaths, marks, url, found_on, *chain = entry.split(" ")
     attempts, comma, failures = history.partition(",")
-    flag = marks[0]
     return Task(
         url,
         int(depth),
         None if found_on == "-" else found_on,
         tuple(chain),
-        cookie_set=flag in "c2",
-        second_visit=flag == "2",
+        cookie_set=marks[0] != "-",
+        second_visit=marks[0] == "2",
         attempts=int(attempts),
         deaths=int(deaths),
-        kind=_KINDS.get(flag, Kind.PAGE),
-        trail=marks[1:],
+        kind=_KINDS[marks[1]],
+        trail=marks[2:],
         failures=comma + failures,
     )

@@ -3,7 +3,7 @@
 from scrapy import Request
 
 from crawlerproj.items import call_of
-from crawlerproj.policy.addresses import EVERY_HOST
+from crawlerproj.policy.addresses import may_be_private
 from crawlerproj.policy.urls import site_of
 from crawlerproj.scheduling.errand import Errand
 
@@ -13,7 +13,6 @@ class AddressMiddleware:
 
     def process_request(self, request: Request) -> None:
         call = call_of(request)
-        hosts = call.run.execution.private_hosts
-        call.private_allowed = EVERY_HOST in hosts or site_of(request.url) in hosts
+        call.private_allowed = may_be_private(site_of(request.url), call.run.execution.private_hosts)
         if isinstance(call, Errand) and call.visit.sent_at:  # A public page's script stays out.
             call.private_allowed &= call.visit.private_allowed

@@ -5,6 +5,10 @@ from scrapy import Request
 from crawlerproj.extract.media_types import HTML_TYPES
 from crawlerproj.items import visit_of
 from crawlerproj.model.crawler import Render
+from crawlerproj.model.page import Content
+from crawlerproj.model.task import Kind
+from crawlerproj.scheduling.visit import Visit
+from urllib.parse import unquote
 from crawlerproj.model.outcome import Outcome, Reason
 
 
@@ -18,12 +22,18 @@ class RevisitMiddleware:
         # A 304 need not repeat the header that made us skip a page.
         if known.row.outcome is Outcome.SKIPPED or known.row.reason == Reason.NOINDEX:
             return
-        # Nor does it say anything of what a page's scripts would fetch.
-        render, content = visit.run.options.render, known.content
-        wants_browser = render is Render.ALWAYS or (render is Render.AUTO and content.shell)
-        if content.rendered or (wants_browser and content.content_type in HTML_TYPES):
+        if _has_to_be_read_again(known.content, visit):
             return
         if known.answer.etag:
             request.headers["If-None-Match"] = known.answer.etag
         if known.answer.last_modified:
             request.headers["If-Modified-Since"] = known.answer.last_modified
+
+
+def _has_to_be_read_again(content: Content, visit: Visit) -> bool:
+    """A 304 says nothing of what scripts would fetch, or of what the options now ask for."""
+    options = visit.run.options
+    if content.content_type not in HTML_TYPES:
+        return visit.task.kind is Kind.IMAGE and unquote(visit.task.trail) != (content.title or "")
+    wants_browser = options.render is Render.ALWAYS or (options.render is Render.AUTO and content.shell)
+    return content.rendered or wants_browser or (options.images and content.images is None)

@@ -9,6 +9,8 @@ from typing import Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from crawlerproj.model.auth import Auth
+from crawlerproj.model.change import Webhook
+from crawlerproj.model.connector import Connector
 from crawlerproj.model.errors import BadInput
 
 DEFAULT_BRAND = "default"
@@ -33,7 +35,7 @@ class Compare(StrEnum):
     BYTES = "bytes"
 
 
-TABLES = ("auth",)
+TABLES = ("auth", "connector", "webhook")
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -58,6 +60,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     cut_traps: bool = Field(
         True, description="Leave endless calendars, repeating paths and other traps."
     )
+    images: bool = Field(False, description="Also store the images that pages show.")
     render: Render = Field(
         Render.NEVER,
         description="Run JavaScript in a browser: `never`, `always`, or `auto` for pages that "
@@ -99,13 +102,20 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="`hourly`, `daily`, `weekly`, an interval such as `every 15m`, or a cron line.",
     )
     timezone: str = Field("UTC", description="The time zone of a cron line.")
+    process: bool = Field(
+        True, description="Have a foreground crawl read and index its pages. Otherwise a worker does."
+    )
     auth: Auth | None = None
+    connector: tuple[Connector, ...] = ()
+    webhook: Webhook | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _any_site_implies_all(cls, values: dict[str, object]) -> dict[str, object]:
-        wide = str(values.get("any_site")).lower() in ("true", "1", "yes", "on")
-        return {"strategy": Strategy.ALL, **values} if wide else values
+    def _fill_in_what_is_implied(cls, given: dict[str, object]) -> dict[str, object]:
+        values = dict(given)
+        if "no_process" in values:  # The flag's own spelling.
+            values["process"] = not _is_on(values.pop("no_process"))
+        return {"strategy": Strategy.ALL, **values} if _is_on(values.get("any_site")) else values
 
     @model_validator(mode="after")
     def _only_all_is_widened(self) -> Self:
@@ -163,6 +173,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)
+
+
+def _is_on(switch: object) -> bool:
+    return str(switch).lower() in ("true", "1", "yes", "on")
 
 
 FLAGS = {key: field for key, field in Options.model_fields.items() if key not in TABLES}

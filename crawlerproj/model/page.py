@@ -79,6 +79,7 @@ class Content:
     language: str | None = None
     canonical_url: str | None = None
     links: list[str] = field(default_factory=list)
+    images: list[list[str]] | None = None  # URL and alt text; None if they were not looked for.
     fingerprint: str | None = None  # Of an HTML page without its noise.
     likeness: str | None = None  # See policy/chains.py.
     shell: bool = False
@@ -119,6 +120,7 @@ class Page:
     body: BodyLocation | None = None
     withheld_links: list[str] = field(default_factory=list)  # Like passing ones, but not followed.
     trail: str = ""  # The task's.
+    content_differs: bool = False  # The body is unchanged, but what we read from it is not.
     earlier: Version | None = None  # What the latest change replaced.
 
     @property
@@ -129,6 +131,9 @@ class Page:
         if not (self.body and (content := self.content) and content.stored_at):
             return None
         return Version(self.body, content.content_type, content.charset, content.stored_at)
+
+    def images_shown(self) -> list[list[str]]:
+        return (self.content and self.row.outcome in USABLE and self.content.images) or []
 
     def links_to_follow(self) -> list[str]:
         if self.row.outcome not in USABLE:

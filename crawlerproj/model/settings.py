@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,9 @@ from crawlerproj.model.fleet_settings import FleetSettings
 from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.redis_address import RedisAddress
 from crawlerproj.model.validation import validated
+
+
+INHERITED_SETTINGS = "CRAWLERPROJ_INHERITED_SETTINGS"  # From a process to those that it starts.
 
 
 class Settings(FleetSettings, frozen=True):
@@ -40,6 +44,12 @@ class Settings(FleetSettings, frozen=True):
         None,
         description="`s3://bucket/prefix` (boto3's usual credentials and `AWS_ENDPOINT_URL`) "
         "or a folder. Unset: a folder under the home.",
+    )
+    search_url: str | None = Field(
+        None,
+        repr=False,
+        description="An OpenSearch or Elasticsearch server, as `https://user:password@host:9200/index`. "
+        "Unset: an embedded index under the home.",
     )
     contact_url: str | None = Field(
         None, description="Your page for webmasters, sent in the User-Agent."
@@ -95,6 +105,17 @@ class Settings(FleetSettings, frozen=True):
     keep_executions: int = Field(
         10, ge=1, description="How many of a crawler's latest executions keep their task rows."
     )
+    keep_changes_days: float = Field(90, gt=0, le=36_500, description="How long the feed of changes goes back.")
+    document_seconds: float = Field(
+        60, gt=0, le=3600, description="How long reading one document or image may take."
+    )
+    document_memory_bytes: int = Field(
+        1_500_000_000, ge=200_000_000, description="How much memory reading one may take."
+    )
+    ocr: bool = Field(True, description="Read images and scanned PDFs, if `tesseract` is on PATH.")
+    ocr_languages: str = Field(
+        "eng", pattern=r"^[\w+/]+$", description="Tesseract's languages, such as `eng+deu`."
+    )
     metrics_port: int | None = Field(
         None,
         ge=1,
@@ -117,6 +138,14 @@ class Settings(FleetSettings, frozen=True):
             raise BadInput("REDIS_PARAMS must be a JSON object")  # It may hold a password.
         values["redis_params"] = dict(params) if isinstance(params, Mapping) else None
         return validated(cls, {k: v for k, v in values.items() if v not in (None, "")}, str.upper)
+
+    def for_a_child(self) -> dict[str, str]:
+        """Variables that give another process these settings and this code, even from an egg."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        return {
+            INHERITED_SETTINGS: json.dumps({name.upper(): value for name, value in given.items()}),
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        }
 
     @property
     def home(self) -> Path:

@@ -13,6 +13,7 @@ class Kind(StrEnum):
     """Sitemaps queue like pages, so that leases and the pace cover them, but get no row."""
 
     PAGE = "page"
+    IMAGE = "image"  # Shown by a page, and so exempt from the scope. Its trail is its alt text.
     SITEMAP = "sitemap"
     SITEMAP_SEARCH = "search"  # Those that the origin's robots.txt names, or else this URL.
 
@@ -34,17 +35,17 @@ class Task:
     @property
     def id(self) -> str:
         """72 bits: two of 100,000 URLs collide in one execution out of 10^12."""
-        name = self.url if self.counts else f"{self.url} {self.kind} {self.second_visit}"
+        name = self.url if self.counts else f"{self.url} {self.is_page or self.kind}"
         return urlsafe_b64encode(blake2b(name.encode(), digest_size=9).digest()).decode()
 
     @property
     def is_page(self) -> bool:
-        return self.kind == Kind.PAGE
+        return self.kind in (Kind.PAGE, Kind.IMAGE)
 
     @property
     def counts(self) -> bool:
         """Toward max_pages."""
-        return self.kind == Kind.PAGE and not self.second_visit
+        return self.is_page and not self.second_visit
 
     def note_failure(self, reason: str, at: float) -> None:
         kept = self.failures.split(",")[1:][1 - _MOST_FAILURES_KEPT :]

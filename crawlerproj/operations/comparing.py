@@ -1,5 +1,6 @@
 """What the latest change did to a page."""
 
+import contextlib
 import difflib
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +12,8 @@ from crawlerproj.extract.media_types import HTML_TYPES
 from crawlerproj.extract.text import text_lines
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.errors import CrawlerprojError
-from crawlerproj.model.page import Version
+from crawlerproj.model.page import Content, Version
+from crawlerproj.processing.pages import PageReader
 from crawlerproj.operations.reading import body_at, stored_page
 
 _MOST_LINES = 50_000  # Comparing takes quadratic time at worst.
@@ -31,18 +33,20 @@ def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: 
     assert latest is not None
     if earlier is None:
         return Difference(page.row.url, None, latest.stored_at, [])
-    before, after = (_lines(backends, version, source=source) for version in (earlier, latest))
+    before, after = (_lines(backends, page.row.url, version, source=source) for version in (earlier, latest))
     hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
     return Difference(page.row.url, earlier.stored_at, latest.stored_at, hunks)
 
 
-def _lines(backends: Backends, version: Version, *, source: bool) -> list[str]:
+def _lines(backends: Backends, url: str, version: Version, *, source: bool) -> list[str]:
     kind = version.content_type
-    if not (kind.startswith("text/") or kind.endswith(("xml", "json"))):
-        raise CrawlerprojError(f"a page of type {kind} cannot be compared as text")
-    declared = version.charset and f"charset={version.charset}"
-    utf8, _ = as_utf8(body_at(backends, version.body), declared)
-    if kind in HTML_TYPES and not source:
+    body, declared = body_at(backends, version.body), version.charset and f"charset={version.charset}"
+    is_text = kind.startswith("text/") or kind.endswith(("xml", "json"))
+    utf8 = as_utf8(body, declared)[0] if is_text else b""
+    if not is_text:
+        with contextlib.closing(PageReader(backends.settings)) as reader:
+            lines = reader.read(url, Content(kind, len(body)), body).text.splitlines()
+    elif kind in HTML_TYPES and not source:
         lines = text_lines(parse(utf8))
     else:
         text = utf8.decode(errors="replace")

@@ -18,6 +18,7 @@ from crawlerproj.model.errors import BadInput, CrawlerprojError
 from crawlerproj.model.execution import State
 from crawlerproj.model.validation import validated
 from crawlerproj.operations.executions import cancel
+from crawlerproj.operations.tables import checked_tables
 from crawlerproj.policy.schedules import first_turn
 from crawlerproj.policy.scope import Scope
 from crawlerproj.policy.urls import name_for, start_url
@@ -35,9 +36,7 @@ def check_crawler(
     """Raise BadInput for any mistake, before anything is started or saved."""
     if not with_tables and (tables := options.keys() & TABLES):
         raise BadInput(f"{tables.pop()} can be set only in a TOML file")
-    if "auth" in options:
-        options = {**options, "auth": _checked_auth(options["auth"])}
-    checked = validated(Options, options, spell)
+    checked = validated(Options, {**options, **checked_tables(options)}, spell)
     first_turn(checked, datetime.now(UTC), spell)
     if not urls:
         raise BadInput("give at least one URL to start from")
@@ -55,22 +54,6 @@ def check_crawler(
         name_was_chosen=name is not None,
         keeps_tables=not with_tables,
     )
-
-
-def _checked_auth(table: object) -> Auth:
-    """No message quotes a value, since any may be a secret in the wrong place."""
-    if not isinstance(table, dict):
-        raise BadInput("auth must be a table: write [crawler.auth] above its keys")
-    for key in table.keys() & {"password", "token"}:
-        raise BadInput(
-            f"auth: put the {key} in an environment variable, and name that in {key}_env"
-        )
-    try:
-        if isinstance(login_url := table.get("login_url"), str):
-            table = table | {"login_url": start_url(login_url)}
-        return validated(Auth, table, quote_values=False)
-    except BadInput as error:
-        raise BadInput(f"auth: {error}") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,12 +95,6 @@ def delete_crawler(backends: Backends, crawler: Crawler) -> None:
     records.crawlers.unschedule(crawler)
     if latest:
         cancel(backends, crawler)
-    executions = records.executions.of_crawler(crawler)
-    for execution in executions:
-        records.delete_rows(execution.id)
-    records.pages.delete_all(crawler.id)
-    records.bodies.delete_all(crawler.id)
-    for execution in executions:
-        records.executions.delete(execution.id)
+    backends.forget_crawler(crawler.id)
     backends.store.delete_prefix(crawler.pack_prefix)
     records.crawlers.delete(crawler)

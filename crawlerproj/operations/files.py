@@ -15,7 +15,7 @@ from crawlerproj.operations.crawlers import check_crawler
 logger = logging.getLogger(__name__)
 _MOST_TOML_BYTES = 20_000_000
 _MOST_PROBLEMS_SHOWN = 20
-_KEYS = ["name", "brand", "urls", "urls_file", *Options.model_fields]
+_KEYS = ["name", "brand", "urls", "urls_file", "no_process", *Options.model_fields]
 
 
 def read_urls_file(path: Path) -> list[str]:

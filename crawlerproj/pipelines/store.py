@@ -1,5 +1,6 @@
 """Hands a result over to be packed and recorded, and passes its task row on."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -60,7 +61,10 @@ def _page_of(item: PageItem) -> Page:
     visit, task, verdict = item.visit, item.visit.task, item.verdict
     assert item.outcome is not None
     kept = visit.known if item.outcome is Outcome.UNCHANGED else None
-    content = kept.content if kept else item.content
+    content = item.content
+    if kept and (stored := kept.content):
+        of_the_body = {name: getattr(stored, name) for name in ("hash", "size", "charset", "stored_at")}
+        content = replace(content, **of_the_body) if content else stored
     row = TaskRow(
         url=task.url,
         outcome=item.outcome,
@@ -90,5 +94,6 @@ def _page_of(item: PageItem) -> Page:
         kept.body if kept else None,
         item.withheld_links,
         task.trail,
+        bool(kept and kept.content != content),
         visit.known.stored_version() if visit.known and item.outcome is Outcome.CHANGED else None,
     )

@@ -1,6 +1,6 @@
 """The address rule: which IP addresses a crawl may connect to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 Address = IPv4Address | IPv6Address
@@ -30,6 +30,10 @@ def private_hosts(start_hosts: Mapping[str, Sequence[Address]]) -> tuple[str, ..
         if all(_is_private(_unwrapped(address)) for address in addresses)
     ]
     return (EVERY_HOST,) if private and len(private) == len(start_hosts) else tuple(private)
+
+
+def may_be_private(host: str, private_hosts: Collection[str]) -> bool:
+    return EVERY_HOST in private_hosts or host in private_hosts
 
 
 def _is_private(address: Address) -> bool:

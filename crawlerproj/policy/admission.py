@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from urllib.parse import quote
 
 from crawlerproj.model.page import Page
 from crawlerproj.model.task import Kind, Task
@@ -34,12 +35,19 @@ class Admission:
 
     def tasks_after(self, page: Page) -> list[Task]:
         row, hop = page.row, page.redirect
+        if hop and hop.kind == Kind.IMAGE:
+            return [replace(hop, trail=page.trail)] if self.scope.admits_image(hop.url) else []
         if hop and self.scope.refusal(hop.url, hop.depth):
             hop = None
         if hop and hop.depth == 0 and self.scope.moves_with(hop.url):
             self.widen([hop.url])
             self.unsaved_moves.append(hop.url)
-        tasks = self._tasks_for(page.links_to_follow(), row.depth + 1, row.url, self.trails(page))
+        tasks = [
+            Task(url, row.depth + 1, row.url, kind=Kind.IMAGE, trail=quote(alt))
+            for url, alt in page.images_shown()
+            if self.scope.admits_image(url)
+        ]
+        tasks += self._tasks_for(page.links_to_follow(), row.depth + 1, row.url, self.trails(page))
         if hop:
             return [replace(hop, trail=page.trail), *tasks]
         # Only now is it known where the start URL leads, and so what its sitemaps may add.

@@ -24,15 +24,18 @@ class Missed:
     version: int
     trail: str = ""
     held_in: tuple[int, ...] = ()  # The executions whose guard kept it.
+    is_image: bool = False
 
 
 def is_unreached(page: Missed, execution: Execution) -> bool:
     return page.version < version_of(execution.number, second_visit=False)
 
 
-def refusal_of_stored(row: TaskRow, scope: Scope) -> str | None:
+def refusal_of_stored(page: Missed, scope: Scope) -> str | None:
     """The rule that a stored page breaks, if it is not a start URL."""
-    depth = max(row.depth, 1)
+    row, depth = page.row, max(page.row.depth, 1)
+    if page.is_image:
+        return None if scope.admits_image(row.url) else "the crawler no longer takes this image"
     if scope.identity(row.url) != row.url:
         return "it has a parameter that drop_params names"
     return scope.rule_against(row.url, depth) if scope.refusal(row.url, depth) else None

@@ -65,6 +65,9 @@ class Scope:
             return Refusal.MAX_DEPTH
         return None
 
+    def admits_image(self, url: str) -> bool:
+        return self.options.images and not (self._exclude and _matches(self._exclude, url))
+
     def rule_against(self, url: str, depth: int) -> str:
         """For people: the rule behind a refusal."""
         options, refusal = self.options, self.refusal(url, depth)

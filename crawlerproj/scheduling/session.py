@@ -69,8 +69,8 @@ class Session:
     def _is_valid(self) -> bool:
         return time.monotonic() < self._valid_until
 
-    def _holds(self, role: str) -> bool:
-        return role in self._roles and self._is_valid() and not self._worker.draining
+    def _holds(self, role: str | None) -> bool:
+        return role in (None, *self._roles) and self._is_valid() and not self._worker.draining
 
     async def _beat(self, *, joining: bool = False) -> Beat:
         worker, asked_at = self._worker, time.monotonic()
@@ -79,7 +79,7 @@ class Session:
             self._lease_s,
             joining=joining,
             attached=worker.attached,
-            roles=[] if worker.draining else sorted({duty.role for duty in worker.duties}),
+            roles=[] if worker.draining else sorted({duty.role for duty in worker.duties if duty.role}),
             report=self._report(),
         )
         if not beat.alive:

@@ -29,6 +29,7 @@ class AttachedSpider(FrontierSpider):
 
     strategy: ClassVar[Strategy]
     execution: Execution
+    processes: bool
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
@@ -40,7 +41,10 @@ class AttachedSpider(FrontierSpider):
         else:
             spec, backends, job = cls._spec(arguments), backends_of(crawler), arguments.get("_job")
             spider.execution = off_the_loop(lambda: _start(backends, spec, job, detach=detach))
-        spider.work_with(Worker(backends, attached=None if detach else spider.execution.id))
+        owner = spider.execution.crawler
+        spider.processes = owner.options.process and arguments.get("_process", True)
+        duties = [spider.processor_for(owner.id)] if spider.processes else []
+        spider.work_with(Worker(backends, attached=None if detach else spider.execution.id, duties=duties))
         if detach:
             spider.worker.finish()
         return spider

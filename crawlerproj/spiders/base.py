@@ -1,5 +1,6 @@
 """What all spiders share: they read what the scheduler gives them, and yield one item for each."""
 
+import asyncio
 import logging
 import os
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
@@ -19,6 +20,7 @@ from crawlerproj.items import Ended, PageItem, visit_of
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.outcome import Reason, Verdict, permanent
 from crawlerproj.model.settings import Settings
+from crawlerproj.processing.launching import ProcessorLauncher
 from crawlerproj.scheduling.visit import Visit
 from crawlerproj.scheduling.worker import Worker
 from crawlerproj.spiders.reading import read_response
@@ -40,6 +42,15 @@ class FrontierSpider(Spider):
         resolved = {"REDIS_URL": address.url, "REDIS_HOST": None, "REDIS_PORT": None}
         self.crawler.settings.setdict(resolved, priority="cmdline")
         self.crawler.settings.set("REDIS_PARAMS", _REDIS_TIMEOUTS | address.params, "cmdline")
+
+    def processor_for(self, crawler_id: str | None) -> ProcessorLauncher:
+        """For that crawler, or else for all."""
+        self._launcher = ProcessorLauncher(crawler_id)
+        self.crawler.signals.connect(self._stop_the_processor, signals.spider_closed)
+        return self._launcher
+
+    async def _stop_the_processor(self) -> None:
+        await asyncio.to_thread(self._launcher.close)
 
     async def start(self) -> AsyncIterator[Any]:
         """Start URLs go into the frontier like any link, so no request starts here."""

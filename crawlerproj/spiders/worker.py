@@ -15,28 +15,32 @@ from crawlerproj.coordinator.schedules import Schedules
 from crawlerproj.coordinator.sweeping import Sweep
 from crawlerproj.model.errors import BadInput, Unavailable
 from crawlerproj.model.validation import unknown_key
+from crawlerproj.processing.waiting import crawlers_to_process
 from crawlerproj.scheduling.worker import Worker
 from crawlerproj.spiders.base import FrontierSpider, backends_of, off_the_loop, take_flag
 from crawlerproj.spiders.start_urls import StartUrls
 
 
 class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
-    """Takes `coordinate=0` to leave the coordinator's duties to others, and `redis_key`."""
+    """Takes `redis_key`, and `coordinate=0` or `process=0` to leave those duties to others."""
 
     name = "worker"
     _start_urls: StartUrls
+    _processes: bool
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         spider: Self = super().from_crawler(crawler)
         coordinate = take_flag(arguments, "coordinate", default=True)
+        process = take_flag(arguments, "process", default=True)
+        spider._processes = process
         spider.redis_key = arguments.pop("redis_key", None)
         if unknown := [key for key in arguments if not key.startswith("_")]:
-            raise BadInput(unknown_key(unknown[0], ["coordinate", "redis_key"]))
+            raise BadInput(unknown_key(unknown[0], ["coordinate", "process", "redis_key"]))
         backends = arguments.get("_backends") or backends_of(crawler)
         if "_backends" not in arguments:
             off_the_loop(backends.check)
-        duties: list[Duty] = []
+        duties: list[Duty] = [spider.processor_for(None)] if process else []
         spider.work_with(Worker(backends, attached=None, duties=duties))
         try:
             spider.setup_redis(crawler)
@@ -71,10 +75,14 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
 
     async def _has_work(self) -> bool:
         """Tasks that wait for a retry, or for a dead worker's lease, are work too."""
-        executions = self.worker.backends.records.executions
+        records = self.worker.backends.records
         try:
             return await asyncio.to_thread(
-                lambda: self._start_urls.pending() or executions.any_wanting_workers()
+                lambda: (
+                    self._start_urls.pending()
+                    or records.executions.any_wanting_workers()
+                    or (self._processes and bool(crawlers_to_process(records)))
+                )
             )
         except Unavailable:
             return True

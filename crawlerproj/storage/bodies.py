@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crawlerproj.model.page import BodyLocation
 from crawlerproj.storage.database import Database, insert_once, owned_by, owned_id, reports_outages
-from crawlerproj.storage.pages import as_document
+from crawlerproj.storage.page_documents import as_document
 
 CrawlerHash = tuple[str, str]
 

@@ -84,6 +84,11 @@ class Crawlers:
         document = self._crawlers.find_one({"brand": brand, "name": name})
         return decode_crawler(document) if document else None
 
+    @reports_outages
+    def with_id(self, crawler: str) -> Crawler | None:
+        document = self._crawlers.find_one({"_id": crawler})
+        return decode_crawler(document) if document else None
+
     def get(self, brand: str, name: str) -> Crawler:
         if crawler := self.find(brand, name):
             return crawler

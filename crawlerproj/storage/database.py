@@ -77,6 +77,15 @@ def _prepare(database: Database) -> None:
         database.executions.create_index("tidy_at", sparse=True)
         database.crawlers.create_index("due_at")
         database.packs.create_index("execution")
+        database.executions.create_index("unsettled_for", sparse=True)
+        database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
+        database.processing.create_index("index_behind")
+        database.texts.create_index(["crawler", "seq"])
+        database.texts.create_index("troubled_for", sparse=True)
+        database.entities.create_index("page")
+        database.changes.create_index(["crawler", "id"], unique=True)
+        undelivered = {"undelivered_for": {"$exists": True}}
+        database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)
         insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
     elif marker["version"] > FORMAT_VERSION:
         raise Unavailable(

@@ -163,8 +163,32 @@ class Executions:
             "tidy_at": datetime.now(UTC) + (timedelta() if tally else _TIME_TO_FLUSH),
         }
         self._executions.update_one(
-            {"_id": execution, **_UNFINISHED}, {"$set": fields, "$unset": {"unfinished_for": ""}}
+            {"_id": execution, **_UNFINISHED},
+            {"$set": fields, "$rename": {"unfinished_for": "unsettled_for"}},
         )
+
+    @reports_outages
+    def crawlers_unsettled(self) -> list[str]:
+        return self._executions.distinct("unsettled_for", {"unsettled_for": {"$gt": ""}})
+
+    @reports_outages
+    def unsettled(self, crawler: str) -> Execution | None:
+        """The oldest that has ended, and that the processor has not followed up."""
+        document = self._executions.find_one({"unsettled_for": crawler}, sort=[("number", 1)])
+        return _decode(document) if document else None
+
+    @reports_outages
+    def settled(self, execution: str) -> None:
+        self._executions.update_one({"_id": execution}, {"$unset": {"unsettled_for": ""}})
+
+    @reports_outages
+    def ids_of(self, crawler: Crawler, numbers: Collection[int]) -> dict[int, str]:
+        query = {"crawler.id": crawler.id, "number": {"$in": list(numbers)}}
+        return {e["number"]: e["_id"] for e in self._executions.find(query, ["number"])}
+
+    @reports_outages
+    def ids_of_all(self, crawler: str) -> list[str]:
+        return [execution["_id"] for execution in self._executions.find({"crawler.id": crawler}, [])]
 
     @reports_outages
     def next_to_tidy(self, now: datetime, crawler: Crawler | None) -> Execution | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.page import Page, version_of
 from crawlerproj.storage.database import Database, Document, owned_by, streamed
-from crawlerproj.storage.pages import decode_page
+from crawlerproj.storage.page_documents import decode_page
 
 _FIELDS = ("content.links", "passing_links", "withheld_links", "row.redirects_to")
 
@@ -21,7 +21,8 @@ class Links:
     def leading_to(self, execution: Execution, url: str, *, any_query: bool) -> Iterator[Page]:
         pattern = re.compile(f"^{re.escape(url.partition('?')[0])}(\\?|$)")
         wanted = pattern if any_query else url
-        return self._find(execution, {"$or": [{field: wanted} for field in _FIELDS]})
+        shown = {"content.images": {"$elemMatch": {"0": url}}}
+        return self._find(execution, {"$or": [shown, *({field: wanted} for field in _FIELDS)]})
 
     def _find(self, execution: Execution, query: Document) -> Iterator[Page]:
         first = version_of(execution.number, second_visit=False)

@@ -7,6 +7,11 @@ from crawlerproj.storage.bodies import Bodies
 from crawlerproj.storage.crawlers import Crawlers
 from crawlerproj.storage.database import open_database
 from crawlerproj.storage.executions import Executions
+from crawlerproj.storage.marks import Marks
+from crawlerproj.storage.texts import Texts
+from crawlerproj.storage.entities import Entities
+from crawlerproj.storage.changes import Changes
+from crawlerproj.storage.claims import Claims
 from crawlerproj.storage.links import Links
 from crawlerproj.storage.pages import Pages
 from crawlerproj.storage.removals import Removals
@@ -24,6 +29,12 @@ class Records:
         self.pages = Pages(database)
         self.rows = Rows(database)
         self.bodies = Bodies(database)
+        self.marks = Marks(database)
+        self.texts = Texts(database)
+        self.entities = Entities(database)
+        self.changes = Changes(database)
+        self.processing = Claims(database.processing)
+        self.deliveries = Claims(database.deliveries)
         self.links = Links(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
@@ -37,6 +48,18 @@ class Records:
     def delete_rows(self, execution: str) -> None:
         self.rows.delete_all(execution)
         self.sitemaps.delete_all(execution)
+
+    def delete_data(self, crawler: str) -> None:
+        """All that is kept of a crawler but its configuration."""
+        executions = self.executions.ids_of_all(crawler)
+        for execution in executions:
+            self.delete_rows(execution)
+        for store in (self.pages, self.bodies, self.texts, self.entities, self.changes):
+            store.delete_all(crawler)
+        for execution in executions:
+            self.executions.delete(execution)
+        self.processing.delete(crawler)
+        self.deliveries.delete(crawler)
 
     def close(self) -> None:
         self._database.client.close()

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from datetime import UTC, datetime
 from pymongo import UpdateOne
 
+from crawlerproj.extract.media_types import is_image
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.outcome import USABLE, Outcome
 from crawlerproj.model.page import version_of
 from crawlerproj.policy.removal import Missed
 from crawlerproj.storage.database import Database, Document, owned_by, owned_id, reports_outages
-from crawlerproj.storage.pages import decode_row
+from crawlerproj.storage.page_documents import decode_row, marking
 
 _STORED: Document = {"body": {"$exists": True}}
 _OF_THE_BODY = ("content", "answer", "body", "earlier", "held_in")
@@ -24,9 +26,16 @@ class Removals:
         first = version_of(execution.number, second_visit=False)
         unusable = {"version": {"$lte": first + 1}, "row.outcome": {"$nin": list(USABLE)}}
         query = _stored(execution) | {"$or": [{"version": {"$lt": first}}, unusable]}
+        fields = ["row", "version", "trail", "held_in", "content.content_type"]
         return [
-            Missed(decode_row(p["row"]), p["version"], p["trail"], tuple(p.get("held_in", ())))
-            for p in self._pages.find(query, ["row", "version", "trail", "held_in"])
+            Missed(
+                decode_row(page["row"]),
+                page["version"],
+                page["trail"],
+                tuple(page.get("held_in", ())),
+                is_image(page["content"]["content_type"]),
+            )
+            for page in self._pages.find(query, fields)
         ]
 
     @reports_outages
@@ -44,14 +53,10 @@ class Removals:
 
     @reports_outages
     def remove(self, execution: Execution, pages: Sequence[Missed]) -> None:
+        crawler, now = execution.crawler.id, datetime.now(UTC)
+        unset, change = dict.fromkeys(_OF_THE_BODY, ""), (execution.number, Outcome.REMOVED, None)
         self._update(
-            (
-                which,
-                {
-                    "$set": fields | {"unprocessed": fields["version"]},
-                    "$unset": dict.fromkeys(_OF_THE_BODY, ""),
-                },
-            )
+            (which, marking(crawler, {"$set": fields, "$unset": unset}, now, change))
             for which, fields in _revisions(execution, pages)
         )
 

@@ -19,7 +19,7 @@ from crawlerproj.storage.database import (
     reports_outages,
     streamed,
 )
-from crawlerproj.storage.pages import as_document, decode_row
+from crawlerproj.storage.page_documents import as_document, decode_row
 
 _MOST_TRAPS = 10
 

@@ -6,7 +6,7 @@ from pymongo import ReplaceOne
 
 from crawlerproj.model.page import SitemapNote
 from crawlerproj.storage.database import Database, owned_by, owned_id, reports_outages
-from crawlerproj.storage.pages import as_document
+from crawlerproj.storage.page_documents import as_document
 
 
 class SitemapNotes:

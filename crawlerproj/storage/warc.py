@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from http.client import responses
 
-from isal import igzip
+from isal import igzip, isal_zlib
 
 from crawlerproj.model.execution import iso
 
@@ -52,9 +52,24 @@ def response_record(
 
 
 def body_of(record: bytes) -> bytes:
-    """Raises ValueError if the record is damaged."""
-    try:
-        _envelope, _head, rest = gzip.decompress(record).split(b"\r\n\r\n", 2)
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(str(error)) from error
+    """Raises ValueError if the record is damaged, as does `readdressed`."""
+    _envelope, _head, rest = _unpacked(record).split(b"\r\n\r\n", 2)
     return rest[:-4]
+
+
+def readdressed(record: bytes, url: str) -> bytes:
+    """The record as one for `url`."""
+    envelope, rest = _unpacked(record).split(b"\r\n\r\n", 1)
+    target = f"WARC-Target-URI: {url}".encode()
+    if target in (lines := envelope.split(b"\r\n")):
+        return record
+    own = {b"WARC-Target-URI": target, b"WARC-Record-ID": f"WARC-Record-ID: <urn:uuid:{uuid.uuid4()}>".encode()}
+    lines = [own.get(line.partition(b":")[0], line) for line in lines]
+    return igzip.compress(b"\r\n".join([*lines, b"", rest]), 2, mtime=0)
+
+
+def _unpacked(record: bytes) -> bytes:
+    try:
+        return igzip.decompress(record)
+    except (OSError, EOFError, isal_zlib.error) as error:
+        raise ValueError(str(error)) from error

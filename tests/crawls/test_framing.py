@@ -16,9 +16,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.downloader import spooling
+from crawlerproj.network import spooling
 from crawlerproj.downloader.bodies import BodyReader, Wanted
-from crawlerproj.downloader.framing import Ending, LenientProtocol
+from crawlerproj.network.framing import Ending, LenientProtocol
 from crawlerproj.extract.encodings import zstd
 from tests.support.fetching import fetch, with_fetcher
 from tests.support.site import Says, Site

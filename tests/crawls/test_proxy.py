@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from crawlerproj.downloader import connector
+from crawlerproj.network import connector
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.settings import Settings
 from tests.support.fetching import fetch, presenting, trusted_authority, with_fetcher

@@ -86,6 +86,7 @@ class Cli:
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         self.backends = Backends(Settings(crawlerproj_home=home))
+        self.processes = False  # Most tests are about crawling, and save that time.
         self._started = []
 
     def spawn(self, *command, cwd=None):
@@ -103,7 +104,8 @@ class Cli:
 
     def start_crawl(self, *arguments):
         """Flat out, unless the arguments give a rate."""
-        return self.start("crawl", "--rate", "0", "--name", self.name, "--json", *arguments)
+        process = "--process" if self.processes else "--no-process"
+        return self.start("crawl", "--rate", "0", "--name", self.name, "--json", process, *arguments)
 
     def crawl(self, *arguments):
         return self.report(self.start_crawl(*arguments))

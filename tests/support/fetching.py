@@ -11,9 +11,9 @@ import trustme
 import uvloop
 
 from crawlerproj.downloader.bodies import BodyReader, Wanted
-from crawlerproj.downloader.connections import Pools
-from crawlerproj.downloader.connector import verifying_context
-from crawlerproj.downloader.failures import FAILURES, ending_for
+from crawlerproj.network.connections import Pools
+from crawlerproj.network.connector import verifying_context
+from crawlerproj.network.failures import FAILURES, verdict_on
 from crawlerproj.items import Ended
 from crawlerproj.model.settings import Settings
 
@@ -47,7 +47,7 @@ class Fetcher:
         except TimeoutError:
             raise
         except FAILURES as error:
-            return ending_for(error).verdict
+            return verdict_on(error)
 
 
 def with_fetcher(scenario, **settings):

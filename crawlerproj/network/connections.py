@@ -12,9 +12,9 @@ from aiohttp.abc import ResolveResult
 from aiohttp.connector import Connection
 from yarl import URL
 
-from crawlerproj.downloader.connector import Connector, ProxyFailure, refusal, verifying_context
-from crawlerproj.downloader.framing import LenientProtocol
-from crawlerproj.downloader.targets import Targets
+from crawlerproj.network.connector import Connector, ProxyFailure, refusal, verifying_context
+from crawlerproj.network.framing import LenientProtocol
+from crawlerproj.network.targets import Targets
 from crawlerproj.extract.encodings import ACCEPTED
 from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.settings import Settings

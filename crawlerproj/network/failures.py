@@ -5,16 +5,15 @@ import ssl
 
 import aiohttp
 
-from crawlerproj.downloader.connections import ForbiddenAddress
-from crawlerproj.downloader.connector import ProxyFailure
-from crawlerproj.downloader.spooling import NoTemporarySpace
+from crawlerproj.network.connections import ForbiddenAddress
+from crawlerproj.network.connector import ProxyFailure
+from crawlerproj.network.spooling import NoTemporarySpace
 from crawlerproj.extract.encodings import Undecodable
-from crawlerproj.items import Ended, Unreachable
 from crawlerproj.model.outcome import Reason, Verdict, permanent, transient
 
 FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError)
 
-_UNCONNECTED = (aiohttp.ClientConnectorError, UnicodeError, ForbiddenAddress, ProxyFailure)
+UNCONNECTED = (aiohttp.ClientConnectorError, UnicodeError, ForbiddenAddress, ProxyFailure)
 _NOT_TLS = "the server does not speak TLS on this port"
 _OBSOLETE = "the server offers only obsolete versions of TLS"
 _TLS_PROBLEMS = {
@@ -27,15 +26,11 @@ _TLS_PROBLEMS = {
 }
 
 
-def ending_for(error: Exception) -> Ended:
-    return (Unreachable if isinstance(error, _UNCONNECTED) else Ended)(_verdict_on(error))
-
-
-def _verdict_on(error: BaseException) -> Verdict:
+def verdict_on(error: BaseException) -> Verdict:
     if isinstance(error, ProxyFailure):
         what = str(error)
         if not what and error.__cause__:
-            what = f"could not be reached: {_verdict_on(error.__cause__).detail}"
+            what = f"could not be reached: {verdict_on(error.__cause__).detail}"
         return transient(Reason.CONNECTION, f"the proxy (PROXY_URL) {what}")
     if isinstance(error, NoTemporarySpace):
         why = (error.strerror or "it cannot be written").lower()

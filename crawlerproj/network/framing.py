@@ -14,7 +14,7 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import HttpVersion10, HttpVersion11, RawResponseMessage
 from multidict import CIMultiDictProxy
 
-from crawlerproj.downloader.heads import (
+from crawlerproj.network.heads import (
     LONGEST_HEAD,
     BadHead,
     Head,

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 import certifi
 
-from crawlerproj.downloader.framing import LenientProtocol
+from crawlerproj.network.framing import LenientProtocol
 
 _REACH_PROXY_S = 10
 _OPEN_TUNNEL_S = 25

@@ -1,0 +1,91 @@
+"""The Python API. Results are the objects that the commands print with --json."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+from crawlerproj.backends import Backends
+from crawlerproj.model.crawler import DEFAULT_BRAND, Crawler
+from crawlerproj.model.errors import BadInput, CrawlerprojError
+from crawlerproj.model.settings import Settings
+from crawlerproj.operations import knowledge
+from crawlerproj.operations.crawlers import check_crawler
+from crawlerproj.operations.exporting import page_objects
+from crawlerproj.operations.reading import find_execution, stored_body
+
+Json = dict[str, Any]
+
+
+class Client:
+    """One brand's crawlers. `settings`, keyed in capitals, win over the environment."""
+
+    def __init__(self, brand: str = DEFAULT_BRAND, settings: Mapping[str, object] | None = None) -> None:
+        self._brand = brand
+        self._backends = Backends(Settings.load(settings))
+
+    def crawl(self, *urls: str, name: str | None = None, detach: bool = False, **options: object) -> Json:
+        """Save a crawler and run it; return the summary."""
+        spec = check_crawler(urls, options, brand=self._brand, name=name)
+        return self.run(self._backends.records.crawlers.save(spec).name, detach=detach)
+
+    def run(self, name: str, *, detach: bool = False) -> Json:
+        # In a process of its own, because Twisted's reactor can run only once in each.
+        command = [sys.executable, "-P", "-m", "crawlerproj", "run", "--json", *["--detach"] * detach]
+        command += ["--brand", self._brand, self._crawler(name).name]
+        with subprocess.Popen(
+            command,
+            env=os.environ | self._backends.settings.for_a_child(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as child:
+            try:
+                output, messages = child.communicate()
+            except BaseException:
+                child.terminate()  # It drains, and pauses the execution.
+                child.communicate()
+                raise
+        if not output:
+            cause = messages.decode(errors="replace").strip().rpartition("crawlerproj: ")[2]
+            raise (BadInput if child.returncode == BadInput.exit_code else CrawlerprojError)(cause)
+        summary: Json = json.loads(output)
+        return summary
+
+    def tasks(self, name: str) -> Iterator[Json]:
+        """What became of each URL in the latest execution."""
+        execution = find_execution(self._backends, self._crawler(name))
+        return (row.as_json() for row in self._backends.records.rows.of_execution(execution.id))
+
+    def pages(self, name: str, *, markdown: bool = False) -> Iterator[Json]:
+        """The stored pages, with their text."""
+        return page_objects(self._backends, self._crawler(name), markdown=markdown)
+
+    def body(self, name: str, url: str) -> bytes:
+        return stored_body(self._backends, self._crawler(name), url)
+
+    def entities(self, name: str, *, type: str | None = None) -> Iterator[Json]:
+        found = knowledge.entities(self._backends, self._crawler(name), type=type)
+        return map(knowledge.entity_as_json, found)
+
+    def search(self, name: str, query: str, *, limit: int = 10, type: str | None = None) -> list[Json]:
+        hits = knowledge.search(self._backends, self._crawler(name), query, limit=limit, type=type)
+        return list(map(knowledge.hit_as_json, hits))
+
+    def changes(self, name: str, *, after: int = 0) -> Iterator[Json]:
+        found = self._backends.records.changes.after(self._crawler(name).id, after)
+        return (change.as_json() for change in found)
+
+    def close(self) -> None:
+        self._backends.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _crawler(self, name: str) -> Crawler:
+        return self._backends.records.crawlers.get(self._brand, name)

@@ -1,0 +1,1 @@
+"""HTTP without Scrapy: connections under the address rule, the proxy, and lenient framing."""

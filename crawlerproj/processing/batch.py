@@ -1,0 +1,116 @@
+"""Processes one batch of a crawler's marked pages. Every write is safe to repeat."""
+
+import time
+from collections.abc import Sequence
+
+from crawlerproj.backends import Backends
+from crawlerproj.connectors import applies, searchable
+from crawlerproj.coordinator.starting import check_store_is_the_same
+from crawlerproj.model.change import Change
+from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.page import Page
+from crawlerproj.model.reading import Reading
+from crawlerproj.processing.claim import Claim
+from crawlerproj.processing.pages import PageReader
+from crawlerproj.storage.entities import Sighting
+from crawlerproj.storage.marks import Marked
+from crawlerproj.storage.reader import records_at
+from crawlerproj.storage.texts import Text
+from crawlerproj.storage.warc import body_of
+
+_MOST_BYTES = 32_000_000
+_MOST_ENTITIES = 20_000
+_TURN_S = 5  # Then other crawlers get theirs.
+
+
+def process_batch(
+    backends: Backends, reader: PageReader | None, crawler: Crawler, marked: list[Marked], claim: Claim
+) -> int:
+    """Return how many it got through. Without a `reader` they are given up as poison."""
+    readings = _read(backends, reader, crawler, _affordable(marked))
+    marked, records = marked[: len(readings)], backends.records
+    last = records.processing.count_up(crawler.id, claim.holder, "seq", len(marked), index_behind=True)
+    if last is None:
+        return 0
+    before = records.entities.on_pages(crawler.id, list(readings))
+    after = {url: _sightings(crawler, url, each, before.get(url, [])) for url, each in readings.items()}
+    records.entities.replace(
+        crawler.id, [s for each in before.values() for s in each], [s for each in after.values() for s in each]
+    )
+    texts = [
+        Text(url, seq, reading, [(e.id, e.type, *searchable(e)) for e, _ in after[url]])
+        for seq, (url, reading) in enumerate(readings.items(), last - len(marked) + 1)
+    ]
+    try:
+        records.texts.write(crawler.id, texts)
+        changes = _changes(backends, crawler, marked)
+        records.changes.append(crawler.id, changes, to_deliver=bool(crawler.options.webhook))
+    finally:
+        if not (kept := claim.keep()):  # We may have written over our successor's work.
+            records.marks.mark(crawler.id, list(readings))
+    if kept:
+        records.marks.clear(crawler.id, marked)
+    return len(marked)
+
+
+def _affordable(marked: list[Marked]) -> list[Page]:
+    pages, size = [], 0
+    for entry in marked:
+        pages.append(entry.page)
+        if (size := size + (entry.page.content.size if entry.page.content else 0)) > _MOST_BYTES:
+            break
+    return pages
+
+
+def _read(
+    backends: Backends, reader: PageReader | None, crawler: Crawler, pages: list[Page]
+) -> dict[str, Reading | None]:
+    """For as many as fit into a turn; None for a page that was removed."""
+    wanted = {page.body for page in pages if page.body}
+    if len(stored := records_at(backends.store, wanted)) < len(wanted):
+        check_store_is_the_same(backends, crawler)
+    readings: dict[str, Reading | None] = {}
+    deadline, entities = time.monotonic() + _TURN_S, 0
+    for page in pages:
+        url, content = page.row.url, page.content
+        if content is None or page.body is None:
+            readings[url] = None
+            continue
+        try:
+            body = body_of(stored.get(page.body, b""))
+        except ValueError:
+            detail = f"its pack {page.body.pack} is missing or damaged"
+            reading = Reading(content.title, problems=[("lost", detail)])
+        else:
+            if reader:
+                reading = reader.read(url, content, body, crawler.options.connector)
+            else:
+                reading = Reading(content.title, problems=[("poison", "processors kept dying with it")])
+        readings[url], entities = reading, entities + len(reading.entities)
+        if time.monotonic() > deadline or entities > _MOST_ENTITIES:
+            break
+    return readings
+
+
+def _sightings(
+    crawler: Crawler, url: str, reading: Reading | None, before: Sequence[Sighting]
+) -> list[Sighting]:
+    """A connector that finds nothing on a page any more keeps what it found there, for now."""
+    if reading is None:
+        return []
+    found = {entity.id: Sighting(entity) for entity in reading.entities}
+    silent = {c.label for c in crawler.options.connector if before and applies(c, url)}
+    silent -= {entity.source for entity in reading.entities}
+    kept = {e.id: Sighting(e, stale=True) for e, _ in before if e.source in silent}
+    return [*found.values(), *(sighting for key, sighting in kept.items() if key not in found)]
+
+
+def _changes(backends: Backends, crawler: Crawler, marked: list[Marked]) -> list[Change]:
+    numbers = {change.number for entry in marked for change in entry.changes}
+    ids = backends.records.executions.ids_of(crawler, numbers)
+    changes = [
+        Change(ids.get(number, ""), entry.page.row.url, outcome, digest, at)
+        for entry in marked
+        for number, outcome, digest, at in entry.changes
+    ]
+    return sorted(changes, key=lambda change: change.at)

@@ -1,0 +1,68 @@
+"""Takes crawlers in turn, one bounded step each. A crawler has one processor at a time."""
+
+import logging
+
+from crawlerproj.backends import Backends
+from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.errors import CrawlerprojError
+from crawlerproj.processing.batch import process_batch
+from crawlerproj.processing.claim import Claim, claimed
+from crawlerproj.processing.indexing import catch_up_index
+from crawlerproj.processing.pages import PageReader
+from crawlerproj.processing.settling import connector_warnings, follow_connectors, settle
+
+logger = logging.getLogger(__name__)
+_BATCH = 500
+# After two deaths in a row, pages are taken one by one, until one is found that causes them.
+_DEATHS_BEFORE_CARE = 2
+_DEATHS_BEFORE_POISON = 5
+_REST_AFTER_A_FAILURE_S = 2
+
+
+class Processor:
+    def __init__(self, backends: Backends, *, warns: bool = False) -> None:
+        self._backends = backends
+        self._warns = warns
+        self._reader = PageReader(backends.settings)
+        self.pages = 0
+
+    def step(self, crawler_id: str) -> bool:
+        """Return False if another process has the crawler."""
+        records = self._backends.records
+        with claimed(records.processing, crawler_id, self._backends.settings.lease_seconds) as claim:
+            if claim is None:
+                return False
+            claim.rest_s = _REST_AFTER_A_FAILURE_S
+            if crawler := records.crawlers.with_id(crawler_id):
+                self._work(crawler, claim)
+            if crawler is None or records.crawlers.with_id(crawler_id) is None:
+                self._backends.forget_crawler(crawler_id)  # It was deleted under us.
+            claim.rest_s = 0
+        return True
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _work(self, crawler: Crawler, claim: Claim) -> None:
+        backends, records = self._backends, self._backends.records
+        deaths = claim.found.get("deaths", 0) + bool(claim.found.get("holder"))
+        singly = _BATCH if deaths >= _DEATHS_BEFORE_CARE else claim.found.get("singly", 0)
+        if deaths:
+            claim.keep(deaths=deaths)
+        follow_connectors(records, crawler, claim)
+        ended = records.executions.unsettled(crawler.id)  # Read first: its marks are all set.
+        if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):
+            reader = self._reader if deaths < _DEATHS_BEFORE_POISON else None
+            self.pages += process_batch(backends, reader, crawler, marked, claim)
+        claim.keep(deaths=0, singly=max(singly - 1, 0) if marked else 0)
+        if marked or claim.found.get("index_behind"):
+            try:
+                catch_up_index(backends, crawler.id)
+            except CrawlerprojError:
+                if not marked:  # Texts, entities and the feed go on without it.
+                    raise
+            else:
+                claim.leaves["index_behind"] = False
+        if ended and not marked and settle(backends, crawler, ended) and self._warns:
+            for warning in connector_warnings(records, crawler):
+                logger.warning("%s", warning)

@@ -1,0 +1,103 @@
+"""Sends a crawler's feed to its webhook: in order, signed, and at least once."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+import os
+import random
+from datetime import UTC, datetime
+from itertools import takewhile
+
+from crawlerproj.backends import Backends
+from crawlerproj.model.change import Change
+from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.execution import iso
+from crawlerproj.model.secrets import SecretMissing, secret
+from crawlerproj.policy.addresses import may_be_private
+from crawlerproj.policy.pace import LONGEST_PATIENCE_S, retry_after_s
+from crawlerproj.policy.retry import retry_wait_s
+from crawlerproj.policy.urls import site_of
+from crawlerproj.processing.claim import claimed
+
+SIGNATURE_HEADER = "X-Crawlerproj-Signature"
+_CHANGES_AT_ONCE = 100
+_POSTS_IN_A_TURN = 20
+_TIMEOUT_S = 10
+
+
+class NotDelivered(Exception):
+    def __init__(self, cause: str, wait_s: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait_s = min(wait_s or 0, LONGEST_PATIENCE_S)
+
+
+def deliver(backends: Backends, crawler_id: str) -> str | None:
+    """Take one turn, if it is due. Return why it failed; the URL is left out, as it may be secret."""
+    records = backends.records
+    with claimed(records.deliveries, crawler_id, backends.settings.lease_seconds) as claim:
+        if claim is None:
+            return None
+        crawler, failures = records.crawlers.with_id(crawler_id), claim.found.get("failures", 0)
+        for _ in range(_POSTS_IN_A_TURN):
+            if not (pending := records.changes.undelivered(crawler_id, _CHANGES_AT_ONCE)):
+                break
+            changes = list(takewhile(lambda change: change.url, pending)) or pending[:1]
+            try:
+                if crawler and crawler.options.webhook:
+                    _send(backends, crawler, _message(backends, crawler, changes))
+            except NotDelivered as error:
+                assert crawler is not None
+                claim.rest_s = max(retry_wait_s(failures + 1, jitter=random.random()), error.wait_s)
+                claim.leaves = {"failures": failures + 1}
+                return f"The webhook of {crawler.name} failed: {error}"
+            records.changes.delivered(crawler_id, changes[-1].id)
+            claim.leaves, failures = {"failures": 0}, 0
+    return None
+
+
+def _message(backends: Backends, crawler: Crawler, changes: list[Change]) -> dict[str, object]:
+    head = {"brand": crawler.brand, "crawler": crawler.name, "sent_at": iso(datetime.now(UTC))}
+    if changes[0].url:
+        return {"event": "changes", **head, "changes": [change.as_json() for change in changes]}
+    execution = backends.records.executions.get(changes[0].execution)
+    summary = execution and backends.records.summary(execution).as_json()
+    return {"event": "execution_ended", **head, "summary": summary}
+
+
+def _send(backends: Backends, crawler: Crawler, message: dict[str, object]) -> None:
+    webhook, body = crawler.options.webhook, json.dumps(message).encode()
+    assert webhook is not None
+    try:
+        key = secret(webhook.secret_env, os.environ).encode(errors="surrogateescape")
+    except SecretMissing as error:
+        raise NotDelivered(str(error)) from None
+    signature = f"sha256={hmac.new(key, body, hashlib.sha256).hexdigest()}"
+    headers = [("Content-Type", "application/json"), (SIGNATURE_HEADER, signature)]
+    latest = backends.records.executions.latest(crawler)
+    private = latest is not None and may_be_private(site_of(webhook.url), latest.private_hosts)
+    asyncio.run(_post(backends, webhook.url, headers, body, private_allowed=private))
+
+
+async def _post(
+    backends: Backends, url: str, headers: list[tuple[str, str]], body: bytes, *, private_allowed: bool
+) -> None:
+    from crawlerproj.network.connections import Pools  # Most crawlers have no webhook.
+    from crawlerproj.network.failures import FAILURES, verdict_on
+
+    pools = Pools(backends.settings)
+    try:
+        async with (
+            asyncio.timeout(_TIMEOUT_S),
+            pools.request("POST", url, headers, body, private_allowed=private_allowed, verify_tls=True) as reply,
+        ):
+            if not 200 <= reply.status < 300:
+                asked = reply.headers.get("Retry-After")
+                wait_s = retry_after_s(asked, date_header=None, now=datetime.now(UTC))
+                raise NotDelivered(f"HTTP {reply.status}", wait_s)
+    except TimeoutError:
+        raise NotDelivered(f"no answer within {_TIMEOUT_S} s") from None
+    except FAILURES as error:
+        raise NotDelivered(verdict_on(error).detail or "") from None
+    finally:
+        await pools.close()

@@ -1,0 +1,102 @@
+"""Entities, as one *sighting* for each page that describes one."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from pymongo import DeleteMany, ReplaceOne
+
+from crawlerproj.model.entity import Entity
+from crawlerproj.storage.database import (
+    Database,
+    Document,
+    owned_by,
+    owned_id,
+    reports_outages,
+    streamed,
+)
+
+
+class Sighting(NamedTuple):
+    entity: Entity
+    stale: bool = False  # Its connector no longer finds anything on its page.
+
+
+class Entities:
+    def __init__(self, database: Database) -> None:
+        self._entities = database.entities
+
+    @reports_outages
+    def on_pages(self, crawler: str, urls: Collection[str]) -> dict[str, list[Sighting]]:
+        found: defaultdict[str, list[Sighting]] = defaultdict(list)
+        for document in self._entities.find(_on(crawler, urls)).sort("_id"):
+            found[document["url"]].append(Sighting(_decode(document), document["stale"]))
+        return found
+
+    @reports_outages
+    def replace(self, crawler: str, before: Sequence[Sighting], after: Sequence[Sighting]) -> None:
+        old, new = ({d["_id"]: d for d in _encode(crawler, each)} for each in (before, after))
+        changes: list[ReplaceOne[Document] | DeleteMany] = [
+            ReplaceOne({"_id": key}, document, upsert=True)
+            for key, document in new.items()
+            if old.get(key) != document
+        ]
+        gone = list(old.keys() - new.keys())
+        changes += [DeleteMany({"_id": {"$in": gone[n : n + 500]}}) for n in range(0, len(gone), 500)]
+        if changes:
+            self._entities.bulk_write(changes, ordered=False)
+
+    def of_crawler(self, crawler: str, *, type: str | None = None, after: str = "") -> Iterator[list[Entity]]:
+        """The sightings of each entity, in the order of the ids."""
+        query = owned_by(crawler) | ({"type": type} if type else {})
+        if after:
+            query["_id"]["$gte"] = owned_id(crawler, f"{after}!")
+        sightings = map(_decode, streamed(self._entities.find(query).sort("_id")))
+        return (list(group) for _, group in groupby(sightings, key=lambda entity: entity.id))
+
+    @reports_outages
+    def count(self, crawler: str, source: str, *, stale: bool) -> int:
+        return self._entities.count_documents(_from(crawler, source, stale))
+
+    @reports_outages
+    def stale_pages(self, crawler: str, source: str) -> list[str]:
+        found = self._entities.find(_from(crawler, source, stale=True), ["url"])
+        return list({document["url"] for document in found})
+
+    @reports_outages
+    def delete_stale(self, crawler: str, source: str) -> None:
+        self._entities.delete_many(_from(crawler, source, stale=True))
+
+    @reports_outages
+    def delete_all(self, crawler: str) -> None:
+        self._entities.delete_many(owned_by(crawler))
+
+
+def _on(crawler: str, urls: Collection[str]) -> Document:
+    return {"page": {"$in": [owned_id(crawler, url) for url in urls]}}
+
+
+def _from(crawler: str, source: str, stale: bool) -> Document:
+    return owned_by(crawler) | {"source": source, "stale": stale}
+
+
+def _encode(crawler: str, sightings: Sequence[Sighting]) -> Iterator[Document]:
+    for entity, stale in sightings:
+        yield {
+            "_id": owned_id(crawler, f"{entity.id} {entity.url}"),
+            "page": owned_id(crawler, entity.url),
+            "url": entity.url,
+            "type": entity.type,
+            "source": entity.source,
+            "stale": stale,
+            # As text, since a site chooses the keys and the depth.
+            "json": json.dumps([entity.fields, entity.references], ensure_ascii=False),
+        }
+
+
+def _decode(document: Document) -> Entity:
+    fields, references = json.loads(document["json"])
+    entity_id = document["_id"].split(" ")[1]
+    return Entity(entity_id, document["type"], document["url"], fields, references, document["source"])

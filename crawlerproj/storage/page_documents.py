@@ -1,0 +1,119 @@
+"""A page as MongoDB holds it."""
+
+from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pymongo import UpdateOne
+from pymongo.errors import BulkWriteError
+
+from crawlerproj.extract.media_types import is_image
+from crawlerproj.model.outcome import USABLE, Outcome
+from crawlerproj.model.page import Answer, BodyLocation, Content, Page, TaskRow, Version
+from crawlerproj.model.task import Kind, Task
+from crawlerproj.storage.database import (
+    Database,
+    Document,
+    duplicates_in,
+    insert_once,
+    owned_by,
+    owned_id,
+    reports_outages,
+)
+
+WITHOUT_LINKS = dict.fromkeys(("content.links", "content.images", "passing_links", "withheld_links"), False)
+_MOST_PENDING_CHANGES = 1000
+_STORED_ANEW = (Outcome.NEW, Outcome.CHANGED)
+
+
+def new_document(crawler: str, page: Page) -> Document:
+    row = page.row
+    document = {"_id": owned_id(crawler, row.url), "first_seen_at": row.at, **_fields(page)}
+    if row.outcome in _STORED_ANEW:
+        change = (page.number, row.outcome, row.hash, row.at)
+        document |= {"unprocessed_for": crawler, "unprocessed_since": row.at}
+        document |= {"marks": 1, "changes": [change]}
+    return document
+
+
+def update_of(crawler: str, page: Page) -> UpdateOne:
+    row = page.row
+    update: Document = {"$set": _fields(page), "$setOnInsert": {"first_seen_at": row.at}}
+    if row.outcome in _STORED_ANEW:
+        update = marking(crawler, update, row.at, (page.number, row.outcome, row.hash))
+    elif page.content_differs and page.content and is_image(page.content.content_type):  # Its alt text.
+        update = marking(crawler, update, row.at)
+    # A page at this version or later does not match, and its id then refuses the upsert.
+    which = {"_id": owned_id(crawler, row.url), "version": {"$lt": page.version}}
+    return UpdateOne(which, update, upsert=True)
+
+
+def marking(
+    crawler: str, update: Document, at: datetime, change: tuple[int, str, str | None] | None = None
+) -> Document:
+    """The update, which now also puts the page into the processor's queue."""
+    update = update | {
+        "$set": update.get("$set", {}) | {"unprocessed_for": crawler},
+        "$min": {"unprocessed_since": at},
+        "$inc": {"marks": 1},
+    }
+    if change:
+        update["$push"] = {"changes": {"$each": [(*change, at)], "$slice": -_MOST_PENDING_CHANGES}}
+    return update
+
+
+def _fields(page: Page) -> Document:
+    fields: Document = {
+        "version": page.version,
+        "row": page.row.as_dict(),
+        "redirect": page.redirect and as_document(page.redirect),
+        "passing_links": page.passing_links,
+        "withheld_links": page.withheld_links,
+        "trail": page.trail,
+    }
+    if page.row.outcome not in (Outcome.FAILED, Outcome.SKIPPED):
+        fields["moved_to"] = page.row.redirects_to
+    # Whatever else happens to a URL, its stored body and the facts about it stay.
+    if page.row.outcome in USABLE:
+        fields |= {"answer": as_document(page.answer), "fetched_at": page.row.at}
+    if page.content_differs:
+        fields["content"] = as_document(page.content)
+    if page.row.outcome in _STORED_ANEW:
+        fields |= {
+            "content": as_document(page.content),
+            "body": as_document(page.body),
+            "changed_at": page.row.at,
+            "earlier": page.earlier and asdict(page.earlier),
+        }
+    return fields
+
+
+def decode_page(document: Document) -> Page:
+    number, second_visit = divmod(document["version"], 2)
+    redirect, content = document["redirect"], document.get("content")
+    answer, body, earlier = document.get("answer"), document.get("body"), document.get("earlier")
+    return Page(
+        number,
+        decode_row(document["row"]),
+        bool(second_visit),
+        redirect and Task(**redirect | {"chain": tuple(redirect["chain"]), "kind": Kind(redirect["kind"])}),
+        document.get("passing_links", []),
+        content and Content(**content),
+        answer and Answer(**answer),
+        body and BodyLocation(**body),
+        document.get("withheld_links", []),
+        document["trail"],
+        earlier=earlier and Version(**earlier | {"body": BodyLocation(**earlier["body"])}),
+    )
+
+
+def as_document(record: Any) -> Document:
+    """The fields of a slotted dataclass, without the deep copy that `asdict` makes."""
+    return {name: getattr(record, name) for name in record.__slots__}
+
+
+def decode_row(document: Document) -> TaskRow:
+    fields = {name: document[name] for name in TaskRow.__slots__}
+    fields["outcome"] = Outcome(fields["outcome"])
+    return TaskRow(**fields)
