@@ -1,0 +1,8 @@
+"""Turns pages into entities: FAQs, schema.org items, and what custom connectors select."""
+
+from crawlerproj.connectors.checking import check_connector
+from crawlerproj.connectors.finding import applies, entities_of
+from crawlerproj.connectors.harvest import Found
+from crawlerproj.connectors.views import as_json_ld, searchable
+
+__all__ = ["Found", "applies", "as_json_ld", "check_connector", "entities_of", "searchable"]

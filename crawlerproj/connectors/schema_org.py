@@ -1,0 +1,137 @@
+"""Makes entities of the items that stand in their own right."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from crawlerproj.connectors.harvest import Harvest
+from crawlerproj.connectors.items import Graph, Item, Value, listed
+from crawlerproj.connectors.vocabulary import FAQ_TYPES, URN, inverse_of, is_value_type
+from crawlerproj.model.entity import JSON, SCHEMA_ORG, Entity, entity_id
+
+_CODES = ("sku", "gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
+_NATURAL_KEYS = (*_CODES, "url", "name", "headline", "author")
+_TELLING_APART = ("name", "startDate", "address", "location", "author", "seller", "priceCurrency")
+_ENTITIES_INLINE = 2
+_DEEPEST_INLINE = 8
+
+
+def add_entities(graph: Graph, harvest: Harvest) -> None:
+    ids: dict[Item, str] = {}
+    links: list[tuple[Item, str, Item]] = []
+    described = {v for item in graph.items for v in _items_in(item.properties.values())}
+    # A value object that describes nothing else would be lost if it were no entity.
+    tops = [r for r in graph.roots if _is_entity(r) or (_has_content(r) and r not in described)]
+    pending = deque(_identify(tops, harvest.url, ids))
+    while pending:
+        parent = pending.popleft()
+        if parent.type == "BreadcrumbList":
+            continue  # Its items are other pages.
+        for relation, value in parent.properties.items():
+            children = list(_entities_in(value, harvest))
+            pending += _identify(children, f"{ids[parent]} {relation}", ids)
+            links += [(parent, relation, child) for child in children if child is not parent]
+    references: defaultdict[str, dict[str, dict[str, None]]] = defaultdict(dict)
+    for parent, relation, child in links:
+        references[ids[parent]].setdefault(relation, {})[ids[child]] = None
+        references[ids[child]].setdefault(inverse_of(relation), {})[ids[parent]] = None
+    for item, item_id in ids.items():
+        fields = _fields(item, (item,), ids, harvest)
+        if len(item.types) > 1:
+            fields["@type"] = list(item.types)
+        related = {name: list(others) for name, others in references[item_id].items()}
+        harvest.spend(sum(map(len, related.values())))
+        harvest.add(Entity(item_id, item.type, harvest.url, fields, related, SCHEMA_ORG))
+
+
+def _has_content(item: Item) -> bool:
+    is_faq = item.is_question or not FAQ_TYPES.isdisjoint(item.types)
+    return bool(item.types and item.properties) and not is_faq
+
+
+def _is_entity(item: Item) -> bool:
+    return _has_content(item) and not is_value_type(item.type)
+
+
+def _items_in(values: Iterable[Value]) -> Iterator[Item]:
+    return (each for value in values for each in listed(value) if isinstance(each, Item))
+
+
+def _entities_in(value: Value, harvest: Harvest) -> Iterator[Item]:
+    """Also through value objects, such as the ListItems around products."""
+    pending = list(_items_in([value]))[::-1]
+    seen: set[Item] = set()
+    while pending:
+        harvest.spend(3)
+        if (item := pending.pop()) in seen or item.is_question:
+            continue
+        seen.add(item)
+        if _is_entity(item):
+            yield item
+        else:
+            harvest.spend(sum(len(listed(each)) for each in item.properties.values()))
+            pending += list(_items_in(item.properties.values()))[::-1]
+
+
+def _identify(siblings: list[Item], scope: str, ids: dict[Item, str]) -> list[Item]:
+    """Give an id to those that have none yet, and return them."""
+    new = [item for item in dict.fromkeys(siblings) if item not in ids]
+    namesakes: defaultdict[tuple[str, ...], list[Item]] = defaultdict(list)
+    for item in new:
+        namesakes[_key(item, scope)].append(item)
+    assigned: dict[Item, str] = {}
+    for key, group in namesakes.items():
+        if key[1] == "@id" or (key[2] in _CODES and key[0] != "Offer") or _are_one(group):
+            assigned |= dict.fromkeys(group, entity_id(*key))
+            continue
+        positions: defaultdict[tuple[str, ...], int] = defaultdict(int)
+        for item in group:
+            marks = tuple(item.text(name) for name in _TELLING_APART)
+            position = positions[marks]
+            positions[marks] += 1
+            # The first of several that have no key keeps the id that it had alone.
+            extra = (*marks, str(position)) if position or any(marks) else ()
+            assigned[item] = entity_id(*key, *extra)
+    ids |= {item: assigned[item] for item in new}
+    return new
+
+
+def _key(item: Item, scope: str) -> tuple[str, ...]:
+    if item.address and not item.address.startswith("_:"):  # Blank nodes are numbered anew.
+        return item.type, "@id", item.address
+    for name in _NATURAL_KEYS:
+        if value := item.text(name):
+            return item.type, scope, name, value
+    return item.type, scope, ""
+
+
+def _are_one(group: list[Item]) -> bool:
+    """Whether they agree, as when JSON-LD and microdata describe one thing."""
+    stated: dict[str, str] = {}
+    for item in group:
+        for name in item.properties.keys() - {"description", "image"}:
+            if (text := item.text(name)) and stated.setdefault(name, text) != text:
+                return False
+    return bool(stated) or len(group) == 1
+
+
+def _fields(
+    item: Item, path: tuple[Item, ...], ids: dict[Item, str], harvest: Harvest
+) -> dict[str, JSON]:
+    return {name: _inline(value, path, ids, harvest) for name, value in item.properties.items()}
+
+
+def _inline(value: Value, path: tuple[Item, ...], ids: dict[Item, str], harvest: Harvest) -> JSON:
+    harvest.spend(2 + (len(value) // 50 if isinstance(value, str) else 0))
+    if isinstance(value, list):
+        return [_inline(each, path, ids, harvest) for each in value]
+    if not isinstance(value, Item):
+        return value
+    node: dict[str, JSON] = {"@type": value.type} if value.types else {}
+    if value in ids:
+        node["@id"] = URN + ids[value]
+    elif value.address and not value.address.startswith("_:"):
+        node["@id"] = value.address
+    too_far = value in ids and sum(each in ids for each in path) > _ENTITIES_INLINE
+    if too_far or value in path or len(path) > _DEEPEST_INLINE:
+        return node | ({"name": name} if (name := value.text("name")) else {})
+    return node | _fields(value, (*path, value), ids, harvest)

@@ -1,0 +1,65 @@
+"""Numbers and URLs as sites write them. What is in doubt raises ValueError with the cause."""
+
+import re
+
+import ada_url
+
+_SPACES = " \u00a0\u202f\u2009'\u2019"
+_NUMBER = re.compile(rf"(?:(?<![\w.])[.,])?\d+(?:[.,]\d+|[{_SPACES}]\d{{3}}(?!\d))*")
+_NEGATIVE = re.compile(r"(?:^|[:(]\s?|[$€£¥₹]\s?)[-\u2212\u2013][$€£¥₹]?$|\s[-\u2212][$€£¥₹]?$")
+_SCALED = re.compile(r"(?:[kKMB]|\s?(?i:bn|mio|mrd|thousand|million|billion)s?)\b")
+# Prices whose lone mark before three digits groups thousands: $1,299 and 1.299 €.
+_GROUPED_PRICE = re.compile(
+    r"(?:(?<!R)\$|[£¥₹]|USD|GBP)\s?\d+,\d{3}|€\d+,\d{3}|\d,\d{3}\s?(?:USD|GBP|円)"
+    r"|\d\.\d{3}(?:,-+)?\s?(?:€|EUR)"
+)
+_SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:")
+
+
+def number(text: str, decimal: str | None = None) -> int | float:
+    found = list(_NUMBER.finditer(text[:1000]))
+    if not found:
+        raise ValueError("is no number")
+    if len(found) > 1 or len(text) > 1000:
+        raise ValueError("holds several numbers: pick one with regex")
+    if _SCALED.match(text, found[0].end()):
+        raise ValueError("is an abbreviated number")
+    digits = found[0][0]
+    whole, _, fraction = digits.partition(decimal or _decimal_mark(digits, text))
+    groups = re.split(f"[.,{_SPACES}]", whole)
+    # The groups between may have two digits, as in India.
+    well_grouped = len(groups) == 1 or (
+        1 <= len(groups[0]) <= 3
+        and len(groups[-1]) == 3
+        and all(len(group) in (2, 3) for group in groups[1:])
+    )
+    if not well_grouped or (fraction and not fraction.isdecimal()) or len(digits) > 40:
+        raise ValueError("is no number" + (f' with decimal = "{decimal}"' if decimal else ""))
+    value = float(f"{''.join(groups)}.{fraction}") if fraction else int("".join(groups))
+    return -value if _NEGATIVE.search(text[: found[0].start()]) else value
+
+
+def _decimal_mark(digits: str, text: str) -> str:
+    marks = re.findall("[.,]", digits)
+    if not marks:
+        return "."
+    last: str = marks[-1]
+    other = "," if last == "." else "."
+    if marks.count(last) > 1:
+        return other
+    before, _, after = digits.partition(last)
+    if len(after) != 3 or not before.isdecimal() or len(before) > 3 or before.startswith("0"):
+        return last
+    if _GROUPED_PRICE.search(text):
+        return other
+    raise ValueError('is ambiguous: set decimal = "." or ","')
+
+
+def absolute_url(text: str, base: str) -> str:
+    try:
+        url = ada_url.join_url(base, text.strip())
+    except ValueError:
+        url = ""
+    if not url.startswith(_SCHEMES):
+        raise ValueError("is no URL")
+    return url
