@@ -1,0 +1,14 @@
+"""The search index: a copy of the pages that catches up with their log."""
+
+from pathlib import Path
+
+from crawlerproj.search.messages import Hit, IndexedEntity, IndexedPage, PagesAfter, SearchIndex
+
+__all__ = ["Hit", "IndexedEntity", "IndexedPage", "PagesAfter", "SearchIndex", "open_index"]
+
+
+def open_index(search_url: str | None, folder: Path) -> SearchIndex:
+    """Touches neither the disk nor the network."""
+    from crawlerproj.search.embedded import EmbeddedIndex
+
+    return EmbeddedIndex(folder)

@@ -1,0 +1,78 @@
+"""What goes into a search index, what comes out, and what an index promises."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Protocol
+
+PAGE = "page"
+FAQ = "faq"
+
+
+@dataclass(frozen=True, slots=True)
+class IndexedEntity:
+    id: str
+    type: str
+    title: str  # A FAQ's question.
+    text: str  # A FAQ's answer.
+
+
+@dataclass(frozen=True, slots=True)
+class IndexedPage:
+    """A version of a page. It replaces the one before, and all the entities of that one."""
+
+    url: str
+    seq: int
+    removed: bool = False
+    title: str = ""
+    description: str = ""
+    text: str = ""
+    entities: list[IndexedEntity] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    url: str
+    title: str
+    snippet: str
+    highlights: list[tuple[int, int]]  # Start and end in the snippet: in order, and apart.
+    score: float
+    type: str
+    entity: str | None
+
+    @property
+    def snippet_html(self) -> str:
+        pieces, done = [], 0
+        for start, end in self.highlights:
+            before, marked = self.snippet[done:start], self.snippet[start:end]
+            pieces.append(f"{escape(before)}<mark>{escape(marked)}</mark>")
+            done = end
+        return "".join(pieces) + escape(self.snippet[done:])
+
+
+PagesAfter = Callable[[int], Iterator[Sequence[IndexedPage]]]
+
+
+class SearchIndex(Protocol):
+    """Every call blocks, may come from any thread, and raises `Unavailable` if the index fails."""
+
+    def catch_up(self, crawler: str, pages_after: PagesAfter) -> None:
+        """Apply the batches that follow the index's position, which come in rising `seq`.
+
+        The position moves only once a batch is durable and searchable, so a kill loses nothing and
+        a repeat changes nothing. Several processes may call this at once. With nothing new, nothing
+        is written. Errors of `pages_after` pass through.
+        """
+
+    def position(self, crawler: str) -> int:
+        """The last `seq` applied, or 0 if the index is new, damaged or of another layout."""
+
+    def search(
+        self, crawler: str, query: str, *, limit: int, offset: int = 0, type: str | None = None
+    ) -> list[Hit]:
+        """Best first: a hit for each URL, or with `type` for each entity (or page) of that type."""
+
+    def drop(self, crawler: str) -> None:
+        """Forget the crawler's pages and position. Safe to repeat."""
+
+    def close(self) -> None: ...

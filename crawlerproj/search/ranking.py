@@ -1,0 +1,112 @@
+"""Decides what a query finds and in which order, alike for both indexes."""
+
+from crawlerproj.search.clauses import Clause, Equals, Finder, Group, Match, Phrase
+from crawlerproj.search.messages import FAQ, Hit
+from crawlerproj.search.parts import Part, digest
+from crawlerproj.search.questions import Question, read_question, stemmed
+from crawlerproj.search.snippets import snippet
+from crawlerproj.search.words import spaced, stems
+
+DEEPEST_HIT = 10_000  # A server's default window.
+_TITLE_WEIGHT = 3
+_WHOLE_TITLE_SCORE = 20
+# BM25 favours short texts, so FAQs would otherwise win every keyword that they mention.
+_FAQ_WEIGHT = 0.4
+_FAQS_CONSIDERED = 20
+_FAQS_PUT_FIRST = 3
+_IS_FAQ = Equals("type", FAQ)
+
+
+def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | None) -> list[Hit]:
+    question = read_question(query)
+    count = min(offset + limit, DEEPEST_HIT)
+    if not question.words or count <= offset:
+        return []
+    one_per_page = type is None
+    words = [_anywhere(word) for word in question.words]
+    matches = finder.best(
+        _ranked(Group(must=words), question, type), count, one_per_page=one_per_page
+    )
+    some_have_all = bool(matches)
+    if not matches and len(words) > 1:
+        any_word = _ranked(Group(should=words), question, type)
+        matches = finder.best(any_word, count, one_per_page=one_per_page)
+    if matches and type in (None, FAQ):
+        answers = _answers(finder, question, some_have_all)
+        first = [answer._replace(score=answer.score + matches[0].score) for answer in answers]
+        distinct: dict[object, Match] = {}
+        for match in first + matches:
+            distinct.setdefault(match.page if one_per_page else (match.page, match.slot), match)
+        matches = list(distinct.values())
+    matches = matches[offset:count]
+    wanted = stemmed(question.words)
+    return [
+        _hit(part, match.score, wanted)
+        for match, part in zip(matches, finder.load(matches), strict=True)
+        if part
+    ]
+
+
+def _anywhere(tokens: str) -> Clause:
+    return Group(should=[Phrase("title", tokens, _TITLE_WEIGHT), Phrase("text", tokens)])
+
+
+def _ranked(words: Clause, question: Question, type: str | None) -> Clause:
+    extras: list[Clause] = [Equals("whole_title", digest(question.phrase), _WHOLE_TITLE_SCORE)]
+    if [question.phrase] != question.words:
+        extras.append(_anywhere(question.phrase))
+    if type is not None:
+        return Group(must=[words, Equals("type", type)], should=extras)
+    return Group(
+        should=[
+            Group(must=[words], should=extras, must_not=[_IS_FAQ]),
+            Group(must=[words, _IS_FAQ], should=extras, weight=_FAQ_WEIGHT),
+        ]
+    )
+
+
+def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Match]:
+    """The FAQs that ask what the query asks, scored by how alike the two are."""
+    if not (question.asks or question.has_stop_words or len(question.words) > 2):
+        return []
+    clause = Group(
+        must=[_IS_FAQ, Group(should=[Phrase("title", word) for word in question.words])],
+        should=[Phrase("title", question.phrase)],
+    )
+    candidates = finder.best(clause, _FAQS_CONSIDERED, one_per_page=False)
+    answers = [
+        match._replace(score=likeness)
+        for match, faq in zip(candidates, finder.load(candidates), strict=True)
+        if faq and (likeness := _likeness(question, faq, some_have_all))
+    ]
+    return sorted(answers, key=lambda match: -match.score)[:_FAQS_PUT_FIRST]
+
+
+def _likeness(question: Question, faq: Part, some_have_all: bool) -> float:
+    """0 if the FAQ is about something else."""
+    own = read_question(faq.title)
+    wanted = stemmed(question.words)
+    overlap = _overlap(wanted, stemmed(own.words))
+    content = f" {' '.join(stems(spaced(f'{faq.title} {faq.text}')))} "
+    covered = sum(f" {word} " in content for word in wanted) / len(wanted)
+    if not question.asks:
+        needed = 0.75
+    elif some_have_all and covered < 1:
+        needed = 0.55  # One shared word of two must not displace a page that has both.
+    else:
+        needed = 0.3
+    if overlap < needed:
+        return 0
+    # Small words tell "When are you open?" from "Where are you open?".
+    wording = _overlap(set(question.phrase.split()), set(own.phrase.split()))
+    return overlap + covered / 2 + wording / 4 + (question.phrase == own.phrase)
+
+
+def _overlap(ours: set[str], theirs: set[str]) -> float:
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs))
+
+
+def _hit(part: Part, score: float, wanted: set[str]) -> Hit:
+    text = part.text if part.text.strip() else part.title
+    shown, highlights = snippet(text, wanted, from_start=part.type == FAQ)
+    return Hit(part.url, part.title, shown, highlights, round(score, 4), part.type, part.entity)

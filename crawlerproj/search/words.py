@@ -1,0 +1,105 @@
+"""Cuts text into tokens, in one way for both indexes, for queries and for snippets.
+
+A token is a run of letters and digits, in lower case and without accents. In scripts that are
+written without spaces each character is a token, so a word of any length is found as a phrase.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff"  # Thai and Lao
+    "\u3005-\u3007\u3041-\u30ff\u31f0-\u31ff\uff66-\uff9f"  # Kana
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
+    "\uac00-\ud7a3]"  # Hangul, whose particles cling to their words
+)
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+_INVISIBLE = "\u00ad\u200c\u200d\u2060"
+_PLAIN_LETTERS = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "\u0131": "i"}
+)
+_ASCII_TOKENS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+# The sign comes first because a pattern that starts with a literal is scanned for far faster.
+_PLUS_PLUS = re.compile(rb"\+\+(?<=\b[cg]\+\+)")
+_SHARP = re.compile(rb"#(?<=\b[cf]#)")
+_TOKEN_SHAPE = re.compile(r"w(?:\+\+|#)|um*|w[wm]*")
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+class _Table(dict[int, str]):
+    """A table for `str.translate` that is filled as characters are met."""
+
+    def __init__(self, rule: Callable[[str], str]) -> None:
+        self._rule = rule
+
+    def __missing__(self, code: int) -> str:
+        value = self._rule(chr(code))
+        if len(self) < 50_000:
+            self[code] = value
+        return value
+
+
+def _in_word(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN"
+
+
+def _fold(character: str) -> str:
+    if not _in_word(character):
+        return "" if character in _INVISIBLE else " "
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", character).casefold())
+    return "".join(part if _in_word(part) else " " for part in bare.translate(_PLAIN_LETTERS))
+
+
+def _shape(character: str) -> str:
+    """`w` in a word, `u` in an unspaced script, `m` for what clings to the character before."""
+    if character in "+#":
+        return character
+    if character in _INVISIBLE + "\uff9e\uff9f" or unicodedata.category(character)[0] == "M":
+        return "m"
+    if not _in_word(character):
+        return " "
+    return "u" if UNSPACED.match(character) else "w"
+
+
+_FOLDED = _Table(_fold)
+_SHAPES = _Table(_shape)
+_SET_APART = _Table(lambda character: f" {character} " if UNSPACED.match(character) else character)
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", run[0].translate(_FOLDED)).translate(_SET_APART)
+
+
+def spaced(text: str) -> str:
+    """The tokens of `text` with spaces between them. Every indexed page passes through here."""
+    if not text.isascii():
+        text = _BEYOND_ASCII.sub(_fold_run, text)
+    lower = _SHARP.sub(b"sharp ", _PLUS_PLUS.sub(b"plusplus ", text.encode().lower()))
+    return lower.translate(_ASCII_TOKENS).decode()
+
+
+def tokens(text: str) -> list[Token]:
+    """The same tokens with their places, for short texts."""
+    return [
+        Token(token, *found.span())
+        for found in _TOKEN_SHAPE.finditer(text.translate(_SHAPES))
+        for token in spaced(text[found.start() : found.end()]).split()
+    ]
+
+
+def stemmer() -> TextAnalyzer:
+    return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+
+
+def stems(spaced_text: str) -> list[str]:
+    return stemmer().analyze(spaced_text)
