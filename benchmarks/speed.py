@@ -56,7 +56,7 @@ def run_crawlerproj(stack, url, root):
     bucket = stack.s3.new_bucket()
     # Eight connections are the textbook stack's default.
     crawl = [*CRAWLERPROJ, "crawl", url, "--name", bucket, "--rate", "0", "--connections", "8"]
-    cost = stack.measure(crawl, CONTENT_STORE=f"s3://{bucket}")
+    cost = stack.measure([*crawl, "--no-process"], CONTENT_STORE=f"s3://{bucket}")
     listing = subprocess.check_output([*CRAWLERPROJ, "pages", bucket, "--json"], env=stack.env)
     new = [row for row in map(json.loads, listing.splitlines()) if row["outcome"] == "new"]
     stored = bodies_in(stack.s3.objects(bucket).values())

@@ -62,12 +62,12 @@ class Backends:
         self.index.drop(crawler)
         self.records.delete_data(crawler)
 
-    def check(self) -> None:
+    def check(self, *, with_redis: bool = True) -> None:
         """Open them all. The user's own come first: a mistake there starts no local server."""
         steps: list[tuple[object, Callable[[], object]]] = [
             (self.settings.content_store, lambda: self.store.check()),
             (self.settings.search_url, lambda: self.settings.search_url and self.index),
-            (self.settings.redis, lambda: self.redis),
+            (self.settings.redis, lambda: with_redis and self.redis),
             (self.settings.mongo_uri, lambda: self.records),
         ]
         for _, step in sorted(steps, key=lambda entry: entry[0] is None):

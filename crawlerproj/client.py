@@ -22,18 +22,30 @@ Json = dict[str, Any]
 class Client:
     """One brand's crawlers. `settings`, keyed in capitals, win over the environment."""
 
-    def __init__(self, brand: str = DEFAULT_BRAND, settings: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self, brand: str = DEFAULT_BRAND, settings: Mapping[str, object] | None = None
+    ) -> None:
         self._brand = brand
         self._backends = Backends(Settings.load(settings))
 
-    def crawl(self, *urls: str, name: str | None = None, detach: bool = False, **options: object) -> Json:
+    def crawl(
+        self, *urls: str, name: str | None = None, detach: bool = False, **options: object
+    ) -> Json:
         """Save a crawler and run it; return the summary."""
         spec = check_crawler(urls, options, brand=self._brand, name=name)
         return self.run(self._backends.records.crawlers.save(spec).name, detach=detach)
 
     def run(self, name: str, *, detach: bool = False) -> Json:
         # In a process of its own, because Twisted's reactor can run only once in each.
-        command = [sys.executable, "-P", "-m", "crawlerproj", "run", "--json", *["--detach"] * detach]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "crawlerproj",
+            "run",
+            "--json",
+            *["--detach"] * detach,
+        ]
         command += ["--brand", self._brand, self._crawler(name).name]
         with subprocess.Popen(
             command,
@@ -70,7 +82,9 @@ class Client:
         found = knowledge.entities(self._backends, self._crawler(name), type=type)
         return map(knowledge.entity_as_json, found)
 
-    def search(self, name: str, query: str, *, limit: int = 10, type: str | None = None) -> list[Json]:
+    def search(
+        self, name: str, query: str, *, limit: int = 10, type: str | None = None
+    ) -> list[Json]:
         hits = knowledge.search(self._backends, self._crawler(name), query, limit=limit, type=type)
         return list(map(knowledge.hit_as_json, hits))
 

@@ -8,7 +8,6 @@ import signal
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from crawlerproj.model.program import program
 from datetime import UTC, datetime
 from typing import Any
 
@@ -22,6 +21,7 @@ from crawlerproj.cli.summary import Ending
 from crawlerproj.cli.terminal import on_stop_signals
 from crawlerproj.coordinator.retention import tidy_next
 from crawlerproj.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
+from crawlerproj.model.program import program
 from crawlerproj.scheduling.progress import progress_of
 from crawlerproj.scheduling.worker import Worker
 from crawlerproj.spiders.attached import AttachedSpider
@@ -152,7 +152,8 @@ def ending_of(spider: AttachedSpider) -> Ending:
             process_now(backends, crawler)
         except (CrawlerprojError, KeyboardInterrupt) as error:
             logger.warning(
-                "The pages are stored, but not all are searchable yet: %s. A worker goes on, or: %s process %s",
+                "The pages are stored, but not all are searchable yet: %s. "
+                "A worker goes on with that, or: %s process %s",
                 *(str(error).rstrip(".") or "interrupted", program(), crawler.reference),
             )
             return replace(ending, interrupted=isinstance(error, KeyboardInterrupt))

@@ -18,7 +18,9 @@ _BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".warc.gz": "warc", ".jsonld": "js
 
 def export(arguments: Namespace) -> int:
     name = (arguments.output or "").lower()
-    format = arguments.format or next((f for s, f in _BY_SUFFIX.items() if name.endswith(s)), "jsonl")
+    format = arguments.format or next(
+        (f for s, f in _BY_SUFFIX.items() if name.endswith(s)), "jsonl"
+    )
     backends, crawler = named_crawler(arguments)
     if arguments.entities or arguments.type or format == "jsonld":
         pieces = export_entities(backends, crawler, format, type=arguments.type)
@@ -38,12 +40,18 @@ def write_out(pieces: Iterable[bytes], output: str | None, *, binary: bool = Fal
         if binary and sys.stdout.isatty():
             raise BadInput("this is binary data: name a file with -o")
         for piece in pieces:
-            shown = safe(piece.decode().replace("\r\n", "\n")).encode() if sys.stdout.isatty() else piece
+            shown = (
+                safe(piece.decode().replace("\r\n", "\n")).encode()
+                if sys.stdout.isatty()
+                else piece
+            )
             sys.stdout.buffer.write(shown)
         return
     path = Path(output or "").resolve()
     special = path.exists() and not path.is_file()  # Such as a pipe.
-    partial = Path(output or "") if special else path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = (
+        Path(output or "") if special else path.with_name(f".{path.name}.{os.getpid()}.partial")
+    )
     try:
         with partial.open("wb") as file:
             size = sum(map(file.write, pieces))

@@ -29,7 +29,8 @@ def search(arguments: Namespace) -> int:
         if arguments.json:
             show_json(knowledge.hit_as_json(hit))
         else:
-            show(f"{hit.title or hit.url}{'' if hit.entity is None else f'  [{hit.type}]'}\n  {hit.url}")
+            kind = f"  [{hit.type}]" if hit.entity else ""
+            show(f"{hit.title or hit.url}{kind}\n  {hit.url}")
             _show_snippet(hit)
     if not hits:
         say("Nothing was found.")
@@ -48,7 +49,8 @@ def _show_snippet(hit: Hit) -> None:
 def entities(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
     if not _show_entities(knowledge.entities(backends, crawler, type=arguments.type), arguments):
-        say(f"{crawler.name} has no entities{f' of type {arguments.type}' if arguments.type else ''}.")
+        of_a_type = f" of type {arguments.type}" if arguments.type else ""
+        say(f"{crawler.name} has no entities{of_a_type}.")
     if not note_backlog(backends, crawler):
         for warning in connector_warnings(backends.records, crawler):
             say(warning)
@@ -78,7 +80,9 @@ def changes(arguments: Namespace) -> int:
     if arguments.json:
         for change in found:
             show_json(change.as_json())
-    elif not show_table(["ID", "AT", "OUTCOME", "URL"], ((c.id, iso(c.at), c.outcome, c.url) for c in found)):
+    elif not show_table(
+        ["ID", "AT", "OUTCOME", "URL"], ((c.id, iso(c.at), c.outcome, c.url) for c in found)
+    ):
         say("No changes.")
     note_backlog(backends, crawler)
     return 0

@@ -67,7 +67,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for starter in (crawl, run):
         starter.add_argument("--detach", action="store_true", help="only queue it, for workers")
 
-    run.add_argument("--no-process", dest="process", action="store_false", help="leave reading and indexing to a worker")
+    run.add_argument(
+        "--no-process",
+        dest="process",
+        action="store_false",
+        help="leave reading and indexing to a worker",
+    )
 
     apply = command("apply", "managing.apply", "save the crawlers of a TOML file", named=False)
     apply.add_argument("file", metavar="FILE")
@@ -83,7 +88,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         action="store_false",
         help="leave schedules, recovery and retention to other workers",
     )
-    worker.add_argument("--no-process", dest="process", action="store_false", help="leave reading and indexing to others")
+    worker.add_argument(
+        "--no-process",
+        dest="process",
+        action="store_false",
+        help="leave reading and indexing to others",
+    )
     worker.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
 
     status = command(
@@ -146,26 +156,39 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     search.add_argument("--limit", metavar="N", type=int, default=10, help="default: %(default)s")
     entities = command("entities", "knowledge.entities", "list the FAQs, products and other items")
     changes = command("changes", "knowledge.changes", "list new, changed and removed pages")
-    changes.add_argument("--after", metavar="ID", type=change_id, default=0, help="the last one seen")
+    changes.add_argument(
+        "--after", metavar="ID", type=change_id, default=0, help="the last one seen"
+    )
     command("problems", "knowledge.problems", "list what could not be read, and why")
 
     export = command("export", "exporting.export", "write the current pages or entities to a file")
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    export.add_argument("--format", type=str.lower, choices=["jsonl", "csv", "warc", "jsonld"], help="default: by FILE, or jsonl")
+    export.add_argument(
+        "--format",
+        type=str.lower,
+        choices=["jsonl", "csv", "warc", "jsonld"],
+        help="default: by FILE, or jsonl",
+    )
     export.add_argument("--entities", action="store_true", help="the entities, not the pages")
     export.add_argument("--markdown", action="store_true", help="add each page's Markdown")
     for typed in (search, entities, export):
         typed.add_argument("--type", help="only entities of this type, such as faq or Product")
 
-    preview = command("preview", "knowledge.preview", "try connectors on stored pages; save nothing")
+    preview = command(
+        "preview", "knowledge.preview", "try connectors on stored pages; save nothing"
+    )
     preview.add_argument("url", metavar="URL", nargs="?", help="default: a few that they apply to")
     preview.add_argument("--file", metavar="FILE", help="take the connectors from this TOML file")
 
     process = command("process", "processing.process", "read and index changed pages", named=False)
-    process.add_argument("name", metavar="NAME", nargs="?", help="only this crawler's, and then exit")
+    process.add_argument(
+        "name", metavar="NAME", nargs="?", help="only this crawler's, and then exit"
+    )
     process.add_argument("--beside", help=argparse.SUPPRESS)
     _add_brand(process)
-    reprocess = command("reprocess", "processing.reprocess", "read and index all stored pages again")
+    reprocess = command(
+        "reprocess", "processing.reprocess", "read and index all stored pages again"
+    )
     reprocess.add_argument("--detach", action="store_true", help="only queue them, for workers")
 
 

@@ -14,7 +14,7 @@ from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.program import program
-from crawlerproj.processing.running import catch_up, deliver_now, serve
+from crawlerproj.processing.running import StandingProcessor, catch_up, deliver_now
 from crawlerproj.processing.settling import connector_warnings
 
 logger = logging.getLogger(__name__)
@@ -28,17 +28,16 @@ def process(arguments: Namespace) -> int:
     backends = backends_of(arguments)
     with contextlib.suppress(KeyboardInterrupt):
         if arguments.beside is None:
-            backends.store.check()
+            backends.check(with_redis=False)
             stamp_log_lines()
-            backends.records  # noqa: B018
             logger.info("Processing the pages of all crawlers.")
-            serve(backends)
+            StandingProcessor(backends).run()
         else:
             os.nice(10)
             threading.Thread(target=_stop_with_the_worker, daemon=True).start()
             if not arguments.beside:
                 stamp_log_lines()
-            serve(backends, only=arguments.beside or None, most_idle_s=_MOST_IDLE_S)
+            StandingProcessor(backends, only=arguments.beside or None).run(_MOST_IDLE_S)
     return 0
 
 
@@ -72,7 +71,9 @@ def process_now(backends: Backends, crawler: Crawler) -> None:
         nonlocal report_at
         if time.monotonic() > report_at:
             report_at = time.monotonic() + _REPORT_EVERY_S
-            logger.info("Reading and indexing pages: %s to go.", f"{records.marks.count(crawler.id):,}")
+            logger.info(
+                "Reading and indexing pages: %s to go.", f"{records.marks.count(crawler.id):,}"
+            )
 
     crawler = records.crawlers.with_id(crawler.id) or crawler
     catch_up(backends, crawler, report)

@@ -60,7 +60,9 @@ def _cat_text(arguments: Namespace) -> int:
         show(reading.text.expandtabs())
     elif reading.text:
         sys.stdout.buffer.write(reading.text.rstrip("\n").encode() + b"\n")
-    troubles = [f"{reason}: {detail}" for reason, detail in reading.problems if reason != "entities"]
+    troubles = [
+        f"{reason}: {detail}" for reason, detail in reading.problems if reason != "entities"
+    ]
     for trouble in troubles:
         say(trouble)
     return 1 if troubles and not reading.text else 0

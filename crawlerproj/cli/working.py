@@ -43,7 +43,11 @@ def _work(arguments: Namespace) -> int:
 
     process = engine.new_process(overrides)
     logger.info("Working with up to %d open requests.", settings.concurrent_requests)
-    spider_arguments = {"_backends": backends, "coordinate": arguments.coordinate, "process": arguments.process}
+    spider_arguments = {
+        "_backends": backends,
+        "coordinate": arguments.coordinate,
+        "process": arguments.process,
+    }
     runner = engine.Runner(supervised=arguments.supervised)
     runner.run(process, process.create_crawler("worker"), spider_arguments)
     logger.info("Stopped.")

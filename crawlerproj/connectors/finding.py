@@ -11,7 +11,7 @@ from crawlerproj.connectors import faqs, json_ld, microdata, schema_org
 from crawlerproj.connectors.harvest import Found, Harvest, LimitReached
 from crawlerproj.connectors.items import Graph
 from crawlerproj.model.connector import Connector
-from crawlerproj.policy.scope import _compile, _matches
+from crawlerproj.policy.scope import compile_globs, matches_globs
 from crawlerproj.policy.urls import resolve
 
 CUSTOM_CPU_SECONDS = 2.0
@@ -20,8 +20,8 @@ logger = logging.getLogger(__name__)
 
 
 def applies(connector: Connector, url: str) -> bool:
-    globs = _compile(connector.pages)
-    return globs is not None and _matches(globs, url)
+    globs = compile_globs(connector.pages)
+    return globs is not None and matches_globs(globs, url)
 
 
 def entities_of(

@@ -21,7 +21,12 @@ def leftovers(records: Records, execution: Execution, *, capped: bool) -> list[T
         return []
     scope = load_admission(records, execution)[0].scope
     return [
-        Task(page.row.url, max(page.row.depth, 1), kind=Kind.IMAGE if page.is_image else Kind.PAGE, trail=page.trail)
+        Task(
+            page.row.url,
+            max(page.row.depth, 1),
+            kind=Kind.IMAGE if page.is_image else Kind.PAGE,
+            trail=page.trail,
+        )
         for page in sorted(unreached, key=lambda page: page.row.depth)
         if not refusal_of_stored(page, scope)
     ]

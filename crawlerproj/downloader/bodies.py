@@ -7,19 +7,20 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from crawlerproj.network.framing import Ending, Payload
-from crawlerproj.network.spooling import SMALL_BYTES, Budget, Spool
 from crawlerproj.extract.encodings import Undecodable, decoding, layers_of, marks_its_own_end
 from crawlerproj.extract.media_types import (
     HTML_TYPES,
     SNIFFED_BYTES,
     declared_type,
+    image_type,
+    is_image,
     is_refused,
     starts_like_media,
 )
-from crawlerproj.extract.media_types import image_type, is_image
 from crawlerproj.items import Ended
 from crawlerproj.model.outcome import Reason, permanent, skipped
+from crawlerproj.network.framing import Ending, Payload
+from crawlerproj.network.spooling import SMALL_BYTES, Budget, Spool
 
 # Reading the body of an error or a redirect only serves to keep the connection.
 _UNWANTED_BODY_BYTES = 65_536
@@ -60,7 +61,11 @@ class BodyReader:
             await _discard(payload)
             return b""
         declared = declared_type(reply.headers.getall("Content-Type", [""])[-1])
-        if wanted.refuses_media and is_refused(declared) and not (wanted.images and is_image(declared)):
+        if (
+            wanted.refuses_media
+            and is_refused(declared)
+            and not (wanted.images and is_image(declared))
+        ):
             raise Ended(skipped(Reason.CONTENT_TYPE, declared))
         if not isinstance(payload, Payload):  # The status or the method rules out a body.
             return b""
@@ -160,7 +165,9 @@ class _Download:
                 start += piece[: SNIFFED_BYTES - len(start)]
         if self._layers and not any(start):
             return  # Compressed zeros are a bomb, and `too_large` says so.
-        if starts_like_media(self._declared, start) and not (self._wanted.images and image_type(start)):
+        if starts_like_media(self._declared, start) and not (
+            self._wanted.images and image_type(start)
+        ):
             raise Ended(skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document"))
 
     async def _decode(self, *, framed: bool) -> Spool:

@@ -12,14 +12,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.downloader.bodies import BodyReader, Wanted
+from crawlerproj.extract.sitemaps import MOST_SITEMAP_BYTES
+from crawlerproj.items import Concluded, Ended, Unreachable, call_of
+from crawlerproj.model.outcome import Reason, transient
 from crawlerproj.network.connections import (
     Pools,
     StaleConnection,
 )
 from crawlerproj.network.failures import FAILURES, UNCONNECTED, verdict_on
-from crawlerproj.extract.sitemaps import MOST_SITEMAP_BYTES
-from crawlerproj.items import Concluded, Ended, Unreachable, call_of
-from crawlerproj.model.outcome import Reason, transient
 from crawlerproj.policy.robots import MOST_ROBOTS_BYTES
 from crawlerproj.scheduling.call import Call
 from crawlerproj.scheduling.errand import Errand
@@ -65,7 +65,9 @@ class HttpHandler(BaseDownloadHandler):
         except FAILURES as error:
             if isinstance(error, StaleConnection) and call.send_again():
                 raise Concluded from None
-            raise (Unreachable if isinstance(error, UNCONNECTED) else Ended)(verdict_on(error)) from None
+            raise (Unreachable if isinstance(error, UNCONNECTED) else Ended)(
+                verdict_on(error)
+            ) from None
         finally:
             call.deadline = None
 
@@ -76,7 +78,9 @@ class HttpHandler(BaseDownloadHandler):
 def _wanted(call: Call) -> Wanted:
     limit = call.run.options.byte_limit
     if isinstance(call, Visit) and call.is_page:
-        return Wanted(limit(html=True), limit(html=False), refuses_media=True, images=call.run.options.images)
+        return Wanted(
+            limit(html=True), limit(html=False), refuses_media=True, images=call.run.options.images
+        )
     if isinstance(call, Errand) and not call.is_robots:
         return Wanted(limit(html=True), limit(html=True), any_status=True)
     most = (

@@ -27,4 +27,6 @@ def _sources(image: LexborNode) -> list[str]:
     if image.parent and image.parent.tag == "picture":
         sets += [source.attrs.get("srcset") for source in image.parent.css("source")]
     firsts = (words[0].rstrip(",") for each in sets if (words := (each or "").split()))
-    return [href for href in (*map(image.attrs.get, _LAZY_SOURCES), *firsts) if href and href.strip()]
+    return [
+        href for href in (*map(image.attrs.get, _LAZY_SOURCES), *firsts) if href and href.strip()
+    ]

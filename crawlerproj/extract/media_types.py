@@ -78,7 +78,7 @@ def sniffed_type(declared: str | None, body: bytes) -> str | None:
             return declared
         return _first_found(_OFFICE_PARTS, body)
     if head.startswith(_OLE):
-        if declared in _OLD_OFFICE_STREAMS.values():
+        if declared in (*_OLD_OFFICE_STREAMS.values(), *_OFFICE_PARTS.values()):  # Or encrypted.
             return declared
         return _first_found(_OLD_OFFICE_STREAMS, body)
     if _LOOKS_LIKE_HTML.match(head):

@@ -178,7 +178,9 @@ _KINDS = {flag: kind for kind, flag in _FLAGS.items()}
 def pack_task(task: Task) -> str:
     """The part of a task that scripts do not look into. A normalized URL has no spaces."""
     cookie = "2" if task.second_visit else "c" if task.cookie_set else "-"
-    return " ".join((cookie + _FLAGS[task.kind] + task.trail, task.url, task.found_on or "-", *task.chain))
+    return " ".join(
+        (cookie + _FLAGS[task.kind] + task.trail, task.url, task.found_on or "-", *task.chain)
+    )
 
 
 def unpack_task(entry: str) -> Task:

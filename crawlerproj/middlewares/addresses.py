@@ -13,6 +13,8 @@ class AddressMiddleware:
 
     def process_request(self, request: Request) -> None:
         call = call_of(request)
-        call.private_allowed = may_be_private(site_of(request.url), call.run.execution.private_hosts)
+        call.private_allowed = may_be_private(
+            site_of(request.url), call.run.execution.private_hosts
+        )
         if isinstance(call, Errand) and call.visit.sent_at:  # A public page's script stays out.
             call.private_allowed &= call.visit.private_allowed

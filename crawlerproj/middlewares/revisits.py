@@ -5,11 +5,10 @@ from scrapy import Request
 from crawlerproj.extract.media_types import HTML_TYPES
 from crawlerproj.items import visit_of
 from crawlerproj.model.crawler import Render
+from crawlerproj.model.outcome import Outcome, Reason
 from crawlerproj.model.page import Content
 from crawlerproj.model.task import Kind
 from crawlerproj.scheduling.visit import Visit
-from urllib.parse import unquote
-from crawlerproj.model.outcome import Outcome, Reason
 
 
 class RevisitMiddleware:
@@ -34,6 +33,8 @@ def _has_to_be_read_again(content: Content, visit: Visit) -> bool:
     """A 304 says nothing of what scripts would fetch, or of what the options now ask for."""
     options = visit.run.options
     if content.content_type not in HTML_TYPES:
-        return visit.task.kind is Kind.IMAGE and unquote(visit.task.trail) != (content.title or "")
-    wants_browser = options.render is Render.ALWAYS or (options.render is Render.AUTO and content.shell)
+        return visit.task.kind is Kind.IMAGE and visit.task.alt != content.title
+    wants_browser = options.render is Render.ALWAYS or (
+        options.render is Render.AUTO and content.shell
+    )
     return content.rendered or wants_browser or (options.images and content.images is None)

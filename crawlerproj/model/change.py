@@ -1,12 +1,9 @@
-"""An entry of a crawler's feed, and where the feed is sent."""
+"""An entry of a crawler's feed of changes."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import BaseModel, field_validator
-
 from crawlerproj.model.execution import iso
-from crawlerproj.model.secrets import checked_variable
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +26,3 @@ class Change:
             "hash": self.hash,
             "at": iso(self.at),
         }
-
-
-class Webhook(BaseModel, frozen=True, extra="forbid"):
-    url: str
-    secret_env: str
-
-    @field_validator("secret_env")
-    @classmethod
-    def _names_a_variable(cls, name: str) -> str:
-        return checked_variable(name)

@@ -9,9 +9,9 @@ from typing import Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from crawlerproj.model.auth import Auth
-from crawlerproj.model.change import Webhook
 from crawlerproj.model.connector import Connector
 from crawlerproj.model.errors import BadInput
+from crawlerproj.model.webhook import Webhook
 
 DEFAULT_BRAND = "default"
 MOST_PAGES = 100_000
@@ -103,7 +103,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     timezone: str = Field("UTC", description="The time zone of a cron line.")
     process: bool = Field(
-        True, description="Have a foreground crawl read and index its pages. Otherwise a worker does."
+        True,
+        description="Have a foreground crawl read and index its pages. Otherwise a worker does.",
     )
     auth: Auth | None = None
     connector: tuple[Connector, ...] = ()

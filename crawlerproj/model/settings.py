@@ -17,7 +17,6 @@ from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.redis_address import RedisAddress
 from crawlerproj.model.validation import validated
 
-
 INHERITED_SETTINGS = "CRAWLERPROJ_INHERITED_SETTINGS"  # From a process to those that it starts.
 
 
@@ -48,8 +47,8 @@ class Settings(FleetSettings, frozen=True):
     search_url: str | None = Field(
         None,
         repr=False,
-        description="An OpenSearch or Elasticsearch server, as `https://user:password@host:9200/index`. "
-        "Unset: an embedded index under the home.",
+        description="An OpenSearch or Elasticsearch server, as "
+        "`https://user:password@host:9200/index`. Unset: an embedded index under the home.",
     )
     contact_url: str | None = Field(
         None, description="Your page for webmasters, sent in the User-Agent."
@@ -105,7 +104,9 @@ class Settings(FleetSettings, frozen=True):
     keep_executions: int = Field(
         10, ge=1, description="How many of a crawler's latest executions keep their task rows."
     )
-    keep_changes_days: float = Field(90, gt=0, le=36_500, description="How long the feed of changes goes back.")
+    keep_changes_days: float = Field(
+        90, gt=0, le=36_500, description="How long the feed of changes goes back."
+    )
     document_seconds: float = Field(
         60, gt=0, le=3600, description="How long reading one document or image may take."
     )

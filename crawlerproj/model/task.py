@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from hashlib import blake2b
+from typing import Self
+from urllib.parse import quote, unquote
 
 _MOST_FAILURES_KEPT = 20
 
@@ -13,7 +15,7 @@ class Kind(StrEnum):
     """Sitemaps queue like pages, so that leases and the pace cover them, but get no row."""
 
     PAGE = "page"
-    IMAGE = "image"  # Shown by a page, and so exempt from the scope. Its trail is its alt text.
+    IMAGE = "image"  # Shown by a page, and so exempt from the scope.
     SITEMAP = "sitemap"
     SITEMAP_SEARCH = "search"  # Those that the origin's robots.txt names, or else this URL.
 
@@ -46,6 +48,15 @@ class Task:
     def counts(self) -> bool:
         """Toward max_pages."""
         return self.is_page and not self.second_visit
+
+    @property
+    def alt(self) -> str | None:
+        """An image has no use for a trail, so that carries its alt text."""
+        return unquote(self.trail[1:]) or None if self.kind is Kind.IMAGE else None
+
+    @classmethod
+    def for_image(cls, url: str, depth: int, found_on: str, alt: str) -> Self:
+        return cls(url, depth, found_on, kind=Kind.IMAGE, trail=f".{quote(alt)}")
 
     def note_failure(self, reason: str, at: float) -> None:
         kept = self.failures.split(",")[1:][1 - _MOST_FAILURES_KEPT :]

@@ -12,12 +12,12 @@ from aiohttp.abc import ResolveResult
 from aiohttp.connector import Connection
 from yarl import URL
 
-from crawlerproj.network.connector import Connector, ProxyFailure, refusal, verifying_context
-from crawlerproj.network.framing import LenientProtocol
-from crawlerproj.network.targets import Targets
 from crawlerproj.extract.encodings import ACCEPTED
 from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.settings import Settings
+from crawlerproj.network.connector import Connector, ProxyFailure, refusal, verifying_context
+from crawlerproj.network.framing import LenientProtocol
+from crawlerproj.network.targets import Targets
 from crawlerproj.policy.addresses import may_connect
 from crawlerproj.policy.robots import user_agent
 

@@ -5,11 +5,11 @@ import ssl
 
 import aiohttp
 
+from crawlerproj.extract.encodings import Undecodable
+from crawlerproj.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.network.connections import ForbiddenAddress
 from crawlerproj.network.connector import ProxyFailure
 from crawlerproj.network.spooling import NoTemporarySpace
-from crawlerproj.extract.encodings import Undecodable
-from crawlerproj.model.outcome import Reason, Verdict, permanent, transient
 
 FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError)
 

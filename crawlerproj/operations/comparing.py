@@ -13,8 +13,8 @@ from crawlerproj.extract.text import text_lines
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.errors import CrawlerprojError
 from crawlerproj.model.page import Content, Version
-from crawlerproj.processing.pages import PageReader
 from crawlerproj.operations.reading import body_at, stored_page
+from crawlerproj.processing.pages import PageReader
 
 _MOST_LINES = 50_000  # Comparing takes quadratic time at worst.
 
@@ -33,14 +33,19 @@ def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: 
     assert latest is not None
     if earlier is None:
         return Difference(page.row.url, None, latest.stored_at, [])
-    before, after = (_lines(backends, page.row.url, version, source=source) for version in (earlier, latest))
+    before, after = (
+        _lines(backends, page.row.url, version, source=source) for version in (earlier, latest)
+    )
     hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
     return Difference(page.row.url, earlier.stored_at, latest.stored_at, hunks)
 
 
 def _lines(backends: Backends, url: str, version: Version, *, source: bool) -> list[str]:
     kind = version.content_type
-    body, declared = body_at(backends, version.body), version.charset and f"charset={version.charset}"
+    body, declared = (
+        body_at(backends, version.body),
+        version.charset and f"charset={version.charset}",
+    )
     is_text = kind.startswith("text/") or kind.endswith(("xml", "json"))
     utf8 = as_utf8(body, declared)[0] if is_text else b""
     if not is_text:

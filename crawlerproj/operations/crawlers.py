@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.model.auth import Auth
 from crawlerproj.model.crawler import (
     MOST_PAGES,
     TABLES,

@@ -82,7 +82,9 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
         row = rows[url]
         reading = records.texts.find(execution.crawler.id, [url]).get(url)
         unread = [f"reading it gave {r}: {d}" for r, d in (reading.problems if reading else ())]
-        return Explanation(url, row.reason, "; ".join([_detail_of(row), *unread]), row, [s.url for s in sources])
+        return Explanation(
+            url, row.reason, "; ".join([_detail_of(row), *unread]), row, [s.url for s in sources]
+        )
     if note := records.sitemaps.find(execution.id, url):
         return Explanation(url, "sitemap", _about_a_sitemap(note))
     # A page keeps the depth of its first visit, and its row the shortest.
@@ -105,13 +107,23 @@ class _Source:
         self.in_a_trap = (
             page.row.reason == Reason.TRAP or admission.trails(page).get(link, "") is None
         )
-        self.followed = not self.in_a_trap and (redirects or link in page.links_to_follow() or any(link == url for url, _ in page.images_shown()))
+        self.followed = not self.in_a_trap and (
+            redirects
+            or link in page.links_to_follow()
+            or any(link == url for url, _ in page.images_shown())
+        )
 
 
 def _ways_out(page: Page) -> list[str]:
     links = page.content.links if page.content and page.row.outcome in USABLE else []
     redirect = [page.row.redirects_to] if page.row.redirects_to else []
-    return [*redirect, *links, *(url for url, _ in page.images_shown()), *page.passing_links, *page.withheld_links]
+    return [
+        *redirect,
+        *links,
+        *(url for url, _ in page.images_shown()),
+        *page.passing_links,
+        *page.withheld_links,
+    ]
 
 
 def _why_no_task(

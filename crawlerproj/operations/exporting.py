@@ -23,9 +23,13 @@ _LONGEST_CELL = 32_000  # Excel's limit is a little more.
 _BATCH_BYTES = 32_000_000
 
 
-def export_pages(backends: Backends, crawler: Crawler, format: str, *, markdown: bool = False) -> Iterator[bytes]:
+def export_pages(
+    backends: Backends, crawler: Crawler, format: str, *, markdown: bool = False
+) -> Iterator[bytes]:
     if format not in PAGE_FORMATS:
-        raise BadInput(f"pages are exported as {', '.join(PAGE_FORMATS)}; {format} needs --entities")
+        raise BadInput(
+            f"pages are exported as {', '.join(PAGE_FORMATS)}; {format} needs --entities"
+        )
     if format == "warc":
         return _warc(backends, crawler)
     rows = page_objects(backends, crawler, markdown=markdown)
@@ -33,7 +37,9 @@ def export_pages(backends: Backends, crawler: Crawler, format: str, *, markdown:
     return _csv(columns, rows) if format == "csv" else _json_lines(rows)
 
 
-def export_entities(backends: Backends, crawler: Crawler, format: str, *, type: str | None) -> Iterator[bytes]:
+def export_entities(
+    backends: Backends, crawler: Crawler, format: str, *, type: str | None
+) -> Iterator[bytes]:
     if format not in ENTITY_FORMATS:
         raise BadInput(f"entities are exported as {', '.join(ENTITY_FORMATS)}, not {format}")
     found = entities(backends, crawler, type=type)
@@ -44,15 +50,24 @@ def export_entities(backends: Backends, crawler: Crawler, format: str, *, type: 
 
         return _json_ld(map(as_json_ld, found))
     own = ("id", "type", "url", "references")
-    names = {name: None for entity in entities(backends, crawler, type=type) for name in entity.fields}
+    names = {
+        name: None for entity in entities(backends, crawler, type=type) for name in entity.fields
+    }
     if len(names) > _MOST_FIELD_COLUMNS:
-        raise BadInput(f"the entities have {len(names):,} different fields: export one --type, or jsonl")
+        raise BadInput(
+            f"the entities have {len(names):,} different fields: export one --type, or jsonl"
+        )
     headings = {name: f"fields.{name}" if name in own else name for name in names}
-    rows = ({headings.get(k, ""): v for k, v in e.fields.items()} | {k: getattr(e, k) for k in own} for e in found)
+    rows = (
+        {headings.get(k, ""): v for k, v in e.fields.items()} | {k: getattr(e, k) for k in own}
+        for e in found
+    )
     return _csv([*own[:3], *headings.values(), own[3]], rows)
 
 
-def page_objects(backends: Backends, crawler: Crawler, *, markdown: bool = False) -> Iterator[dict[str, object]]:
+def page_objects(
+    backends: Backends, crawler: Crawler, *, markdown: bool = False
+) -> Iterator[dict[str, object]]:
     """`text` is None for a page that the processor has not read yet."""
     for pages in _batches(backends, crawler):
         readings = backends.records.texts.find(crawler.id, [page.row.url for page in pages])
@@ -101,7 +116,9 @@ def _records(backends: Backends, pages: Sequence[Page]) -> dict[str, bytes]:
         try:
             records[url] = readdressed(stored.get(location, b""), url)
         except ValueError:
-            raise CrawlerprojError(f"the pack {location.pack} (CONTENT_STORE) is missing or damaged") from None
+            raise CrawlerprojError(
+                f"the pack {location.pack} (CONTENT_STORE) is missing or damaged"
+            ) from None
     return records
 
 
@@ -135,6 +152,8 @@ def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterat
 
 def _cell(value: object) -> str:
     if not isinstance(value, str):
-        return "" if value in (None, {}, []) else json.dumps(value, ensure_ascii=False)[:_LONGEST_CELL]
+        return (
+            "" if value in (None, {}, []) else json.dumps(value, ensure_ascii=False)[:_LONGEST_CELL]
+        )
     runs = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
     return ("'" * runs + value)[:_LONGEST_CELL]

@@ -14,7 +14,13 @@ MOST_HITS = 1000
 
 
 def search(
-    backends: Backends, crawler: Crawler, query: str, *, limit: int, offset: int = 0, type: str | None = None
+    backends: Backends,
+    crawler: Crawler,
+    query: str,
+    *,
+    limit: int,
+    offset: int = 0,
+    type: str | None = None,
 ) -> list[Hit]:
     if limit < 1 or offset < 0 or limit + offset > MOST_HITS:
         raise BadInput(f"a search gives from 1 to {MOST_HITS:,} results")
@@ -47,7 +53,9 @@ def merged(sightings: list[Entity]) -> Entity:
     best, *others = sorted(sightings, key=lambda entity: -len(_filled(entity)))
     fields, references = dict(best.fields), dict(best.references)
     for other in others:
-        fields |= {name: other.fields[name] for name in _filled(other) if fields.get(name) in _EMPTY}
+        fields |= {
+            name: other.fields[name] for name in _filled(other) if fields.get(name) in _EMPTY
+        }
         for name, ids in other.references.items():
             references[name] = list(dict.fromkeys([*references.get(name, []), *ids]))
     return replace(best, fields=fields, references=references)

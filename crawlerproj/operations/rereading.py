@@ -35,7 +35,9 @@ def preview(
     if typed_url:
         pages = [stored_page(backends, crawler, typed_url)]
     elif not connectors:
-        raise BadInput(f"{crawler.name} has no connector; give a URL to see its FAQs and schema.org items")
+        raise BadInput(
+            f"{crawler.name} has no connector; give a URL to see its FAQs and schema.org items"
+        )
     else:
         pages = _samples(backends, crawler, connectors)
     for page in pages:
@@ -60,7 +62,9 @@ def _samples(backends: Backends, crawler: Crawler, connectors: Sequence[Connecto
         fitting = (
             page
             for page in backends.records.pages.stored(crawler.id)
-            if page.content and page.content.content_type in HTML_TYPES and applies(connector, page.row.url)
+            if page.content
+            and page.content.content_type in HTML_TYPES
+            and applies(connector, page.row.url)
         )
         if not (found := list(islice(fitting, _PAGES_PREVIEWED))):
             raise NotFound(f"no stored page of {crawler.name} matches {', '.join(connector.pages)}")

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from crawlerproj.model.auth import Auth
-from crawlerproj.model.change import Webhook
 from crawlerproj.model.connector import Connector
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.validation import Model, validated
+from crawlerproj.model.webhook import Webhook
 from crawlerproj.policy.urls import start_url
 
 _MOST_CONNECTORS = 50
@@ -19,7 +19,9 @@ def checked_tables(options: Mapping[str, object]) -> dict[str, object]:
     if (webhook := options.get("webhook")) is not None:
         tables["webhook"] = _with_secrets("webhook", Webhook, webhook, "url")
     if (connectors := options.get("connector")) is not None:
-        tables["connector"] = _connectors(connectors if isinstance(connectors, list) else [connectors])
+        tables["connector"] = _connectors(
+            connectors if isinstance(connectors, list) else [connectors]
+        )
     return tables
 
 
@@ -27,7 +29,9 @@ def _with_secrets(name: str, model: type[Model], table: object, url_key: str) ->
     if not isinstance(table, dict):
         raise BadInput(f"{name} must be a table: write [crawler.{name}] above its keys")
     for key in table.keys() & {"password", "token", "secret"}:
-        raise BadInput(f"{name}: put the {key} in an environment variable, and name that in {key}_env")
+        raise BadInput(
+            f"{name}: put the {key} in an environment variable, and name that in {key}_env"
+        )
     try:
         if isinstance(url := table.get(url_key), str):
             table = table | {url_key: start_url(url)}
@@ -46,5 +50,7 @@ def _connectors(tables: list[object]) -> tuple[Connector, ...]:
         try:
             connectors.append(check_connector(table))
         except BadInput as error:
-            raise BadInput(f"connector {number}: {str(error).removeprefix('connector: ')}") from None
+            raise BadInput(
+                f"connector {number}: {str(error).removeprefix('connector: ')}"
+            ) from None
     return tuple(connectors)

@@ -63,7 +63,9 @@ def _page_of(item: PageItem) -> Page:
     kept = visit.known if item.outcome is Outcome.UNCHANGED else None
     content = item.content
     if kept and (stored := kept.content):
-        of_the_body = {name: getattr(stored, name) for name in ("hash", "size", "charset", "stored_at")}
+        of_the_body = {
+            name: getattr(stored, name) for name in ("hash", "size", "charset", "stored_at")
+        }
         content = replace(content, **of_the_body) if content else stored
     row = TaskRow(
         url=task.url,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from urllib.parse import quote
 
 from crawlerproj.model.page import Page
 from crawlerproj.model.task import Kind, Task
@@ -43,7 +42,7 @@ class Admission:
             self.widen([hop.url])
             self.unsaved_moves.append(hop.url)
         tasks = [
-            Task(url, row.depth + 1, row.url, kind=Kind.IMAGE, trail=quote(alt))
+            Task.for_image(url, row.depth + 1, row.url, alt)
             for url, alt in page.images_shown()
             if self.scope.admits_image(url)
         ]

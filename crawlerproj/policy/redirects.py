@@ -29,7 +29,9 @@ def next_hop(
     returns = target in chain
     if len(chain) > MOST_HOPS or (returns and (not cookie_set or chain.count(target) > 1)):
         return None
-    return Task(target, task.depth, task.url, chain, cookie_set, second_visit=returns, kind=task.kind)
+    return Task(
+        target, task.depth, task.url, chain, cookie_set, second_visit=returns, kind=task.kind
+    )
 
 
 def loops_among(redirects: Mapping[str, str]) -> set[str]:

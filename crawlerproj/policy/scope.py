@@ -22,9 +22,9 @@ class Scope:
         """`roots` are the start URLs and the places that they redirected to."""
         self.options = options
         self._strategy = options.strategy
-        self._include = _compile(options.include)
-        self._exclude = _compile(options.exclude)
-        self._dropped = _compile(options.drop_params)
+        self._include = compile_globs(options.include)
+        self._exclude = compile_globs(options.exclude)
+        self._dropped = compile_globs(options.drop_params)
         self._roots: set[str] = set()
         for url in roots:
             self.add_root(url)
@@ -55,9 +55,9 @@ class Scope:
         """Why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
         if depth > 0 and (self._strategy is Strategy.SPECIFIC or not self._covers(url)):
             return Refusal.OUT_OF_SCOPE
-        if self._exclude and _matches(self._exclude, url):
+        if self._exclude and matches_globs(self._exclude, url):
             return Refusal.EXCLUDED
-        if depth > 0 and self._include and not _matches(self._include, url):
+        if depth > 0 and self._include and not matches_globs(self._include, url):
             return Refusal.EXCLUDED
         if self.options.auth and self._ends_the_login(url, depth):
             return Refusal.EXCLUDED
@@ -66,7 +66,7 @@ class Scope:
         return None
 
     def admits_image(self, url: str) -> bool:
-        return self.options.images and not (self._exclude and _matches(self._exclude, url))
+        return self.options.images and not (self._exclude and matches_globs(self._exclude, url))
 
     def rule_against(self, url: str, depth: int) -> str:
         """For people: the rule behind a refusal."""
@@ -80,7 +80,7 @@ class Scope:
             listed = ", ".join(roots[:3]) + (f" and {len(roots) - 3:,} more" if roots[3:] else "")
             return f"the strategy is {self._strategy}, which covers only {listed}"
         for glob in options.exclude:
-            if _matches(re.compile(_translated(glob)), url):
+            if matches_globs(re.compile(_translated(glob)), url):
                 return f"it matches the exclude glob {glob}"
         if options.auth and self._ends_the_login(url, depth):
             return "a crawler that logs in follows no login or logout link"
@@ -108,7 +108,7 @@ class Scope:
         return bool(place)
 
 
-def _compile(globs: Sequence[str]) -> re.Pattern[str] | None:
+def compile_globs(globs: Sequence[str]) -> re.Pattern[str] | None:
     return re.compile("|".join(map(_translated, globs))) if globs else None
 
 
@@ -117,6 +117,6 @@ def _translated(glob: str) -> str:
     return translate(re.sub(r"[?\[]", r"[\g<0>]", glob))
 
 
-def _matches(globs: re.Pattern[str], url: str) -> bool:
+def matches_globs(globs: re.Pattern[str], url: str) -> bool:
     target = target_of(url)
     return bool(globs.match(target) or ("%" in target and globs.match(unquote(target))))

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from crawlerproj.model.outcome import Reason, Verdict, skipped
-from crawlerproj.model.task import Kind, Task
+from crawlerproj.model.task import Task
 from crawlerproj.policy.chains import LONGEST_STREAK, shape_of, streak_of
 from crawlerproj.policy.urls import LONGEST_URL, site_of, target_of
 
@@ -16,7 +16,7 @@ def trap_ahead(task: Task) -> Verdict | None:
     url = task.url
     if len(url) > LONGEST_URL:
         return trap(url, target_of(url)[:30] + "*", f"is over {LONGEST_URL:,} characters long")
-    if task.kind == Kind.PAGE and streak_of(task.trail) >= LONGEST_STREAK:
+    if task.trail and streak_of(task.trail) >= LONGEST_STREAK:
         cause = f"follows {LONGEST_STREAK} pages that differ only in numbers and dates"
         return trap(url, target_of(shape_of(url)), cause)
     if task.depth and url.count("/") > 2 + _MOST_REPEATS:

@@ -24,18 +24,28 @@ _TURN_S = 5  # Then other crawlers get theirs.
 
 
 def process_batch(
-    backends: Backends, reader: PageReader | None, crawler: Crawler, marked: list[Marked], claim: Claim
-) -> int:
-    """Return how many it got through. Without a `reader` they are given up as poison."""
+    backends: Backends,
+    reader: PageReader | None,
+    crawler: Crawler,
+    marked: list[Marked],
+    claim: Claim,
+) -> None:
+    """As many as fit into a turn. Without a `reader` they are given up as poison."""
     readings = _read(backends, reader, crawler, _affordable(marked))
     marked, records = marked[: len(readings)], backends.records
-    last = records.processing.count_up(crawler.id, claim.holder, "seq", len(marked), index_behind=True)
+    last = records.processing.count_up(
+        crawler.id, claim.holder, "seq", len(marked), index_behind=True
+    )
     if last is None:
-        return 0
+        return
     before = records.entities.on_pages(crawler.id, list(readings))
-    after = {url: _sightings(crawler, url, each, before.get(url, [])) for url, each in readings.items()}
+    after = {
+        url: _sightings(crawler, url, each, before.get(url, [])) for url, each in readings.items()
+    }
     records.entities.replace(
-        crawler.id, [s for each in before.values() for s in each], [s for each in after.values() for s in each]
+        crawler.id,
+        [s for each in before.values() for s in each],
+        [s for each in after.values() for s in each],
     )
     texts = [
         Text(url, seq, reading, [(e.id, e.type, *searchable(e)) for e, _ in after[url]])
@@ -50,7 +60,6 @@ def process_batch(
             records.marks.mark(crawler.id, list(readings))
     if kept:
         records.marks.clear(crawler.id, marked)
-    return len(marked)
 
 
 def _affordable(marked: list[Marked]) -> list[Page]:
@@ -85,7 +94,9 @@ def _read(
             if reader:
                 reading = reader.read(url, content, body, crawler.options.connector)
             else:
-                reading = Reading(content.title, problems=[("poison", "processors kept dying with it")])
+                reading = Reading(
+                    content.title, problems=[("poison", "processors kept dying with it")]
+                )
         readings[url], entities = reading, entities + len(reading.entities)
         if time.monotonic() > deadline or entities > _MOST_ENTITIES:
             break

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import subprocess
 import sys
@@ -10,7 +9,6 @@ import time
 
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.duty import Post
-from crawlerproj.model.settings import INHERITED_SETTINGS
 from crawlerproj.processing.waiting import due_for_delivery, due_for_processing
 
 _HEAD_START_S = 10  # A short crawl is cheaper to process when it is over.

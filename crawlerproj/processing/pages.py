@@ -49,7 +49,12 @@ class PageReader:
             self._documents.close()
 
     def _fill(
-        self, reading: Reading, url: str, content: Content, body: bytes, connectors: Sequence[Connector]
+        self,
+        reading: Reading,
+        url: str,
+        content: Content,
+        body: bytes,
+        connectors: Sequence[Connector],
     ) -> None:
         if content.content_type in HTML_TYPES:
             tree, utf8 = tree_of(content, body)
@@ -60,7 +65,11 @@ class PageReader:
             return
         if can_read(content.content_type):
             document = self._documents.read(body, content.content_type)
-            reading.title, reading.text, reading.facts = document.title, document.text, document.facts
+            reading.title, reading.text, reading.facts = (
+                document.title,
+                document.text,
+                document.facts,
+            )
             if problem := document.problem:
                 reading.problems.append((problem.reason, problem.detail))
         else:
@@ -89,4 +98,8 @@ def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
 
 def markdown_of(url: str, content: Content, body: bytes) -> str | None:
     """None for what is not HTML, whose text has no markup to keep."""
-    return main_markdown(tree_of(content, body)[0], url) if content.content_type in HTML_TYPES else None
+    return (
+        main_markdown(tree_of(content, body)[0], url)
+        if content.content_type in HTML_TYPES
+        else None
+    )

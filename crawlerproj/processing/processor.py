@@ -24,12 +24,13 @@ class Processor:
         self._backends = backends
         self._warns = warns
         self._reader = PageReader(backends.settings)
-        self.pages = 0
 
     def step(self, crawler_id: str) -> bool:
         """Return False if another process has the crawler."""
         records = self._backends.records
-        with claimed(records.processing, crawler_id, self._backends.settings.lease_seconds) as claim:
+        with claimed(
+            records.processing, crawler_id, self._backends.settings.lease_seconds
+        ) as claim:
             if claim is None:
                 return False
             claim.rest_s = _REST_AFTER_A_FAILURE_S
@@ -53,7 +54,7 @@ class Processor:
         ended = records.executions.unsettled(crawler.id)  # Read first: its marks are all set.
         if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):
             reader = self._reader if deaths < _DEATHS_BEFORE_POISON else None
-            self.pages += process_batch(backends, reader, crawler, marked, claim)
+            process_batch(backends, reader, crawler, marked, claim)
         claim.keep(deaths=0, singly=max(singly - 1, 0) if marked else 0)
         if marked or claim.found.get("index_behind"):
             try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,48 +23,53 @@ _PATIENCE_WITH_A_WEBHOOK_S = 10
 _REPEAT_A_WARNING_S = 600
 
 
-def serve(backends: Backends, *, only: str | None = None, most_idle_s: float | None = None) -> None:
+class StandingProcessor:
     """It outlasts any outage. Webhooks go in threads, so a slow one holds up nothing."""
-    processor, senders = Processor(backends, warns=only is None), ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
-    sending: dict[str, Future[None]] = {}
-    warned_at: dict[str, float] = {}
 
-    def attempt(job: Callable[[], object]) -> None:
+    def __init__(self, backends: Backends, *, only: str | None = None) -> None:
+        self._backends = backends
+        self._only = only
+        self._processor = Processor(backends, warns=only is None)
+        self._senders = ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
+        self._sending: dict[str, Future[None]] = {}
+        self._quiet_until: dict[str, float] = {}
+        self._busy_at = time.monotonic()
+
+    def run(self, most_idle_s: float = math.inf) -> None:
+        try:
+            while self._sending or time.monotonic() - self._busy_at < most_idle_s:
+                started_at = time.monotonic()
+                self._attempt(self._round)
+                if self._busy_at < started_at:
+                    time.sleep(_LOOK_EVERY_S)
+        finally:
+            self._senders.shutdown(wait=False, cancel_futures=True)
+            self._processor.close()
+
+    def _round(self) -> None:
+        backends = self._backends
+        self._sending = {name: job for name, job in self._sending.items() if not job.done()}
+        for crawler in due_for_delivery(backends.records):
+            if self._only in (None, crawler) and crawler not in self._sending:
+                job = partial(deliver, backends, crawler)
+                self._sending[crawler] = self._senders.submit(self._attempt, job)
+        for crawler in due_for_processing(backends.records):
+            if self._only in (None, crawler):
+                self._attempt(partial(self._processor.step, crawler))
+                self._busy_at = time.monotonic()
+
+    def _attempt(self, job: Callable[[], object]) -> None:
         try:
             trouble = job()
         except CrawlerprojError as error:
             trouble = str(error).rstrip(".")
             with contextlib.suppress(CrawlerprojError):
-                backends.revive()
+                self._backends.revive()
         except Exception as error:
             trouble = f"The processor failed ({error!r:.200})"
-        now = time.monotonic()
-        if isinstance(trouble, str) and now >= warned_at.get(trouble, now - _REPEAT_A_WARNING_S) + _REPEAT_A_WARNING_S:
-            warned_at[trouble] = now
+        if isinstance(trouble, str) and time.monotonic() >= self._quiet_until.get(trouble, 0):
+            self._quiet_until[trouble] = time.monotonic() + _REPEAT_A_WARNING_S
             logger.warning("%s. It will be tried again; nothing is lost.", trouble)
-
-    def one_round() -> None:
-        nonlocal busy_at
-        for crawler in due_for_delivery(backends.records):
-            if only in (None, crawler) and crawler not in sending:
-                sending[crawler] = senders.submit(attempt, partial(deliver, backends, crawler))
-        for crawler in due_for_processing(backends.records):
-            if only in (None, crawler):
-                attempt(partial(processor.step, crawler))
-                busy_at = time.monotonic()
-
-    busy_at = time.monotonic()
-    try:
-        while sending or most_idle_s is None or time.monotonic() - busy_at < most_idle_s:
-            started_at = time.monotonic()
-            attempt(one_round)
-            for crawler in [crawler for crawler, future in sending.items() if future.done()]:
-                del sending[crawler]
-            if busy_at < started_at:
-                time.sleep(_LOOK_EVERY_S)
-    finally:
-        senders.shutdown(wait=False, cancel_futures=True)
-        processor.close()
 
 
 def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None]) -> None:

@@ -26,7 +26,9 @@ def settle(backends: Backends, crawler: Crawler, execution: Execution) -> bool:
     records = backends.records
     if drop_stale_entities(records, crawler):
         return False
-    ended = Change(execution.id, None, execution.state, None, execution.ended_at or datetime.now(UTC))
+    ended = Change(
+        execution.id, None, execution.state, None, execution.ended_at or datetime.now(UTC)
+    )
     records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
     kept = timedelta(days=backends.settings.keep_changes_days)
     records.changes.expire(crawler.id, datetime.now(UTC) - kept)
@@ -52,5 +54,7 @@ def connector_warnings(records: Records, crawler: Crawler) -> list[str]:
         if not records.entities.count(crawler.id, source, stale=False):
             kept = records.entities.count(crawler.id, source, stale=True)
             warning = f"The connector {source!r} of {crawler.name} matches nothing"
-            warnings.append(f"{warning} any more; its {kept:,} entities are kept." if kept else f"{warning}.")
+            warnings.append(
+                f"{warning} any more; its {kept:,} entities are kept." if kept else f"{warning}."
+            )
     return warnings

@@ -33,7 +33,7 @@ class NotDelivered(Exception):
 
 
 def deliver(backends: Backends, crawler_id: str) -> str | None:
-    """Take one turn, if it is due. Return why it failed; the URL is left out, as it may be secret."""
+    """Take one turn, if it is due. Return why it failed, without the URL: it may be secret."""
     records = backends.records
     with claimed(records.deliveries, crawler_id, backends.settings.lease_seconds) as claim:
         if claim is None:
@@ -80,7 +80,12 @@ def _send(backends: Backends, crawler: Crawler, message: dict[str, object]) -> N
 
 
 async def _post(
-    backends: Backends, url: str, headers: list[tuple[str, str]], body: bytes, *, private_allowed: bool
+    backends: Backends,
+    url: str,
+    headers: list[tuple[str, str]],
+    body: bytes,
+    *,
+    private_allowed: bool,
 ) -> None:
     from crawlerproj.network.connections import Pools  # Most crawlers have no webhook.
     from crawlerproj.network.failures import FAILURES, verdict_on
@@ -89,7 +94,9 @@ async def _post(
     try:
         async with (
             asyncio.timeout(_TIMEOUT_S),
-            pools.request("POST", url, headers, body, private_allowed=private_allowed, verify_tls=True) as reply,
+            pools.request(
+                "POST", url, headers, body, private_allowed=private_allowed, verify_tls=True
+            ) as reply,
         ):
             if not 200 <= reply.status < 300:
                 asked = reply.headers.get("Retry-After")

@@ -49,7 +49,9 @@ async def first_of(*coroutines: Coroutine[Any, Any, None]) -> None:
         task.result()
 
 
-async def perform(duty: Duty, post: Post, holds: Callable[[str | None], bool], troubles: Troubles) -> None:
+async def perform(
+    duty: Duty, post: Post, holds: Callable[[str | None], bool], troubles: Troubles
+) -> None:
     """Step through a duty while this worker holds its role. Its failures stop no crawl."""
     activity = type(duty).__name__
     while True:

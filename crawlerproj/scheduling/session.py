@@ -79,7 +79,9 @@ class Session:
             self._lease_s,
             joining=joining,
             attached=worker.attached,
-            roles=[] if worker.draining else sorted({duty.role for duty in worker.duties if duty.role}),
+            roles=[]
+            if worker.draining
+            else sorted({duty.role for duty in worker.duties if duty.role}),
             report=self._report(),
         )
         if not beat.alive:

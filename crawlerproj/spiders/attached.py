@@ -44,7 +44,9 @@ class AttachedSpider(FrontierSpider):
         owner = spider.execution.crawler
         spider.processes = owner.options.process and arguments.get("_process", True)
         duties = [spider.processor_for(owner.id)] if spider.processes else []
-        spider.work_with(Worker(backends, attached=None if detach else spider.execution.id, duties=duties))
+        spider.work_with(
+            Worker(backends, attached=None if detach else spider.execution.id, duties=duties)
+        )
         if detach:
             spider.worker.finish()
         return spider

@@ -6,7 +6,14 @@ from scrapy.http import Response
 
 from crawlerproj.extract.charsets import as_utf8
 from crawlerproj.extract.html import HtmlFacts, read_html
-from crawlerproj.extract.media_types import HTML_TYPES, declared_type, image_type, is_image, sniffed_type
+from crawlerproj.extract.images import images_in
+from crawlerproj.extract.media_types import (
+    HTML_TYPES,
+    declared_type,
+    image_type,
+    is_image,
+    sniffed_type,
+)
 from crawlerproj.extract.noise import fingerprint
 from crawlerproj.extract.shells import looks_like_a_shell
 from crawlerproj.extract.sitemaps import is_feed_or_sitemap, read_sitemap
@@ -14,8 +21,6 @@ from crawlerproj.items import PageItem, header
 from crawlerproj.model.crawler import Compare
 from crawlerproj.model.outcome import Reason, Verdict, permanent, skipped
 from crawlerproj.model.page import Answer, Content
-from urllib.parse import unquote
-from crawlerproj.extract.images import images_in
 from crawlerproj.model.task import Kind
 from crawlerproj.policy.chains import likeness_of
 from crawlerproj.policy.robots import Directives, directives_in
@@ -34,9 +39,15 @@ def read_response(response: Response, visit: Visit) -> PageItem:
     content_type = header(response, "Content-Type")
     if not body or body.isspace():
         return PageItem(url, visit, permanent(Reason.EMPTY), declared_type(content_type))
-    media_type = (options.images and image_type(body)) or sniffed_type(declared_type(content_type), body)
+    media_type = (options.images and image_type(body)) or sniffed_type(
+        declared_type(content_type), body
+    )
     shown = visit.task.kind is Kind.IMAGE
-    if shown and not is_image(media_type) and visit.run.admission.scope.refusal(url, visit.task.depth):
+    if (
+        shown
+        and not is_image(media_type)
+        and visit.run.admission.scope.refusal(url, visit.task.depth)
+    ):
         verdict = skipped(Reason.CONTENT_TYPE, "a page shows it as an image, but it is none")
         return PageItem(url, visit, verdict, media_type)
     if media_type is None:
@@ -59,7 +70,7 @@ def read_response(response: Response, visit: Visit) -> PageItem:
         ):
             return _not_stored(visit, trap, content, follow=False)
     elif is_image(media_type):
-        content.title = (shown and unquote(visit.task.trail)) or None
+        content.title = visit.task.alt
     elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], url)):
         content.links = feed.urls + feed.sitemaps
     if media_type not in HTML_TYPES and "charset" in (content_type or "").lower():

@@ -31,7 +31,9 @@ class Claims:
         return self._claims.update_one({"_id": crawler, "holder": holder}, change).matched_count > 0
 
     @reports_outages
-    def count_up(self, crawler: str, holder: str, counter: str, by: int, **state: object) -> int | None:
+    def count_up(
+        self, crawler: str, holder: str, counter: str, by: int, **state: object
+    ) -> int | None:
         """The counter's new value, or None if the claim is lost."""
         found = self._claims.find_one_and_update(
             {"_id": crawler, "holder": holder},

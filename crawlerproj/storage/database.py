@@ -85,7 +85,9 @@ def _prepare(database: Database) -> None:
         database.entities.create_index("page")
         database.changes.create_index(["crawler", "id"], unique=True)
         undelivered = {"undelivered_for": {"$exists": True}}
-        database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)
+        database.changes.create_index(
+            ["undelivered_for", "id"], partialFilterExpression=undelivered
+        )
         insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
     elif marker["version"] > FORMAT_VERSION:
         raise Unavailable(

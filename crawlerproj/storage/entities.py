@@ -44,13 +44,17 @@ class Entities:
             if old.get(key) != document
         ]
         gone = list(old.keys() - new.keys())
-        changes += [DeleteMany({"_id": {"$in": gone[n : n + 500]}}) for n in range(0, len(gone), 500)]
+        changes += [
+            DeleteMany({"_id": {"$in": gone[n : n + 500]}}) for n in range(0, len(gone), 500)
+        ]
         if changes:
             self._entities.bulk_write(changes, ordered=False)
 
-    def of_crawler(self, crawler: str, *, type: str | None = None, after: str = "") -> Iterator[list[Entity]]:
+    def of_crawler(
+        self, crawler: str, *, type: str | None = None, after: str = ""
+    ) -> Iterator[list[Entity]]:
         """The sightings of each entity, in the order of the ids."""
-        query = owned_by(crawler) | ({"type": type} if type else {})
+        query: Document = owned_by(crawler) | ({"type": type} if type else {})
         if after:
             query["_id"]["$gte"] = owned_id(crawler, f"{after}!")
         sightings = map(_decode, streamed(self._entities.find(query).sort("_id")))
@@ -99,4 +103,6 @@ def _encode(crawler: str, sightings: Sequence[Sighting]) -> Iterator[Document]:
 def _decode(document: Document) -> Entity:
     fields, references = json.loads(document["json"])
     entity_id = document["_id"].split(" ")[1]
-    return Entity(entity_id, document["type"], document["url"], fields, references, document["source"])
+    return Entity(
+        entity_id, document["type"], document["url"], fields, references, document["source"]
+    )

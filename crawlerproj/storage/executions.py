@@ -188,7 +188,9 @@ class Executions:
 
     @reports_outages
     def ids_of_all(self, crawler: str) -> list[str]:
-        return [execution["_id"] for execution in self._executions.find({"crawler.id": crawler}, [])]
+        return [
+            execution["_id"] for execution in self._executions.find({"crawler.id": crawler}, [])
+        ]
 
     @reports_outages
     def next_to_tidy(self, now: datetime, crawler: Crawler | None) -> Execution | None:

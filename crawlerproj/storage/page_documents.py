@@ -1,28 +1,23 @@
 """A page as MongoDB holds it."""
 
-from datetime import datetime
-from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 from pymongo import UpdateOne
-from pymongo.errors import BulkWriteError
 
 from crawlerproj.extract.media_types import is_image
 from crawlerproj.model.outcome import USABLE, Outcome
 from crawlerproj.model.page import Answer, BodyLocation, Content, Page, TaskRow, Version
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.storage.database import (
-    Database,
     Document,
-    duplicates_in,
-    insert_once,
-    owned_by,
     owned_id,
-    reports_outages,
 )
 
-WITHOUT_LINKS = dict.fromkeys(("content.links", "content.images", "passing_links", "withheld_links"), False)
+WITHOUT_LINKS = dict.fromkeys(
+    ("content.links", "content.images", "passing_links", "withheld_links"), False
+)
 _MOST_PENDING_CHANGES = 1000
 _STORED_ANEW = (Outcome.NEW, Outcome.CHANGED)
 
@@ -42,7 +37,9 @@ def update_of(crawler: str, page: Page) -> UpdateOne:
     update: Document = {"$set": _fields(page), "$setOnInsert": {"first_seen_at": row.at}}
     if row.outcome in _STORED_ANEW:
         update = marking(crawler, update, row.at, (page.number, row.outcome, row.hash))
-    elif page.content_differs and page.content and is_image(page.content.content_type):  # Its alt text.
+    elif (
+        page.content_differs and page.content and is_image(page.content.content_type)
+    ):  # Its alt text.
         update = marking(crawler, update, row.at)
     # A page at this version or later does not match, and its id then refuses the upsert.
     which = {"_id": owned_id(crawler, row.url), "version": {"$lt": page.version}}
@@ -97,7 +94,8 @@ def decode_page(document: Document) -> Page:
         number,
         decode_row(document["row"]),
         bool(second_visit),
-        redirect and Task(**redirect | {"chain": tuple(redirect["chain"]), "kind": Kind(redirect["kind"])}),
+        redirect
+        and Task(**redirect | {"chain": tuple(redirect["chain"]), "kind": Kind(redirect["kind"])}),
         document.get("passing_links", []),
         content and Content(**content),
         answer and Answer(**answer),

@@ -1,27 +1,20 @@
 """Each crawler's latest state of each URL. The writes fence themselves by version."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
 
-from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
-from crawlerproj.model.outcome import USABLE, Outcome
-from crawlerproj.model.page import Answer, BodyLocation, Content, Page, TaskRow, Version
-from crawlerproj.model.task import Task
+from crawlerproj.model.page import Page
 from crawlerproj.storage.database import (
     Database,
-    Document,
     duplicates_in,
     insert_once,
     owned_by,
     owned_id,
     reports_outages,
+    streamed,
 )
-
 from crawlerproj.storage.page_documents import WITHOUT_LINKS, decode_page, new_document, update_of
-from crawlerproj.storage.database import streamed
 
 CrawlerUrl = tuple[str, str]
 

@@ -12,7 +12,7 @@ _LONGEST_READ = 16_000_000
 
 def records_at(store: ContentStore, wanted: Collection[BodyLocation]) -> dict[BodyLocation, bytes]:
     """The WARC records, but for those whose pack is missing."""
-    records = {}
+    records: dict[BodyLocation, bytes] = {}
     for run in _runs(wanted):
         start, end = run[0].offset, run[-1].offset + run[-1].length
         try:

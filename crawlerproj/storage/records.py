@@ -4,19 +4,19 @@ from dataclasses import replace
 
 from crawlerproj.model.execution import Execution, Summary, Tally
 from crawlerproj.storage.bodies import Bodies
-from crawlerproj.storage.crawlers import Crawlers
-from crawlerproj.storage.database import open_database
-from crawlerproj.storage.executions import Executions
-from crawlerproj.storage.marks import Marks
-from crawlerproj.storage.texts import Texts
-from crawlerproj.storage.entities import Entities
 from crawlerproj.storage.changes import Changes
 from crawlerproj.storage.claims import Claims
+from crawlerproj.storage.crawlers import Crawlers
+from crawlerproj.storage.database import open_database
+from crawlerproj.storage.entities import Entities
+from crawlerproj.storage.executions import Executions
 from crawlerproj.storage.links import Links
+from crawlerproj.storage.marks import Marks
 from crawlerproj.storage.pages import Pages
 from crawlerproj.storage.removals import Removals
 from crawlerproj.storage.rows import Rows
 from crawlerproj.storage.sitemaps import SitemapNotes
+from crawlerproj.storage.texts import Texts
 
 
 class Records:

@@ -1,8 +1,8 @@
 """The stored pages that an execution missed, and their removal."""
 
 from collections.abc import Iterator, Sequence
-
 from datetime import UTC, datetime
+
 from pymongo import UpdateOne
 
 from crawlerproj.extract.media_types import is_image

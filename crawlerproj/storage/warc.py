@@ -5,9 +5,7 @@ all the rest of storing does.
 """
 
 import base64
-import gzip
 import uuid
-import zlib
 from collections.abc import Iterable
 from datetime import datetime
 from http.client import responses
@@ -63,13 +61,16 @@ def readdressed(record: bytes, url: str) -> bytes:
     target = f"WARC-Target-URI: {url}".encode()
     if target in (lines := envelope.split(b"\r\n")):
         return record
-    own = {b"WARC-Target-URI": target, b"WARC-Record-ID": f"WARC-Record-ID: <urn:uuid:{uuid.uuid4()}>".encode()}
+    own = {
+        b"WARC-Target-URI": target,
+        b"WARC-Record-ID": f"WARC-Record-ID: <urn:uuid:{uuid.uuid4()}>".encode(),
+    }
     lines = [own.get(line.partition(b":")[0], line) for line in lines]
     return igzip.compress(b"\r\n".join([*lines, b"", rest]), 2, mtime=0)
 
 
 def _unpacked(record: bytes) -> bytes:
     try:
-        return igzip.decompress(record)
-    except (OSError, EOFError, isal_zlib.error) as error:
+        return isal_zlib.decompress(record, 31)
+    except isal_zlib.IsalError as error:
         raise ValueError(str(error)) from error

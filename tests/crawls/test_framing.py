@@ -16,10 +16,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.network import spooling
 from crawlerproj.downloader.bodies import BodyReader, Wanted
-from crawlerproj.network.framing import Ending, LenientProtocol
 from crawlerproj.extract.encodings import zstd
+from crawlerproj.network import spooling
+from crawlerproj.network.framing import Ending, LenientProtocol
 from tests.support.fetching import fetch, with_fetcher
 from tests.support.site import Says, Site
 

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from crawlerproj.network import connector
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.settings import Settings
+from crawlerproj.network import connector
 from tests.support.fetching import fetch, presenting, trusted_authority, with_fetcher
 from tests.support.site import tree
 

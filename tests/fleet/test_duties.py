@@ -91,7 +91,9 @@ def test_old_rows_go_and_a_pack_goes_a_day_after_its_last_use(cli, serve):
     for edition in (1, 2, 3, 4):
         site.routes["/news"] = html(f"News {edition}")
         cli.crawl(site.url)
-    assert [execution.rows_expired for execution in cli.executions(cli.name)] == [True] * 3 + [False]
+    assert [execution.rows_expired for execution in cli.executions(cli.name)] == [True] * 3 + [
+        False
+    ]
     assert "expired" in cli.run("pages", cli.name, "--execution", "1").stderr
     home, second, *last_two = cli.packs()  # `diff` needs the version before the latest.
 

@@ -105,7 +105,9 @@ class Cli:
     def start_crawl(self, *arguments):
         """Flat out, unless the arguments give a rate."""
         process = "--process" if self.processes else "--no-process"
-        return self.start("crawl", "--rate", "0", "--name", self.name, "--json", process, *arguments)
+        return self.start(
+            "crawl", "--rate", "0", "--name", self.name, "--json", process, *arguments
+        )
 
     def crawl(self, *arguments):
         return self.report(self.start_crawl(*arguments))

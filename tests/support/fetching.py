@@ -11,11 +11,11 @@ import trustme
 import uvloop
 
 from crawlerproj.downloader.bodies import BodyReader, Wanted
+from crawlerproj.items import Ended
+from crawlerproj.model.settings import Settings
 from crawlerproj.network.connections import Pools
 from crawlerproj.network.connector import verifying_context
 from crawlerproj.network.failures import FAILURES, verdict_on
-from crawlerproj.items import Ended
-from crawlerproj.model.settings import Settings
 
 PAGES = Wanted(10_000_000, 50_000_000, refuses_media=True)
 
