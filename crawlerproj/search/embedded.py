@@ -141,13 +141,17 @@ class EmbeddedIndex:
         try:
             yield
         except BaseException as error:
-            # A panic in Rust is no `Exception`, and its class cannot be imported.
-            if isinstance(error, OSError | ValueError) or type(error).__name__ == "PanicException":
+            if isinstance(error, OSError) or _from_tantivy(error):
                 raise Unavailable(
                     f"cannot use the search index in {self._folder}: {error}\n"
                     "Check the disk. The folder is only a copy: if deleted, it is built again."
                 ) from error
             raise
+
+
+def _from_tantivy(error: BaseException) -> bool:
+    # A torn file can make Rust panic. That is no `Exception`, and its class cannot be imported.
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
 def _files(path: Path) -> frozenset[tuple[str, int, int]]:
@@ -169,8 +173,8 @@ def _open(path: Path, files: frozenset[tuple[str, int, int]]) -> _Snapshot | Non
         index.config_reader("manual")
         searcher = index.searcher()
         position = read_position(searcher) if index.schema == SCHEMA else 0
-    except ValueError as error:
-        if _NOT_DAMAGE.search(str(error)):
+    except BaseException as error:
+        if not _from_tantivy(error) or _NOT_DAMAGE.search(str(error)):
             raise
         return None
     return _Snapshot(files, searcher, position) if position else None

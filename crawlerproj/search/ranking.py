@@ -33,6 +33,8 @@ def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | N
         matches = finder.best(any_word, count, one_per_page=one_per_page)
     if matches and type in (None, FAQ):
         answers = _answers(finder, question, some_have_all)
+        if answers and not question.asks and _is_titled(finder, matches[0], question):
+            answers = []
         first = [answer._replace(score=answer.score + matches[0].score) for answer in answers]
         distinct: dict[object, Match] = {}
         for match in first + matches:
@@ -65,9 +67,14 @@ def _ranked(words: Clause, question: Question, type: str | None) -> Clause:
     )
 
 
+def _is_titled(finder: Finder, match: Match, question: Question) -> bool:
+    (part,) = finder.load([match])
+    return part is not None and spaced(part.title).split() == question.phrase.split()
+
+
 def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Match]:
     """The FAQs that ask what the query asks, scored by how alike the two are."""
-    if not (question.asks or question.has_stop_words or len(question.words) > 2):
+    if not (question.asks or question.has_stop_words or len(question.words) > 1):
         return []
     clause = Group(
         must=[_IS_FAQ, Group(should=[Phrase("title", word) for word in question.words])],
