@@ -9,6 +9,10 @@ __all__ = ["Hit", "IndexedEntity", "IndexedPage", "PagesAfter", "SearchIndex", "
 
 def open_index(search_url: str | None, folder: Path) -> SearchIndex:
     """Touches neither the disk nor the network."""
+    if search_url:
+        from crawlerproj.search.server import ServerIndex
+
+        return ServerIndex(search_url)
     from crawlerproj.search.embedded import EmbeddedIndex
 
     return EmbeddedIndex(folder)
