@@ -96,6 +96,8 @@ class EmbeddedIndex:
             index.register_tokenizer(STEMMER, stemmer())
             writer = index.writer(_WRITER_BYTES, num_threads=1)
             try:
+                # A killed commit leaves files whose names its repeat needs.
+                writer.garbage_collect_files()
                 write_batch(writer, pages)
                 writer.commit()
             finally:
