@@ -39,9 +39,7 @@ def main():
         print(
             f"{part.removesuffix('_s').replace('crawler', 'process'):<8}{ms:6.2f} ms of CPU a page"
         )
-    print(
-        f"Title as the query, page in the top three: {found} of {len(pages)} ({found / len(pages):.1%})"
-    )
+    print(f"With its title as the query, in the top three: {found} of {len(pages)} pages")
     print(f"Crawlers with pages to process after an unchanged recrawl: {len(waiting)}")
 
 

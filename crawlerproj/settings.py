@@ -17,10 +17,10 @@ SCHEDULER = "crawlerproj.scheduler.FairScheduler"
 # ignores Retry-After, and each costs time on every page.
 DOWNLOADER_MIDDLEWARES_BASE = {
     "crawlerproj.middlewares.redirects.RedirectMiddleware": 100,
-    "crawlerproj.middlewares.rendering.RenderMiddleware": 150,
     "crawlerproj.middlewares.retry.RetryMiddleware": 200,
     "crawlerproj.middlewares.robots.RobotsMiddleware": 300,
     "crawlerproj.middlewares.login.LoginMiddleware": 350,
+    "crawlerproj.middlewares.rendering.RenderMiddleware": 370,
     "crawlerproj.middlewares.addresses.AddressMiddleware": 400,
     "crawlerproj.middlewares.revisits.RevisitMiddleware": 500,
     "crawlerproj.middlewares.credentials.CredentialsMiddleware": 550,

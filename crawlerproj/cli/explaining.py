@@ -5,6 +5,7 @@ from argparse import Namespace
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import say, show, show_json
 from crawlerproj.model.execution import iso
+from crawlerproj.model.outcome import USABLE
 from crawlerproj.operations.explaining import broken_links, explain
 from crawlerproj.operations.reading import find_execution
 
@@ -82,5 +83,7 @@ def diff(arguments: Namespace) -> int:
     elif before_at:
         say("The text is the same in both versions; --source compares the markup.")
     else:
-        say(f"{found.url} has not changed since it was first stored, at {after_at}.")
+        say(f"{found.url} has only one version, stored at {after_at}.")
+    if found.outcome not in USABLE:
+        say(f"Its latest fetch was {found.outcome}, and stored nothing; `why` says more.")
     return 0

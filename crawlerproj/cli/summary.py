@@ -86,7 +86,7 @@ def describe(summary: Summary) -> str:
     lines += [f"{n:,} cut as a trap: {pattern}" for pattern, n in tally.traps]
     if held := tally.warnings.get(Warn.REMOVAL_HELD):
         lines.append(
-            f"{held:,} stored pages look gone, over half of their site. They stay until "
+            f"{held:,} stored pages look gone, but an outage could look the same. They stay until "
             f"{EXECUTIONS_THAT_MUST_AGREE} executions in a row agree, or you confirm."
         )
     if shells := tally.warnings.get(Warn.EMPTY_SHELL):

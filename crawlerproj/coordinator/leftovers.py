@@ -3,30 +3,26 @@
 from crawlerproj.coordinator.building import load_admission
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Kind, Task
+from crawlerproj.policy.chains import LONGEST_STREAK
 from crawlerproj.policy.redirects import left_at_a_gate
 from crawlerproj.policy.removal import is_unreached, refusal_of_stored
 from crawlerproj.storage.records import Records
 
 
 def leftovers(records: Records, execution: Execution, *, capped: bool) -> list[Task]:
-    tasks: list[Task] = []
-    if hops := records.rows.hops(execution.id):
-        tasks = left_at_a_gate(hops, records.rows.revisited(execution.id))
-    if tasks or capped or execution.number == 1:
+    """Some may have been tasks already."""
+    hops = records.rows.hops(execution.id)
+    tasks = left_at_a_gate(hops, records.rows.revisited(execution.id)) if hops else []
+    if tasks or capped:
         return tasks
-    unreached = [
-        page for page in records.removals.missed(execution) if is_unreached(page, execution)
-    ]
-    if not unreached:
+    last_of_chains = list(records.links.far_along_a_chain(execution, LONGEST_STREAK - 1))
+    missed = records.removals.missed(execution) if execution.number > 1 else []
+    unreached = [page for page in missed if is_unreached(page, execution)]
+    if not (unreached or last_of_chains):
         return []
-    scope = load_admission(records, execution)[0].scope
-    return [
-        Task(
-            page.row.url,
-            max(page.row.depth, 1),
-            kind=Kind.IMAGE if page.is_image else Kind.PAGE,
-            trail=page.trail,
-        )
-        for page in sorted(unreached, key=lambda page: page.row.depth)
-        if not refusal_of_stored(page, scope)
-    ]
+    admission, _ = load_admission(records, execution)
+    for page in sorted(unreached, key=lambda page: page.row.depth):
+        if not refusal_of_stored(page, admission.scope):
+            kind = Kind.IMAGE if page.is_image else Kind.PAGE
+            tasks.append(Task(page.row.url, max(page.row.depth, 1), kind=kind, trail=page.trail))
+    return tasks + [task for page in last_of_chains for task in admission.chain_ends(page)]

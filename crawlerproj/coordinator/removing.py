@@ -48,17 +48,23 @@ def _sort_moves(
         return [], []
     redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
     ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
-    arrivals, rows = Counter(ends.values()), records.rows.find(execution.id, set(ends.values()))
+    rows = records.rows.find(execution.id, set(ends.values()))
+    # Many that lead to one page, under whatever URLs, are a parked domain or a maintenance page.
+    places = {url: rows[end].hash or end if end in rows else end for url, end in ends.items()}
+    arrivals = Counter(places.values()) + Counter(
+        end.partition("?")[0] + "?" for end in ends.values()
+    )
     moved: list[Missed] = []
     lost: list[Missed] = []
     for page in pages:
-        end = ends[page.row.url]
-        if (row := rows.get(end)) is None:  # Out of scope, or cut off by max_pages.
-            lost += [] if execution.stop_reason else [page]
-        elif row.outcome in USABLE:
-            (moved if arrivals[end] < removal.GUARDED_FROM else lost).append(page)
-        elif removal.is_gone(row):
-            lost.append(page)
+        end, by_script = ends[page.row.url], page.row.status == 200
+        crowd = max(arrivals[places[page.row.url]], arrivals[end.partition("?")[0] + "?"])
+        row = rows.get(end)
+        if row and row.outcome in USABLE and crowd < (2 if by_script else removal.GUARDED_FROM):
+            moved.append(page)
+        # Without a row it is out of scope, or was cut off by max_pages.
+        elif (row.outcome in USABLE or removal.is_gone(row)) if row else not execution.stop_reason:
+            lost.append(replace(page, doubtful=by_script))
     return moved, lost
 
 
@@ -71,13 +77,16 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
     for _ in range(MOST_HOPS):
         roots |= {redirects[url] for url in redirects.keys() & roots}
     admission.widen(list(roots))
+    # If the options are the same, a start URL has moved the scope, and may move it back.
+    previous = records.executions.numbered(execution.crawler, execution.number - 1)
+    unasked = previous is not None and previous.crawler == execution.crawler
     scope, going = admission.scope, []
     for page in unreached:
         url = page.row.url
         if url in roots and not scope.refusal(url, 0):
             continue
         if rule := removal.refusal_of_stored(page, scope):
-            going.append(replace(page, row=_row_without_a_task(page.row, rule)))
+            going.append(replace(page, row=_row_without_a_task(page.row, rule), doubtful=unasked))
     return going
 
 

@@ -71,7 +71,8 @@ def login_form(
     action = (form.attributes.get("action") or "").strip()
     return LoginForm(
         (action and resolve(action, base_url or url)) or url,
-        (form.attributes.get("method") or "").strip().lower() == "post",
+        # Without a method it is meant for a script, which would not put the password into a URL.
+        (form.attributes.get("method") or "").strip().lower() != "get",
         "utf-8" if charset.startswith("utf") else charset,
         username_field or _username_among(controls, password_field),
         password_field,

@@ -17,9 +17,10 @@ _MOST_TAGS = 100_000
 _MOST_ATTRIBUTES = 32
 
 _TOKEN_WORDS = (
-    rb"[cx]srf|(?:(?<![a-z])|wp|csp|ajax)nonce|(?:authenticity|verification|request).?token"
+    rb"[cx]srf|(?:(?<![a-z])|wp|csp|ajax)nonce"
+    rb"|(?:authenticity|verification|request|forgery).?token"
 )
-_TOKEN_ATTRIBUTE = markup.pattern(rb"nonce$|data-.*?(?:%s)" % _TOKEN_WORDS)
+_TOKEN_ATTRIBUTE = markup.pattern(rb"nonce$|data-cfemail|data-.*?(?:%s)" % _TOKEN_WORDS)
 _TOKEN_FIELD = markup.pattern(
     _TOKEN_WORDS + rb"|^_?token$|\[_token]$|^form_(?:build_id|token|key)$|\.faces\.viewstate$"
     rb"|^__(?:viewstate\w*|eventvalidation|previouspage|requestdigest)$"
@@ -37,7 +38,9 @@ _BUSTER = markup.pattern(
     rb"|[vt]=(?:[\da-f.]{8,}|[\w-]{20,})|\d{10,13}"
 )
 # These may choose what a program such as img.php serves, but not what a file is.
-_BUSTER_OF_A_FILE = markup.pattern(rb"(?:[vtmr]|time|hash|build|cache)=.*|id=[\da-f]{20,}|[^=]*")
+_BUSTER_OF_A_FILE = markup.pattern(
+    rb"(?:_?[vtmrb]|time|hash|build|cache|dpl)=.*|h=[\da-f]{8,}|id=[\da-f]{20,}|[^=]*"
+)
 _AMPERSAND = re.compile(rb"&(?:amp;|#0*38;)?")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _CSS_URL = markup.pattern(rb"""(url\(\s*+(?:["']|&quot;)?)([^\s"'()]++)""")
@@ -45,10 +48,11 @@ _WORD = re.compile(rb"(?:,*+[^\s,]++)++|,++")
 
 # Most tags cannot hold noise, and the search passes over them without a step in Python.
 _NOT_QUIET = re.compile(
-    rb"""<(?!/|(?!%s|input|meta)[a-z\d]++(?:>|(?: (?!nonce|data-)[a-z:-]++="[^"<?;]*+")*+ ?/?>))"""
+    rb"""<(?!/|(?!%s|input|meta)[a-z\d]++"""
+    rb"""(?:>|(?: (?!nonce|data-)[a-z:-]++="(?!/cdn-cgi)[^"<?;]*+")*+ ?/?>))"""
     rb"(?si:%s|(%s)(%s)>?)" % (markup.RAW_TEXT, markup.COMMENT[1:], markup.NAME, markup.INSIDE_TAG)
 )
-_SIGN_OF_NOISE = markup.pattern(rb"[?;]|nonce|srf|token|hidden")
+_SIGN_OF_NOISE = markup.pattern(rb"[?;]|nonce|srf|token|hidden|cfemail|cdn-cgi")
 _ATTRIBUTE = markup.pattern(rb"[\s/]*+([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(%s))?" % markup.VALUE)
 _SEPARATORS = b"/ \t\r\n\f\v"
 _BLANK_LINES = re.compile(rb"\n\s*\n")
@@ -105,6 +109,8 @@ def _quiet(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
         name, written = attribute[1].lower(), attribute[2] or b""
         if name == secret or _TOKEN_ATTRIBUTE.match(name):
             return b""
+        if name == b"hx-headers" or b"/cdn-cgi/l/email-protection#" in written:
+            return b""
         if b"?" not in written and b";" not in written:
             return attribute[0]
         quote = written[:1] if written[:1] in b"\"'" else b""
@@ -115,6 +121,8 @@ def _quiet(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
             value = _WORD.sub(lambda word: _unbusted(word[0]), value, _MOST_ATTRIBUTES)
         elif name in _ASSET_ATTRIBUTES and (is_code or tag in _ASSET_TAGS):
             value = _comparable(_unbusted(value, is_code), same_link)
+        elif tag == b"meta" and _STATIC_FILE.search(value.partition(b"?")[0]):
+            value = _unbusted(value)
         elif name in (b"href", b"src", b"action", b"formaction"):
             value = _comparable(value, same_link)
         return attribute[0].removesuffix(written) + quote + value + quote
@@ -128,7 +136,9 @@ def _secret_attribute(tag: bytes, attributes: dict[bytes, bytes]) -> bytes | Non
     name = attributes.get(b"name") or attributes.get(b"id") or attributes.get(b"property", b"")
     if tag == b"meta" and _TOKEN_FIELD.search(name):
         return b"content"
-    if tag == b"input" and attributes.get(b"type", b"").lower() == b"hidden":
+    if tag == b"meta" and b"'nonce-" in attributes.get(b"content", b""):
+        return b"content"
+    if tag == b"input" and attributes.get(b"type", b"hidden").lower() == b"hidden":
         if _JOOMLA_TOKEN.fullmatch(name) and attributes.get(b"value") == b"1":
             return b"name"
         return b"value" if _TOKEN_FIELD.search(name) else None

@@ -1,39 +1,68 @@
 """Sends a crawler's credentials to its own origins, and stops when they are refused."""
 
+import contextlib
 import os
+from typing import Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.items import Ended, call_of, visit_of
+from crawlerproj.items import Concluded, Ended, call_of, visit_of
+from crawlerproj.middlewares.errands import Interrupted, run_errand
 from crawlerproj.model.outcome import Reason, permanent
 from crawlerproj.model.secrets import SecretMissing
 from crawlerproj.policy.logins import Challenges
 from crawlerproj.scheduling.errand import Errand
+from crawlerproj.scheduling.visit import Visit
 
 
 class CredentialsMiddleware:
-    def process_request(self, request: Request) -> None:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
         call = call_of(request)
-        auth = call.run.options.auth
-        if auth is None or request.url not in call.run.own_origins:
+        auth, login = call.run.options.auth, call.lane.login_for(request.url)
+        if auth is None or login is None or (isinstance(call, Errand) and call.anonymous):
             return
-        if not (isinstance(call, Errand) and call.anonymous):
-            try:
-                request.headers.update(auth.request_headers(os.environ))
-            except SecretMissing as error:
-                raise Ended(permanent(Reason.LOGIN, f"{error} for the worker")) from None
+        if isinstance(login, Challenges):
+            if login.withheld:
+                return
+            if login.in_doubt and login.witnesses and isinstance(call, Visit) and not call.is_probe:
+                with contextlib.suppress(Interrupted):
+                    login.tested(await self._protected_witness(call, login))
+                call.put_back()
+                raise Concluded
+        try:
+            request.headers.update(auth.request_headers(os.environ))
+        except SecretMissing as error:
+            raise Ended(permanent(Reason.LOGIN, f"{error} for the worker")) from None
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = visit_of(request)
         if visit is None or not isinstance(login := visit.lane.login_for(visit.url), Challenges):
             return response
-        # Once they have worked, a 403 is about the page.
-        if response.status == 401 or (response.status == 403 and not login.accepted):
-            login.refused(visit.url, is_page=visit.is_page)
+        # Once a page has been served, a 403 is about the page.
+        if response.status == 401 or (response.status == 403 and not login.witnesses):
+            login.refusals += 1
             if visit.is_page:
                 detail = f"the site refused the credentials (HTTP {response.status})"
                 raise Ended(permanent(Reason.LOGIN, detail))
         elif visit.is_page and (response.status < 300 or response.status == 304):
-            login.served(visit.url, is_start=visit.task.depth == 0)
+            login.served(visit.url)
         return response
+
+    async def _protected_witness(self, visit: Visit, login: Challenges) -> str | None:
+        """One that is refused without the credentials or, once that is known, served with them."""
+        for url in dict.fromkeys(login.witnesses):
+            with contextlib.suppress(Ended):
+                errand = Errand(visit, url, anonymous=not login.proven)
+                status = (await run_errand(self._crawler, errand)).status
+                if status != 401 if login.proven else 300 <= status < 429:
+                    return url
+        return None

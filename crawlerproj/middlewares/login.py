@@ -8,9 +8,14 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.extract.forms import LoginForm, login_form
-from crawlerproj.items import Concluded, Ended, header, visit_of
+from crawlerproj.items import Concluded, Ended, visit_of
 from crawlerproj.middlewares.errands import Interrupted, redirect_of, run_errand
+from crawlerproj.middlewares.login_signs import (
+    asks_for_a_login,
+    form_on,
+    may_ask_for_a_login,
+    shows_the_form,
+)
 from crawlerproj.model.auth import Auth
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.outcome import Error, Reason, permanent
@@ -21,7 +26,6 @@ from crawlerproj.scheduling.errand import Errand
 from crawlerproj.scheduling.visit import Visit
 
 _MOST_HOPS = 10
-_MORE_WORDS = 30  # Such as "Your session has expired".
 _REFUSED = "the site refused the username or password"
 
 
@@ -57,17 +61,23 @@ class LoginMiddleware:
         visit = visit_of(request)
         if visit is None or (session := _session_of(visit)) is None:
             return response
-        queued = visit.queued
-        if not _asks_for_a_login(response, _auth_of(visit), session):
+        queued, auth = visit.queued, _auth_of(visit)
+        certain = visit.denied or asks_for_a_login(response, auth, session)
+        if not (certain or may_ask_for_a_login(response)):
             if response.status < 300 or response.status == 304:
-                session.served(visit.login_number, bounced_before=queued.logins_caused > 0)
+                session.served(
+                    visit.url, visit.login_number, bounced_before=queued.logins_caused > 0
+                )
             return response
         was_live = session.live
         if not session.bounced(visit.login_number, visit.now(), logins_caused=queued.logins_caused):
+            if not certain:
+                return response
             raise Ended(permanent(Reason.LOGIN, "the site asks for a login even after logging in"))
-        queued.logins_caused += was_live and not session.live
+        causes_a_login = was_live and not session.live
+        queued.logins_caused += causes_a_login
         visit.task.note_failure(Reason.LOGIN, visit.sent_at or visit.now())
-        visit.put_back()
+        visit.put_back(place=0 if causes_a_login else 1)  # The new session is tried on its cause.
         raise Concluded
 
 
@@ -77,20 +87,22 @@ class _Login:
         self._visit = visit
         self._session = session
         self._auth = _auth_of(visit)
-        self._cookie_set = False
 
     async def perform(self) -> None:
         """Raises BadInput for what no retry would mend."""
         auth, session, visit = self._auth, self._session, self._visit
         assert auth.login_url is not None
         password = auth.password(os.environ)
+        if session.in_doubt and not await self._a_witness_bounces():
+            session.carry_on(visit.now())
+            return
         page = await self._follow(auth.login_url)
         if page.status >= 400 and page.status not in (401, 403):
             raise Ended(failure_for(page.status))
-        if (form := _form_on(page, auth)) is None:
+        if (form := form_on(page, auth)) is None:
             if not session.number:
                 raise BadInput("the page at login_url has no form with a password field")
-            session.logged_in(visit.now(), certain=False)  # The old session is still good.
+            session.carry_on(visit.now())  # The old session is still good.
             return
         if form.action not in visit.run.own_origins and form.action not in OwnOrigins(
             [auth.login_url]
@@ -103,7 +115,6 @@ class _Login:
         url, body = form.filled(auth.username or "", password, auth.fields)
         headers = [("Referer", page.url), ("Origin", origin_of(page.url))]
         headers += [("Content-Type", "application/x-www-form-urlencoded")] if body else []
-        self._cookie_set = False
         landing = await self._follow(url, headers, body)
         stayed = landing.url == url or is_login_page(landing.url, auth.login_url)
         if (
@@ -114,9 +125,18 @@ class _Login:
             raise Ended(failure_for(landing.status))
         if stayed and landing.status >= 400:
             raise BadInput(f"{_REFUSED} (HTTP {landing.status})")
-        if _shows_the_form(landing, auth, session, at_any_length=stayed):
+        if shows_the_form(landing, auth, session, at_any_length=stayed):
             raise BadInput(_REFUSED)
-        session.logged_in(visit.now(), certain=self._cookie_set and not stayed)
+        session.logged_in(visit.now())
+
+    async def _a_witness_bounces(self) -> bool:
+        session = self._session
+        for url in dict.fromkeys(session.witnesses):
+            response = await run_errand(self._crawler, Errand(self._visit, url))
+            if asks_for_a_login(response, self._auth, session) or may_ask_for_a_login(response):
+                session.proven = True
+                return True
+        return False
 
     async def _follow(
         self, url: str, headers: list[tuple[str, str]] | None = None, body: bytes = b""
@@ -124,7 +144,6 @@ class _Login:
         for _ in range(_MOST_HOPS):
             errand, method = Errand(self._visit, url), "POST" if body else "GET"
             response = await run_errand(self._crawler, errand, method, headers or [], body)
-            self._cookie_set |= errand.cookie_set
             if (target := redirect_of(response)) is None:
                 return response
             if response.status not in (307, 308) or target not in OwnOrigins([url]):
@@ -154,26 +173,3 @@ def _session_of(visit: Visit) -> FormSession | None:
 def _auth_of(visit: Visit) -> Auth:
     assert visit.run.options.auth is not None
     return visit.run.options.auth
-
-
-def _asks_for_a_login(response: Response, auth: Auth, session: FormSession) -> bool:
-    if target := redirect_of(response):
-        return is_login_page(target, auth.login_url or "")
-    return response.status == 401 or _shows_the_form(response, auth, session)
-
-
-def _shows_the_form(
-    response: Response, auth: Auth, session: FormSession, *, at_any_length: bool = False
-) -> bool:
-    """A page with much more text than the login page has the form only in its margin."""
-    form = _form_on(response, auth)
-    if form is None or form.signature != session.form_fields:
-        return False
-    return at_any_length or form.page_words <= session.form_words + _MORE_WORDS
-
-
-def _form_on(response: Response, auth: Auth) -> LoginForm | None:
-    content_type = header(response, "Content-Type")
-    return login_form(
-        response.body, response.url, content_type, auth.username_field, auth.password_field
-    )

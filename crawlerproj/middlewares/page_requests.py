@@ -50,6 +50,7 @@ class PageRequests:
                 self._crawler, self._errand(url), ask.method, ask.headers, ask.body
             )
             if (target := redirect_of(response)) is None:
+                self._visit.denied |= response.status == 401 and url in self._visit.run.own_origins
                 if response.status >= 400:
                     self._note(url, failure_for(response.status))
                 return as_reply(response)

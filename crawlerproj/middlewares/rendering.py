@@ -54,7 +54,7 @@ class RenderMiddleware:
             visit.run.cookies.accept(visit.url, values, visit.lane.cookie_log)
             visit.cookie_set = True
         if rendered.went_to and (target := resolve(rendered.went_to)):
-            raise Ended(visit.redirected(target))
+            return response.replace(status=302, headers={"Location": target}, body=b"")
         if requests.outage and _is_incomplete(rendered.html, visit):
             raise Concluded if visit.retry(requests.outage) else Ended(requests.outage)
         visit.rendered, visit.remark = True, requests.remark
@@ -90,7 +90,7 @@ class RenderMiddleware:
 
 
 def _wants_a_browser(response: Response, render: Render) -> bool:
-    if render is Render.NEVER or not response.body:
+    if render is Render.NEVER or response.status >= 300 or not response.body:
         return False
     content_type = header(response, "Content-Type")
     if sniffed_type(declared_type(content_type), response.body) not in HTML_TYPES:

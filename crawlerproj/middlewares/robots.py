@@ -10,7 +10,7 @@ from crawlerproj.model.outcome import Reason, Verdict, skipped, transient
 from crawlerproj.model.task import Kind
 from crawlerproj.policy.redirects import REDIRECT_STATUSES, location_url
 from crawlerproj.policy.robots import RobotsRules
-from crawlerproj.policy.sitemaps import sitemaps_after
+from crawlerproj.policy.sitemaps import SITEMAP_RETRIES, sitemaps_after
 from crawlerproj.policy.urls import resolve
 from crawlerproj.scheduling.visit import Visit
 
@@ -65,4 +65,6 @@ class RobotsMiddleware:
 
 def _fail(visit: Visit, verdict: Verdict) -> None:
     retries = visit.run.execution.retries
+    if not (visit.task.is_page or visit.origin.rules):  # Only a sitemap leads here.
+        retries = min(retries, SITEMAP_RETRIES)
     visit.origin.probe_failed(verdict, retries=retries, now=visit.now(), jitter=random.random())

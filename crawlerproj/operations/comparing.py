@@ -12,6 +12,7 @@ from crawlerproj.extract.media_types import HTML_TYPES
 from crawlerproj.extract.text import text_lines
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.errors import CrawlerprojError
+from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.page import Content, Version
 from crawlerproj.operations.reading import body_at, stored_page
 from crawlerproj.processing.pages import PageReader
@@ -24,6 +25,7 @@ class Difference:
     url: str
     before_at: datetime | None  # None if the page has only ever had one version.
     after_at: datetime
+    outcome: Outcome  # Of the latest fetch.
     lines: list[str]  # The hunks of a unified diff.
 
 
@@ -32,12 +34,12 @@ def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: 
     earlier, latest = page.earlier, page.stored_version()
     assert latest is not None
     if earlier is None:
-        return Difference(page.row.url, None, latest.stored_at, [])
+        return Difference(page.row.url, None, latest.stored_at, page.row.outcome, [])
     before, after = (
         _lines(backends, page.row.url, version, source=source) for version in (earlier, latest)
     )
     hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
-    return Difference(page.row.url, earlier.stored_at, latest.stored_at, hunks)
+    return Difference(page.row.url, earlier.stored_at, latest.stored_at, page.row.outcome, hunks)
 
 
 def _lines(backends: Backends, url: str, version: Version, *, source: bool) -> list[str]:

@@ -25,7 +25,7 @@ _DETAILS: dict[str, str] = {
     Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
     Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
     Warn.EMPTY_SHELL: "it looks like an empty shell that needs --render auto",
-    Warn.REMOVAL_HELD: "it stays stored, because over half of its site would go at once",
+    Warn.REMOVAL_HELD: "the removal guard keeps it stored, since an outage could look the same",
 }
 
 
@@ -74,7 +74,7 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     url = next((url for url in spellings if url in rows), spellings[len(typed)])
     any_query = bool(execution.crawler.options.drop_params)
     sources = [
-        _Source(page, link, admission)
+        _Source(page, link)
         for page in records.links.leading_to(execution, url, any_query=any_query)
         if (link := next((u for u in _ways_out(page) if admission.scope.identity(u) == url), None))
     ]
@@ -100,13 +100,11 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
 class _Source:
     """A page that leads to the URL."""
 
-    def __init__(self, page: Page, link: str, admission: Admission) -> None:
+    def __init__(self, page: Page, link: str) -> None:
         self.row, self.url = page.row, page.row.url
         redirects = link == page.row.redirects_to
         self.depth = 0 if redirects else 1
-        self.in_a_trap = (
-            page.row.reason == Reason.TRAP or admission.trails(page).get(link, "") is None
-        )
+        self.in_a_trap = page.row.reason == Reason.TRAP
         self.followed = not self.in_a_trap and (
             redirects
             or link in page.links_to_follow()
@@ -146,6 +144,11 @@ def _why_no_task(
         return "queued", "it has no result yet; `status` shows what its site waits for"
     if execution.state is State.CANCELLED:
         return "cancelled", "the execution was cancelled before its turn"
+    if not execution.stop_reason and sources:
+        return (
+            Reason.TRAP,
+            f"the pages like it ({shape_of(url)}) differed only in numbers and dates",
+        )
     limit = execution.crawler.options.max_pages
     return "max_pages", f"the execution had its {limit:,} tasks before this URL was found"
 

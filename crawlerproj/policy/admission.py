@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crawlerproj.model.page import Page
 from crawlerproj.model.task import Kind, Task
-from crawlerproj.policy.chains import trails_from
+from crawlerproj.policy.chains import LONGEST_STREAK, Chains, shape_of, streak_of
 from crawlerproj.policy.scope import Refusal, Scope
 from crawlerproj.policy.urls import origin_of
 
@@ -18,6 +18,7 @@ class Admission:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
+        self._chains = Chains()
         self._offered: dict[str, int] = {}  # The least depth that each URL was offered at.
         self.unsaved_moves: list[str] = []  # Save these before admitting what they led to.
 
@@ -41,12 +42,17 @@ class Admission:
         if hop and hop.depth == 0 and self.scope.moves_with(hop.url):
             self.widen([hop.url])
             self.unsaved_moves.append(hop.url)
+        # The end of a chain waits for `chain_ends`, since a plain link may yet lead there.
+        trails = {
+            link: trail if trail and streak_of(trail) < LONGEST_STREAK else None
+            for link, trail in self._trails(page, self._chains).items()
+        }
         tasks = [
             Task.for_image(url, row.depth + 1, row.url, alt)
             for url, alt in page.images_shown()
             if self.scope.admits_image(url)
         ]
-        tasks += self._tasks_for(page.links_to_follow(), row.depth + 1, row.url, self.trails(page))
+        tasks += self._tasks_for(page.links_to_follow(), row.depth + 1, row.url, trails)
         if hop:
             return [replace(hop, trail=page.trail), *tasks]
         # Only now is it known where the start URL leads, and so what its sitemaps may add.
@@ -54,10 +60,23 @@ class Admission:
             return [Task(f"{origin_of(row.url)}/sitemap.xml", kind=Kind.SITEMAP_SEARCH), *tasks]
         return tasks
 
-    def trails(self, page: Page) -> Mapping[str, str | None]:
+    def chain_ends(self, page: Page) -> list[Task]:
+        """The links that a chain was cut at. As tasks they get rows, which name the trap."""
+        url, trails = page.row.url, self._trails(page, Chains())
+        ends = [
+            link
+            for link in page.links_to_follow()
+            if streak_of(trails.get(link) or "") >= LONGEST_STREAK
+            and shape_of(link) == shape_of(url)
+        ]
+        return self._tasks_for(ends, page.row.depth + 1, url, trails)
+
+    def _trails(self, page: Page, chains: Chains) -> Mapping[str, str | None]:
         if not (page.content and page.content.likeness and self.scope.options.cut_traps):
             return {}
-        return trails_from(page.row.url, page.content.links, page.trail, page.content.likeness)
+        return chains.trails_from(
+            page.row.url, page.content.links, page.trail, page.content.likeness
+        )
 
     def _tasks_for(
         self, links: list[str], depth: int, found_on: str, trails: Mapping[str, str | None]

@@ -1,21 +1,27 @@
 """Chains of pages that differ only in numbers and dates, such as an empty calendar.
 
 A page's *likeness* is a digest of all but those. A link to a page of the same kind carries a
-*trail*: how long no page has shown anything new, and the latest likenesses. It keeps several,
-because a calendar has several views.
+*trail*: how long no page has shown anything new, and the latest likenesses. A calendar's keeps
+many, because it has several views and may name its months in any language.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from urllib.parse import unquote
 
 from crawlerproj.policy.urls import origin_of, target_of
 
 LONGEST_STREAK = 50
-# By then the days of a month are taken to be as empty as the month.
-_STREAK_THAT_NARROWS = 6
-_LIKENESSES_KEPT = 4
+_DULL_AFTER = 20
+_SAMPLE_EVERY = 4
+_LIVELY_WITHIN = 3
+_STREAK_THAT_NARROWS = 2
+_LIKENESSES_KEPT = 2
+_LIKENESSES_KEPT_IF_DATED = 16
+_MOST_REMEMBERED = 50_000
 
 _DATE_WORDS = frozenset(
     """
@@ -43,6 +49,7 @@ _NUMBER = re.compile(
 )
 _DATED = re.compile(
     r"(?<!\d)(?:19|20|21)\d\d(?:[-/_.]\d\d?|[01]\d(?:[0-3]\d)?)(?!\d)"
+    r"|[?&]yr?=(?:19|20|21)\d\d(?!\d)"
     r"|(?<![a-z])(?:cal|[ck]alend[a-z]+|date|day|week|month|year)(?![a-z]).*\d",
     re.IGNORECASE,
 )
@@ -56,43 +63,78 @@ def shape_of(url: str) -> str:
 
 def likeness_of(url: str, links: Sequence[str], text: Callable[[], str]) -> str | None:
     """None for a page that no chain can go through, whose text is then never read."""
-    if not (kin := set(_kin_among(url, links))):
+    kin, dated = set(_kin_among(url, links)), _is_dated(url)
+    if not (kin or dated):
         return None
     words = [word for word in _WORD.findall(text().lower()) if word not in _DATE_WORDS]
-    # Other links keep their numbers: a list of /item/17 and /item/18 shows something new.
-    # So do those to a calendar's events, but not those that only pass on the page's own query.
-    query = url.partition("?")[2]
-    others = {
-        shape_of(link) if link in kin or (query and link.endswith(query)) else link
-        for link in links
-    }
-    return blake2b(" ".join([*words, *sorted(others)]).encode(), digest_size=4).hexdigest()
+    origin, target = origin_of(url), unquote(target_of(url))
 
+    def is_an_item(link: str) -> bool:
+        """It keeps its numbers: a list of /item/17 and /item/18 shows something new."""
+        return link.startswith(origin) and link not in kin and target not in unquote(link)
 
-def trails_from(url: str, links: Sequence[str], trail: str, likeness: str) -> dict[str, str | None]:
-    """The trail for each link that carries one, or None for a link that is not followed."""
-    recent = trail.split(".")[1:]
-    streak = streak_of(trail) + 1 if likeness in recent else streak_of(trail) // 2
-    recent = [*(other for other in recent if other != likeness), likeness][-_LIKENESSES_KEPT:]
-    onward = ".".join([str(streak), *recent])
-    kin, shape = _kin_among(url, links), shape_of(url)
-    narrow = streak >= _STREAK_THAT_NARROWS and any(shape_of(link) == shape for link in kin)
-    return {link: None if narrow and shape_of(link) != shape else onward for link in kin}
+    others = {link if not dated and is_an_item(link) else shape_of(link) for link in links}
+    return blake2b(" ".join([*words, *sorted(others)]).encode(), digest_size=3).hexdigest()
 
 
 def streak_of(trail: str) -> int:
     return int(trail.partition(".")[0] or 0)
 
 
+class Chains:
+    """Also learns, for this process, which of a calendar's other views have anything to show."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[str, str]] = set()
+        self._alike_in_a_row: defaultdict[str, int] = defaultdict(int)
+
+    def trails_from(
+        self, url: str, links: Sequence[str], trail: str, likeness: str
+    ) -> dict[str, str | None]:
+        """The trail for each link that carries one, or None for a link that is not followed."""
+        shape, kin, recent = shape_of(url), _kin_among(url, links), trail.split(".")[1:]
+        self._learn(shape, likeness)
+        views = {
+            link: self._alike_in_a_row.get(shape_of(link))
+            for link in kin
+            if shape_of(link) != shape
+        }
+        lively = any(count is not None and count < _LIVELY_WITHIN for count in views.values())
+        streak = (
+            streak_of(trail) + 1 if likeness in recent and not lively else streak_of(trail) // 2
+        )
+        kept = _LIKENESSES_KEPT_IF_DATED if _is_dated(url) else _LIKENESSES_KEPT
+        recent = [*(other for other in recent if other != likeness), likeness][-kept:]
+        trails: dict[str, str | None] = dict.fromkeys(kin, ".".join([str(streak), *recent]))
+        if streak >= _STREAK_THAT_NARROWS and len(views) < len(kin):
+            dull = [link for link, count in views.items() if (count or 0) >= _DULL_AFTER]
+            samples = 0 if streak % _SAMPLE_EVERY else 1  # In case they come to life.
+            trails |= dict.fromkeys(dull[samples:])
+        return trails
+
+    def _learn(self, shape: str, likeness: str) -> None:
+        if len(self._seen) > _MOST_REMEMBERED:
+            self._seen.clear()
+            self._alike_in_a_row.clear()
+        if (shape, likeness) in self._seen:
+            self._alike_in_a_row[shape] += 1
+        elif shape in self._alike_in_a_row or (shape, "") in self._seen:
+            self._alike_in_a_row[shape] = 0
+        self._seen |= {(shape, likeness), (shape, "")}
+
+
+def _is_dated(url: str) -> bool:
+    return bool(_DATED.search(url, url.index("/", 8)))
+
+
 def _kin_among(url: str, links: Sequence[str]) -> list[str]:
     if (shape := shape_of(url)) == url:
         return []
-    origin = origin_of(url)
-    dated = _DATED.search(url, len(origin))
+    origin, dated = origin_of(url), _is_dated(url)
     return [
         link
         for link in links
         if link != url
         and link.startswith(origin)
-        and (shape_of(link) == shape or (dated and _DATED.search(link, len(origin))))
+        and (shape_of(link) == shape or (dated and _is_dated(link)))
     ]

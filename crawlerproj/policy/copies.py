@@ -14,9 +14,16 @@ _TOKEN_COPIES = 20  # More, because a gallery's pages can have the same text and
 _MOST_REMEMBERED = 50_000
 _TOKEN = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    r"|(?<![a-z0-9%])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{16,}",
+    r"|(?<![a-z0-9%])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{16,}"
+    r"|(?<==)1\d{9}(?:\d{3})?(?!\d)",
     re.IGNORECASE,
 )
+
+
+_CARRIER = re.compile(r"[?&;]([^=&]*)=\*")
+_CLOCK = re.compile(
+    r"\d+:\d\d:\d\d|\d+\.\d{3,}|\d+(?:\.\d+)? ?ms\b"
+)  # Such as "Generated in 0.012 s".
 
 
 class Copies:
@@ -34,10 +41,9 @@ class Copies:
             if self._count(origin, words) > _MIRRORED_COPIES:
                 cause = "is one page under ever deeper paths (a soft 404 with relative links)"
                 return trap(url, "/*", cause)
-        elif len(target) > 16 and _TOKEN.search(target):
+        elif len(target) > 12 and _TOKEN.search(target):
             masked = _TOKEN.sub("*", target)
-            fresh = (link for link in links if link != url and link.startswith(origin))
-            renews = any(_TOKEN.sub("*", target_of(link)) == masked for link in fresh)
+            renews = _renews_its_token(url, masked, links)
             if renews and self._count(origin + masked, text()) > _TOKEN_COPIES:
                 return trap(url, masked, "is one page under ever new tokens")
         return None
@@ -45,8 +51,17 @@ class Copies:
     def _count(self, place: str, text: str) -> int:
         if len(self._seen) > _MOST_REMEMBERED:
             self._seen.clear()
-        self._seen[key := hash((place, text))] += 1
+        self._seen[key := hash((place, _CLOCK.sub("", text)))] += 1
         return self._seen[key]
+
+
+def _renews_its_token(url: str, masked: str, links: Sequence[str]) -> bool:
+    """Whether it links to itself under another token, or to any page with the same parameter."""
+    origin, carriers = origin_of(url), set(_CARRIER.findall(masked))
+    others = (_TOKEN.sub("*", target_of(u)) for u in links if u != url and u.startswith(origin))
+    return any(
+        other == masked or carriers.intersection(_CARRIER.findall(other)) for other in others
+    )
 
 
 def _links_into_itself(page: str, links: Sequence[str]) -> bool:

@@ -8,9 +8,8 @@ from crawlerproj.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.policy.urls import origin_of, split_origin, target_of
 
 _MOST_REFUSALS = 3
-_MOST_SECTIONS = 200
 _MOST_BOUNCES_UNSERVED = 10
-_MOST_DOUBTFUL_LOGINS = 3
+_MOST_DOUBTFUL_LOGINS = 2
 _MOST_LOGINS_FOR_A_PAGE = 3
 _YOUNG_SESSION_S = 60
 _LEAVING = (
@@ -19,6 +18,12 @@ _LEAVING = (
 )
 _LOGOUT_URL = re.compile(
     rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LEAVING})(?:\.\w+)?(?:[/?&=;]|$)", re.I
+)
+_FRONT_CONTROLLER = re.compile(r"^/$|/(index|default)\.\w+$", re.IGNORECASE)
+_ABOUT_A_LOGIN = re.compile(r"next|return|redir|back|dest|continue|goto|error|expired|log", re.I)
+_ON_THE_WAY_IN = re.compile(
+    r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth(\d|n|orize|enticate)?|sso|saml|sessions?)(?![a-z])",
+    re.IGNORECASE,
 )
 LOGOUT_LABEL = re.compile(rf"\W*(?:{_LEAVING})\W*(?:\(.*\))?\s*", re.IGNORECASE)
 
@@ -48,62 +53,83 @@ def is_login_page(url: str, login_url: str) -> bool:
     (path, _, query), (own_path, _, own_query) = (
         target_of(address).partition("?") for address in (url, login_url)
     )
+    given, own = set(filter(None, query.split("&"))), set(filter(None, own_query.split("&")))
+    serves_all_pages = not own and _FRONT_CONTROLLER.search(own_path)
     return (
         _place(origin_of(url))[1:] == _place(origin_of(login_url))[1:]
         and path.partition(";")[0].rstrip("/").lower() == own_path.rstrip("/").lower()
-        and set(filter(None, own_query.split("&"))) <= set(query.split("&"))
+        and own <= given
+        and not (serves_all_pages and not all(map(_ABOUT_A_LOGIN.match, given)))
     )
 
 
+def may_lead_to_a_login(url: str) -> bool:
+    return bool(_ON_THE_WAY_IN.search(url.partition("?")[0]))
+
+
 @dataclass(slots=True)
-class Challenges:
-    """What one site has said to credentials that go with every request."""
+class Login:
+    """What one site has made of a crawler's credentials.
 
-    accepted: bool = False
-    refusals: dict[str, int] = field(default_factory=dict)  # By section; -1 where it worked.
+    That a page was served proves nothing, since it may be public. So when refusals raise doubt,
+    a few pages that were served are asked for again, as *witnesses*.
+    """
 
-    @property
-    def needs_care(self) -> bool:
-        return not self.accepted
+    proven: bool = False
+    witnesses: list[str] = field(default_factory=list)
 
-    def verdict_on(self, url: str) -> Verdict | None:
-        """A public home page proves nothing, so each top folder gets its own few tries."""
-        tries = (
-            self.refusals.get(_section(url), 0) if self.accepted else sum(self.refusals.values())
-        )
-        if tries < _MOST_REFUSALS:
-            return None
-        return permanent(Reason.LOGIN, f"not asked for: the credentials were refused {tries} times")
-
-    def refused(self, url: str, *, is_page: bool) -> None:
-        count = self.refusals.get(section := _section(url), 0)
-        if count >= 0 and (is_page or not self.accepted):
-            self.refusals[section] = count + 1
-
-    def served(self, url: str, *, is_start: bool) -> None:
-        if not self.accepted:
-            self.accepted, self.refusals = True, {}
-        if not is_start and len(self.refusals) < _MOST_SECTIONS:
-            self.refusals[_section(url)] = -1
+    def _keep_as_witness(self, url: str) -> None:
+        """The first that was served, and the latest two of different sections."""
+        if not (self.proven and self.witnesses):
+            later = [other for other in self.witnesses[1:] if _section(other) != _section(url)]
+            self.witnesses = [*self.witnesses[:1], *later[-1:], url]
 
 
 def _section(url: str) -> str:
-    first, slash, _ = target_of(url).partition("?")[0][1:].partition("/")
-    return first[:50] if slash else ""
+    return target_of(url).partition("?")[0].rpartition("/")[0]
 
 
 @dataclass(slots=True)
-class FormSession:
-    """One site's login by a form. A page *bounces* when the site answers it with the login."""
+class Challenges(Login):
+    """For credentials that go with every request."""
+
+    refusals: int = 0  # Since they were last found to work.
+    withheld: bool = False
+
+    @property
+    def needs_care(self) -> bool:
+        return not self.witnesses or self.in_doubt
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.refusals >= _MOST_REFUSALS and not self.withheld
+
+    def verdict_on(self, url: str) -> Verdict | None:
+        if self.witnesses or self.refusals < _MOST_REFUSALS:
+            return None
+        return permanent(Reason.LOGIN, "not asked for, since the site refuses the credentials")
+
+    def served(self, url: str) -> None:
+        self.refusals *= bool(self.witnesses)  # robots.txt may be refused to everyone.
+        self._keep_as_witness(url)
+
+    def tested(self, protected: str | None) -> None:
+        """`protected` is a witness that showed the credentials to work."""
+        if protected:
+            self.proven, self.witnesses, self.refusals = True, [protected], 0
+        else:
+            self.withheld = True
+
+
+@dataclass(slots=True)
+class FormSession(Login):
+    """For a form. A page *bounces* when the site answers it with the login."""
 
     number: int = 0  # Of the logins so far.
     live: bool = False
     since: float = 0
-    certain: bool = False  # The site showed that it took the password.
     has_served: bool = False  # Since this login.
-    ever_served: bool = False
     bounces: int = 0
-    doubtful_logins: int = 0
     failures: int = 0  # Transient ones, in a row.
     given_up: str = ""
     form_fields: str = ""
@@ -114,34 +140,41 @@ class FormSession:
         """The first request after a login goes alone, so that its bounce is the page's own."""
         return not (self.live and self.has_served)
 
+    @property
+    def in_doubt(self) -> bool:
+        """Another login then needs a witness that bounces too."""
+        return not self.proven and self.number >= _MOST_DOUBTFUL_LOGINS
+
     def verdict_on(self, url: str) -> Verdict | None:
         if not self.given_up:
             return None
         return (transient if self.failures else permanent)(Reason.LOGIN, self.given_up)
 
-    def logged_in(self, now: float, *, certain: bool) -> None:
-        self.number, self.live, self.since, self.certain = self.number + 1, True, now, certain
+    def logged_in(self, now: float) -> None:
+        self.number, self.live, self.since = self.number + 1, True, now
         self.has_served, self.failures = False, 0
-        self.doubtful_logins += not (certain and self.ever_served)
+
+    def carry_on(self, now: float) -> None:
+        """As if after a login, so the page that bounced fails if it does so again."""
+        self.live, self.since, self.has_served = True, now, False
 
     def give_up(self, detail: str) -> None:
         self.given_up, self.failures = detail, 0
 
-    def served(self, number: int, *, bounced_before: bool) -> None:
-        self.has_served, self.ever_served = self.has_served or number == self.number, True
-        if bounced_before:
-            self.doubtful_logins = 0
+    def served(self, url: str, number: int, *, bounced_before: bool) -> None:
+        self._keep_as_witness(url)
+        self.has_served = self.has_served or number == self.number
+        self.proven = self.proven or bounced_before
 
     def bounced(self, number: int, now: float, *, logins_caused: int) -> bool:
         """Return whether to fetch the page again; `live` then says if a login comes first."""
         if number != self.number or not self.live:
             return True
         young = not self.has_served and now - self.since < _YOUNG_SESSION_S
-        spent = self.doubtful_logins >= _MOST_DOUBTFUL_LOGINS
-        if not (young or spent or logins_caused >= _MOST_LOGINS_FOR_A_PAGE):
+        if not (young or logins_caused >= _MOST_LOGINS_FOR_A_PAGE):
             self.live = False
             return True
         self.bounces += 1
-        if not self.ever_served and self.bounces >= _MOST_BOUNCES_UNSERVED:
+        if not self.witnesses and self.bounces >= _MOST_BOUNCES_UNSERVED:
             self.give_up("the site still asks for a login after logging in")
         return False

@@ -25,6 +25,7 @@ class Missed:
     trail: str = ""
     held_in: tuple[int, ...] = ()  # The executions whose guard kept it.
     is_image: bool = False
+    doubtful: bool = False  # The guard holds it, however few go with it.
 
 
 def is_unreached(page: Missed, execution: Execution) -> bool:
@@ -62,7 +63,8 @@ def guard(
     removed: list[Missed] = []
     held: list[Missed] = []
     for page in going:
-        holds = site_of(page.row.url) in suspect and not earlier.issubset(page.held_in)
+        doubtful = page.doubtful or site_of(page.row.url) in suspect
+        holds = doubtful and not earlier.issubset(page.held_in)
         (held if holds else removed).append(page)
     return removed, held
 

@@ -1,5 +1,6 @@
 """URLs that a site makes up without end. Each verdict's detail names the pattern that was cut."""
 
+import re
 from collections import Counter
 
 from crawlerproj.model.outcome import Reason, Verdict, skipped
@@ -9,6 +10,7 @@ from crawlerproj.policy.urls import LONGEST_URL, site_of, target_of
 
 _MOST_REPEATS = 3
 _LONGEST_PATTERN = 120
+_NESTED_QUERY = re.compile(r"(?:\?|%(?:25)*3F)\w+(?:=|%(?:25)*3D)")
 
 
 def trap_ahead(task: Task) -> Verdict | None:
@@ -24,6 +26,16 @@ def trap_ahead(task: Task) -> Verdict | None:
         ((segment, count),) = Counter(segments).most_common(1)
         if count > _MOST_REPEATS:
             return trap(url, f"/*{segment}/*", f"repeats a segment more than {_MOST_REPEATS} times")
+    if task.depth and (query := url.partition("?")[2]):
+        path = target_of(url).partition("?")[0]
+        if len(_NESTED_QUERY.findall(query)) >= _MOST_REPEATS:
+            return trap(url, f"{path}?*", f"nests over {_MOST_REPEATS} queries in one another")
+        if query.count("&") >= _MOST_REPEATS:
+            ((pair, count),) = Counter(query.split("&")).most_common(1)
+            if count > _MOST_REPEATS and pair:
+                return trap(
+                    url, f"{path}?*{pair}*", f"repeats a parameter over {_MOST_REPEATS} times"
+                )
     return None
 
 

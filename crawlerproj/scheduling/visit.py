@@ -42,6 +42,7 @@ class Visit(Call):
         self.foregone = foregone
         self.login_number = 0
         self.rendered = False
+        self.denied = False  # A request of its scripts got a 401 from the crawler's own origin.
         self.remark: str | None = None  # The detail of a usable page's row.
         self.errand: Call | None = None
         self.redirects_to: str | None = None
@@ -107,9 +108,9 @@ class Visit(Call):
         self.put_back()
         return True
 
-    def put_back(self) -> None:
+    def put_back(self, place: int = 0) -> None:
         if not self.is_probe:
-            self.lane.buffer.appendleft(self.queued)
+            self.lane.buffer.insert(place, self.queued)
         self.conclude()
 
     def conclude(self) -> None:

@@ -126,6 +126,11 @@ class Executions:
         return _decode(document) if document else None
 
     @reports_outages
+    def numbered(self, crawler: Crawler, number: int) -> Execution | None:
+        document = self._executions.find_one({"crawler.id": crawler.id, "number": number})
+        return _decode(document) if document else None
+
+    @reports_outages
     def of_crawler(self, crawler: Crawler) -> list[Execution]:
         return list(map(_decode, self._executions.find({"crawler.id": crawler.id}).sort("number")))
 

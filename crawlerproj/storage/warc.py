@@ -72,5 +72,5 @@ def readdressed(record: bytes, url: str) -> bytes:
 def _unpacked(record: bytes) -> bytes:
     try:
         return isal_zlib.decompress(record, 31)
-    except isal_zlib.IsalError as error:
+    except isal_zlib.error as error:  # type: ignore[misc]
         raise ValueError(str(error)) from error

@@ -13,7 +13,7 @@ from crawlerproj import BadInput, Client, NotFound
 from tests.support.document_files import docx, pdf, saved
 from tests.support.knowledge import STORES, client_of, save, stores
 from tests.support.packs import bodies_in
-from tests.support.site import Says, html
+from tests.support.site import Says, html, unlabelled
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_search_and_the_feed_follow_the_site_and_stay_within_the_brand(cli, clie
     faq = "<nav>Menu</nav><h2>Can I return an otter?</h2><p>Within a <b>week</b>.</p>"
     site = serve(
         {
-            "/": html("Home", "/faq", "/otters", "/a.pdf", "/b.docx", "/torn.pdf"),
+            "/": unlabelled("/faq", "/otters", "/a.pdf", "/b.docx", "/torn.pdf"),
             "/faq": faq,
             "/otters": "<title>Otters</title>Otters return to the river. An otter can swim.",
             "/a.pdf": Says(pdf("Aardvark report"), type="application/octet-stream"),

@@ -58,7 +58,9 @@ def posts(site):
 
 
 @pytest.mark.parametrize(
-    "expired", [moved("/login?next=x"), Says(FORM)], ids=["redirect", "inline"]
+    "expired",
+    [moved("/login?next=x"), Says(FORM), '<meta http-equiv=refresh content="0;/login">'],
+    ids=["redirect", "inline", "refresh"],
 )
 def test_a_form_login_renews_itself_and_a_wrong_password_is_tried_once(cli, serve, expired):
     pages = tree(30)
@@ -77,6 +79,35 @@ def test_a_form_login_renews_itself_and_a_wrong_password_is_tried_once(cli, serv
     assert (report.code, report.verdicts) == (1, dict.fromkeys(pages, "login"))
     assert (posts(site), site.fetched) == (1, ["/login"] * 2)
     assert cli.page(site.origin + "/7").content.title == "Page 7"
+
+
+def test_public_pages_do_not_let_a_wrong_password_be_tried_again_and_again(cli, serve):
+    links = [f"/{kind}{n}" for n in range(15) for kind in ("open", "closed")]
+
+    def site_with(refusal):
+        return serve(
+            {
+                "/": html("Home", *links),
+                "*": lambda a: html("Open") if "open" in a.path else refusal,
+            }
+        )
+
+    form, basic = site_with(moved("/login")), site_with(Says(status=401))
+    form.routes["/login"] = lambda asked: (
+        moved("/", **{"Set-Cookie": "flash=no"}) if asked.body else FORM
+    )
+    secrets = 'username = "ada"\npassword_env = "SECRET"'
+    save(cli, form, f'type = "form"\nlogin_url = "{form.origin}/login"\n{secrets}')
+    assert (run(cli).counts, posts(form)) == ({"new": 16, "failed": 15}, 2)
+    save(cli, basic, f'type = "basic"\n{secrets}', "connections = 1")
+    assert run(cli).counts["new"] == 16
+    assert sum("closed" in r.path and "authorization" in r.headers for r in basic.log) == 3
+
+
+def test_short_sessions_that_end_in_a_403_lose_no_page(cli, serve):
+    site, auth = members_site(serve, tree(40), visits=2, expired=Says(status=403))
+    save(cli, site, auth, "connections = 8")
+    assert run(cli).counts == {"new": 40}
 
 
 def test_a_session_passes_to_the_next_worker(cli, serve):

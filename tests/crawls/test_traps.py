@@ -3,11 +3,7 @@ import random
 import uuid
 
 from crawlerproj.operations.explaining import explain
-from tests.support.site import html
-
-
-def unlabelled(*links):
-    return "".join(f'<a href="{link}">More</a>' for link in links)
+from tests.support.site import Says, html, unlabelled
 
 
 def month_view(asked):
@@ -24,8 +20,15 @@ def month_view(asked):
 def test_traps_end_and_are_named_while_long_lists_survive(cli, serve):
     def shop(asked):
         if not (n := asked.path.removeprefix("/list?page=")).isdigit():
-            return html("Item")
-        return html(f"Page {n}", f"/item/{n}", *[f"/list?page={int(n) + 1}"] * (int(n) < 70))
+            return html("Item", f"/item/{min(int(asked.path[6:]) + 1, 140)}")
+        items = (f"/item/{2 * int(n) + k}" for k in (0, 1))
+        return html(f"Page {n}", *items, *[f"/list?page={int(n) + 1}"] * (int(n) < 70))
+
+    def diary(asked):
+        if not "/cal/2020" <= asked.path < "/cal/2026":
+            return Says(status=404)
+        is_a_day = asked.path.count("/") == 4
+        return html(str(uuid.uuid4())) if is_a_day else month_view(asked)
 
     def story(asked):
         words = "".join(random.Random(asked.path).choices("abcdefg ", k=20))
@@ -36,14 +39,16 @@ def test_traps_end_and_are_named_while_long_lists_survive(cli, serve):
     soft = serve({"*": lambda asked: html(f"{asked.path} was not found", *navigation)})
     mirror = serve({"*": lambda asked: html(str(uuid.uuid4()), "more/")})
     tokens = serve({"*": lambda _: unlabelled(*(f"/?t={uuid.uuid4().hex}" for _ in "ab"))})
+    archive = serve({"/": html("Home", "/cal/2020/1"), "*": diary})
     catalogue = serve({"/": html("Home", "/list?page=0"), "*": shop})
     serial = serve({"/": html("Home", "/0"), "*": story})
-    sites = (endless, soft, mirror, tokens, catalogue, serial)
+    sites = (endless, soft, mirror, tokens, catalogue, serial, archive)
 
     report = cli.crawl(*(site.url for site in sites), "--max-pages", "2000")
 
     assert report.summary["stop_reason"] is None
-    assert [len(site.requests()) for site in sites] == [135, 17, 4, 43, 143, 72]
+    first, *others = (len(site.requests()) for site in sites)
+    assert 140 < first < 180 and others == [17, 4, 43, 214, 72, 1 + 72 * 4 + 2]
     patterns = {trap["pattern"].split()[0]: trap["count"] for trap in report.summary["traps"]}
     assert patterns == {
         f"{endless.host}/cal/*/*": 2,
@@ -52,7 +57,7 @@ def test_traps_end_and_are_named_while_long_lists_survive(cli, serve):
         f"{tokens.host}/?t=*": 22,
     }
     (execution,) = cli.executions(cli.name)
-    assert explain(cli.backends, execution, endless.origin + "/cal/2029/1/2").reason == "trap"
+    assert explain(cli.backends, execution, endless.origin + "/cal/2029/1/3").reason == "trap"
 
 
 def test_the_cut_can_be_switched_off(cli, serve):

@@ -96,3 +96,19 @@ SCRAPS += b"""<script <style> </script> url( ?v= &#xD800; " ' > <!-- --> /""".sp
 @given(st.lists(st.sampled_from(SCRAPS) | st.binary(max_size=4)).map(b"".join))
 def test_no_bytes_break_the_fingerprint(page):
     assert digest(b"<!-- 1 -->" + page) == digest(page) != digest(b"x" + page)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        """<meta http-equiv="Content-Security-Policy" content="script-src 'nonce-%s'">""",
+        """<body hx-headers='{"X-CSRFToken": "%s"}'>""",
+        '<input name="__anti-forgery-token" value="%s">',
+        '<script src="/a.js?dpl=%s"></script>',
+        '<meta property="og:image" content="/a.png?v=%s">',
+        '<a href="/cdn-cgi/l/email-protection#%s">mail</a>',
+    ],
+)
+def test_rarer_noise(template):
+    first, second = (fingerprint((template % token).encode(), str) for token in ("aa11", "bb22"))
+    assert first == second

@@ -14,7 +14,7 @@ from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.page import TaskRow
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.operations.crawlers import check_crawler
-from crawlerproj.policy.logins import FormSession, OwnOrigins, is_login_page, is_logout
+from crawlerproj.policy.logins import OwnOrigins, is_login_page, is_logout
 from crawlerproj.policy.removal import Missed, guard
 from crawlerproj.policy.traps import trap_ahead
 from crawlerproj.policy.urls import normalize
@@ -37,17 +37,7 @@ def test_login_and_logout_urls():
     )
     assert is_login_page(SITE + "/Login/?next=/a", SITE + "/login")
     assert not is_login_page(SITE + "/index.php?p=news", SITE + "/index.php?p=login")
-
-
-def test_a_login_that_never_shows_its_worth_is_not_repeated_without_end():
-    session, logins = FormSession(), 0
-    for now in range(0, 100_000, 100):
-        if not session.live:
-            session.logged_in(now, certain=False)
-            logins += 1
-        session.served(session.number, bounced_before=False)  # A public page.
-        session.bounced(session.number, now, logins_caused=0)
-    assert logins == 3
+    assert [is_login_page(f"{SITE}/?{q}=a", SITE + "/") for q in ("p", "next")] == [False, True]
 
 
 def test_the_login_form_is_picked_and_filled_like_a_browser_would():
@@ -88,6 +78,9 @@ def test_a_segment_may_repeat_three_times_and_a_start_url_any_number():
     assert trap_ahead(Task(SITE + "/a/b/a/b/a/b?a/a", 1)) is None
     assert trap_ahead(Task(SITE + "/a/b/a/b/a/b/a", 1)).reason == "trap"
     assert trap_ahead(Task(SITE + "/0/0/0/0", 0)) is None
+    assert trap_ahead(Task(SITE + "/?id=1&id=2&id=3&id=4&next=%2Fa%3Fb%3D1", 1)) is None
+    for query in ("s=a&s=d&s=a&s=a&s=a", "n=/a%3Fn%3D/b%253Fn%253D/a%25253Fn%25253D/"):
+        assert trap_ahead(Task(f"{SITE}/?{query}", 1)).reason == "trap"
     assert normalize(SITE + "/(S(lit3py55t21z5v55vlm25s55))/a.aspx") == SITE + "/a.aspx"
 
 

@@ -40,6 +40,10 @@ def html(title, *links, head=""):
     return f"<!doctype html><head><title>{title}</title>{head}</head><body>{anchors}</body>"
 
 
+def unlabelled(*links):
+    return "".join(f'<a href="{link}">More</a>' for link in links)
+
+
 def moved(to, status=302, **headers):
     return Says(status=status, headers={"Location": to, **headers})
 

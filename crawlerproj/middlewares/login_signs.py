@@ -1,0 +1,57 @@
+"""Whether a response is the site's way of asking for a login."""
+
+import re
+
+from scrapy.http import Response
+
+from crawlerproj.extract.forms import LoginForm, login_form
+from crawlerproj.extract.html import read_html
+from crawlerproj.items import header
+from crawlerproj.middlewares.errands import redirect_of
+from crawlerproj.model.auth import Auth
+from crawlerproj.policy.logins import FormSession, is_login_page, may_lead_to_a_login
+from crawlerproj.policy.urls import resolve
+
+_MORE_WORDS = 30  # Such as "Your session has expired".
+_REFRESH = re.compile(rb"http-equiv\W{1,5}refresh", re.IGNORECASE)
+_BARE_SCRIPT = re.compile(
+    rb"""<script[^>]*>\s*[\w.]*location(?:\.\w+)?\s*[=(]\s*["']([^"']+)""", re.IGNORECASE
+)
+
+
+def asks_for_a_login(response: Response, auth: Auth, session: FormSession) -> bool:
+    if target := _sends_to(response):
+        return is_login_page(target, auth.login_url or "")
+    return response.status == 401 or shows_the_form(response, auth, session)
+
+
+def may_ask_for_a_login(response: Response) -> bool:
+    """What is worth one fresh login, and is taken at its word if it comes again."""
+    target = redirect_of(response) if response.status not in (301, 308) else None
+    return response.status == 403 or bool(target and may_lead_to_a_login(target))
+
+
+def _sends_to(response: Response) -> str | None:
+    if target := redirect_of(response):
+        return target
+    if _REFRESH.search(response.body):
+        return read_html(response.body, response.url, header(response, "Content-Type")).refreshes_to
+    found = _BARE_SCRIPT.search(response.body[:2000])
+    return resolve(found[1].decode(errors="replace"), response.url) if found else None
+
+
+def shows_the_form(
+    response: Response, auth: Auth, session: FormSession, *, at_any_length: bool = False
+) -> bool:
+    """A page with much more text than the login page has the form only in its margin."""
+    form = form_on(response, auth)
+    if form is None or form.signature != session.form_fields:
+        return False
+    return at_any_length or form.page_words <= session.form_words + _MORE_WORDS
+
+
+def form_on(response: Response, auth: Auth) -> LoginForm | None:
+    content_type = header(response, "Content-Type")
+    return login_form(
+        response.body, response.url, content_type, auth.username_field, auth.password_field
+    )
