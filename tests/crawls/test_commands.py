@@ -13,7 +13,7 @@ from tests.support.servers import free_port
 from tests.support.site import Says, html, tree
 
 URL = "http://127.0.0.1:1/"
-ROW_KEYS = {
+ROW_KEYS = {"warning",
     "url", "outcome", "reason", "error", "status", "depth", "attempts", "found_on", "redirects_to",
     "title", "content_type", "hash", "detail", "at",
 }  # fmt: skip
