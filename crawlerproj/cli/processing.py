@@ -33,7 +33,7 @@ def process(arguments: Namespace) -> int:
             logger.info("Processing the pages of all crawlers.")
             StandingProcessor(backends).run()
         else:
-            os.nice(10)
+            os.nice(5)
             threading.Thread(target=_stop_with_the_worker, daemon=True).start()
             if not arguments.beside:
                 stamp_log_lines()

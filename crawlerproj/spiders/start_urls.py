@@ -17,7 +17,7 @@ from scrapy.settings import BaseSettings
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.duty import Post
 from crawlerproj.coordinator.starting import start_execution
-from crawlerproj.model.crawler import DEFAULT_BRAND, CrawlerSpec, Options
+from crawlerproj.model.crawler import DEFAULT_BRAND, FLAGS, CrawlerSpec, Options
 from crawlerproj.model.errors import BadInput, CrawlerprojError, Unavailable, without_secrets
 from crawlerproj.model.execution import iso
 from crawlerproj.operations.crawlers import check_crawler
@@ -133,7 +133,8 @@ def _start(backends: Backends, spec: CrawlerSpec, job: str | None) -> str:
     latest = records.executions.latest(saved) if saved else None
     if latest and not latest.state.ended:
         running = latest.crawler
-        if (running.url_list, running.options) != (spec.url_list, spec.options):
+        same_options = all(getattr(running.options, k) == getattr(spec.options, k) for k in FLAGS)
+        if running.url_list != spec.url_list or not same_options:
             raise BadInput(f"{spec.name} has an unfinished execution with other URLs or options")
     started = start_execution(
         backends, records.crawlers.save(spec), attached=False, scrapyd_job=job

@@ -13,9 +13,9 @@ from tests.support.servers import free_port
 from tests.support.site import Says, html, tree
 
 URL = "http://127.0.0.1:1/"
-ROW_KEYS = {"warning",
+ROW_KEYS = {
     "url", "outcome", "reason", "error", "status", "depth", "attempts", "found_on", "redirects_to",
-    "title", "content_type", "hash", "detail", "at",
+    "title", "content_type", "hash", "detail", "at", "warning",
 }  # fmt: skip
 
 

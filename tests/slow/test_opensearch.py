@@ -7,17 +7,7 @@ import pytest
 
 from crawlerproj.model.errors import Unavailable
 from crawlerproj.search import open_index, server_client
-from tests.support.opensearch import OpenSearchServer
 from tests.support.search_cases import Log, SearchCases, page
-
-
-@pytest.fixture(scope="module")
-def server():
-    server = OpenSearchServer()
-    try:
-        yield server.start()
-    finally:
-        server.remove()
 
 
 @pytest.fixture

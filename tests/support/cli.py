@@ -12,6 +12,7 @@ from pathlib import Path
 from crawlerproj.backends import Backends
 from crawlerproj.model.settings import Settings
 from crawlerproj.policy.urls import target_of
+from tests.support.forking import Forked
 
 ROOT = Path(__file__).parents[2]
 _SETTINGS = {name.upper() for name in Settings.model_fields}
@@ -46,7 +47,10 @@ class Report:
 
 class Running:
     def __init__(self, command, env, cwd):
-        self._out, self._err = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        self._out, self._err = (tempfile.NamedTemporaryFile() for _ in range(2))  # noqa: SIM115
+        if command[1:3] == ["-m", "crawlerproj"] and env["PYTHONPATH"] == str(ROOT):
+            self.process = Forked(command[3:], env, cwd, self._out.name, self._err.name)
+            return
         self.process = subprocess.Popen(
             command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=self._out, stderr=self._err
         )

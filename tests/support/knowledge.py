@@ -25,7 +25,7 @@ def stores(**names):
 
 def busy_site(pages, edition=0):
     def page(n):
-        prose = " ".join(random.Random(n + edition).choices(WORDS, k=2000))
+        prose = " ".join(random.Random(n + edition).choices(WORDS, k=300))
         return f"<title>Store {n}</title><h2>Is s{n} open?</h2><p>{prose}</p>" + stores(
             **{f"s{n}": edition}
         )

@@ -1,0 +1,49 @@
+"""Starts `crawlerproj` from a process that has done the imports, which cost most of a test."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
+
+
+class Forked:
+    """The part of subprocess.Popen that the tests use."""
+
+    def __init__(self, arguments, env, cwd, stdout, stderr):
+        self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, stdout, stderr))
+        self._process.start()
+        self.pid = self._process.pid
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired("crawlerproj", timeout)
+        return self.poll()
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
+    def terminate(self):
+        self._process.terminate()
+
+    def kill(self):
+        self._process.kill()
+
+
+def _run(arguments, env, cwd, stdout, stderr):
+    from crawlerproj.cli import main
+
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    for number, path in enumerate((os.devnull, stdout, stderr)):
+        os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
+    sys.argv = ["crawlerproj", *arguments]
+    sys.exit(main(arguments))
