@@ -1,0 +1,170 @@
+"""How an execution's tasks are shared between sites, and which pages each site starts from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from math import isqrt
+from typing import Literal, TypeVar
+
+Reach = Literal["closed", "subdomains", "any_site"]
+K = TypeVar("K")
+
+DISCOVERY_SHARE = 0.2
+_FLOORS_SHARE = 0.2
+# Harmonic centrality is flat: in a small world the best site scores about twice the median.
+_SHARPNESS = 4
+# A plan takes in no more sites than it can give this many tasks on average.
+_WORTHWHILE_JOB = 5
+_SITES_PER_DOMAIN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class KnownPage:
+    url: str
+    depth: int
+    centrality: float
+
+
+@dataclass(frozen=True, slots=True)
+class KnownSite:
+    site: str
+    centrality: float
+    pages: list[KnownPage]  # Most central first.
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    site: str
+    budget: int
+    pages: list[KnownPage]  # Most central first.
+    seeds: int  # How many of the pages are queued at the start.
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    jobs: list[Job]
+    pool: int  # For all the sites that have no job.
+    per_new_site: int
+    per_new_domain: int
+
+
+def make_plan(
+    limit: int,
+    start_sites: Sequence[str],
+    known: Sequence[KnownSite],
+    *,
+    reach: Reach,
+    domain_of: Callable[[str], str] = str,
+) -> Plan:
+    """Jobs, the largest first, whose budgets sum with the pool to `limit`.
+
+    On the open web, `domain_of` keeps a known farm of subdomains from getting a job for each.
+    """
+    by_name = {site.site: site for site in known}
+    starts = [by_name.get(name) or KnownSite(name, 0, []) for name in dict.fromkeys(start_sites)]
+    starts = _most_central_first(starts)[:limit]
+    start_names = set(start_sites)
+    others = _most_central_first([s for s in by_name.values() if s.site not in start_names])
+    if reach == "any_site":
+        others = _few_per_domain(others, domain_of)
+
+    # Once other sites are known, discovery is half new sites and half new pages of known ones.
+    pool_share = 0 if reach == "closed" else DISCOVERY_SHARE / (2 if others else 1)
+    for_jobs = max(len(starts), limit - round(limit * pool_share))
+    if reach == "subdomains":
+        for_starts = max(len(starts), limit // 2) if starts else 0
+        rest = for_jobs - for_starts
+        budgets = _budgets(for_starts, starts) | _budgets(rest, others[: rest // _WORTHWHILE_JOB])
+    else:
+        room = for_jobs if reach == "closed" else for_jobs // _WORTHWHILE_JOB
+        budgets = _budgets(for_jobs, starts + others[: max(0, room - len(starts))])
+    if reach == "any_site":
+        budgets = {site: min(budget, max(1, limit // 4)) for site, budget in budgets.items()}
+
+    planned = sum(budgets.values())
+    seed_share = min(1 - DISCOVERY_SHARE / 2, (1 - DISCOVERY_SHARE) * limit / max(1, planned))
+    jobs = []
+    for site in _most_central_first(starts + others):
+        if budget := budgets.get(site.site):
+            pages = site.pages[:budget]
+            jobs.append(Job(site.site, budget, pages, min(len(pages), int(budget * seed_share))))
+    jobs.sort(key=lambda job: -job.budget)
+    return Plan(jobs, limit - planned, *_newcomer_limits(limit - planned, reach))
+
+
+def share_leftover(
+    left: int, hungry: Sequence[str], plan: Plan, domain_of: Callable[[str], str]
+) -> dict[str, int]:
+    """More tasks for sites with links waiting: `left` in all, unless no site is hungry."""
+    budgets = {job.site: job.budget for job in plan.jobs}
+    weights: dict[str | None, float] = {}  # None stands for all the new sites.
+    new_by_domain = defaultdict(list)
+    for site in dict.fromkeys(hungry):
+        if site in budgets:
+            weights[site] = budgets[site]
+        else:
+            new_by_domain[domain_of(site)].append(site)
+    if new_by_domain:
+        weights[None] = _weight_of_newcomers(list(new_by_domain.values()), plan)
+
+    shares = _apportion(left, weights)
+    more = {site: share for site, share in shares.items() if site is not None}
+    for domain, share in _apportion(shares.get(None, 0), dict.fromkeys(new_by_domain, 1)).items():
+        more |= _apportion(share, dict.fromkeys(new_by_domain[domain], 1))
+    return {site: share for site, share in more.items() if share}
+
+
+def _most_central_first(sites: list[KnownSite]) -> list[KnownSite]:
+    return sorted(sites, key=lambda site: -site.centrality)
+
+
+def _few_per_domain(sites: list[KnownSite], domain_of: Callable[[str], str]) -> list[KnownSite]:
+    seen: Counter[str] = Counter()
+    kept = []
+    for site in sites:
+        seen[domain := domain_of(site.site)] += 1
+        if seen[domain] <= _SITES_PER_DOMAIN:
+            kept.append(site)
+    return kept
+
+
+def _budgets(total: int, sites: list[KnownSite]) -> dict[str, int]:
+    if not sites:
+        return {}
+    floor = max(1, int(total * _FLOORS_SHARE / len(sites)))
+    best = max(site.centrality for site in sites)
+    weights = {s.site: (s.centrality / best) ** _SHARPNESS if best else 1 for s in sites}
+    shares = _apportion(total - floor * len(sites), weights)
+    return {site: floor + share for site, share in shares.items()}
+
+
+def _newcomer_limits(pool: int, reach: Reach) -> tuple[int, int]:
+    """What one new site, and one new domain, may take of the pool."""
+    if not pool:
+        return 0, 0
+    if reach != "any_site":
+        return max(1, pool // 5), pool
+    # The root lets a larger crawl grow both wider and deeper.
+    per_site = max(1, min(isqrt(pool), pool // 8))
+    return per_site, max(per_site, min(_SITES_PER_DOMAIN * per_site, pool // 4))
+
+
+def _weight_of_newcomers(domains: list[list[str]], plan: Plan) -> float:
+    if plan.pool:
+        allowed = (min(plan.per_new_domain, len(sites) * plan.per_new_site) for sites in domains)
+        return min(plan.pool, sum(allowed))
+    # In a closed crawl a new site stands in for a start site, so it counts as an average one.
+    return len(domains) * (
+        sum(job.budget for job in plan.jobs) / len(plan.jobs) if plan.jobs else 1
+    )
+
+
+def _apportion(total: int, weights: Mapping[K, float]) -> dict[K, int]:
+    """Whole shares in proportion, by largest remainder; the earlier key wins a tie."""
+    exact = {key: round(weight * 2**32) for key, weight in weights.items()}  # So that sums hold.
+    whole = sum(exact.values())
+    parts = {key: divmod(total * weight, whole) for key, weight in exact.items()}
+    shares = {key: part[0] for key, part in parts.items()}
+    for key in sorted(parts, key=lambda key: -parts[key][1])[: total - sum(shares.values())]:
+        shares[key] += 1
+    return shares

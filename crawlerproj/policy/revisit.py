@@ -1,0 +1,90 @@
+"""When to fetch a page again, from what earlier visits to it found."""
+
+import math
+from dataclasses import dataclass, replace
+
+DAY_S = 86_400
+LONGEST_S = 30 * DAY_S
+
+_FADING_PER_CHANGE = 0.8
+_HALF_LIFE_S = 30 * DAY_S
+# A page that changes at every visit and never links anything new is probably showing a clock.
+_BARREN_CHANGES_FORGIVEN = 16
+_MOST_BARREN_SLOWDOWN = 64
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """A page's visits. The counts and the spans fade, so they are not whole."""
+
+    visited_at: float
+    due_at: float
+    seen_at: float  # The last visit that did not fail.
+    changes: float = 0  # Visits that found a change,
+    fruitful: float = 0  # and those of them that found new links.
+    changed_s: float = 0  # The sum of the intervals that ended in a change,
+    unchanged_s: float = 0  # and of the others.
+    barren: int = 0  # Changes since the last that brought new links.
+
+
+def after_visit(
+    history: History | None,
+    *,
+    now: float,
+    changed: bool | None,
+    new_links: bool,
+    least_s: float,
+    depth: int = 1,
+) -> History:
+    """`changed` is None for a failed visit, and `history` for a page's first."""
+    if history is None:
+        history = History(now, now, now)
+    elif changed is not None:
+        history = _with_evidence(history, now, changed or new_links, new_links)
+    # While a page fails, each wait is as long as all the earlier ones together.
+    wait_s = max(_interval_s(history, least_s, depth), now - history.seen_at)
+    return replace(history, visited_at=now, due_at=now + max(least_s, min(wait_s, LONGEST_S)))
+
+
+def change_rate(history: History) -> float:
+    """Changes per second.
+
+    With X changes in n even intervals this is Cho and Garcia-Molina's
+    -ln((n - X + 0.5) / (n + 0.5)) per interval. For uneven ones the unit is the mean interval
+    that ended in a change, and n - X is the unchanged time in that unit.
+    """
+    if not history.changes:
+        return 0
+    unit_s = history.changed_s / history.changes
+    return math.log1p(history.changes / (history.unchanged_s / unit_s + 0.5)) / unit_s
+
+
+def _with_evidence(history: History, now: float, changed: bool, new_links: bool) -> History:
+    elapsed_s = max(now - history.seen_at, 0.001)  # Workers' clocks differ.
+    kept = max(0.01, 0.5 ** (elapsed_s / _HALF_LIFE_S)) * (_FADING_PER_CHANGE if changed else 1)
+    changes = history.changes * kept + changed
+    if changes < 0.001:  # Forgotten, before it can underflow.
+        return History(now, now, now, unchanged_s=history.unchanged_s * kept + elapsed_s)
+    return replace(
+        history,
+        seen_at=now,
+        changes=changes,
+        fruitful=history.fruitful * kept + new_links,
+        changed_s=history.changed_s * kept + (elapsed_s if changed else 0),
+        unchanged_s=history.unchanged_s * kept + (0 if changed else elapsed_s),
+        barren=0 if new_links else history.barren + changed,
+    )
+
+
+def _interval_s(history: History, least_s: float, depth: int) -> float:
+    # With no sign of change, back off steeply for a day and by doubling after that.
+    watched_s = history.changed_s + history.unchanged_s
+    quiet_s = min(8 * watched_s, DAY_S + watched_s)
+    if not (rate := change_rate(history)):
+        return max(quiet_s, least_s * 4.0 ** min(depth, 4))
+    slowdown = min(history.barren / _BARREN_CHANGES_FORGIVEN, _MOST_BARREN_SLOWDOWN)
+    interval_s = max(1 / rate, least_s * slowdown)
+    if link_rate := rate * history.fruitful / history.changes:
+        # For a given number of requests, new links wait least when visits go by the rate's root.
+        interval_s = min(interval_s, math.sqrt(least_s / link_rate))
+    return interval_s
