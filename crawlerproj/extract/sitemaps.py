@@ -6,12 +6,14 @@ that matter. It knows no DTD, and so cannot expand or fetch an entity.
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from html.entities import html5
 from itertools import chain
 from typing import NamedTuple
 
+from crawlerproj.extract.listed_dates import unix_time
 from crawlerproj.extract.streams import TextStream
 from crawlerproj.policy.urls import normalize
 
@@ -27,13 +29,15 @@ _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _ELEMENT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?([a-z][\w.-]*+)[\s/>]", _FLAGS)
 # The markup of a server's warning, which may come before the root.
 _IN_WARNINGS = re.compile(r"a|b|br|div|font|h\d|hr|i|p|pre|script|span|strong|style|t[dhr]|table")
-_TAG = re.compile(
+_TAG_PATTERN = (
     r"<(?=[!/\w])"
     r"(?:(?P<comment>!--).*?(?:-->|(?P<open_comment>\Z))|!\[CDATA\[.*?(?:]]>|(?P<open_cdata>\Z))"
     r"|(?P<end>/?)(?:(?P<prefix>[\w.-]++):)?(?P<name>urlset|url|sitemapindex|sitemap|loc|image"
-    r"|video|rss|rdf|item|guid|feed|entry|link|source)(?P<attributes>[\s/][^<>]*+)?>)",
-    _FLAGS,
+    r"|video|rss|rdf|item|guid|feed|entry|link|source%s)(?P<attributes>[\s/][^<>]*+)?>)"
 )
+_DATES = ("lastmod", "pubdate", "updated", "published", "date")
+_TAG = re.compile(_TAG_PATTERN % "", _FLAGS)
+_TAG_OR_DATE = re.compile(_TAG_PATTERN % "".join(f"|{name}" for name in _DATES), _FLAGS)
 _CONTENT = re.compile(r"(?:[^<]++|<!\[CDATA\[.*?]]>|<!--.*?-->)*+(?=<[^!])", _FLAGS)
 _CONTENT_PART = re.compile(r"<!\[CDATA\[(.*?)]]>|<!--.*?-->|(&#?\w{1,32};)", _FLAGS)
 _ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|(\S+))""")
@@ -46,11 +50,13 @@ class Sitemap:
     urls: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     problem: str | None = None
+    dates: dict[str, float] = field(default_factory=dict)  # Unix times, by URL.
 
 
 class _Entry(NamedTuple):
     written: str
     is_sitemap: bool = False
+    date: float | None = None
 
 
 class _Tag(NamedTuple):
@@ -74,17 +80,17 @@ def is_feed_or_sitemap(head: bytes) -> bool:
     return _root_of(next(iter(TextStream(head[:8192], 8192)), "")) in _ROOTS
 
 
-def read_sitemap(body: bytes, url: str) -> Sitemap | None:
+def read_sitemap(body: bytes, url: str, *, with_dates: bool = False) -> Sitemap | None:
     """What the file lists up to a limit or to damage, or None if it is no sitemap."""
     stream = TextStream(body, MOST_SITEMAP_BYTES)
     pieces = iter(stream)
     head = next(pieces, "")
     pieces, root = chain([head], pieces), _root_of(head)
     if root in _ROOTS:
-        tags = _noting_a_cut(root, _tags(pieces), stream)
+        tags = _noting_a_cut(root, _tags(pieces, _TAG_OR_DATE if with_dates else _TAG), stream)
         is_feed = root in ("rss", "rdf", "feed")
-        entries = _feed_entries(tags, url) if is_feed else _sitemap_entries(tags, root)
-        sitemap = _collected(entries, url)
+        read = partial(_feed_entries, url=url) if is_feed else partial(_sitemap_entries, root=root)
+        sitemap = _collected(_dated(read, tags) if with_dates else read(tags), url)
     elif root is None and not head.lstrip().startswith("<"):
         sitemap = _collected(_text_entries(pieces, stream), url)
         if not sitemap.urls:
@@ -105,8 +111,9 @@ def _root_of(head: str) -> str | None:
 def _collected(entries: Iterator[_Entry], base: str) -> Sitemap:
     urls: dict[str, None] = {}
     sitemaps: dict[str, None] = {}
+    dates: dict[str, float] = {}
     problem = None
-    for count, (written, is_sitemap) in enumerate(entries):
+    for count, (written, is_sitemap, date) in enumerate(entries):
         if count == _MOST_ENTRIES:
             problem = f"it has more than {_MOST_ENTRIES:,} entries"
             break
@@ -116,7 +123,36 @@ def _collected(entries: Iterator[_Entry], base: str) -> Sitemap:
                 problem = f"it lists more than {MOST_SITEMAP_URLS:,} URLs"
                 break
             kept[url] = None
-    return Sitemap(list(urls), list(sitemaps), problem)
+        if written and url and date is not None:
+            dates[url] = max(date, dates.get(url, date))
+    return Sitemap(list(urls), list(sitemaps), problem, dates)
+
+
+def _dated(
+    read: Callable[[Iterator[_Tag]], Iterator[_Entry]], tags: Iterator[_Tag]
+) -> Iterator[_Entry]:
+    """Gives each entry the latest date in its record, which may stand before or after its URL."""
+    dates: list[float] = []
+
+    def noting_dates() -> Iterator[_Tag]:
+        nonlocal dates
+        in_source = False
+        for tag in tags:
+            yield tag  # First, since a tag that begins a record may end the last one's entry.
+            if tag.name.lstrip("/") in ("url", "sitemap", "item", "entry"):
+                if tag.prefix not in ("image", "video"):
+                    dates, in_source = [], False
+            elif tag.name in ("source", "/source"):
+                in_source = tag.name == "source" and not tag.found[0].endswith("/>")
+            elif tag.name in _DATES and not in_source and (date := unix_time(tag.text())):
+                dates.append(date)
+
+    # An entry waits for the next, by when its own record has been read to the end.
+    last, its_dates = None, dates
+    for entry in chain(read(noting_dates()), [None]):
+        if last:
+            yield last._replace(date=max(its_dates, default=None))
+        last, its_dates = entry, dates
 
 
 def _sitemap_entries(tags: Iterator[_Tag], root: str) -> Iterator[_Entry]:
@@ -184,14 +220,14 @@ def _noting_a_cut(root: str, tags: Iterator[_Tag], stream: TextStream) -> Iterat
         stream.problem = stream.problem or "it is cut short"
 
 
-def _tags(pieces: Iterator[str]) -> Iterator[_Tag]:
+def _tags(pieces: Iterator[str], wanted: re.Pattern[str]) -> Iterator[_Tag]:
     rest = ""
     for piece in chain(pieces, [None]):
         text = rest + (piece or "")
         # A tag near the end waits for the next piece, which may hold some of its content.
         settled = len(text) - (0 if piece is None else 2 * _LONGEST_VALUE)
         rest = text[max(settled, 0) :]
-        for found in _TAG.finditer(text):
+        for found in wanted.finditer(text):
             if found.start() >= settled:
                 break
             if found.lastgroup in ("open_comment", "open_cdata"):
