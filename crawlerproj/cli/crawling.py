@@ -17,6 +17,7 @@ from crawlerproj.model.program import program
 from crawlerproj.operations.crawlers import check_crawler
 from crawlerproj.operations.executions import queue_for_workers
 from crawlerproj.operations.files import read_urls_file
+from crawlerproj.operations.planning import learn_from_the_last_execution
 from crawlerproj.operations.fleet import warn_if_no_worker
 
 
@@ -41,9 +42,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _start(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
+    learn_from_the_last_execution(backends, crawler)
     if not arguments.detach:
         if crawler.options.schedule:
             warn_if_no_worker(backends, "the schedule is not kept")
+        elif crawler.options.fast_crawl:
+            warn_if_no_worker(backends, "no fast pass follows")
         return _work_on(backends, crawler, arguments)
     started = queue_for_workers(backends, crawler)
     say(started.announcement)

@@ -20,6 +20,7 @@ _METAVARS = {
     "compare": "content|bytes",
     "timeout": "SECONDS",
     "schedule": "WHEN",
+    "fast_crawl": "MIN",
     "timezone": "ZONE",
 }
 
@@ -123,7 +124,16 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     diff = command("diff", "explaining.diff", "show what the latest change did to a page's text")
     diff.add_argument("url", metavar="URL")
     diff.add_argument("--source", action="store_true", help="compare the markup instead")
-    command("executions", "reading.executions", "list a crawler's executions")
+    executions = command("executions", "reading.executions", "list a crawler's executions")
+    executions.add_argument("--fast", action="store_true", help="also the last day's fast passes")
+
+    graph = command("graph", "planning.graph", "export the link graph")
+    graph.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    graph.add_argument("--format", type=str.lower, choices=["json", "graphml", "html"], help="default: by FILE, or json")
+    graph.add_argument("--sites", action="store_true", help="one node for each site")
+    graph.add_argument("--linked", action="store_true", help="also URLs that are only linked to")
+    graph.add_argument("--top", metavar="N", type=int, help="only the most central nodes")
+    command("plan", "planning.plan", "show the next execution's budget and URLs for each site")
 
     _add_knowledge_commands(command)
 

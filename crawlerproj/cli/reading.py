@@ -71,7 +71,7 @@ def _cat_text(arguments: Namespace) -> int:
 def executions(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
     records = backends.records
-    summaries = [records.summary(execution) for execution in records.executions.of_crawler(crawler)]
+    summaries = [records.summary(execution) for execution in records.executions.of_crawler(crawler, with_fast=arguments.fast)]
     if arguments.json:
         for summary in summaries:
             show_json(summary.as_json())
@@ -79,7 +79,7 @@ def executions(arguments: Namespace) -> int:
         ["#", "ID", "STARTED (UTC)", "STATE", *(outcome.upper() for outcome in Outcome), "STORED"],
         (
             (
-                summary.execution.number,
+                "fast" if summary.execution.is_fast else summary.execution.number,
                 summary.execution.id,
                 _minute(summary.execution.created_at),
                 " ".join(filter(None, (summary.execution.state, summary.execution.stop_reason))),

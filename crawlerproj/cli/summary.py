@@ -69,8 +69,8 @@ def describe(summary: Summary) -> str:
         f"Stored {stored}.",
     ]
     if execution.stop_reason:
-        limit = execution.crawler.options.max_pages
-        which = "the limit of" if limit == MOST_PAGES else "--max-pages"
+        limit = execution.crawler.options.task_limit
+        which = "the limit of" if limit == MOST_PAGES else "--" + execution.stop_reason.replace("_", "-")
         lines.append(f"It stopped at {which} {limit:,}; more URLs are linked.")
     groups = sorted(tally.reasons, key=lambda group: group.outcome is not Outcome.FAILED)
     groups = [group for group in groups if group.reason != Reason.TRAP]

@@ -3,6 +3,9 @@
 import logging
 from asyncio import to_thread
 
+from crawlerproj.coordinator.fast_passes import seeds_of_a_pass, worth_a_pass
+from crawlerproj.coordinator.planning import plan_for, planned_seeds
+from crawlerproj.coordinator.scopes import load_admission
 from crawlerproj.frontier.client import Frontier
 from crawlerproj.frontier.messages import Build
 from crawlerproj.model.execution import Execution
@@ -18,11 +21,14 @@ _PAGES_AT_ONCE = 500
 _HOLD_AFTER_REBUILD_S = 2
 
 
-def load_admission(records: Records, execution: Execution) -> tuple[Admission, list[str]]:
-    """The execution's scope as it stands, and its start URLs."""
-    urls = records.crawlers.urls(execution.crawler)
-    roots = urls + records.executions.scope_moves(execution.id)
-    return Admission(Scope(execution.crawler.options, roots)), urls
+async def offer(
+    frontier: Frontier, records: Records, worker: str, execution: Execution, build: Build, tasks: list[Task], *, scope_moved: bool = False
+) -> None:
+    """Admit what pages and sitemaps lead to."""
+    if execution.is_fast and tasks:
+        tasks = await to_thread(worth_a_pass, records, execution, tasks)
+    by_domain = execution.crawler.options.any_site
+    await frontier.admit(worker, build, tasks, scope_moved=scope_moved, by_domain=by_domain)
 
 
 async def save_scope_moves(records: Records, execution: str, admission: Admission) -> bool:
@@ -46,7 +52,8 @@ async def build_frontier(
         await frontier.drop(execution.id)
         return
     counts = (await to_thread(records.rows.count, execution.id)).counts
-    if not await frontier.begin_build(worker, execution, generation, failed=counts[Outcome.FAILED]):
+    plan = await to_thread(plan_for, records, execution.crawler) if execution.shares_its_tasks else None
+    if not await frontier.begin_build(worker, execution, generation, failed=counts[Outcome.FAILED], plan=plan):
         return
     if generation > 1:
         logger.info("Rebuilding the queue of %s from MongoDB.", execution.crawler.name)
@@ -54,15 +61,24 @@ async def build_frontier(
     admission, urls = await to_thread(load_admission, records, execution)
     recorded = await to_thread(records.rows.recorded_tasks, execution.id)
     first_visits = [Task(task.url, task.depth) for task in recorded if task.second_visit]
-    await frontier.mark_recorded(build, recorded + first_visits)
-    await frontier.admit(worker, build, await to_thread(admission.starts, urls))
+    by_domain = execution.crawler.options.any_site
+    if plan:
+        await frontier.allow(build, {job.site: job.budget for job in plan.jobs})
+    await frontier.mark_recorded(build, recorded + first_visits, by_domain=by_domain)
+    if execution.is_fast:
+        seeds = await to_thread(seeds_of_a_pass, records, execution, admission.scope)
+    else:
+        seeds = await to_thread(admission.starts, urls)
+    if plan:
+        seeds = await to_thread(planned_seeds, records, execution, plan, seeds)
+    await frontier.admit(worker, build, seeds, by_domain=by_domain)
 
     recorded.sort(key=lambda task: task.depth)  # So that max_pages cuts off the deepest.
     for start in range(0, len(recorded), _PAGES_AT_ONCE):
         batch = recorded[start : start + _PAGES_AT_ONCE]
         onward = await to_thread(_tasks_after, records, execution, admission, batch)
         await save_scope_moves(records, execution.id, admission)
-        await frontier.admit(worker, build, onward)
+        await offer(frontier, records, worker, execution, build, onward)
 
     await frontier.finish_build(build, hold_s=_HOLD_AFTER_REBUILD_S if generation > 1 else 0)
 

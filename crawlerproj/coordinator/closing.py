@@ -14,15 +14,16 @@ def close_execution(records: Records, execution: Execution, standing: Standing) 
     """Return False, and leave it open, if a task that Redis calls done has no row."""
     if records.rows.total(execution.id) < standing.admitted:
         return False
-    stop_reason = "max_pages" if standing.capped else None
+    stop_reason = execution.crawler.options.limit_name if standing.capped else None
     looping = loops_among({url: hop.to for url, hop in records.rows.hops(execution.id).items()})
     loops = [
         replace(row, outcome=Outcome.FAILED, reason=Reason.REDIRECT_LOOP, error=Error.PERMANENT)
         for row in records.rows.find(execution.id, looping).values()
     ]
     records.rows.revise(execution.id, loops)
-    remove_what_is_gone(records, replace(execution, stop_reason=stop_reason))
+    if not execution.is_fast:
+        remove_what_is_gone(records, replace(execution, stop_reason=stop_reason))
     tally = records.tally(execution.id)
-    state = State.FINISHED if tally.usable else State.FAILED
+    state = State.FINISHED if tally.usable or execution.is_fast else State.FAILED
     records.executions.end(execution.id, state, stop_reason=stop_reason, tally=tally)
     return True

@@ -1,6 +1,6 @@
 """What is still to be fetched when the links have run out."""
 
-from crawlerproj.coordinator.building import load_admission
+from crawlerproj.coordinator.scopes import load_admission
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.chains import LONGEST_STREAK

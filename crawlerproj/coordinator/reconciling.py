@@ -7,8 +7,9 @@ from crawlerproj.coordinator.building import build_frontier
 from crawlerproj.coordinator.closing import close_execution
 from crawlerproj.coordinator.leftovers import leftovers
 from crawlerproj.frontier.client import Frontier
-from crawlerproj.frontier.messages import Phase
-from crawlerproj.model.execution import State
+from crawlerproj.frontier.messages import Phase, Standing
+from crawlerproj.coordinator.planning import pass_on_what_is_left
+from crawlerproj.model.execution import Execution, State
 from crawlerproj.storage.records import Records
 
 logger = logging.getLogger(__name__)
@@ -34,18 +35,17 @@ async def reconcile(
     # One start URL may have moved the scope after another's links were dropped. A rebuild
     # offers them again.
     moved_late = standing.revision > 0 and execution.crawler.url_count > 1
-    if standing.complete and not moved_late:
-        if tasks := await to_thread(leftovers, records, execution, capped=standing.capped):
-            await frontier.admit("", standing.build, tasks)  # No worker knows of them yet.
-            before, standing = standing, await frontier.standing(execution_id)
-            if not standing.complete or (standing.build, standing.admitted) != (
-                before.build,
-                before.admitted,
-            ):
-                return True
+    # So it does the spares that were dropped, if the others did not use up the limit.
+    lost_spares = standing.spilled and not (standing.capped or standing.hungry)
+    if standing.complete and not (moved_late or lost_spares):
+        if not execution.is_fast and await _offer_more(frontier, records, execution, standing):
+            return True
+        standing = await frontier.standing(execution_id)
+        if not standing.complete:
+            return True
         if await to_thread(close_execution, records, execution, standing):
             await frontier.drop(execution_id)
-            if tell:
+            if tell and not execution.is_fast:
                 name, count = execution.crawler.label, standing.admitted
                 logger.info(
                     "Execution %d of %s has ended; tasks: %d.", execution.number, name, count
@@ -54,3 +54,16 @@ async def reconcile(
     if standing.complete or standing.needs_building:
         await build_frontier(frontier, records, worker, execution, broken=standing.generation)
     return True
+
+
+async def _offer_more(frontier: Frontier, records: Records, execution: Execution, standing: Standing) -> bool:
+    """When the queue has run dry. Return whether anything came of it."""
+    if standing.hungry and not standing.capped:
+        await pass_on_what_is_left(frontier, records, execution, standing)
+    elif tasks := await to_thread(leftovers, records, execution, capped=standing.capped):
+        # No worker knows of them yet.
+        await frontier.admit("", standing.build, tasks, by_domain=execution.crawler.options.any_site)
+    else:
+        return False
+    after = await frontier.standing(execution.id)
+    return not after.complete or after.progress != standing.progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from crawlerproj.coordinator.building import load_admission
+from crawlerproj.coordinator.scopes import load_admission
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.outcome import USABLE, Outcome, Reason
 from crawlerproj.model.page import TaskRow

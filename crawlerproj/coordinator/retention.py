@@ -6,10 +6,12 @@ from datetime import UTC, datetime, timedelta
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.duty import COORDINATOR, Post
 from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.execution import Execution
 
 GRACE = timedelta(days=1)
 # A pack is stored a moment before the pages that point into it.
 _YOUNG_PACK = timedelta(hours=1)
+_PASSES_PER_PACK_CHECK = 50
 
 
 class Retention:
@@ -25,15 +27,34 @@ def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None)
     executions = backends.records.executions
     if (execution := executions.next_to_tidy(now, crawler)) is None:
         return False
+    if execution.is_fast:
+        _tidy_after_a_pass(backends, execution, now)
+        return True
     if execution.tally is None:  # A cancelled one, whose workers have flushed by now.
         executions.keep_tally(execution.id, backends.records.tally(execution.id))
     _expire_rows(backends, execution.crawler)
     # Until rows expire, every pack has a row that points into it.
-    pending = execution.number > backends.settings.keep_executions and _expire_packs(
+    pending = execution.serial > backends.settings.keep_executions and _expire_packs(
         backends, execution.crawler, now
     )
     executions.tidied(execution, again_at=now + GRACE if pending else None)
     return True
+
+
+def _tidy_after_a_pass(backends: Backends, execution: Execution, now: datetime) -> None:
+    """It goes after a day, but the last execution stays, since the next serial follows from it."""
+    records = backends.records
+    if now < (expires_at := (execution.ended_at or now) + GRACE):
+        records.executions.tidied(execution, again_at=expires_at)
+        return
+    records.delete_rows(execution.id)
+    if execution.serial % _PASSES_PER_PACK_CHECK == 0:
+        _expire_packs(backends, execution.crawler, now)
+    if records.executions.is_followed(execution):
+        records.executions.delete(execution.id)
+    else:
+        records.executions.mark_rows_expired(execution.id)
+        records.executions.tidied(execution, again_at=now + GRACE)
 
 
 def _expire_rows(backends: Backends, crawler: Crawler) -> None:

@@ -15,6 +15,7 @@ from crawlerproj.model.execution import Execution, State
 from crawlerproj.model.page import BodyLocation
 from crawlerproj.model.program import program
 from crawlerproj.model.settings import Settings
+from crawlerproj.network.names import look_up
 from crawlerproj.policy.addresses import Address, private_hosts
 from crawlerproj.policy.retry import ATTACHED_RETRIES, DETACHED_RETRIES
 from crawlerproj.policy.urls import literal_address, site_of
@@ -107,11 +108,4 @@ def _start_addresses(urls: Sequence[str]) -> dict[str, list[Address]]:
     found = {host: [address] if address else [] for host, address in literals.items()}
     names = [host for host, address in literals.items() if not address][:_MOST_HOSTS_LOOKED_UP]
     with ThreadPoolExecutor(32) as pool:
-        return found | dict(zip(names, pool.map(_look_up, names), strict=True))
-
-
-def _look_up(host: str) -> list[Address]:
-    try:
-        return [ipaddress.ip_address(info[4][0]) for info in socket.getaddrinfo(host, None)]
-    except (OSError, ValueError):
-        return []
+        return found | dict(zip(names, pool.map(look_up, names), strict=True))

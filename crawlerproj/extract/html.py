@@ -15,6 +15,7 @@ from crawlerproj.policy.urls import normalize
 
 _LONGEST_TEXT = 1000
 _MOST_ANCESTORS = 30
+_FEEDS = ("application/rss+xml", "application/atom+xml")
 _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
     re.IGNORECASE | re.DOTALL | re.ASCII,
@@ -43,7 +44,7 @@ class HtmlFacts:
 
 
 def read_html(
-    body: bytes, url: str, content_type: str | None, *, without_logout: bool = False
+    body: bytes, url: str, content_type: str | None, *, without_logout: bool = False, with_feeds: bool = False
 ) -> HtmlFacts:
     text, charset = as_utf8(body, content_type)
     tree = parse(text)
@@ -71,6 +72,8 @@ def read_html(
         elif tag == "link":
             if "canonical" in (attributes.get("rel") or "").lower().split():
                 canonical = canonical or attributes.get("href")
+            elif with_feeds and attributes.get("type") in _FEEDS and (href := attributes.get("href")):
+                hrefs.append(href)
         elif tag == "title":
             if facts.title is None and not _inside(node, "svg"):
                 facts.title = _one_line(node.text())

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
@@ -32,6 +32,8 @@ from crawlerproj.frontier.messages import (
 from crawlerproj.model.errors import Unavailable, without_secrets
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Kind, Task
+from crawlerproj.policy.domains import domain_of
+from crawlerproj.policy.plan import Plan
 from crawlerproj.policy.pace import Pace
 from crawlerproj.policy.retry import DEATHS_BEFORE_SUSPECT
 from crawlerproj.policy.sitemaps import MOST_SITEMAPS
@@ -112,7 +114,7 @@ class Frontier:
         return reply == "yours" and await self._clear(execution, builder=worker)
 
     async def begin_build(
-        self, worker: str, execution: Execution, generation: int, *, failed: int = 0
+        self, worker: str, execution: Execution, generation: int, *, failed: int = 0, plan: Plan | None = None
     ) -> bool:
         return bool(
             await self._run(
@@ -122,15 +124,16 @@ class Frontier:
                 generation=generation,
                 brand=execution.crawler.brand,
                 created=_ms(execution.created_at.timestamp()),
-                first_run=int(execution.number == 1),
-                max_pages=execution.crawler.options.max_pages,
+                first_run=int(execution.is_first),
+                max_pages=execution.crawler.options.task_limit,
+                shares=(plan.pool, plan.per_new_site, plan.per_new_domain) if plan else (),
                 failed=failed,
             )
         )
 
-    async def mark_recorded(self, build: Build, tasks: Sequence[Task]) -> None:
+    async def mark_recorded(self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False) -> None:
         for batch in _batches(tasks):
-            rows = [(task.id, task.depth, task.counts) for task in batch]
+            rows = [(t.id, t.depth, t.counts, *_payers(t, by_domain)) for t in batch]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
 
     async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
@@ -143,11 +146,11 @@ class Frontier:
         await self._clear(execution, builder="")
 
     async def admit(
-        self, worker: str, build: Build, tasks: Sequence[Task], *, scope_moved: bool = False
+        self, worker: str, build: Build, tasks: Sequence[Task], *, scope_moved: bool = False, by_domain: bool = False
     ) -> None:
         for batch in _batches(tasks):
             rows = [
-                (t.id, site_of(t.url), t.depth, pack_task(t), t.counts, t.kind is Kind.SITEMAP)
+                (t.id, *_payers(t, by_domain), t.depth, pack_task(t), t.counts, t.kind is Kind.SITEMAP)
                 for t in batch
             ]
             await self._run(
@@ -158,6 +161,21 @@ class Frontier:
                 scope_moved=scope_moved,
                 most_sitemaps=MOST_SITEMAPS,
             )
+
+    async def allow(self, build: Build, grants: Mapping[str, int]) -> list[Task]:
+        """Let sites have so many more tasks; return the spares that now fit."""
+        spares: list[Task] = []
+        for batch in _batches(list(grants.items())):
+            spares += map(unpack_task, await self._run("allow", **build._asdict(), grants=batch))
+        return spares
+
+    async def hungry_sites(self, execution: str) -> list[str]:
+        sites, cursor = set[str](), "0"
+        while True:
+            cursor, found = await self._run("hungry_sites", execution=execution, cursor=cursor)
+            sites.update(found)
+            if cursor == "0":
+                return sorted(sites)
 
     async def survey(self, worker: str, executions: Sequence[str], *, discover: int = 0) -> Survey:
         reply = await self._run("survey", worker=worker, executions=executions, discover=discover)
@@ -247,12 +265,17 @@ class Frontier:
 def _sources() -> dict[str, str]:
     """All at once, because Scrapyd may replace the egg that they lie in."""
     folder = files("crawlerproj.frontier") / "lua"
-    names = ("keys", "executions", "lanes")
+    names = ("keys", "executions", "lanes", "budgets")
     prelude = "\n".join((folder / "lib" / f"{name}.lua").read_text() for name in names)
     scripts = (entry for entry in folder.iterdir() if entry.name.endswith(".lua"))
     return {
         script.name.removesuffix(".lua"): f"{prelude}\n{script.read_text()}" for script in scripts
     }
+
+
+def _payers(task: Task, by_domain: bool) -> tuple[str, str]:
+    site = site_of(task.url)
+    return site, domain_of(site) if by_domain else ""
 
 
 def _ms(seconds: float) -> int:

@@ -41,6 +41,8 @@ class Standing:
     resumptions: int = 0
     revision: int = 0  # How often the scope has moved in this generation.
     capped: bool = False
+    hungry: int = 0  # Sites with spares: tasks that their budget had no room for.
+    spilled: bool = False  # Some spares were dropped for want of room.
     attached: int = 0
     attached_and_heard: int = 0
     due_sites: int = 0
@@ -61,6 +63,10 @@ class Standing:
     @property
     def build(self) -> Build:
         return Build(self.execution, self.generation)
+
+    @property
+    def progress(self) -> tuple[object, ...]:
+        return self.generation, self.admitted, self.capped, self.hungry
 
     @property
     def needs_building(self) -> bool:

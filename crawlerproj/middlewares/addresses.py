@@ -1,20 +1,31 @@
-"""Decides whether a request may reach a private address."""
+"""Decides whether a request may reach a private address, and keeps an address from a flood."""
 
 from scrapy import Request
 
-from crawlerproj.items import call_of
+from crawlerproj.items import Concluded, call_of
+from crawlerproj.network.names import addresses_of
 from crawlerproj.policy.addresses import may_be_private
-from crawlerproj.policy.urls import site_of
+from crawlerproj.policy.neighbours import Neighbours
+from crawlerproj.policy.urls import literal_address, site_of
 from crawlerproj.scheduling.errand import Errand
 
 
 class AddressMiddleware:
-    """The download handler enforces this on each address that it really connects to."""
+    """The download handler enforces the rule on each address that it really connects to."""
 
-    def process_request(self, request: Request) -> None:
-        call = call_of(request)
-        call.private_allowed = may_be_private(
-            site_of(request.url), call.run.execution.private_hosts
-        )
-        if isinstance(call, Errand) and call.visit.sent_at:  # A public page's script stays out.
-            call.private_allowed &= call.visit.private_allowed
+    def __init__(self) -> None:
+        self._neighbours = Neighbours()
+
+    async def process_request(self, request: Request) -> None:
+        call, site = call_of(request), site_of(request.url)
+        call.private_allowed = may_be_private(site, call.run.execution.private_hosts)
+        if isinstance(call, Errand):
+            if call.visit.sent_at and not call.visit.private_allowed:
+                call.private_allowed = False  # A public page's script stays out.
+        elif call.run.interval_s and not literal_address(site) and (found := await addresses_of(site)):
+            now, address = call.now(), min(found, key=int)
+            turn = self._neighbours.turn_of(site, address, interval_s=call.run.interval_s, now=now)
+            if turn > now:
+                call.lane.turn_at_its_address = turn
+                call.put_back()
+                raise Concluded

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from crawlerproj.model.auth import Auth
 from crawlerproj.model.connector import Connector
+from crawlerproj.model.durations import seconds_in
 from crawlerproj.model.errors import BadInput
 from crawlerproj.model.webhook import Webhook
 
@@ -46,6 +47,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="`specific`: just these URLs. `sub`: everything under them. "
         "`all`: everything on their sites.",
     )
+    subdomains: bool = Field(False, description="Widen `all` to the sites' registrable domains.")
     any_site: bool = Field(False, description="Widen `all` to every site that links lead to.")
     include: tuple[str, ...] = Field(
         (), description="Fetch only URLs whose path and query match this glob. Repeatable."
@@ -72,6 +74,9 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
+    )
+    budget: int | None = Field(
+        None, ge=1, le=MOST_PAGES, description="Share this many tasks between the sites, by the crawl plan."
     )
     max_depth: int | None = Field(
         None, ge=0, le=MOST_PAGES, description="Most link hops from a start URL. Unset: no limit."
@@ -101,6 +106,11 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         None,
         description="`hourly`, `daily`, `weekly`, an interval such as `every 15m`, or a cron line.",
     )
+    fast_crawl: str | None = Field(
+        None,
+        description="Between full executions, revisit pages as often as they change, at most once "
+        "in this time, such as `10m`, and follow new links.",
+    )
     timezone: str = Field("UTC", description="The time zone of a cron line.")
     process: bool = Field(
         True,
@@ -116,12 +126,13 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         values = dict(given)
         if "no_process" in values:  # The flag's own spelling.
             values["process"] = not _is_on(values.pop("no_process"))
-        return {"strategy": Strategy.ALL, **values} if _is_on(values.get("any_site")) else values
+        wide = _is_on(values.get("any_site")) or _is_on(values.get("subdomains"))
+        return {"strategy": Strategy.ALL, **values} if wide else values
 
     @model_validator(mode="after")
     def _only_all_is_widened(self) -> Self:
-        if self.any_site and self.strategy is not Strategy.ALL:
-            raise ValueError(f"any_site widens the strategy all, not {self.strategy}")
+        if (self.any_site or self.subdomains) and self.strategy is not Strategy.ALL:
+            raise ValueError(f"any_site and subdomains widen the strategy all, not {self.strategy}")
         return self
 
     @field_validator("strategy", "render", "compare", mode="before")
@@ -131,6 +142,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     @field_validator(
         "max_pages",
+        "budget",
         "max_depth",
         "rate",
         "connections",
@@ -171,6 +183,25 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if 0 < rate < 0.001:
             raise ValueError("must be 0 (no limit) or at least 0.001")
         return rate
+
+    @field_validator("fast_crawl")
+    @classmethod
+    def _is_a_duration(cls, text: str | None) -> str | None:
+        if text is not None and not 1 <= (seconds_in(text) or 0) <= 30 * 86400:
+            raise ValueError("must be a time such as 30s, 10m or 2h, of 30 days at most")
+        return text
+
+    @property
+    def fast_crawl_s(self) -> int:
+        return seconds_in(self.fast_crawl or "") or 0
+
+    @property
+    def task_limit(self) -> int:
+        return min(self.budget or self.max_pages, self.max_pages)
+
+    @property
+    def limit_name(self) -> str:
+        return "budget" if self.task_limit == self.budget else "max_pages"
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)

@@ -53,7 +53,7 @@ class Tally:
 class Execution:
     id: str
     crawler: Crawler  # As it was when the execution started.
-    number: int
+    number: int  # Counts the full ones. A fast pass has that of the last.
     state: State
     retries: int
     private_hosts: frozenset[str]  # Hosts that may have a private address; "*" is all.
@@ -64,6 +64,18 @@ class Execution:
     turn: datetime | None = None  # Of the schedule that started it.
     scrapyd_job: str | None = None
     rows_expired: bool = False
+    serial: int = 1  # Counts the crawler's executions of both kinds, and orders their writes.
+    is_fast: bool = False
+    reads_sitemaps: bool = False  # Of a fast pass.
+
+    @property
+    def is_first(self) -> bool:
+        return self.serial == 1
+
+    @property
+    def shares_its_tasks(self) -> bool:
+        options = self.crawler.options
+        return not self.is_fast and bool(options.budget or options.any_site or options.subdomains)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +98,7 @@ class Summary:
             "brand": execution.crawler.brand,
             "crawler": execution.crawler.name,
             "number": execution.number,
-            "kind": "full",
+            "kind": "fast" if execution.is_fast else "full",
             "state": execution.state,
             "stop_reason": execution.stop_reason,
             "counts": self.tally.counts,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crawlerproj.model.execution import iso
 from crawlerproj.model.outcome import USABLE, Outcome
@@ -110,7 +110,7 @@ class Answer:
 class Page:
     """A crawler's state of a URL: its latest task, and the latest usable body if there is one."""
 
-    number: int  # Of the execution that recorded `row`.
+    serial: int  # Of the execution that recorded `row`.
     row: TaskRow
     second_visit: bool = False
     redirect: Task | None = None
@@ -122,10 +122,11 @@ class Page:
     trail: str = ""  # The task's.
     content_differs: bool = False  # The body is unchanged, but what we read from it is not.
     earlier: Version | None = None  # What the latest change replaced.
+    history: dict[str, Any] | None = None  # Of its visits, under a fast crawl.
 
     @property
     def version(self) -> int:
-        return version_of(self.number, second_visit=self.second_visit)
+        return version_of(self.serial, second_visit=self.second_visit)
 
     def stored_version(self) -> Version | None:
         if not (self.body and (content := self.content) and content.stored_at):
@@ -151,6 +152,6 @@ class Page:
         return replace(self, row=row, redirect=redirect)
 
 
-def version_of(number: int, *, second_visit: bool) -> int:
+def version_of(serial: int, *, second_visit: bool) -> int:
     """Orders the writes to one page: a write only ever replaces a lower version."""
-    return 2 * number + second_visit
+    return 2 * serial + second_visit

@@ -32,6 +32,7 @@ class Task:
     deaths: int = 0  # How many workers died while they held this task.
     kind: Kind = Kind.PAGE
     trail: str = ""  # How alike the pages were that led here; see policy/chains.py.
+    modified_at: float = 0  # By its sitemap. It does not pass through the frontier.
     failures: str = ""  # ",TIME:REASON" for each earlier attempt.
 
     @property

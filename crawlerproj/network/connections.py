@@ -17,7 +17,7 @@ from crawlerproj.model.proxy import Proxy
 from crawlerproj.model.settings import Settings
 from crawlerproj.network.connector import Connector, ProxyFailure, refusal, verifying_context
 from crawlerproj.network.framing import LenientProtocol
-from crawlerproj.network.targets import Targets
+from crawlerproj.network.names import addresses_of
 from crawlerproj.policy.addresses import may_connect
 from crawlerproj.policy.robots import user_agent
 
@@ -35,7 +35,6 @@ class Pools:
     def __init__(self, settings: Settings) -> None:
         self._user_agent = user_agent(settings.contact_url)
         self._proxy = settings.proxy
-        self._targets = Targets()
         self._pools: dict[bool, aiohttp.ClientSession] = {}
 
     def request(
@@ -75,7 +74,7 @@ class Pools:
     async def _through(
         self, proxy: Proxy, method: str, target: URL, options: dict[str, Any], private_allowed: bool
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        for address in await self._targets.addresses_of(target.raw_host or ""):
+        for address in await addresses_of(target.raw_host or ""):
             if not may_connect(address, private_allowed=private_allowed):  # The proxy picks any.
                 raise ForbiddenAddress(str(address))
         tunnelled = target.scheme == "https"
@@ -118,8 +117,7 @@ def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSessi
         limit=0,
         resolver=_Resolver(private_allowed),
         socket_factory=open_socket,
-        ttl_dns_cache=300,
-        dns_cache_max_size=10_000,
+        use_dns_cache=False,
     )
     return aiohttp.ClientSession(
         connector=connector,
@@ -145,12 +143,21 @@ class _Resolver(aiohttp.ThreadedResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        found = await super().resolve(host, port, family)
-        rule = {"private_allowed": self._private_allowed}
-        allowed = [entry for entry in found if may_connect(ip_address(entry["host"]), **rule)]
-        if found and not allowed:
-            raise ForbiddenAddress(found[0]["host"])
-        return allowed
+        if not (found := await addresses_of(host)):
+            raise socket.gaierror(socket.EAI_NONAME, "the host name was not found")
+        if not (allowed := [a for a in found if may_connect(a, private_allowed=self._private_allowed)]):
+            raise ForbiddenAddress(str(found[0]))
+        return [
+            ResolveResult(
+                hostname=host,
+                host=str(address),
+                port=port,
+                family=socket.AF_INET if address.version == 4 else socket.AF_INET6,
+                proto=0,
+                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
+            )
+            for address in allowed
+        ]
 
 
 class _Response(aiohttp.ClientResponse):

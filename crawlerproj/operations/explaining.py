@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.coordinator.building import load_admission
+from crawlerproj.coordinator.scopes import load_admission
 from crawlerproj.model.execution import Execution, State, iso
 from crawlerproj.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.model.page import Page, SitemapNote, TaskRow
@@ -149,8 +149,8 @@ def _why_no_task(
             Reason.TRAP,
             f"the pages like it ({shape_of(url)}) differed only in numbers and dates",
         )
-    limit = execution.crawler.options.max_pages
-    return "max_pages", f"the execution had its {limit:,} tasks before this URL was found"
+    options = execution.crawler.options
+    return options.limit_name, f"the execution's {options.task_limit:,} tasks went to other URLs"
 
 
 def _detail_of(row: TaskRow) -> str:

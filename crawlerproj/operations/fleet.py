@@ -21,6 +21,7 @@ class ExecutionStatus:
     brand: str
     crawler: str
     number: int
+    kind: str
     state: State
     done: int | None  # None while it has no frontier.
     queued: int | None
@@ -68,6 +69,7 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
                 e.crawler.brand,
                 e.crawler.name,
                 e.number,
+                "fast" if e.is_fast else "full",
                 e.state,
                 *((s.admitted - s.open, s.open) if s.generation else (None, None)),
             )

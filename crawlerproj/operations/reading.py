@@ -18,9 +18,11 @@ def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = No
         if latest := executions.latest(crawler):
             return latest
         raise NotFound(f"{crawler.name} has not run yet")
-    for execution in executions.of_crawler(crawler):
-        if wanted in (execution.id, str(execution.number)):
-            return execution
+    found = executions.get(wanted)
+    if found is None and wanted.isascii() and wanted.isdigit() and len(wanted) < 10:
+        found = executions.numbered(crawler, int(wanted))
+    if found and found.crawler.id == crawler.id:
+        return found
     raise NotFound(f"{crawler.name} has no execution {wanted!r}")
 
 

@@ -13,6 +13,10 @@ from twisted.python.failure import Failure
 from crawlerproj.items import PageItem
 from crawlerproj.model.outcome import Outcome, Reason, Warn, permanent
 from crawlerproj.model.page import Page, TaskRow
+from crawlerproj.policy.revisit import History, after_visit
+from crawlerproj.model.page import Content
+from crawlerproj.extract.media_types import is_image
+from crawlerproj.storage.page_documents import as_document
 from crawlerproj.storage.warc import response_record
 
 
@@ -86,7 +90,7 @@ def _page_of(item: PageItem) -> Page:
         earlier_attempts=task.earlier_attempts() if task.failures else (),
     )
     return Page(
-        visit.run.execution.number,
+        visit.run.execution.serial,
         row,
         task.second_visit,
         visit.redirect,
@@ -98,4 +102,23 @@ def _page_of(item: PageItem) -> Page:
         task.trail,
         bool(kept and kept.content != content),
         visit.known.stored_version() if visit.known and item.outcome is Outcome.CHANGED else None,
+        _history(item, content) if visit.run.options.fast_crawl else None,
     )
+
+
+def _history(item: PageItem, content: Content | None) -> dict[str, Any] | None:
+    """For a page that is stored, or stays so. Images are left to full executions."""
+    visit = item.visit
+    before = visit.known.content if visit.known else None
+    if (stored := content or before) is None or is_image(stored.content_type):
+        return None
+    changed = item.outcome is Outcome.CHANGED
+    history = after_visit(
+        History(**visit.known.history) if visit.known and visit.known.history else None,
+        now=visit.now(),
+        changed=None if item.verdict else changed,
+        new_links=bool(changed and before and not set(stored.links).issubset(before.links)),
+        least_s=visit.run.options.fast_crawl_s,
+        depth=visit.task.depth,
+    )
+    return as_document(history)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.page import Page
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.chains import LONGEST_STREAK, Chains, shape_of, streak_of
@@ -16,7 +17,8 @@ _NEVER = -1
 class Admission:
     """Drops links that are out of scope or were offered before, so Redis sees few twice."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, *, fast: bool = False) -> None:
+        self._fast = fast
         self.scope = scope
         self._chains = Chains()
         self._offered: dict[str, int] = {}  # The least depth that each URL was offered at.
@@ -35,6 +37,8 @@ class Admission:
 
     def tasks_after(self, page: Page) -> list[Task]:
         row, hop = page.row, page.redirect
+        if self._fast and row.outcome is Outcome.UNCHANGED:
+            return []
         if hop and hop.kind == Kind.IMAGE:
             return [replace(hop, trail=page.trail)] if self.scope.admits_image(hop.url) else []
         if hop and self.scope.refusal(hop.url, hop.depth):
@@ -56,7 +60,7 @@ class Admission:
         if hop:
             return [replace(hop, trail=page.trail), *tasks]
         # Only now is it known where the start URL leads, and so what its sitemaps may add.
-        if row.depth == 0 and self.scope.reads_sitemaps:
+        if row.depth == 0 and self.scope.reads_sitemaps and not self._fast:
             return [Task(f"{origin_of(row.url)}/sitemap.xml", kind=Kind.SITEMAP_SEARCH), *tasks]
         return tasks
 

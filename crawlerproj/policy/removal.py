@@ -29,7 +29,7 @@ class Missed:
 
 
 def is_unreached(page: Missed, execution: Execution) -> bool:
-    return page.version < version_of(execution.number, second_visit=False)
+    return page.version < version_of(execution.serial, second_visit=False)
 
 
 def refusal_of_stored(page: Missed, scope: Scope) -> str | None:

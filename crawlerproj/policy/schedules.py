@@ -8,11 +8,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from cronsim import CronSim, CronSimError
 
 from crawlerproj.model.crawler import Options
+from crawlerproj.model.durations import seconds_in
 from crawlerproj.model.errors import BadInput
 
 _NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}
-_EVERY = re.compile(r"every (\d{1,6}) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)")
-_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def first_turn(
@@ -52,5 +51,6 @@ def turn_after(options: Options, turn: datetime, now: datetime) -> datetime | No
 
 def _interval(schedule: str) -> timedelta | None:
     text = " ".join(schedule.lower().split())
-    found = _EVERY.fullmatch(_NAMED.get(text, text))
-    return timedelta(seconds=int(found[1]) * _UNIT_S[found[2][0]]) if found else None
+    every, _, duration = _NAMED.get(text, text).partition(" ")
+    seconds = seconds_in(duration) if every == "every" else None
+    return None if seconds is None else timedelta(seconds=seconds)

@@ -7,6 +7,7 @@ from fnmatch import translate
 from urllib.parse import unquote
 
 from crawlerproj.model.crawler import Options, Strategy
+from crawlerproj.policy.domains import domain_of
 from crawlerproj.policy.logins import is_login_page, is_logout
 from crawlerproj.policy.urls import origin_of, section_of, split_origin, target_of
 
@@ -95,7 +96,7 @@ class Scope:
         site, port = split_origin(origin_of(url))
         site = site.removeprefix("www.")
         if self._strategy is Strategy.ALL:
-            return site
+            return domain_of(site) if self.options.subdomains else site
         return f"{site}:{port}{section_of(url)}"
 
     def _covers(self, url: str) -> bool:

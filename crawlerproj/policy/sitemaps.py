@@ -1,8 +1,9 @@
 """Which sitemaps are read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from crawlerproj.model.page import SitemapNote
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.urls import target_of
 
@@ -23,3 +24,8 @@ def sitemaps_after(task: Task, urls: Iterable[str]) -> list[Task]:
 def is_worth_following(task: Task, location: str) -> bool:
     """A site without /sitemap.xml may send that guess to its home page or its login."""
     return task.kind is Kind.SITEMAP or bool(_LOOKS_LIKE_ONE.search(target_of(location)))
+
+
+def rereading_interval_s(notes: Sequence[SitemapNote], least_s: float) -> float:
+    """For a fast crawl: one request in `least_s` on average, and 20 listed URLs a second."""
+    return max(len(notes) * least_s, sum(note.pages for note in notes) / 20)

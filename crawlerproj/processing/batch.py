@@ -117,11 +117,11 @@ def _sightings(
 
 
 def _changes(backends: Backends, crawler: Crawler, marked: list[Marked]) -> list[Change]:
-    numbers = {change.number for entry in marked for change in entry.changes}
-    ids = backends.records.executions.ids_of(crawler, numbers)
+    serials = {change.serial for entry in marked for change in entry.changes}
+    ids = backends.records.executions.ids_of(crawler, serials)
     changes = [
-        Change(ids.get(number, ""), entry.page.row.url, outcome, digest, at)
+        Change(ids.get(serial, ""), entry.page.row.url, outcome, digest, at)
         for entry in marked
-        for number, outcome, digest, at in entry.changes
+        for serial, outcome, digest, at in entry.changes
     ]
     return sorted(changes, key=lambda change: change.at)

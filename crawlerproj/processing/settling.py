@@ -4,6 +4,7 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 
 from crawlerproj.backends import Backends
+from crawlerproj.coordinator.graphs import analyse_for_the_plan
 from crawlerproj.model.change import Change
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.execution import Execution
@@ -29,10 +30,13 @@ def settle(backends: Backends, crawler: Crawler, execution: Execution) -> bool:
     ended = Change(
         execution.id, None, execution.state, None, execution.ended_at or datetime.now(UTC)
     )
-    records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
+    if not execution.is_fast:
+        records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
     kept = timedelta(days=backends.settings.keep_changes_days)
     records.changes.expire(crawler.id, datetime.now(UTC) - kept)
-    records.executions.settled(execution.id)
+    records.executions.settled(execution.id)  # First, so that a graph too large is not tried for ever.
+    if crawler.options.budget and not execution.is_fast:
+        analyse_for_the_plan(records, crawler, execution)
     return True
 
 

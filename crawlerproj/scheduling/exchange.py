@@ -5,7 +5,7 @@ from asyncio import to_thread
 from collections.abc import Callable
 from itertools import islice
 
-from crawlerproj.coordinator.building import save_scope_moves
+from crawlerproj.coordinator.building import offer, save_scope_moves
 from crawlerproj.frontier.client import Frontier, FrontierLost
 from crawlerproj.frontier.messages import Settlement, Taken
 from crawlerproj.model.errors import Unavailable
@@ -109,7 +109,11 @@ class Exchange:
             # Taken in one step, so no task is acknowledged ahead of its links.
             links, settlements = run.links, run.settlements
             run.links, run.settlements, run.touched = [], [], set()
-            await self._frontier.admit(self._worker, run.build, links, scope_moved=moved)
+            try:
+                await offer(self._frontier, self._records, self._worker, run.execution, run.build, links, scope_moved=moved)
+            except Unavailable:  # A fast pass asks MongoDB which links are new.
+                run.links, run.settlements = links + run.links, settlements + run.settlements
+                raise
             for site in {site_of(task.url) for task in links}:
                 self._expect_tasks(run, site, 0)
             await self._settle(run, settlements)
@@ -171,8 +175,8 @@ class Exchange:
             execution = lane.run.execution
             for task in reply.tasks:
                 page = known.get((execution.crawler.id, task.url)) if task.is_page else None
-                version = version_of(execution.number, second_visit=task.second_visit)
-                if page and page.number == execution.number and page.version >= version:
+                version = version_of(execution.serial, second_visit=task.second_visit)
+                if page and page.serial == execution.serial and page.version >= version:
                     dispatcher.replay(lane, task, page)
                 else:
                     lane.add(task, page)

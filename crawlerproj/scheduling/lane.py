@@ -71,6 +71,7 @@ class Lane:
         self.more_at = 0.0  # When Redis has another task for it.
         passed_on = json.loads(memo or "{}")
         self.last_start: float = passed_on.get("last_start", 0)
+        self.turn_at_its_address = 0.0
         self.open = 0
         self.active = 0  # Visits not concluded; each stays so a little longer than it is open.
         self.leaving = False
@@ -177,7 +178,7 @@ class Lane:
         """The earliest that the pace and any outage allow."""
         if self.is_exhausted(now) or (self.buffer and self.foregone(self.buffer[0], now)):
             return now
-        paced = self.paced_until
+        paced = max(self.paced_until, self.turn_at_its_address)
         return max(paced, self.buffer[0].origin.next_probe_at) if self.buffer else paced
 
     def next_work_at(self, now: float) -> float:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from crawlerproj.coordinator.building import load_admission
+from crawlerproj.coordinator.scopes import load_admission
 from crawlerproj.frontier.client import Frontier
 from crawlerproj.frontier.messages import ClosedLane, Phase, SavedSite, Standing, Wish
 from crawlerproj.model.execution import State

@@ -88,7 +88,7 @@ class Run:
             self.execution.id,
             self.execution.crawler.brand,
             self.started_at,
-            self.execution.number == 1,
+            self.execution.is_first,
             self.open,
             runnable,
             self.served_at,

@@ -12,11 +12,13 @@ from crawlerproj.scheduling.visit import Visit
 
 
 async def follow_sitemap(response: Response, visit: Visit) -> None:
-    sitemap = await to_thread(read_sitemap, response.body, visit.url)
+    sitemap = await to_thread(read_sitemap, response.body, visit.url, with_dates=visit.run.execution.is_fast)
     if sitemap is None:
         visit.finish_sitemap(SitemapNote(visit.url, problem="it is no sitemap or feed"), [])
         return
     pages = visit.run.admission.listed(sitemap.urls, visit.url)
+    for task in pages:
+        task.modified_at = sitemap.dates.get(task.url, 0)
     note = SitemapNote(visit.url, len(sitemap.urls), len(sitemap.sitemaps), sitemap.problem)
     visit.finish_sitemap(note, pages + sitemaps_after(visit.task, sitemap.sitemaps))
 

@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy_redis.spiders import RedisMixin
 
 from crawlerproj.coordinator.duty import Duty
+from crawlerproj.coordinator.fast_passes import FastPasses
 from crawlerproj.coordinator.fleet import FleetSizing
 from crawlerproj.coordinator.retention import Retention
 from crawlerproj.coordinator.schedules import Schedules
@@ -51,7 +52,7 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
         )
         duties.append(spider._start_urls)
         if coordinate:
-            duties += [Schedules(), Sweep(), Retention()]
+            duties += [Schedules(), FastPasses(), Sweep(), Retention()]
             if backends.settings.autoscaling_group:
                 duties.append(FleetSizing(backends.settings))
         return spider

@@ -77,6 +77,8 @@ class Crawlers:
         new, old = spec.options, known.options if known else None
         if old is None or (old.schedule, old.timezone) != (new.schedule, new.timezone):
             fields["turn"] = fields["due_at"] = first_turn(new, datetime.now(UTC))
+        if (old and old.fast_crawl) != new.fast_crawl:
+            fields |= {"pass_at": datetime.now(UTC) if new.fast_crawl else None, "passes": {}}
         return crawler, UpdateOne({"_id": fields.pop("id")}, {"$set": fields}, upsert=True)
 
     @reports_outages
@@ -102,6 +104,18 @@ class Crawlers:
         return [(decode_crawler(document), document["turn"]) for document in found]
 
     @reports_outages
+    def due_for_a_pass(self, now: datetime, most: int) -> list[tuple[Crawler, dict[str, datetime]]]:
+        """Each with what earlier passes noted."""
+        found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
+        return [(decode_crawler(document), document["passes"]) for document in found]
+
+    @reports_outages
+    def plan_a_pass(self, crawler: Crawler, at: datetime, **noted: datetime) -> None:
+        which = {"_id": crawler.id, "options.fast_crawl": crawler.options.fast_crawl}
+        fields = {"pass_at": at} | {f"passes.{name}": value for name, value in noted.items()}
+        self._crawlers.update_one(which, {"$set": fields})
+
+    @reports_outages
     def next_turns(self) -> dict[str, datetime]:
         return {c["_id"]: c["turn"] for c in self._crawlers.find({"turn": {"$ne": None}}, ["turn"])}
 
@@ -117,6 +131,7 @@ class Crawlers:
     @reports_outages
     def unschedule(self, crawler: Crawler) -> None:
         fields = {"turn": None, "due_at": None, "options.schedule": None}
+        fields |= {"pass_at": None, "options.fast_crawl": None}
         self._crawlers.update_one({"_id": crawler.id}, {"$set": fields})
 
     @reports_outages

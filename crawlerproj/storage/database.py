@@ -72,7 +72,10 @@ def _prepare(database: Database) -> None:
     marker = database.meta.find_one({"_id": "format"})
     if marker is None:
         database.crawlers.create_index(["brand", "name"], unique=True)
-        database.executions.create_index(["crawler.id", "number"], unique=True)
+        database.executions.create_index(["crawler.id", "serial"], unique=True)
+        database.executions.create_index(["crawler.id", "kind", "number"])
+        database.crawlers.create_index("pass_at", sparse=True)
+        database.pages.create_index(["revisit_for", "revisit_at"], sparse=True)
         database.executions.create_index("unfinished_for", unique=True, sparse=True)
         database.executions.create_index("tidy_at", sparse=True)
         database.crawlers.create_index("due_at")

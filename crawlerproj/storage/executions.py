@@ -52,27 +52,44 @@ class Executions:
             latest = self.latest(crawler)
             if latest and not latest.state.ended:
                 return latest
-            document = {
-                "_id": execution_id,
-                "crawler": encode_crawler(crawler),
-                "unfinished_for": crawler.id,
-                "number": latest.number + 1 if latest else 1,
-                "kind": "full",
-                "state": State.QUEUED,
-                "generation": 0,
-                "retries": retries,
-                "private_hosts": list(private_hosts),
-                "created_at": datetime.now(UTC),
-                "turn": turn,
-                **_reservation(attached),
-            }
-            try:
-                self._executions.insert_one(document)
-            except DuplicateKeyError:
-                if existing := self.get(execution_id):
-                    return existing
-            else:
-                return _decode(document)
+            if (fast := self.unfinished_of(crawler)) and fast.is_fast:
+                self.end(fast.id, State.CANCELLED)  # A fast pass gives way.
+            fields: Document = {"_id": execution_id, "kind": "full", "number": latest.number + 1 if latest else 1}
+            fields |= {"retries": retries, "private_hosts": list(private_hosts), "turn": turn}
+            if started := self._insert(crawler, fields | _reservation(attached)) or self.get(execution_id):
+                return started
+
+    @reports_outages
+    def start_fast(self, crawler: Crawler, full: Execution, *, retries: int, with_sitemaps: bool) -> Execution | None:
+        """None if another execution has started meanwhile."""
+        same_urls = crawler.url_list == full.crawler.url_list
+        fields: Document = {"_id": secrets.token_hex(6), "kind": "fast", "number": full.number, "turn": None}
+        fields |= {"retries": retries, "reads_sitemaps": with_sitemaps and same_urls}
+        fields |= {"private_hosts": list(full.private_hosts if same_urls else ())}
+        return self._insert(crawler, fields | _reservation(attached=False))
+
+    def _insert(self, crawler: Crawler, fields: Document) -> Execution | None:
+        last = self._executions.find_one({"crawler.id": crawler.id}, ["serial", "number"], sort=[("serial", -1)])
+        if fields["number"] != (last["number"] if last else 0) + (fields["kind"] == "full"):
+            return None  # A whole execution has passed since the caller looked.
+        document = fields | {
+            "crawler": encode_crawler(crawler),
+            "unfinished_for": crawler.id,
+            "serial": last["serial"] + 1 if last else 1,
+            "state": State.QUEUED,
+            "generation": 0,
+            "created_at": datetime.now(UTC),
+        }
+        try:
+            self._executions.insert_one(document)
+        except DuplicateKeyError:
+            return None
+        return self.get(document["_id"])
+
+    @reports_outages
+    def unfinished_of(self, crawler: Crawler) -> Execution | None:
+        document = self._executions.find_one({"unfinished_for": crawler.id})
+        return _decode(document) if document else None
 
     @reports_outages
     def claim(self, execution: str, *, attached: bool) -> None:
@@ -122,17 +139,23 @@ class Executions:
 
     @reports_outages
     def latest(self, crawler: Crawler) -> Execution | None:
-        document = self._executions.find_one({"crawler.id": crawler.id}, sort=[("number", -1)])
+        document = self._executions.find_one(_full(crawler), sort=[("number", -1)])
         return _decode(document) if document else None
 
     @reports_outages
     def numbered(self, crawler: Crawler, number: int) -> Execution | None:
-        document = self._executions.find_one({"crawler.id": crawler.id, "number": number})
+        document = self._executions.find_one(_full(crawler) | {"number": number})
         return _decode(document) if document else None
 
     @reports_outages
-    def of_crawler(self, crawler: Crawler) -> list[Execution]:
-        return list(map(_decode, self._executions.find({"crawler.id": crawler.id}).sort("number")))
+    def of_crawler(self, crawler: Crawler, *, with_fast: bool = False) -> list[Execution]:
+        query = {"crawler.id": crawler.id} if with_fast else _full(crawler)
+        return list(map(_decode, self._executions.find(query).sort("serial")))
+
+    @reports_outages
+    def is_followed(self, execution: Execution) -> bool:
+        query = {"crawler.id": execution.crawler.id, "serial": {"$gt": execution.serial}}
+        return bool(self._executions.find_one(query, []))
 
     @reports_outages
     def next_generation(self, execution: str) -> int | None:
@@ -179,7 +202,7 @@ class Executions:
     @reports_outages
     def unsettled(self, crawler: str) -> Execution | None:
         """The oldest that has ended, and that the processor has not followed up."""
-        document = self._executions.find_one({"unsettled_for": crawler}, sort=[("number", 1)])
+        document = self._executions.find_one({"unsettled_for": crawler}, sort=[("serial", 1)])
         return _decode(document) if document else None
 
     @reports_outages
@@ -187,9 +210,9 @@ class Executions:
         self._executions.update_one({"_id": execution}, {"$unset": {"unsettled_for": ""}})
 
     @reports_outages
-    def ids_of(self, crawler: Crawler, numbers: Collection[int]) -> dict[int, str]:
-        query = {"crawler.id": crawler.id, "number": {"$in": list(numbers)}}
-        return {e["number"]: e["_id"] for e in self._executions.find(query, ["number"])}
+    def ids_of(self, crawler: Crawler, serials: Collection[int]) -> dict[int, str]:
+        query = {"crawler.id": crawler.id, "serial": {"$in": list(serials)}}
+        return {e["serial"]: e["_id"] for e in self._executions.find(query, ["serial"])}
 
     @reports_outages
     def ids_of_all(self, crawler: str) -> list[str]:
@@ -211,7 +234,7 @@ class Executions:
     @reports_outages
     def with_rows(self, crawler: Crawler) -> list[Execution]:
         """Oldest first."""
-        query = {"crawler.id": crawler.id, "rows_expired": {"$ne": True}}
+        query = _full(crawler) | {"rows_expired": {"$ne": True}}
         return list(map(_decode, self._executions.find(query).sort("number")))
 
     @reports_outages
@@ -237,6 +260,10 @@ class Executions:
         self._executions.delete_one({"_id": execution})
 
 
+def _full(crawler: Crawler) -> Document:
+    return {"crawler.id": crawler.id, "kind": "full"}
+
+
 def _reservation(attached: bool) -> Document:
     """Keeps the coordinator from handing it to workers while its own process is still starting."""
     return {"reserved_until": datetime.now(UTC) + _TIME_TO_ATTACH if attached else None}
@@ -258,6 +285,9 @@ def _decode(document: Document) -> Execution:
         document["turn"],
         document.get("scrapyd_job"),
         document.get("rows_expired", False),
+        document["serial"],
+        document["kind"] == "fast",
+        document.get("reads_sitemaps", False),
     )
 
 

@@ -28,6 +28,6 @@ class Links:
         return self._find(execution, {"$or": [shown, *({field: wanted} for field in _FIELDS)]})
 
     def _find(self, execution: Execution, query: Document) -> Iterator[Page]:
-        first = version_of(execution.number, second_visit=False)
+        first = version_of(execution.serial, second_visit=False)
         query = owned_by(execution.crawler.id) | {"version": {"$gte": first}} | query
         return map(decode_page, streamed(self._pages.find(query, batch_size=500).sort("_id")))

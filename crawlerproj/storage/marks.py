@@ -12,7 +12,7 @@ from crawlerproj.storage.page_documents import WITHOUT_LINKS, decode_page, marki
 
 
 class PendingChange(NamedTuple):
-    number: int
+    serial: int
     outcome: str
     hash: str | None
     at: datetime

@@ -1,7 +1,7 @@
 """A page as MongoDB holds it."""
 
 from dataclasses import asdict
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pymongo import UpdateOne
@@ -24,9 +24,9 @@ _STORED_ANEW = (Outcome.NEW, Outcome.CHANGED)
 
 def new_document(crawler: str, page: Page) -> Document:
     row = page.row
-    document = {"_id": owned_id(crawler, row.url), "first_seen_at": row.at, **_fields(page)}
+    document = {"_id": owned_id(crawler, row.url), "first_seen_at": row.at, **_fields(crawler, page)}
     if row.outcome in _STORED_ANEW:
-        change = (page.number, row.outcome, row.hash, row.at)
+        change = (page.serial, row.outcome, row.hash, row.at)
         document |= {"unprocessed_for": crawler, "unprocessed_since": row.at}
         document |= {"marks": 1, "changes": [change]}
     return document
@@ -34,9 +34,9 @@ def new_document(crawler: str, page: Page) -> Document:
 
 def update_of(crawler: str, page: Page) -> UpdateOne:
     row = page.row
-    update: Document = {"$set": _fields(page), "$setOnInsert": {"first_seen_at": row.at}}
+    update: Document = {"$set": _fields(crawler, page), "$setOnInsert": {"first_seen_at": row.at}}
     if row.outcome in _STORED_ANEW:
-        update = marking(crawler, update, row.at, (page.number, row.outcome, row.hash))
+        update = marking(crawler, update, row.at, (page.serial, row.outcome, row.hash))
     elif (
         page.content_differs and page.content and is_image(page.content.content_type)
     ):  # Its alt text.
@@ -60,7 +60,7 @@ def marking(
     return update
 
 
-def _fields(page: Page) -> Document:
+def _fields(crawler: str, page: Page) -> Document:
     fields: Document = {
         "version": page.version,
         "row": page.row.as_dict(),
@@ -74,6 +74,9 @@ def _fields(page: Page) -> Document:
     # Whatever else happens to a URL, its stored body and the facts about it stay.
     if page.row.outcome in USABLE:
         fields |= {"answer": as_document(page.answer), "fetched_at": page.row.at}
+    if page.history:
+        due_at = datetime.fromtimestamp(page.history["due_at"], UTC)
+        fields |= {"history": page.history, "revisit_for": crawler, "revisit_at": due_at}
     if page.content_differs:
         fields["content"] = as_document(page.content)
     if page.row.outcome in _STORED_ANEW:
@@ -87,11 +90,11 @@ def _fields(page: Page) -> Document:
 
 
 def decode_page(document: Document) -> Page:
-    number, second_visit = divmod(document["version"], 2)
+    serial, second_visit = divmod(document["version"], 2)
     redirect, content = document["redirect"], document.get("content")
     answer, body, earlier = document.get("answer"), document.get("body"), document.get("earlier")
     return Page(
-        number,
+        serial,
         decode_row(document["row"]),
         bool(second_visit),
         redirect
@@ -102,6 +105,7 @@ def decode_page(document: Document) -> Page:
         body and BodyLocation(**body),
         document.get("withheld_links", []),
         document["trail"],
+        history=document.get("history"),
         earlier=earlier and Version(**earlier | {"body": BodyLocation(**earlier["body"])}),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pymongo.errors import BulkWriteError
 
+from crawlerproj.model.outcome import USABLE, Error
 from crawlerproj.model.page import Page
 from crawlerproj.storage.database import (
     Database,
@@ -48,12 +49,23 @@ class Pages:
             return [rest[position] for position in duplicates_in(error)]
         return []
 
-    def stored(self, crawler: str) -> Iterator[Page]:
-        """By URL, and without their links. No cursor stays open while a reader is slow."""
+    @reports_outages
+    def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
+        """Of the URLs that have been tasks; and those that gave no page, and would not again."""
+        depths, dead = {}, set()
+        for page in self._pages.find(owned_by(crawler), ["row.url", "row.depth", "row.outcome", "row.error"]):
+            row = page["row"]
+            depths[row["url"]] = row["depth"]
+            if row["outcome"] not in USABLE and row["error"] != Error.TRANSIENT:
+                dead.add(row["url"])
+        return depths, dead
+
+    def stored(self, crawler: str, *, with_links: bool = False) -> Iterator[Page]:
+        """By URL. No cursor stays open while a reader is slow."""
         after = owned_id(crawler, "")
         while True:
             query = {"_id": {"$gt": after, "$lt": f"{crawler}!"}, "body": {"$exists": True}}
-            found = self._pages.find(query, WITHOUT_LINKS).sort("_id").limit(1000)
+            found = self._pages.find(query, None if with_links else WITHOUT_LINKS).sort("_id").limit(500)
             if not (batch := list(streamed(found))):
                 return
             yield from map(decode_page, batch)

@@ -10,6 +10,8 @@ from crawlerproj.storage.crawlers import Crawlers
 from crawlerproj.storage.database import open_database
 from crawlerproj.storage.entities import Entities
 from crawlerproj.storage.executions import Executions
+from crawlerproj.storage.analyses import Analyses
+from crawlerproj.storage.revisits import Revisits
 from crawlerproj.storage.links import Links
 from crawlerproj.storage.marks import Marks
 from crawlerproj.storage.pages import Pages
@@ -35,6 +37,8 @@ class Records:
         self.changes = Changes(database)
         self.processing = Claims(database.processing)
         self.deliveries = Claims(database.deliveries)
+        self.analyses = Analyses(database)
+        self.revisits = Revisits(database)
         self.links = Links(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
@@ -54,7 +58,7 @@ class Records:
         executions = self.executions.ids_of_all(crawler)
         for execution in executions:
             self.delete_rows(execution)
-        for store in (self.pages, self.bodies, self.texts, self.entities, self.changes):
+        for store in (self.pages, self.bodies, self.texts, self.entities, self.changes, self.analyses):
             store.delete_all(crawler)
         for execution in executions:
             self.executions.delete(execution)

@@ -14,7 +14,7 @@ from crawlerproj.storage.database import Database, Document, owned_by, owned_id,
 from crawlerproj.storage.page_documents import decode_row, marking
 
 _STORED: Document = {"body": {"$exists": True}}
-_OF_THE_BODY = ("content", "answer", "body", "earlier", "held_in")
+_OF_THE_BODY = ("content", "answer", "body", "earlier", "held_in", "history", "revisit_for", "revisit_at")
 
 
 class Removals:
@@ -23,7 +23,7 @@ class Removals:
 
     @reports_outages
     def missed(self, execution: Execution) -> list[Missed]:
-        first = version_of(execution.number, second_visit=False)
+        first = version_of(execution.serial, second_visit=False)
         unusable = {"version": {"$lte": first + 1}, "row.outcome": {"$nin": list(USABLE)}}
         query = _stored(execution) | {"$or": [{"version": {"$lt": first}}, unusable]}
         fields = ["row", "version", "trail", "held_in", "content.content_type"]
@@ -40,7 +40,7 @@ class Removals:
 
     @reports_outages
     def stored_before(self, execution: Execution) -> list[str]:
-        first = version_of(execution.number, second_visit=False)
+        first = version_of(execution.serial, second_visit=False)
         fresh = {"version": {"$gte": first}, "row.outcome": Outcome.NEW}
         found = self._pages.find(_stored(execution) | {"$nor": [fresh]}, [])
         return [page["_id"].partition(" ")[2] for page in found]
@@ -54,7 +54,7 @@ class Removals:
     @reports_outages
     def remove(self, execution: Execution, pages: Sequence[Missed]) -> None:
         crawler, now = execution.crawler.id, datetime.now(UTC)
-        unset, change = dict.fromkeys(_OF_THE_BODY, ""), (execution.number, Outcome.REMOVED, None)
+        unset, change = dict.fromkeys(_OF_THE_BODY, ""), (execution.serial, Outcome.REMOVED, None)
         self._update(
             (which, marking(crawler, {"$set": fields, "$unset": unset}, now, change))
             for which, fields in _revisions(execution, pages)
@@ -80,7 +80,7 @@ def _revisions(
     execution: Execution, pages: Sequence[Missed]
 ) -> Iterator[tuple[Document, Document]]:
     """A page that has been written since it was read does not match, and is left alone."""
-    first = version_of(execution.number, second_visit=False)
+    first = version_of(execution.serial, second_visit=False)
     for page in pages:
         which = {"_id": owned_id(execution.crawler.id, page.row.url), "version": page.version}
         yield which | _STORED, {"row": page.row.as_dict(), "version": max(page.version, first)}

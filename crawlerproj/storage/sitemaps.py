@@ -28,5 +28,10 @@ class SitemapNotes:
         return SitemapNote(**note) if note else None
 
     @reports_outages
+    def that_listed(self, execution: str) -> list[SitemapNote]:
+        query = owned_by(execution) | {"$or": [{"pages": {"$gt": 0}}, {"sitemaps": {"$gt": 0}}]}
+        return [SitemapNote(**note) for note in self._notes.find(query, {"_id": False})]
+
+    @reports_outages
     def delete_all(self, execution: str) -> None:
         self._notes.delete_many(owned_by(execution))

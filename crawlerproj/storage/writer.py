@@ -66,7 +66,7 @@ class Batch:
             location = known.get(result.body_key) or added.get(result.body_key)
             if location is None:
                 execution = result.execution
-                key = f"{execution.crawler.pack_prefix}{execution.number:06}-{self._token}.warc.gz"
+                key = f"{execution.crawler.pack_prefix}{execution.serial:06}-{self._token}.warc.gz"
                 location = BodyLocation(key, sizes[key], len(result.warc_record))
                 packs[key].append(result.warc_record)
                 sizes[key] += location.length
@@ -83,7 +83,7 @@ def _adopt_the_record(refused: list[Result], records: Records) -> None:
     recorded = records.pages.find([(result.crawler, result.page.row.url) for result in refused])
     for result in refused:
         page = recorded.get((result.crawler, result.page.row.url))
-        if page and page.number == result.execution.number:
+        if page and page.serial == result.execution.serial:
             mine = result.page.row
             result.page = page.reached(mine.depth, mine.found_on)
             result.replayed = True

@@ -45,7 +45,7 @@ class Bench:
     def build(self, name, *paths, generation=1, brand="b", number=1, site=SITE, **options):
         crawler = Crawler("c", brand, "c", "", "", 1, Options(**options))
         execution = Execution(
-            name, crawler, number, State.QUEUED, 4, frozenset(), datetime.now(UTC)
+            name, crawler, number, State.QUEUED, 4, frozenset(), datetime.now(UTC), serial=number
         )
         builder, build = "builder", Build(name, generation)
         self.join(builder)

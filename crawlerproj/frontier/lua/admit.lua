@@ -1,26 +1,30 @@
--- admit.lua: queue the tasks that are not seen yet, up to max_pages.
+-- admit.lua: queue the tasks that are not seen yet, up to max_pages and within the budgets.
 -- Args: worker, execution, generation, scope_moved, most_sitemaps,
--- tasks: [id, site, depth, rest, counts, is a sitemap].
+-- tasks: [id, site, domain, depth, rest, counts, is a sitemap].
 -- Reply: false if the generation is void. Safe to repeat.
 -- A seen task that comes with a smaller depth takes it. If it is recorded already it opens again,
 -- so that its links get the smaller depth too; its worker finds the record and sends no request.
 local execution, generation = args.execution, args.generation
 if not is_current(execution, generation) then return cjson.encode(false) end
 local hash, tasks = K.execution(execution), K.tasks(execution)
-local counters = call("HMGET", hash, "admitted", "max_pages")
+local counters = call("HMGET", hash, "admitted", "max_pages", "pool")
 local admitted, max_pages = tonumber(counters[1]), tonumber(counters[2])
+local shared = counters[3]
 local opened, capped, woken = 0, false, {}
 
 for _, task in ipairs(args.tasks) do
-  local id, site, depth, rest, counts, sitemap = unpack(task)
+  local id, site, domain, depth, rest, counts, sitemap = unpack(task)
   local entry = call("HGET", tasks, id)
   if not entry and counts and admitted >= max_pages then
     capped = true
+  elseif not entry and counts and shared and not spend(execution, site, domain, depth == 0) then
+    keep_spare(execution, site, id, depth, rest, max_pages)
   elseif not entry and sitemap and call("HINCRBY", hash, "sitemaps", 1) > args.most_sitemaps then
     -- Indexes of indexes could go on for ever.
   elseif not entry or depth < depth_of(entry) then
     local _, attempts, deaths = split_entry(entry or "")
     if not entry and counts then admitted = admitted + 1 end
+    if shared and not entry then drop_spare(execution, site, id) end
     save_entry(execution, id, depth, attempts or 0, deaths or 0, rest)
     if attempts then
       call("ZADD", K.queue(execution, site), "XX", depth * PER_DEPTH + admitted, id)

@@ -10,10 +10,13 @@ elseif call("HGET", hash, "builder") ~= args.builder then
   return cjson.encode("lost")
 end
 local sites = call("SPOP", K.all_sites(execution), BATCH)
-for _, site in ipairs(sites) do call("UNLINK", K.queue(execution, site), K.later(execution, site)) end
+for _, site in ipairs(sites) do
+  call("UNLINK", K.queue(execution, site), K.later(execution, site), K.spare_queue(execution, site))
+end
 if #sites == BATCH then return cjson.encode("more") end
 call("UNLINK", K.tasks(execution), K.sites(execution), K.memos(execution), K.notes(execution),
-  K.waiting(execution))
+  K.waiting(execution), K.allowances(execution), K.spent(execution), K.spares(execution),
+  K.hungry(execution))
 if args.builder == "" then
   call("DEL", hash)
   call("SREM", K.executions, execution)

@@ -1,12 +1,13 @@
 -- mark_recorded.lua: enter tasks that MongoDB has rows for as seen and done.
--- Args: execution, generation, tasks: [id, depth, counts toward max_pages].
+-- Args: execution, generation, tasks: [id, depth, counts toward max_pages, site, domain].
 -- Reply: false if the generation is void. Safe to repeat.
 if not is_current(args.execution, args.generation) then return cjson.encode(false) end
-local admitted = 0
+local admitted, shared = 0, call("HGET", K.execution(args.execution), "pool")
 for _, task in ipairs(args.tasks) do
-  local id, depth, counts = unpack(task)
+  local id, depth, counts, site, domain = unpack(task)
   if call("HSETNX", K.tasks(args.execution), id, depth) == 1 and counts then
     admitted = admitted + 1
+    if shared then spend(args.execution, site, domain, true) end
   end
 end
 call("HINCRBY", K.execution(args.execution), "admitted", admitted)

@@ -23,7 +23,8 @@ local function describe(execution)
     standing[name] = tonumber(found[name])
   end
   standing.brand, standing.first_run = found.brand, found.first_run == "1"
-  standing.capped = found.capped == "1"
+  standing.capped, standing.spilled = found.capped == "1", found.spilled == "1"
+  standing.hungry = call("SCARD", K.hungry(execution))
   local attached = call("SMEMBERS", K.attached(execution))
   standing.attached, standing.attached_and_heard = #attached, 0
   for _, worker in ipairs(attached) do

@@ -35,7 +35,7 @@ function K.site_lanes(site) return key("site-lanes", site) end
 
 -- HASH epoch, generation, builder, built, paused, brand, created, first_run, max_pages,
 -- admitted, open, held, failed, lanes, capped, revision, served, listed, not_before, resumptions,
--- sitemaps
+-- sitemaps, spilled; with budgets also pool, per_new_site, per_new_domain
 function K.execution(execution) return key("execution", execution) end
 -- SET of the workers that serve only this execution
 function K.attached(execution) return key("execution", execution, "attached") end
@@ -55,3 +55,13 @@ function K.memos(execution) return key("execution", execution, "memos") end
 function K.notes(execution) return key("execution", execution, "notes") end
 -- HASH site -> since when it has waited for another's lease
 function K.waiting(execution) return key("execution", execution, "waiting") end
+-- HASH site -> how many tasks it may have
+function K.allowances(execution) return key("execution", execution, "allowances") end
+-- HASH site, domain or the pool -> how many tasks it has had
+function K.spent(execution) return key("execution", execution, "spent") end
+-- HASH id -> entry, of the tasks that their budget had no room for
+function K.spares(execution) return key("execution", execution, "spares") end
+-- ZSET id of a site's spares -> depth, then order of arrival
+function K.spare_queue(execution, site) return key("execution", execution, "spare", site) end
+-- SET of the sites that have spares
+function K.hungry(execution) return key("execution", execution, "hungry") end

@@ -1,0 +1,68 @@
+"""A crawler's link graph, from its stored pages, and what it says about where to crawl next."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from crawlerproj.coordinator.scopes import load_scope
+from crawlerproj.extract.media_types import is_image
+from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.execution import Execution
+from crawlerproj.model.task import Task
+from crawlerproj.policy.plan import KnownPage, KnownSite
+from crawlerproj.policy.traps import trap_ahead
+from crawlerproj.policy.urls import site_of
+from crawlerproj.storage.records import Records
+
+if TYPE_CHECKING:
+    from crawlerproj.graph import Graph
+
+
+def link_graph(
+    records: Records, crawler: Crawler, *, with_linked: bool, spelled: Callable[[str], str | None]
+) -> "Graph":
+    """`spelled` gives the URL that a link counts as, or None to leave it out."""
+    from crawlerproj.graph import Node, build_graph  # It loads numpy and scipy.
+
+    def nodes() -> Iterator[Node]:
+        for page in records.pages.stored(crawler.id, with_links=True):
+            if page.content and not is_image(page.content.content_type):
+                links = () if page.answer and page.answer.nofollow else page.content.links
+                yield Node(page.row.url, page.content.title, list(filter(None, map(spelled, links))))
+
+    return build_graph(nodes(), records.removals.last_redirects(crawler.id), with_linked=with_linked)
+
+
+def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -> None:
+    """Does nothing if the analysis of that execution, under these options, is there."""
+    options = crawler.options
+    basis = hashlib.sha256(f"{ended.id} {crawler.url_list} {options!r}".encode()).hexdigest()
+    if records.analyses.basis(crawler.id) == basis:
+        return
+    from crawlerproj.graph import analyse
+
+    scope, _ = load_scope(records, crawler, ended)
+
+    @lru_cache(maxsize=100_000)
+    def in_scope(link: str) -> str | None:
+        return None if scope.refusal(url := scope.identity(link), 1) else url
+
+    graph = link_graph(records, crawler, with_linked=True, spelled=in_scope)
+    analysis, by_site = analyse(graph), graph.by_site()
+    depths, dead = records.pages.depths(crawler.id)
+    reached = graph.depths([depths.get(url) for url in graph.ids])
+    pages: defaultdict[str, list[KnownPage]] = defaultdict(list)
+    for node in analysis.ranked():
+        url, depth = graph.ids[node], reached[node]
+        known = pages[site_of(url).removeprefix("www.")]
+        refused = url in dead or scope.refusal(url, depth) or trap_ahead(Task(url, depth))
+        if len(known) < options.task_limit and not refused:
+            known.append(KnownPage(url, depth, float(analysis.centrality[node])))
+    centrality: dict[str, float] = {}
+    for host, value in zip(by_site.ids, analyse(by_site).centrality, strict=True):
+        site = host.removeprefix("www.")
+        centrality[site] = max(centrality.get(site, 0), float(value))
+    sites = [KnownSite(site, centrality[site], known) for site, known in pages.items() if known]
+    records.analyses.save(crawler.id, basis, ended.number, sites)

@@ -1,0 +1,22 @@
+"""A crawler's scope, with the places that its start URLs were found to lead to."""
+
+from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.execution import Execution
+from crawlerproj.policy.admission import Admission
+from crawlerproj.policy.scope import Scope
+from crawlerproj.storage.records import Records
+
+
+def load_scope(records: Records, crawler: Crawler, execution: Execution | None) -> tuple[Scope, list[str]]:
+    """As that execution found it, and the start URLs. A fast pass goes by the last full one."""
+    urls, moves = records.crawlers.urls(crawler), []
+    if execution and execution.is_fast:
+        execution = records.executions.numbered(crawler, execution.number)
+    if execution and execution.crawler.url_list == crawler.url_list:
+        moves = records.executions.scope_moves(execution.id)
+    return Scope(crawler.options, urls + moves), urls
+
+
+def load_admission(records: Records, execution: Execution) -> tuple[Admission, list[str]]:
+    scope, urls = load_scope(records, execution.crawler, execution)
+    return Admission(scope, fast=execution.is_fast), urls

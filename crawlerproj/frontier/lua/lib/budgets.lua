@@ -1,0 +1,49 @@
+-- An execution that shares its tasks between sites keeps accounts. A site with an allowance has
+-- one of its own; any other also draws on its domain's and on the pool. www. makes no other site.
+local POOL = " pool"
+
+local function account_of(site) return (string.gsub(site, "^www%.", "")) end
+
+local function accounts_for(execution, site, domain)
+  local own = account_of(site)
+  local allowance = tonumber(call("HGET", K.allowances(execution), own))
+  if allowance then return {[own] = allowance} end
+  local usual = call("HMGET", K.execution(execution), "per_new_site", "per_new_domain", "pool")
+  local accounts = {[own] = tonumber(usual[1]), [POOL] = tonumber(usual[3])}
+  if domain ~= "" then accounts[" domain " .. domain] = tonumber(usual[2]) end
+  return accounts
+end
+
+-- Count a task, if its accounts allow it or it is `forced`.
+local function spend(execution, site, domain, forced)
+  local accounts = accounts_for(execution, site, domain)
+  for account, allowance in pairs(forced and {} or accounts) do
+    if (tonumber(call("HGET", K.spent(execution), account)) or 0) >= allowance then return false end
+  end
+  for account in pairs(accounts) do call("HINCRBY", K.spent(execution), account, 1) end
+  return true
+end
+
+-- Keep a task that its budget had no room for, in case other sites leave some over.
+local function keep_spare(execution, site, id, depth, rest, limit)
+  local FEW = 20 -- A site may always keep these, however many the others have.
+  local own, spares = account_of(site), K.spares(execution)
+  local known, queue = call("HGET", spares, id), K.spare_queue(execution, own)
+  if known and depth_of(known) <= depth then return end
+  local count, total = call("ZCARD", queue), call("HLEN", spares)
+  if not known and (count > limit or total > 3 * limit + 1000 or (count >= FEW and total > 2 * limit)) then
+    call("HSET", K.execution(execution), "spilled", 1)
+    return
+  end
+  call("HSET", spares, id, table.concat({depth, 0, 0, rest}, " "))
+  call("ZADD", queue, depth * PER_DEPTH + total, id)
+  call("SADD", K.hungry(execution), own)
+  call("SADD", K.all_sites(execution), own)
+end
+
+local function drop_spare(execution, site, id)
+  if call("HDEL", K.spares(execution), id) == 0 then return end
+  local own = account_of(site)
+  call("ZREM", K.spare_queue(execution, own), id)
+  if call("EXISTS", K.spare_queue(execution, own)) == 0 then call("SREM", K.hungry(execution), own) end
+end
