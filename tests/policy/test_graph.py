@@ -1,0 +1,111 @@
+"""The link graph agrees with NetworkX, and its exports carry crawled text as text."""
+
+import random
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from crawlerproj.graph import Node, analyse, build_graph, building
+
+
+def graph_of(links, redirects=None, **options):
+    pages = (Node(url, f"Title {url}", list(targets)) for url, targets in links.items())
+    return build_graph(pages, redirects or {}, **options)
+
+
+def from_networkx(model):
+    return graph_of({str(node): map(str, model[node]) for node in model})
+
+
+def edges_of(graph):
+    return [(graph.ids[a], graph.ids[b]) for a, b in zip(graph.sources, graph.targets, strict=True)]
+
+
+def parts_of(links):
+    graph = graph_of(links)
+    return dict(zip(graph.ids, analyse(graph).bowtie, strict=True))
+
+
+def random_model(seed):
+    chance = random.Random(seed)
+    size = chance.choice([2, 9, 64, 65, 150])
+    model = nx.gnm_random_graph(size, int(size * chance.choice([0.5, 1.3, 2, 8])), seed, True)
+    if seed % 4 == 0:
+        nx.add_path(model, range(size - 1, size + 120))
+    return nx.relabel_nodes(model, str)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_analysis_agrees_with_networkx(seed):
+    model = random_model(seed)
+    graph = from_networkx(model)
+    found = analyse(graph)
+    assert found.exact
+    centrality = nx.harmonic_centrality(model)
+    assert found.centrality == pytest.approx([centrality[node] for node in graph.ids])
+    ranked = sorted(model, key=lambda node: (-round(centrality[node], 8), node))
+    assert [graph.ids[n] for n in found.ranked()] == ranked
+    components = sorted(nx.strongly_connected_components(model), key=lambda c: (-len(c), min(c)))
+    number = {node: n for n, nodes in enumerate(components) for node in nodes}
+    assert found.component.tolist() == [number[node] for node in graph.ids]
+    parts = dict.fromkeys(model, "other")
+    if len(core := components[0]) > 1:
+        parts |= dict.fromkeys(nx.ancestors(model, min(core)), "in")
+        parts |= dict.fromkeys(nx.descendants(model, min(core)), "out")
+        parts |= dict.fromkeys(core, "core")
+    assert found.bowtie == [parts[node] for node in graph.ids]
+
+
+def test_the_core_is_the_first_of_equals_and_needs_a_cycle():
+    two_cycles = {"d": "c", "c": "db", "b": "a", "a": "b"}
+    assert parts_of(two_cycles) == {"a": "core", "b": "core", "c": "in", "d": "in"}
+    assert set(parts_of({"a": "abc", "b": "c", "c": ""}).values()) == {"other"}
+    assert parts_of({"a": ""}) == {"a": "other"}
+    assert parts_of({}) == {}
+
+
+def test_a_sample_is_close_and_repeats_whatever_the_order_of_pages():
+    model = nx.gnm_random_graph(1500, 9000, 1, directed=True)
+    links = {str(node): [str(other) for other in model[node]] for node in model}
+    links |= {"lonely": ["leaf"], "leaf": []}
+    graph = graph_of(links)
+    exact, sampled = analyse(graph), analyse(graph, most_steps=500_000)
+    assert exact.exact and not sampled.exact
+    errors = abs(sampled.centrality - exact.centrality) / np.maximum(exact.centrality, 1)
+    assert 0 < np.median(errors) < 0.02 and errors.max() < 0.1
+    again = analyse(graph_of(dict(reversed(links.items()))), most_steps=500_000)
+    assert again.centrality.tolist() == sampled.centrality.tolist()
+
+
+def test_redirects_are_folded_and_loops_and_repeats_go():
+    redirects = {"2": "b", "1": "2", "3": "1", "x": "y", "y": "x", "z": "x", "4": "a", "5": "n"}
+    redirects |= {"c": "6", "6": "c"}  # Stored all the same, as after a cookie check.
+    links = {"a": "a4b13zx", "b": "566", "c": "m"}
+    graph = graph_of(links, redirects)
+    assert (graph.ids, edges_of(graph)) == (list("abc"), [("a", "b"), ("b", "c")])
+    graph = graph_of(links, redirects, with_linked=True)
+    assert edges_of(graph) == [("a", "b"), ("b", "c"), ("b", "n"), ("c", "m")]
+    assert graph.stored.tolist() == [True, True, True, False, False]
+    assert graph.titles == ["Title a", "Title b", "Title c", None, None]
+
+
+def test_only_the_most_linked_urls_are_kept(monkeypatch):
+    monkeypatch.setattr(building, "MOST_LINKED", 3)
+    links = {"a": "wvv12", "b": "", "c": "xyz", "d": "zya"}
+    assert graph_of(links, {"1": "v", "2": "v"}, with_linked=True).ids == list("abcdwyz")
+    assert graph_of({"a": "a"}, with_linked=True).ids == ["a"]
+    assert graph_of({}, with_linked=True).by_site().ids == []
+
+
+def test_sites_count_their_pages_and_the_links_between_them():
+    links = {
+        "http://a.test/": ["https://a.test:8443/x", "http://b.test/", "http://c.test/"],
+        "https://a.test:8443/x": ["http://b.test/", "http://b.test/unread"],
+        "http://b.test/": [],
+    }
+    sites = graph_of(links, with_linked=True).by_site()
+    assert (sites.ids, sites.pages.tolist()) == (["a.test", "b.test", "c.test"], [2, 1, 0])
+    assert edges_of(sites) == [("a.test", "b.test"), ("a.test", "c.test")]
+    assert sites.links.tolist() == [3, 1]
+    assert analyse(sites).centrality.tolist() == [0, 1, 1]
