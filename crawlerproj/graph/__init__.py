@@ -2,6 +2,7 @@
 
 from crawlerproj.graph.analysis import Analysis, analyse
 from crawlerproj.graph.building import Node, build_graph
+from crawlerproj.graph.exporting import export_graph
 from crawlerproj.graph.structure import Graph
 
-__all__ = ["Analysis", "Graph", "Node", "analyse", "build_graph"]
+__all__ = ["Analysis", "Graph", "Node", "analyse", "build_graph", "export_graph"]

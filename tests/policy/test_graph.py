@@ -1,12 +1,20 @@
 """The link graph agrees with NetworkX, and its exports carry crawled text as text."""
 
+import html
+import io
+import json
 import random
 
 import networkx as nx
 import numpy as np
 import pytest
 
-from crawlerproj.graph import Node, analyse, build_graph, building
+from crawlerproj.browser.chromium import _FLAGS, find_chromium
+from crawlerproj.browser.messages import NoBrowser
+from crawlerproj.graph import Node, analyse, build_graph, building, export_graph
+from crawlerproj.model.errors import BadInput
+
+MARKUP = "</script><!--<img src=x> ]]> &amp; \"' $style {0} é😀"
 
 
 def graph_of(links, redirects=None, **options):
@@ -109,3 +117,72 @@ def test_sites_count_their_pages_and_the_links_between_them():
     assert edges_of(sites) == [("a.test", "b.test"), ("a.test", "c.test")]
     assert sites.links.tolist() == [3, 1]
     assert analyse(sites).centrality.tolist() == [0, 1, 1]
+
+
+def exported(graph, format, **options):
+    return b"".join(export_graph(graph, analyse(graph), format, name=MARKUP, **options))
+
+
+def awkward_graph():
+    a, b, c = "http://a.test/?q=<\"&'{}>", "http://b.test/", "http://b.test/c"
+    pages = [Node(a, MARKUP, [b]), Node(b, "\0\x0b\ud800\uffff", [a]), Node(c, None, [a])]
+    return build_graph(pages, {})
+
+
+@pytest.mark.parametrize("by_site", [False, True])
+def test_json_and_graphml_hold_the_same_graph_whatever_the_titles(by_site):
+    graph = awkward_graph().by_site() if by_site else awkward_graph()
+    data = json.loads(exported(graph, "json"))
+    nodes = {node["data"].pop("id"): node["data"] for node in data["elements"]["nodes"]}
+    edges = [edge["data"] for edge in data["elements"]["edges"]]
+    model = nx.read_graphml(io.BytesIO(exported(graph, "graphml")))
+    assert [(edge["source"], edge["target"]) for edge in edges] == edges_of(graph)
+    assert sorted(model.edges) == edges_of(graph)
+    assert model.graph["name"] == data["data"]["name"] == MARKUP
+    assert model.graph["exact"] is data["data"]["exact"] is True
+    if by_site:
+        assert [edge["links"] for edge in edges] == [1, 2]
+        assert model["b.test"]["a.test"]["links"] == model.nodes["b.test"]["pages"] == 2
+    else:
+        first = {"title": MARKUP, "centrality": 2, "bowtie": "core", "component": 0, "stored": True}
+        assert nodes[graph.ids[0]] == model.nodes[graph.ids[0]] == first
+        assert model.nodes[graph.ids[1]]["title"] == "\ufffd" * 4
+
+
+def test_an_export_can_be_the_most_central_part():
+    data = json.loads(exported(graph_of({"a": "c", "b": "c", "c": "b"}), "json", most_nodes=2))
+    assert [node["data"]["id"] for node in data["elements"]["nodes"]] == ["c", "b"]
+    assert len(data["elements"]["edges"]) == 2
+    counts = {"total_nodes": 3, "shown_nodes": 2, "total_edges": 3, "shown_edges": 2}
+    assert counts.items() <= data["data"].items()
+    assert json.loads(exported(graph_of({}), "json"))["elements"] == {"nodes": [], "edges": []}
+    with pytest.raises(BadInput, match="not 'dot'"):
+        exported(graph_of({}), "dot")
+    with pytest.raises(BadInput, match="at least 1"):
+        exported(graph_of({}), "json", most_nodes=0)
+
+
+def test_the_page_works_offline_in_a_sandboxed_frame():
+    playwright = pytest.importorskip("playwright.sync_api")
+    try:
+        chromium = find_chromium(None)
+    except NoBrowser as error:
+        pytest.skip(str(error))
+    source = html.escape(exported(awkward_graph(), "html", most_nodes=2).decode())
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium, args=_FLAGS).new_page()
+        trouble = []
+        for event in ("pageerror", "console", "request"):
+            page.on(event, lambda what: trouble.append(what))
+        page.set_content(
+            f'<iframe sandbox=allow-scripts width=900 height=600 srcdoc="{source}"></iframe>'
+        )
+        frame = page.frames[1]
+        assert frame.text_content("#summary") == "Showing the 2 most central of 3 pages and 3 links"
+        frame.click("#circular")
+        frame.fill("#search", "IMG a.test")
+        assert frame.locator(".row .text").all_text_contents() == [MARKUP]
+        frame.click("#graph", position=frame.evaluate("drawn[0].renderedPosition()"))
+        assert frame.text_content("h2") == frame.text_content("h1") == MARKUP
+        assert frame.locator("img").count() == 0
+        assert trouble == []
