@@ -17,8 +17,8 @@ from crawlerproj.model.program import program
 from crawlerproj.operations.crawlers import check_crawler
 from crawlerproj.operations.executions import queue_for_workers
 from crawlerproj.operations.files import read_urls_file
-from crawlerproj.operations.planning import learn_from_the_last_execution
 from crawlerproj.operations.fleet import warn_if_no_worker
+from crawlerproj.operations.planning import learn_from_the_last_execution
 
 
 def crawl(arguments: Namespace) -> int:

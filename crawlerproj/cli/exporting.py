@@ -3,8 +3,9 @@
 import gzip
 import os
 import sys
+import zlib
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crawlerproj.cli.context import named_crawler
@@ -13,11 +14,12 @@ from crawlerproj.cli.terminal import amount, safe, say
 from crawlerproj.model.errors import BadInput
 from crawlerproj.operations.exporting import export_entities, export_pages
 
-_BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".warc.gz": "warc", ".jsonld": "jsonld"}
+_BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".jsonld": "jsonld"}
 
 
 def export(arguments: Namespace) -> int:
-    name = (arguments.output or "").lower()
+    given = (arguments.output or "").lower()
+    name, gzipped = given.removesuffix(".gz"), given.endswith(".gz")
     format = arguments.format or next(
         (f for s, f in _BY_SUFFIX.items() if name.endswith(s)), "jsonl"
     )
@@ -26,12 +28,20 @@ def export(arguments: Namespace) -> int:
         pieces = export_entities(backends, crawler, format, type=arguments.type)
     else:
         pieces = export_pages(backends, crawler, format, markdown=arguments.markdown)
-    if name.endswith(".warc"):
-        pieces = map(gzip.decompress, pieces) if format == "warc" else pieces
+    if format == "warc" and name.endswith(".warc") and not gzipped:
+        pieces = map(gzip.decompress, pieces)
+    elif format != "warc" and gzipped:
+        pieces = _compressed(pieces)
     write_out(pieces, arguments.output, binary=format == "warc")
     if format != "warc":
         note_backlog(backends, crawler)
     return 0
+
+
+def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    stream = zlib.compressobj(wbits=31)
+    yield from map(stream.compress, pieces)
+    yield stream.flush()
 
 
 def write_out(pieces: Iterable[bytes], output: str | None, *, binary: bool = False) -> None:

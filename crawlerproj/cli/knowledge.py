@@ -15,7 +15,7 @@ from crawlerproj.model.errors import NotFound
 from crawlerproj.model.execution import iso
 from crawlerproj.model.program import program
 from crawlerproj.operations import knowledge
-from crawlerproj.processing.settling import connector_warnings
+from crawlerproj.processing.staleness import connector_warnings
 from crawlerproj.search import Hit
 
 _LONGEST_VALUE = 200

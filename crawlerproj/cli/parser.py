@@ -129,7 +129,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     graph = command("graph", "planning.graph", "export the link graph")
     graph.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    graph.add_argument("--format", type=str.lower, choices=["json", "graphml", "html"], help="default: by FILE, or json")
+    graph.add_argument(
+        "--format",
+        type=str.lower,
+        choices=["json", "graphml", "html"],
+        help="default: by FILE, or json",
+    )
     graph.add_argument("--sites", action="store_true", help="one node for each site")
     graph.add_argument("--linked", action="store_true", help="also URLs that are only linked to")
     graph.add_argument("--top", metavar="N", type=int, help="only the most central nodes")

@@ -13,9 +13,10 @@ from crawlerproj.backends import Backends
 from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
 from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.errors import Unavailable
 from crawlerproj.model.program import program
 from crawlerproj.processing.running import StandingProcessor, catch_up, deliver_now
-from crawlerproj.processing.settling import connector_warnings
+from crawlerproj.processing.staleness import connector_warnings
 
 logger = logging.getLogger(__name__)
 _MOST_IDLE_S = 30
@@ -76,7 +77,16 @@ def process_now(backends: Backends, crawler: Crawler) -> None:
             )
 
     crawler = records.crawlers.with_id(crawler.id) or crawler
-    catch_up(backends, crawler, report)
+    try:
+        catch_up(backends, crawler, report)
+    except Unavailable:
+        _follow_up(backends, crawler)  # It may be only the search server that is down.
+        raise
+    _follow_up(backends, crawler)
+
+
+def _follow_up(backends: Backends, crawler: Crawler) -> None:
+    records = backends.records
     for warning in connector_warnings(records, crawler):
         logger.warning("%s", warning)
     for url, reason, detail in islice(records.texts.problems(crawler.id), 1):

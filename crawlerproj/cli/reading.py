@@ -71,7 +71,10 @@ def _cat_text(arguments: Namespace) -> int:
 def executions(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
     records = backends.records
-    summaries = [records.summary(execution) for execution in records.executions.of_crawler(crawler, with_fast=arguments.fast)]
+    summaries = [
+        records.summary(execution)
+        for execution in records.executions.of_crawler(crawler, with_fast=arguments.fast)
+    ]
     if arguments.json:
         for summary in summaries:
             show_json(summary.as_json())

@@ -17,7 +17,17 @@ def status(arguments: Namespace) -> int:
         return 0
     if not show_table(
         ["BRAND", "CRAWLER", "#", "STATE", "DONE", "QUEUED"],
-        [(e.brand, e.crawler, e.number if e.kind == "full" else e.kind, e.state, e.done, e.queued) for e in found.executions],
+        [
+            (
+                e.brand,
+                e.crawler,
+                e.number if e.kind == "full" else e.kind,
+                e.state,
+                e.done,
+                e.queued,
+            )
+            for e in found.executions
+        ],
     ):
         show("No execution is unfinished.")
     if found.unfinished > MOST_LISTED:

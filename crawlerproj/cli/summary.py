@@ -70,7 +70,11 @@ def describe(summary: Summary) -> str:
     ]
     if execution.stop_reason:
         limit = execution.crawler.options.task_limit
-        which = "the limit of" if limit == MOST_PAGES else "--" + execution.stop_reason.replace("_", "-")
+        which = (
+            "the limit of"
+            if limit == MOST_PAGES
+            else "--" + execution.stop_reason.replace("_", "-")
+        )
         lines.append(f"It stopped at {which} {limit:,}; more URLs are linked.")
     groups = sorted(tally.reasons, key=lambda group: group.outcome is not Outcome.FAILED)
     groups = [group for group in groups if group.reason != Reason.TRAP]

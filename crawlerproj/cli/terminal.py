@@ -75,6 +75,7 @@ class _Stderr(logging.Handler):
 def log_to_stderr() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING, handlers=[_Stderr()])
     logging.getLogger("crawlerproj").setLevel(logging.INFO)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # It warns of each retry.
 
 
 def stamp_log_lines() -> None:

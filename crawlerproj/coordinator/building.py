@@ -12,7 +12,6 @@ from crawlerproj.model.execution import Execution
 from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.task import Task
 from crawlerproj.policy.admission import Admission
-from crawlerproj.policy.scope import Scope
 from crawlerproj.storage.records import Records
 
 logger = logging.getLogger(__name__)
@@ -22,7 +21,14 @@ _HOLD_AFTER_REBUILD_S = 2
 
 
 async def offer(
-    frontier: Frontier, records: Records, worker: str, execution: Execution, build: Build, tasks: list[Task], *, scope_moved: bool = False
+    frontier: Frontier,
+    records: Records,
+    worker: str,
+    execution: Execution,
+    build: Build,
+    tasks: list[Task],
+    *,
+    scope_moved: bool = False,
 ) -> None:
     """Admit what pages and sitemaps lead to."""
     if execution.is_fast and tasks:
@@ -52,8 +58,14 @@ async def build_frontier(
         await frontier.drop(execution.id)
         return
     counts = (await to_thread(records.rows.count, execution.id)).counts
-    plan = await to_thread(plan_for, records, execution.crawler) if execution.shares_its_tasks else None
-    if not await frontier.begin_build(worker, execution, generation, failed=counts[Outcome.FAILED], plan=plan):
+    plan = (
+        await to_thread(plan_for, records, execution.crawler)
+        if execution.shares_its_tasks
+        else None
+    )
+    if not await frontier.begin_build(
+        worker, execution, generation, failed=counts[Outcome.FAILED], plan=plan
+    ):
         return
     if generation > 1:
         logger.info("Rebuilding the queue of %s from MongoDB.", execution.crawler.name)

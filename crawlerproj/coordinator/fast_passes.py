@@ -30,7 +30,9 @@ class FastPasses:
         return len(due) == _AT_ONCE
 
 
-def consider_a_pass(backends: Backends, crawler: Crawler, state: dict[str, datetime], now: datetime) -> str | None:
+def consider_a_pass(
+    backends: Backends, crawler: Crawler, state: dict[str, datetime], now: datetime
+) -> str | None:
     records, least = backends.records, timedelta(seconds=crawler.options.fast_crawl_s)
     full = records.executions.latest(crawler)
     if full is None or full.ended_at is None or records.executions.unfinished_of(crawler):
@@ -45,9 +47,13 @@ def consider_a_pass(backends: Backends, crawler: Crawler, state: dict[str, datet
         sitemaps_at = max(state.get("sitemaps_at", full.ended_at), full.ended_at) + interval
     if min(pages_at, sitemaps_at) > now:
         # A full execution may make pages due meanwhile.
-        records.crawlers.plan_a_pass(crawler, min(pages_at, sitemaps_at, now + least), primed_at=now)
+        records.crawlers.plan_a_pass(
+            crawler, min(pages_at, sitemaps_at, now + least), primed_at=now
+        )
         return None
-    execution = records.executions.start_fast(crawler, full, retries=_RETRIES, with_sitemaps=sitemaps_at <= now)
+    execution = records.executions.start_fast(
+        crawler, full, retries=_RETRIES, with_sitemaps=sitemaps_at <= now
+    )
     done = {"sitemaps_at": now} if execution and execution.reads_sitemaps else {}
     records.crawlers.plan_a_pass(crawler, now + least / 2, primed_at=now, **done)
     return execution.id if execution else None
@@ -56,8 +62,12 @@ def consider_a_pass(backends: Backends, crawler: Crawler, state: dict[str, datet
 def seeds_of_a_pass(records: Records, execution: Execution, scope: Scope) -> list[Task]:
     due = records.revisits.take_for(execution, execution.crawler.options.task_limit)
     tasks = [task for task in due if not scope.refusal(task.url, task.depth)]
-    if execution.reads_sitemaps and (full := records.executions.numbered(execution.crawler, execution.number)):
-        tasks += [Task(note.url, kind=Kind.SITEMAP) for note in records.sitemaps.that_listed(full.id)]
+    if execution.reads_sitemaps and (
+        full := records.executions.numbered(execution.crawler, execution.number)
+    ):
+        tasks += [
+            Task(note.url, kind=Kind.SITEMAP) for note in records.sitemaps.that_listed(full.id)
+        ]
     return tasks
 
 

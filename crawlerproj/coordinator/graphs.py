@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from crawlerproj.coordinator.scopes import load_scope
 from crawlerproj.extract.media_types import is_image
-from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.crawler import MOST_PAGES, Crawler
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Task
 from crawlerproj.policy.plan import KnownPage, KnownSite
@@ -30,9 +30,13 @@ def link_graph(
         for page in records.pages.stored(crawler.id, with_links=True):
             if page.content and not is_image(page.content.content_type):
                 links = () if page.answer and page.answer.nofollow else page.content.links
-                yield Node(page.row.url, page.content.title, list(filter(None, map(spelled, links))))
+                yield Node(
+                    page.row.url, page.content.title, list(filter(None, map(spelled, links)))
+                )
 
-    return build_graph(nodes(), records.removals.last_redirects(crawler.id), with_linked=with_linked)
+    return build_graph(
+        nodes(), records.removals.last_redirects(crawler.id), with_linked=with_linked
+    )
 
 
 def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -> None:
@@ -52,7 +56,7 @@ def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -
     graph = link_graph(records, crawler, with_linked=True, spelled=in_scope)
     analysis, by_site = analyse(graph), graph.by_site()
     depths, dead = records.pages.depths(crawler.id)
-    reached = graph.depths([depths.get(url) for url in graph.ids])
+    reached = _depths(graph, depths)
     pages: defaultdict[str, list[KnownPage]] = defaultdict(list)
     for node in analysis.ranked():
         url, depth = graph.ids[node], reached[node]
@@ -66,3 +70,14 @@ def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -
         centrality[site] = max(centrality.get(site, 0), float(value))
     sites = [KnownSite(site, centrality[site], known) for site, known in pages.items() if known]
     records.analyses.save(crawler.id, basis, ended.number, sites)
+
+
+def _depths(graph: "Graph", known: dict[str, int]) -> list[int]:
+    """A URL that is only linked to lies one link beyond the nearest page that has it."""
+    import numpy as np
+
+    own = np.array([known.get(url, MOST_PAGES) for url in graph.ids], dtype=np.int64)
+    linked = own.copy()
+    np.minimum.at(linked, graph.targets, own[graph.sources] + 1)
+    depths: list[int] = linked.tolist()
+    return depths

@@ -1,8 +1,8 @@
 """Shares an execution's tasks between its sites."""
 
 from asyncio import to_thread
-
 from collections import defaultdict
+
 from crawlerproj.coordinator.scopes import load_scope
 from crawlerproj.frontier.client import Frontier
 from crawlerproj.frontier.messages import Standing
@@ -11,21 +11,26 @@ from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Task
 from crawlerproj.policy.domains import domain_of
 from crawlerproj.policy.plan import Plan, Reach, make_plan, share_leftover
-from crawlerproj.policy.scope import Scope
 from crawlerproj.policy.urls import site_of
 from crawlerproj.storage.records import Records
 
 
 def plan_for(records: Records, crawler: Crawler) -> Plan:
     options = crawler.options
-    sites = dict.fromkeys(site_of(url).removeprefix("www.") for url in records.crawlers.urls(crawler))
+    sites = dict.fromkeys(
+        site_of(url).removeprefix("www.") for url in records.crawlers.urls(crawler)
+    )
     learns = options.budget and options.strategy is not Strategy.SPECIFIC
     known = records.analyses.sites(crawler.id) if learns else []
-    reach: Reach = "any_site" if options.any_site else "subdomains" if options.subdomains else "closed"
-    return make_plan(options.task_limit, list(sites), known, reach=reach)
+    reach: Reach = (
+        "any_site" if options.any_site else "subdomains" if options.subdomains else "closed"
+    )
+    return make_plan(options.task_limit, list(sites), known, reach=reach, domain_of=domain_of)
 
 
-def planned_seeds(records: Records, execution: Execution, plan: Plan, starts: list[Task]) -> list[Task]:
+def planned_seeds(
+    records: Records, execution: Execution, plan: Plan, starts: list[Task]
+) -> list[Task]:
     """Start URLs are outside any allowance, so sites take turns, in case the limit cuts them off."""
     by_site: defaultdict[str, list[Task]] = defaultdict(list)
     for task in starts:
@@ -35,7 +40,9 @@ def planned_seeds(records: Records, execution: Execution, plan: Plan, starts: li
     last = records.executions.numbered(execution.crawler, execution.number - 1)
     scope, _ = load_scope(records, execution.crawler, last)
     pages = (page for job in plan.jobs for page in job.pages[: job.seeds] if page.depth)
-    known = [Task(page.url, page.depth) for page in pages if not scope.refusal(page.url, page.depth)]
+    known = [
+        Task(page.url, page.depth) for page in pages if not scope.refusal(page.url, page.depth)
+    ]
     return [task for _, task in sorted(places, key=lambda entry: entry[0])] + known
 
 

@@ -6,9 +6,9 @@ from asyncio import to_thread
 from crawlerproj.coordinator.building import build_frontier
 from crawlerproj.coordinator.closing import close_execution
 from crawlerproj.coordinator.leftovers import leftovers
+from crawlerproj.coordinator.planning import pass_on_what_is_left
 from crawlerproj.frontier.client import Frontier
 from crawlerproj.frontier.messages import Phase, Standing
-from crawlerproj.coordinator.planning import pass_on_what_is_left
 from crawlerproj.model.execution import Execution, State
 from crawlerproj.storage.records import Records
 
@@ -56,13 +56,17 @@ async def reconcile(
     return True
 
 
-async def _offer_more(frontier: Frontier, records: Records, execution: Execution, standing: Standing) -> bool:
+async def _offer_more(
+    frontier: Frontier, records: Records, execution: Execution, standing: Standing
+) -> bool:
     """When the queue has run dry. Return whether anything came of it."""
     if standing.hungry and not standing.capped:
         await pass_on_what_is_left(frontier, records, execution, standing)
     elif tasks := await to_thread(leftovers, records, execution, capped=standing.capped):
         # No worker knows of them yet.
-        await frontier.admit("", standing.build, tasks, by_domain=execution.crawler.options.any_site)
+        await frontier.admit(
+            "", standing.build, tasks, by_domain=execution.crawler.options.any_site
+        )
     else:
         return False
     after = await frontier.standing(execution.id)

@@ -7,7 +7,9 @@ from crawlerproj.policy.scope import Scope
 from crawlerproj.storage.records import Records
 
 
-def load_scope(records: Records, crawler: Crawler, execution: Execution | None) -> tuple[Scope, list[str]]:
+def load_scope(
+    records: Records, crawler: Crawler, execution: Execution | None
+) -> tuple[Scope, list[str]]:
     """As that execution found it, and the start URLs. A fast pass goes by the last full one."""
     urls, moves = records.crawlers.urls(crawler), []
     if execution and execution.is_fast:

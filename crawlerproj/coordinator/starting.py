@@ -1,8 +1,6 @@
 """Starts an execution in MongoDB. Reconciling gives it a frontier."""
 
-import ipaddress
 import os
-import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass

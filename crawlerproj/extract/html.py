@@ -44,7 +44,12 @@ class HtmlFacts:
 
 
 def read_html(
-    body: bytes, url: str, content_type: str | None, *, without_logout: bool = False, with_feeds: bool = False
+    body: bytes,
+    url: str,
+    content_type: str | None,
+    *,
+    without_logout: bool = False,
+    with_feeds: bool = False,
 ) -> HtmlFacts:
     text, charset = as_utf8(body, content_type)
     tree = parse(text)
@@ -72,7 +77,9 @@ def read_html(
         elif tag == "link":
             if "canonical" in (attributes.get("rel") or "").lower().split():
                 canonical = canonical or attributes.get("href")
-            elif with_feeds and attributes.get("type") in _FEEDS and (href := attributes.get("href")):
+            elif (
+                with_feeds and attributes.get("type") in _FEEDS and (href := attributes.get("href"))
+            ):
                 hrefs.append(href)
         elif tag == "title":
             if facts.title is None and not _inside(node, "svg"):

@@ -33,8 +33,8 @@ from crawlerproj.model.errors import Unavailable, without_secrets
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.domains import domain_of
-from crawlerproj.policy.plan import Plan
 from crawlerproj.policy.pace import Pace
+from crawlerproj.policy.plan import Plan
 from crawlerproj.policy.retry import DEATHS_BEFORE_SUSPECT
 from crawlerproj.policy.sitemaps import MOST_SITEMAPS
 from crawlerproj.policy.urls import site_of
@@ -114,7 +114,13 @@ class Frontier:
         return reply == "yours" and await self._clear(execution, builder=worker)
 
     async def begin_build(
-        self, worker: str, execution: Execution, generation: int, *, failed: int = 0, plan: Plan | None = None
+        self,
+        worker: str,
+        execution: Execution,
+        generation: int,
+        *,
+        failed: int = 0,
+        plan: Plan | None = None,
     ) -> bool:
         return bool(
             await self._run(
@@ -131,7 +137,9 @@ class Frontier:
             )
         )
 
-    async def mark_recorded(self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False) -> None:
+    async def mark_recorded(
+        self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False
+    ) -> None:
         for batch in _batches(tasks):
             rows = [(t.id, t.depth, t.counts, *_payers(t, by_domain)) for t in batch]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
@@ -146,11 +154,24 @@ class Frontier:
         await self._clear(execution, builder="")
 
     async def admit(
-        self, worker: str, build: Build, tasks: Sequence[Task], *, scope_moved: bool = False, by_domain: bool = False
+        self,
+        worker: str,
+        build: Build,
+        tasks: Sequence[Task],
+        *,
+        scope_moved: bool = False,
+        by_domain: bool = False,
     ) -> None:
         for batch in _batches(tasks):
             rows = [
-                (t.id, *_payers(t, by_domain), t.depth, pack_task(t), t.counts, t.kind is Kind.SITEMAP)
+                (
+                    t.id,
+                    *_payers(t, by_domain),
+                    t.depth,
+                    pack_task(t),
+                    t.counts,
+                    t.kind is Kind.SITEMAP,
+                )
                 for t in batch
             ]
             await self._run(

@@ -22,7 +22,11 @@ class AddressMiddleware:
         if isinstance(call, Errand):
             if call.visit.sent_at and not call.visit.private_allowed:
                 call.private_allowed = False  # A public page's script stays out.
-        elif call.run.interval_s and not literal_address(site) and (found := await addresses_of(site)):
+        elif (
+            call.run.interval_s
+            and not literal_address(site)
+            and (found := await addresses_of(site))
+        ):
             now, address = call.now(), min(found, key=int)
             turn = self._neighbours.turn_of(site, address, interval_s=call.run.interval_s, now=now)
             if turn > now:

@@ -76,7 +76,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
     )
     budget: int | None = Field(
-        None, ge=1, le=MOST_PAGES, description="Share this many tasks between the sites, by the crawl plan."
+        None,
+        ge=1,
+        le=MOST_PAGES,
+        description="Share this many tasks between the sites, by the crawl plan.",
     )
     max_depth: int | None = Field(
         None, ge=0, le=MOST_PAGES, description="Most link hops from a start URL. Unset: no limit."

@@ -145,7 +145,9 @@ class _Resolver(aiohttp.ThreadedResolver):
     ) -> list[ResolveResult]:
         if not (found := await addresses_of(host)):
             raise socket.gaierror(socket.EAI_NONAME, "the host name was not found")
-        if not (allowed := [a for a in found if may_connect(a, private_allowed=self._private_allowed)]):
+        if not (
+            allowed := [a for a in found if may_connect(a, private_allowed=self._private_allowed)]
+        ):
             raise ForbiddenAddress(str(found[0]))
         return [
             ResolveResult(

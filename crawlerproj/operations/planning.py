@@ -26,7 +26,9 @@ def graph_export(
     from crawlerproj.graph import analyse, export_graph  # It loads numpy and scipy.
 
     identity = Scope(crawler.options, ()).identity
-    graph = link_graph(backends.records, crawler, with_linked=with_linked or by_site, spelled=identity)
+    graph = link_graph(
+        backends.records, crawler, with_linked=with_linked or by_site, spelled=identity
+    )
     graph = graph.by_site() if by_site else graph
     return export_graph(graph, analyse(graph), format, name=crawler.name, most_nodes=most_nodes)
 
@@ -46,5 +48,7 @@ def next_jobs(backends: Backends, crawler: Crawler) -> list[dict[str, object]]:
     jobs: list[dict[str, object]] = []
     for job in sorted(plan_for(backends.records, crawler).jobs, key=lambda job: -job.budget):
         urls = [page.url for page in job.pages] or starts.get(job.site, [])
-        jobs.append({"site": site_of(urls[0]) if urls else job.site, "budget": job.budget, "urls": urls})
+        jobs.append(
+            {"site": site_of(urls[0]) if urls else job.site, "budget": job.budget, "urls": urls}
+        )
     return jobs

@@ -10,12 +10,11 @@ from scrapy.crawler import Crawler
 from scrapy.statscollectors import StatsCollector
 from twisted.python.failure import Failure
 
+from crawlerproj.extract.media_types import is_image
 from crawlerproj.items import PageItem
 from crawlerproj.model.outcome import Outcome, Reason, Warn, permanent
-from crawlerproj.model.page import Page, TaskRow
+from crawlerproj.model.page import Content, Page, TaskRow
 from crawlerproj.policy.revisit import History, after_visit
-from crawlerproj.model.page import Content
-from crawlerproj.extract.media_types import is_image
 from crawlerproj.storage.page_documents import as_document
 from crawlerproj.storage.warc import response_record
 

@@ -1,6 +1,5 @@
 """When a crawler's next turn is."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError

@@ -24,6 +24,7 @@ from crawlerproj.policy.urls import target_of
 
 logger = logging.getLogger(__name__)
 _MOST_PROBLEMS = 10
+_LONGEST_TEXT = 1_000_000
 
 
 class PageReader:
@@ -42,6 +43,8 @@ class PageReader:
         except BaseException as error:  # A panic in a native parser is no Exception.
             logger.debug("Could not read %s.", url, exc_info=error)
             reading.problems.append(("internal", type(error).__name__))
+        if len(reading.text) >= _LONGEST_TEXT and "truncated" not in dict(reading.problems):
+            reading.problems.append(("truncated", f"only {_LONGEST_TEXT:,} characters are kept"))
         return reading
 
     def close(self) -> None:

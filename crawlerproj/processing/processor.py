@@ -9,7 +9,8 @@ from crawlerproj.processing.batch import process_batch
 from crawlerproj.processing.claim import Claim, claimed
 from crawlerproj.processing.indexing import catch_up_index
 from crawlerproj.processing.pages import PageReader
-from crawlerproj.processing.settling import connector_warnings, follow_connectors, settle
+from crawlerproj.processing.settling import follow_connectors, settle
+from crawlerproj.processing.staleness import connector_warnings, drop_stale_entities
 
 logger = logging.getLogger(__name__)
 _BATCH = 500
@@ -56,14 +57,18 @@ class Processor:
             reader = self._reader if deaths < _DEATHS_BEFORE_POISON else None
             process_batch(backends, reader, crawler, marked, claim)
         claim.keep(deaths=0, singly=max(singly - 1, 0) if marked else 0)
+        settled = not drop_stale_entities(records, crawler) and not marked
+        if ended and settled:
+            settle(backends, crawler, ended)
+            for warning in (
+                connector_warnings(records, crawler) if self._warns and not ended.is_fast else ()
+            ):
+                logger.warning("%s", warning)
         if marked or claim.found.get("index_behind"):
             try:
                 catch_up_index(backends, crawler.id)
             except CrawlerprojError:
-                if not marked:  # Texts, entities and the feed go on without it.
+                if settled and not ended:  # Texts, entities and the feed go on without it.
                     raise
             else:
                 claim.leaves["index_behind"] = False
-        if ended and not marked and settle(backends, crawler, ended) and self._warns:
-            for warning in connector_warnings(records, crawler):
-                logger.warning("%s", warning)

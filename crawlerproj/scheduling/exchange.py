@@ -110,7 +110,15 @@ class Exchange:
             links, settlements = run.links, run.settlements
             run.links, run.settlements, run.touched = [], [], set()
             try:
-                await offer(self._frontier, self._records, self._worker, run.execution, run.build, links, scope_moved=moved)
+                await offer(
+                    self._frontier,
+                    self._records,
+                    self._worker,
+                    run.execution,
+                    run.build,
+                    links,
+                    scope_moved=moved,
+                )
             except Unavailable:  # A fast pass asks MongoDB which links are new.
                 run.links, run.settlements = links + run.links, settlements + run.settlements
                 raise

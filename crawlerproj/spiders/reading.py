@@ -59,7 +59,13 @@ def read_response(response: Response, visit: Visit) -> PageItem:
         if len(body) > (limit := options.byte_limit(html=True)):
             verdict = permanent(Reason.TOO_LARGE, f"over {limit:,} bytes")
             return PageItem(url, visit, verdict, media_type)
-        facts = read_html(body, url, content_type, without_logout=options.auth is not None, with_feeds=bool(options.fast_crawl))
+        facts = read_html(
+            body,
+            url,
+            content_type,
+            without_logout=options.auth is not None,
+            with_feeds=bool(options.fast_crawl),
+        )
         robots += facts.robots
         _describe(content, facts, visit)
         if facts.refreshes_to:

@@ -12,7 +12,9 @@ from crawlerproj.scheduling.visit import Visit
 
 
 async def follow_sitemap(response: Response, visit: Visit) -> None:
-    sitemap = await to_thread(read_sitemap, response.body, visit.url, with_dates=visit.run.execution.is_fast)
+    sitemap = await to_thread(
+        read_sitemap, response.body, visit.url, with_dates=visit.run.execution.is_fast
+    )
     if sitemap is None:
         visit.finish_sitemap(SitemapNote(visit.url, problem="it is no sitemap or feed"), [])
         return

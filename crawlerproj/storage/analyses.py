@@ -20,9 +20,13 @@ class Analyses:
     @reports_outages
     def save(self, crawler: str, basis: str, number: int, sites: Sequence[KnownSite]) -> None:
         """Never over that of a later execution. The least central pages go if it is too large."""
-        rows = [(s.site, s.centrality, [(p.url, p.depth, p.centrality) for p in s.pages]) for s in sites]
+        rows = [
+            (s.site, s.centrality, [(p.url, p.depth, p.centrality) for p in s.pages]) for s in sites
+        ]
         while len(packed := zlib.compress(json.dumps(rows).encode())) > _MOST_BYTES:
-            rows = [(site, centrality, pages[: len(pages) // 2]) for site, centrality, pages in rows]
+            rows = [
+                (site, centrality, pages[: len(pages) // 2]) for site, centrality, pages in rows
+            ]
         with suppress(DuplicateKeyError):
             self._analyses.replace_one(
                 {"_id": crawler, "number": {"$lte": number}},
@@ -39,7 +43,9 @@ class Analyses:
     def sites(self, crawler: str) -> list[KnownSite]:
         found = self._analyses.find_one({"_id": crawler})
         rows = json.loads(zlib.decompress(found["sites"])) if found else []
-        return [KnownSite(site, value, [KnownPage(*p) for p in pages]) for site, value, pages in rows]
+        return [
+            KnownSite(site, value, [KnownPage(*p) for p in pages]) for site, value, pages in rows
+        ]
 
     @reports_outages
     def delete_all(self, crawler: str) -> None:

@@ -1,6 +1,7 @@
 """Entities, as one *sighting* for each page that describes one."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
@@ -54,7 +55,9 @@ class Entities:
         self, crawler: str, *, type: str | None = None, after: str = ""
     ) -> Iterator[list[Entity]]:
         """The sightings of each entity, in the order of the ids."""
-        query: Document = owned_by(crawler) | ({"type": type} if type else {})
+        query: Document = owned_by(crawler) | (
+            {"type": re.compile(f"^{re.escape(type)}$", re.I)} if type else {}
+        )
         if after:
             query["_id"]["$gte"] = owned_id(crawler, f"{after}!")
         sightings = map(_decode, streamed(self._entities.find(query).sort("_id")))
@@ -65,13 +68,15 @@ class Entities:
         return self._entities.count_documents(_from(crawler, source, stale))
 
     @reports_outages
-    def stale_pages(self, crawler: str, source: str) -> list[str]:
-        found = self._entities.find(_from(crawler, source, stale=True), ["url"])
+    def pages_of(self, crawler: str, source: str, *, stale: bool) -> list[str]:
+        found = self._entities.find(_from(crawler, source, stale), ["url"])
         return list({document["url"] for document in found})
 
     @reports_outages
-    def delete_stale(self, crawler: str, source: str) -> None:
-        self._entities.delete_many(_from(crawler, source, stale=True))
+    def delete_stale(self, crawler: str, source: str, urls: Sequence[str]) -> None:
+        for start in range(0, len(urls), 1000):
+            on_pages = _on(crawler, urls[start : start + 1000])
+            self._entities.delete_many(on_pages | {"source": source, "stale": True})
 
     @reports_outages
     def delete_all(self, crawler: str) -> None:

@@ -54,22 +54,37 @@ class Executions:
                 return latest
             if (fast := self.unfinished_of(crawler)) and fast.is_fast:
                 self.end(fast.id, State.CANCELLED)  # A fast pass gives way.
-            fields: Document = {"_id": execution_id, "kind": "full", "number": latest.number + 1 if latest else 1}
+            fields: Document = {
+                "_id": execution_id,
+                "kind": "full",
+                "number": latest.number + 1 if latest else 1,
+            }
             fields |= {"retries": retries, "private_hosts": list(private_hosts), "turn": turn}
-            if started := self._insert(crawler, fields | _reservation(attached)) or self.get(execution_id):
+            if started := self._insert(crawler, fields | _reservation(attached)) or self.get(
+                execution_id
+            ):
                 return started
 
     @reports_outages
-    def start_fast(self, crawler: Crawler, full: Execution, *, retries: int, with_sitemaps: bool) -> Execution | None:
+    def start_fast(
+        self, crawler: Crawler, full: Execution, *, retries: int, with_sitemaps: bool
+    ) -> Execution | None:
         """None if another execution has started meanwhile."""
         same_urls = crawler.url_list == full.crawler.url_list
-        fields: Document = {"_id": secrets.token_hex(6), "kind": "fast", "number": full.number, "turn": None}
+        fields: Document = {
+            "_id": secrets.token_hex(6),
+            "kind": "fast",
+            "number": full.number,
+            "turn": None,
+        }
         fields |= {"retries": retries, "reads_sitemaps": with_sitemaps and same_urls}
         fields |= {"private_hosts": list(full.private_hosts if same_urls else ())}
         return self._insert(crawler, fields | _reservation(attached=False))
 
     def _insert(self, crawler: Crawler, fields: Document) -> Execution | None:
-        last = self._executions.find_one({"crawler.id": crawler.id}, ["serial", "number"], sort=[("serial", -1)])
+        last = self._executions.find_one(
+            {"crawler.id": crawler.id}, ["serial", "number"], sort=[("serial", -1)]
+        )
         if fields["number"] != (last["number"] if last else 0) + (fields["kind"] == "full"):
             return None  # A whole execution has passed since the caller looked.
         document = fields | {

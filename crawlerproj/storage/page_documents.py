@@ -24,7 +24,11 @@ _STORED_ANEW = (Outcome.NEW, Outcome.CHANGED)
 
 def new_document(crawler: str, page: Page) -> Document:
     row = page.row
-    document = {"_id": owned_id(crawler, row.url), "first_seen_at": row.at, **_fields(crawler, page)}
+    document = {
+        "_id": owned_id(crawler, row.url),
+        "first_seen_at": row.at,
+        **_fields(crawler, page),
+    }
     if row.outcome in _STORED_ANEW:
         change = (page.serial, row.outcome, row.hash, row.at)
         document |= {"unprocessed_for": crawler, "unprocessed_since": row.at}

@@ -50,10 +50,23 @@ class Pages:
         return []
 
     @reports_outages
+    def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
+        """The serial of the execution, for those whose latest fetch was usable."""
+        serials = {}
+        for start in range(0, len(urls), 1000):
+            ids = [owned_id(crawler, url) for url in urls[start : start + 1000]]
+            query = {"_id": {"$in": ids}, "row.outcome": {"$in": list(USABLE)}}
+            for page in self._pages.find(query, ["row.url", "version"]):
+                serials[page["row"]["url"]] = page["version"] // 2
+        return serials
+
+    @reports_outages
     def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
         """Of the URLs that have been tasks; and those that gave no page, and would not again."""
         depths, dead = {}, set()
-        for page in self._pages.find(owned_by(crawler), ["row.url", "row.depth", "row.outcome", "row.error"]):
+        for page in self._pages.find(
+            owned_by(crawler), ["row.url", "row.depth", "row.outcome", "row.error"]
+        ):
             row = page["row"]
             depths[row["url"]] = row["depth"]
             if row["outcome"] not in USABLE and row["error"] != Error.TRANSIENT:
@@ -65,7 +78,11 @@ class Pages:
         after = owned_id(crawler, "")
         while True:
             query = {"_id": {"$gt": after, "$lt": f"{crawler}!"}, "body": {"$exists": True}}
-            found = self._pages.find(query, None if with_links else WITHOUT_LINKS).sort("_id").limit(500)
+            found = (
+                self._pages.find(query, None if with_links else WITHOUT_LINKS)
+                .sort("_id")
+                .limit(500)
+            )
             if not (batch := list(streamed(found))):
                 return
             yield from map(decode_page, batch)

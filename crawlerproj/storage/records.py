@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from crawlerproj.model.execution import Execution, Summary, Tally
+from crawlerproj.storage.analyses import Analyses
 from crawlerproj.storage.bodies import Bodies
 from crawlerproj.storage.changes import Changes
 from crawlerproj.storage.claims import Claims
@@ -10,12 +11,11 @@ from crawlerproj.storage.crawlers import Crawlers
 from crawlerproj.storage.database import open_database
 from crawlerproj.storage.entities import Entities
 from crawlerproj.storage.executions import Executions
-from crawlerproj.storage.analyses import Analyses
-from crawlerproj.storage.revisits import Revisits
 from crawlerproj.storage.links import Links
 from crawlerproj.storage.marks import Marks
 from crawlerproj.storage.pages import Pages
 from crawlerproj.storage.removals import Removals
+from crawlerproj.storage.revisits import Revisits
 from crawlerproj.storage.rows import Rows
 from crawlerproj.storage.sitemaps import SitemapNotes
 from crawlerproj.storage.texts import Texts
@@ -58,7 +58,14 @@ class Records:
         executions = self.executions.ids_of_all(crawler)
         for execution in executions:
             self.delete_rows(execution)
-        for store in (self.pages, self.bodies, self.texts, self.entities, self.changes, self.analyses):
+        for store in (
+            self.pages,
+            self.bodies,
+            self.texts,
+            self.entities,
+            self.changes,
+            self.analyses,
+        ):
             store.delete_all(crawler)
         for execution in executions:
             self.executions.delete(execution)

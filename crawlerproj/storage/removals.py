@@ -14,7 +14,16 @@ from crawlerproj.storage.database import Database, Document, owned_by, owned_id,
 from crawlerproj.storage.page_documents import decode_row, marking
 
 _STORED: Document = {"body": {"$exists": True}}
-_OF_THE_BODY = ("content", "answer", "body", "earlier", "held_in", "history", "revisit_for", "revisit_at")
+_OF_THE_BODY = (
+    "content",
+    "answer",
+    "body",
+    "earlier",
+    "held_in",
+    "history",
+    "revisit_for",
+    "revisit_at",
+)
 
 
 class Removals:

@@ -1,5 +1,6 @@
 """When a crawler's stored pages are due in a fast pass."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -17,14 +18,18 @@ class Revisits:
 
     @reports_outages
     def soonest(self, crawler: str) -> datetime | None:
-        page = self._pages.find_one({"revisit_for": crawler}, ["revisit_at"], sort=[("revisit_at", 1)])
+        page = self._pages.find_one(
+            {"revisit_for": crawler}, ["revisit_at"], sort=[("revisit_at", 1)]
+        )
         return page["revisit_at"] if page else None
 
     @reports_outages
     def make_due(self, crawler: str, at: datetime) -> None:
         """Those that were stored before the crawler had a fast crawl, or under a slower one."""
-        query = owned_by(crawler) | {"body": {"$exists": True}}
-        self._pages.update_many(query, {"$set": {"revisit_for": crawler}, "$min": {"revisit_at": at}})
+        query = owned_by(crawler) | {"content.content_type": re.compile("^(?!image/)")}
+        self._pages.update_many(
+            query, {"$set": {"revisit_for": crawler}, "$min": {"revisit_at": at}}
+        )
 
     @reports_outages
     def take_for(self, execution: Execution, most: int) -> list[Task]:
@@ -33,9 +38,13 @@ class Revisits:
         due = self._pages.find(mine | {"revisit_at": {"$lte": execution.created_at}}, [])
         ids = [page["_id"] for page in due.sort("revisit_at").limit(most)]
         for start in range(0, len(ids), 1000):
-            self._pages.update_many({"_id": {"$in": ids[start : start + 1000]}}, {"$set": {"revisit_at": later}})
+            self._pages.update_many(
+                {"_id": {"$in": ids[start : start + 1000]}}, {"$set": {"revisit_at": later}}
+            )
         taken = self._pages.find(mine | {"revisit_at": later}, ["row.url", "row.depth", "trail"])
-        return [Task(page["row"]["url"], page["row"]["depth"], trail=page["trail"]) for page in taken]
+        return [
+            Task(page["row"]["url"], page["row"]["depth"], trail=page["trail"]) for page in taken
+        ]
 
     @reports_outages
     def last_visits(self, crawler: str, urls: Sequence[str]) -> dict[str, float]:

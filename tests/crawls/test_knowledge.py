@@ -13,6 +13,7 @@ from crawlerproj import BadInput, Client, NotFound
 from tests.support.document_files import docx, pdf, saved
 from tests.support.knowledge import STORES, client_of, save, stores
 from tests.support.packs import bodies_in
+from tests.support.servers import free_port
 from tests.support.site import Says, html, unlabelled
 
 
@@ -96,9 +97,16 @@ def test_a_connector_follows_the_site_but_not_a_redesign(cli, client, serve):
     assert (names(), client.search(cli.name, "bern")) == ({"a": "Leeds", "c": "Graz Mitte"}, [])
     assert {entity["id"] for entity in client.entities(cli.name)} == {ids["a"], ids["c"]}
 
-    site.routes["/stores/1"] = "<div class=shop>Leeds</div>"
-    assert "matches nothing any more; its 2 entities are kept" in cli.crawl(site.url).stderr
-    assert len(names()) == 2
+    site.routes["/stores/2"] = stores(e="Oslo")
+    cli.crawl(site.url)
+    # A page that could not be read is no sign that the connector still works.
+    site.routes |= {"/stores/1": "<div class=shop>Leeds</div>", "/stores/2": Says(status=500)}
+    warned = cli.crawl(site.url, "--retries", "0").stderr
+    assert "matches nothing any more; its 2 entities are kept" in warned and len(names()) == 3
+    site.routes["/stores/2"] = stores(e="Oslo")
+    save(cli, site.url, STORES.replace("li.store", "li[data-code=e]"))
+    cli.crawl(site.url)
+    assert names() == {"e": "Oslo"}
 
     save(cli, site.url)  # Without the connector, though no page changes.
     cli.crawl(site.url)
@@ -142,12 +150,14 @@ def test_exports_open_elsewhere_and_images_are_stored_when_asked(cli, client, se
     assert ",'-Lamp" in table
 
 
-def test_webhooks_are_signed_ordered_and_retried(cli, client, serve):
+def test_webhooks_are_signed_ordered_and_retried_though_search_is_down(cli, client, serve):
     site = serve({"/": html("Home", "/a"), "/a": html("A")})
     hook = serve({"/hook": lambda asked: Says(status=500 if asked.nth == 1 else 204)})
     save(cli, site.url, f'webhook = {{ url = "{hook.origin}/hook", secret_env = "HOOK" }}')
-    cli.env["HOOK"] = "s3cret"
-    summary = cli.crawl(site.url).summary
+    cli.env |= {"HOOK": "s3cret", "SEARCH_URL": f"http://127.0.0.1:{free_port()}"}
+    report = cli.crawl(site.url)
+    assert "SEARCH_URL" in report.stderr and "Retrying" not in report.stderr
+    summary = report.summary
     for asked in hook.log:
         signature = hmac.new(b"s3cret", asked.body, hashlib.sha256).hexdigest()
         assert asked.headers["x-crawlerproj-signature"] == f"sha256={signature}"
