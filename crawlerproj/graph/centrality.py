@@ -4,7 +4,7 @@ Effort is counted in steps (about one edge read), not in seconds, so every run g
 """
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import dijkstra
 
 from crawlerproj.graph.structure import Floats, Ints
@@ -13,30 +13,52 @@ MOST_STEPS = 2_500_000_000
 _WORD = 64
 _LEVEL_STEPS = 10_000  # What the calls into numpy cost, however little they do.
 _PUSH_STEPS = 8  # A scattered write, beside a read in order.
+_PAIR_STEPS = 400  # Pairs take memory: this allows about 6 million.
+_MOST_RADIUS = 64
 
 
 def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
     """The centralities and whether they are exact, which they are if the steps suffice."""
     linking = np.flatnonzero(np.diff(matrix.indptr))
     order = np.random.default_rng(0).permutation(linking)
-    search, done = Search(matrix), 0
-    far = np.zeros(matrix.shape[0])
-    while done < len(order) and (not done or search.steps < most_steps):
-        far += search.beyond_neighbours(order[done : done + _WORD])
+    search, done = Search(matrix), _WORD
+    far = search.beyond(1, order[:done])
+    near, within, radius = search.incoming.astype(float), matrix, 1
+    if search.steps * len(order) / _WORD > most_steps:
+        # A near source weighs much and is seldom drawn, so those are counted, not sampled.
+        near, within, radius = _surroundings(matrix, most_steps / _PAIR_STEPS)
+        if radius > 1:
+            far = search.beyond(radius, order[:done])
+    while done < len(order) and search.steps < most_steps:
+        far += search.beyond(radius, order[done : done + _WORD])
         done += _WORD
     exact = done >= len(order)
     if not exact:
-        # Direct links are known, so the sample only has to stand for each node's strangers.
-        far *= _strangers(matrix, linking) / np.maximum(_strangers(matrix, order[:done]), 1)
+        far *= _strangers(within, linking) / np.maximum(_strangers(within, order[:done]), 1)
     # Rounded, so that the order of the additions breaks no tie.
-    return np.round(search.incoming + far, 8), exact
+    return np.round(near + far, 8), exact
 
 
-def _strangers(matrix: csr_array, nodes: Ints) -> Floats:
-    """For each node, how many others among `nodes` do not link to it."""
-    among = np.zeros(matrix.shape[0])
+def _surroundings(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
+    """The sums up to the largest distance that is cheap, the pairs within it, and that distance."""
+    size, outgoing = matrix.shape[0], np.diff(matrix.indptr)
+    links, itself = matrix.astype(bool), eye_array(size, dtype=bool, format="csr")
+    within, rim, radius = links, links, 1
+    sums = np.bincount(links.indices, minlength=size).astype(float)
+    while rim.nnz and radius < _MOST_RADIUS:
+        if within.nnz + outgoing[rim.indices].sum() > most_pairs:
+            break
+        rim = (rim @ links > within) > itself
+        within, radius = within + rim, radius + 1
+        sums += np.bincount(rim.indices, minlength=size) / radius
+    return sums, within, radius
+
+
+def _strangers(within: csr_array, nodes: Ints) -> Floats:
+    """For each node, how many others among `nodes` are not near it."""
+    among = np.zeros(within.shape[0])
     among[nodes] = 1
-    strangers: Floats = len(nodes) - among - among @ matrix
+    strangers: Floats = len(nodes) - among - among @ within
     return strangers
 
 
@@ -55,20 +77,20 @@ class Search:
         self._single_steps = matrix.nnz + 12 * self._size
         self._deep = False
 
-    def beyond_neighbours(self, starts: Ints) -> Floats:
-        """For each node, the sum of 1 / distance from those starts that are 2 or more away."""
-        if not self._deep and (sums := self._together(starts)) is not None:
+    def beyond(self, radius: int, starts: Ints) -> Floats:
+        """For each node, the sum of 1 / distance from those starts further than `radius`."""
+        if not self._deep and (sums := self._together(radius, starts)) is not None:
             return sums
         self._deep = True
         sums = np.zeros(self._size)
         for first in range(0, len(starts), 8):
             distances = dijkstra(self._matrix, indices=starts[first : first + 8])
-            distances[distances < 2] = np.inf
+            distances[distances <= radius] = np.inf
             sums += np.reciprocal(distances).sum(axis=0)
         self.steps += len(starts) * self._single_steps
         return sums
 
-    def _together(self, starts: Ints) -> Floats | None:
+    def _together(self, radius: int, starts: Ints) -> Floats | None:
         """None if the graph is so deep that one compiled search for each start costs less."""
         give_up = self.steps + _WORD * self._single_steps
         sums, seen = np.zeros(self._size), np.zeros(self._size, dtype=np.int64)
@@ -77,7 +99,7 @@ class Search:
             if self.steps > give_up:
                 return None
             seen[nodes] |= bits
-            if distance > 1:
+            if distance > radius:
                 sums[nodes] += np.bitwise_count(bits.view(np.uint64)) / distance
             nodes, bits = self._spread(nodes, bits)
             bits &= ~seen[nodes]

@@ -86,6 +86,19 @@ def test_a_sample_is_close_and_repeats_whatever_the_order_of_pages():
     assert again.centrality.tolist() == sampled.centrality.tolist()
 
 
+def test_counting_the_near_nodes_improves_the_sample_of_a_deep_graph(monkeypatch):
+    graph = graph_of({f"{n:04}": [f"{n + 1:04}", f"{n - 1:04}"] for n in range(3000)})
+    one_side = np.cumsum([0, *(1 / np.arange(1, 3000))])
+
+    def worst_error():
+        found = analyse(graph, most_steps=20_000_000)
+        return abs(found.centrality / (one_side + one_side[::-1]) - 1).max()
+
+    counted = worst_error()
+    monkeypatch.setattr("crawlerproj.graph.centrality._MOST_RADIUS", 1)
+    assert 0 < counted < worst_error() / 2
+
+
 def test_redirects_are_folded_and_loops_and_repeats_go():
     redirects = {"2": "b", "1": "2", "3": "1", "x": "y", "y": "x", "z": "x", "4": "a", "5": "n"}
     redirects |= {"c": "6", "6": "c"}  # Stored all the same, as after a cookie check.
