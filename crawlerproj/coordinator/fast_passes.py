@@ -52,7 +52,7 @@ def consider_a_pass(
         )
         return None
     execution = records.executions.start_fast(
-        crawler, full, retries=_RETRIES, with_sitemaps=sitemaps_at <= now
+        records.within_caps(crawler), full, retries=_RETRIES, with_sitemaps=sitemaps_at <= now
     )
     done = {"sitemaps_at": now} if execution and execution.reads_sitemaps else {}
     records.crawlers.plan_a_pass(crawler, now + least / 2, primed_at=now, **done)

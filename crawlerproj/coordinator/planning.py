@@ -31,7 +31,7 @@ def plan_for(records: Records, crawler: Crawler) -> Plan:
 def planned_seeds(
     records: Records, execution: Execution, plan: Plan, starts: list[Task]
 ) -> list[Task]:
-    """Start URLs are outside any allowance, so sites take turns, in case the limit cuts them off."""
+    """Start URLs are outside any allowance, so their sites take turns at the limit."""
     by_site: defaultdict[str, list[Task]] = defaultdict(list)
     for task in starts:
         by_site[site_of(task.url)].append(task)
@@ -49,7 +49,7 @@ def planned_seeds(
 async def pass_on_what_is_left(
     frontier: Frontier, records: Records, execution: Execution, standing: Standing
 ) -> None:
-    """With nothing left, one spare is offered all the same: its refusal tells why the crawl ends."""
+    """With nothing left, one spare is offered anyway: its refusal tells why the crawl ends."""
     options = execution.crawler.options
     plan = await to_thread(plan_for, records, execution.crawler)
     hungry = await frontier.hungry_sites(execution.id)

@@ -1,7 +1,7 @@
 """Starts an execution in MongoDB. Reconciling gives it a frontier."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,6 +17,7 @@ from crawlerproj.network.names import look_up
 from crawlerproj.policy.addresses import Address, private_hosts
 from crawlerproj.policy.retry import ATTACHED_RETRIES, DETACHED_RETRIES
 from crawlerproj.policy.urls import literal_address, site_of
+from crawlerproj.services.sealing import secrets_of
 
 _MOST_HOSTS_LOOKED_UP = 200
 
@@ -46,13 +47,12 @@ def start_execution(
     backends: Backends, crawler: Crawler, *, attached: bool, scrapyd_job: str | None = None
 ) -> Start:
     """Start an execution of the crawler, or resume its unfinished one."""
-    executions = backends.records.executions
+    executions, crawler = backends.records.executions, backends.records.within_caps(crawler)
     execution = executions.latest(crawler)
     resumed = execution is not None and not execution.state.ended
     if attached:
-        check_means(
-            (execution.crawler if execution and resumed else crawler).options, backends.settings
-        )
+        running = execution.crawler if execution and resumed else crawler
+        check_means(running.options, backends.settings, secrets_of(running, backends.settings))
     if execution is None or not resumed:
         execution = new_execution(backends, crawler, attached=attached)
     else:
@@ -72,16 +72,20 @@ def new_execution(
     retries = crawler.options.retries
     if retries is None:
         retries = ATTACHED_RETRIES if attached else DETACHED_RETRIES
-    hosts = private_hosts(_start_addresses(backends.records.crawlers.urls(crawler)))
+    crawler = backends.records.within_caps(crawler)
+    starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
+    hosts = private_hosts(_start_addresses(starts))
     return backends.records.executions.start(
         crawler, retries=retries, private_hosts=hosts, attached=attached, turn=turn
     )
 
 
-def check_means(options: Options, settings: Settings) -> None:
+def check_means(
+    options: Options, settings: Settings, secrets: Mapping[str, str] = os.environ
+) -> None:
     """Raise unless this process has the secrets and the browser that a crawler needs."""
     if options.auth:
-        options.auth.request_headers(os.environ)
+        options.auth.request_headers(secrets)
     if options.render is not Render.NEVER:
         from crawlerproj.browser import ready_chromium
 

@@ -4,7 +4,7 @@ from scrapy import Request
 
 from crawlerproj.items import Concluded, call_of
 from crawlerproj.network.names import addresses_of
-from crawlerproj.policy.addresses import may_be_private
+from crawlerproj.policy.addresses import private_for
 from crawlerproj.policy.neighbours import Neighbours
 from crawlerproj.policy.urls import literal_address, site_of
 from crawlerproj.scheduling.errand import Errand
@@ -18,7 +18,7 @@ class AddressMiddleware:
 
     async def process_request(self, request: Request) -> None:
         call, site = call_of(request), site_of(request.url)
-        call.private_allowed = may_be_private(site, call.run.execution.private_hosts)
+        call.private_allowed = private_for(site, call.run.execution, call.dispatcher.settings)
         if isinstance(call, Errand):
             if call.visit.sent_at and not call.visit.private_allowed:
                 call.private_allowed = False  # A public page's script stays out.

@@ -1,7 +1,6 @@
 """Sends a crawler's credentials to its own origins, and stops when they are refused."""
 
 import contextlib
-import os
 from typing import Self
 
 from scrapy import Request
@@ -39,7 +38,7 @@ class CredentialsMiddleware:
                 call.put_back()
                 raise Concluded
         try:
-            request.headers.update(auth.request_headers(os.environ))
+            request.headers.update(auth.request_headers(call.secrets))
         except SecretMissing as error:
             raise Ended(permanent(Reason.LOGIN, f"{error} for the worker")) from None
 

@@ -1,6 +1,5 @@
 """Logs in by a form before a site's first page, and again whenever the site asks for it."""
 
-import os
 import random
 from typing import Self
 
@@ -92,7 +91,7 @@ class _Login:
         """Raises BadInput for what no retry would mend."""
         auth, session, visit = self._auth, self._session, self._visit
         assert auth.login_url is not None
-        password = auth.password(os.environ)
+        password = auth.password(visit.secrets)
         if session.in_doubt and not await self._a_witness_bounces():
             session.carry_on(visit.now())
             return

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
@@ -214,7 +214,7 @@ def _is_on(switch: object) -> bool:
     return str(switch).lower() in ("true", "1", "yes", "on")
 
 
-FLAGS = {key: field for key, field in Options.model_fields.items() if key not in TABLES}
+FLAGS = {key: info for key, info in Options.model_fields.items() if key not in TABLES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,6 +227,8 @@ class CrawlerSpec:
     options: Options
     name_was_chosen: bool = True
     keeps_tables: bool = False  # It comes from where they cannot be given, so the saved ones stay.
+    api_made: bool = False
+    sealed: str | None = None
 
     @property
     def url_list(self) -> str:
@@ -242,6 +244,8 @@ class Crawler:
     first_url: str
     url_count: int
     options: Options
+    api_made: bool = False  # Last saved through the API, so caps and ALLOWED_NETWORKS bind it.
+    sealed: str | None = field(default=None, repr=False)  # Its secrets, if they came that way.
 
     @property
     def label(self) -> str:

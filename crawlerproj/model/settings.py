@@ -5,6 +5,8 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from functools import cache
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Self
 
@@ -43,6 +45,15 @@ class Settings(FleetSettings, frozen=True):
         None,
         description="`s3://bucket/prefix` (boto3's usual credentials and `AWS_ENDPOINT_URL`) "
         "or a folder. Unset: a folder under the home.",
+    )
+    allowed_networks: str | None = Field(
+        None, description="Comma-separated private CIDRs that API-made crawlers may reach."
+    )
+    secret_key: str | None = Field(
+        None,
+        repr=False,
+        description="Encrypts the secrets that come by the API; at least 32 random characters, the "
+        "same on every machine. Unset: `secret.key` under the home.",
     )
     search_url: str | None = Field(
         None,
@@ -169,6 +180,22 @@ class Settings(FleetSettings, frozen=True):
         _ = self.proxy  # Not a field's validator, whose error would quote the password.
         return self
 
+    @property
+    def networks_for_brands(self) -> tuple[IPv4Network | IPv6Network, ...]:
+        return _networks(self.allowed_networks or "")
+
+    @field_validator("allowed_networks")
+    @classmethod
+    def _lists_networks(cls, value: str) -> str:
+        _networks(value)
+        return value
+
+    @model_validator(mode="after")
+    def _key_is_long(self) -> Self:
+        if self.secret_key and len(self.secret_key) < 32:
+            raise ValueError("SECRET_KEY must have at least 32 characters")
+        return self
+
     @field_validator("contact_url")
     @classmethod
     def _fits_a_header(cls, value: str) -> str:
@@ -181,6 +208,11 @@ class Settings(FleetSettings, frozen=True):
         if self.quota_floor_share + self.quota_oldest_share + self.quota_first_run_share > 1.0001:
             raise ValueError("the three QUOTA_*_SHARE settings add up to more than 1")
         return self
+
+
+@cache
+def _networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
+    return tuple(ip_network(word, strict=False) for word in text.replace(",", " ").split())
 
 
 def full_path(path: Path | str) -> Path:

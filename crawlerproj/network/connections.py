@@ -18,7 +18,7 @@ from crawlerproj.model.settings import Settings
 from crawlerproj.network.connector import Connector, ProxyFailure, refusal, verifying_context
 from crawlerproj.network.framing import LenientProtocol
 from crawlerproj.network.names import addresses_of
-from crawlerproj.policy.addresses import may_connect
+from crawlerproj.policy.addresses import Private, may_connect
 from crawlerproj.policy.robots import user_agent
 
 
@@ -35,7 +35,7 @@ class Pools:
     def __init__(self, settings: Settings) -> None:
         self._user_agent = user_agent(settings.contact_url)
         self._proxy = settings.proxy
-        self._pools: dict[bool, aiohttp.ClientSession] = {}
+        self._pools: dict[Private, aiohttp.ClientSession] = {}
 
     def request(
         self,
@@ -44,7 +44,7 @@ class Pools:
         headers: Sequence[tuple[str, str]],
         body: bytes,
         *,
-        private_allowed: bool,
+        private_allowed: Private,
         verify_tls: bool,
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """Exactly one request: it is never repeated, and no redirect is followed."""
@@ -63,7 +63,7 @@ class Pools:
         for pool in self._pools.values():
             await pool.close()
 
-    def _pool(self, private_allowed: bool) -> aiohttp.ClientSession:
+    def _pool(self, private_allowed: Private) -> aiohttp.ClientSession:
         if private_allowed not in self._pools:
             self._pools[private_allowed] = _open_pool(
                 private_allowed=private_allowed, user_agent=self._user_agent
@@ -72,7 +72,12 @@ class Pools:
 
     @asynccontextmanager
     async def _through(
-        self, proxy: Proxy, method: str, target: URL, options: dict[str, Any], private_allowed: bool
+        self,
+        proxy: Proxy,
+        method: str,
+        target: URL,
+        options: dict[str, Any],
+        private_allowed: Private,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         for address in await addresses_of(target.raw_host or ""):
             if not may_connect(address, private_allowed=private_allowed):  # The proxy picks any.
@@ -104,8 +109,8 @@ def _is_the_proxys_own(reply: aiohttp.ClientResponse) -> bool:
     return reply.status == 407 or (reply.status >= 400 and says_so)
 
 
-def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSession:
-    """A pool is never shared between the two rules: an open connection is not checked again."""
+def _open_pool(*, private_allowed: Private, user_agent: str) -> aiohttp.ClientSession:
+    """A pool is never shared between rules: an open connection is not checked again."""
 
     def open_socket(target: tuple[Any, ...]) -> socket.socket:
         family, kind, protocol, _, (address, *_) = target
@@ -136,7 +141,7 @@ def _open_pool(*, private_allowed: bool, user_agent: str) -> aiohttp.ClientSessi
 class _Resolver(aiohttp.ThreadedResolver):
     """Leaves out forbidden addresses, so that a refusal is not mistaken for a failed connection."""
 
-    def __init__(self, private_allowed: bool) -> None:
+    def __init__(self, private_allowed: Private) -> None:
         super().__init__()
         self._private_allowed = private_allowed
 

@@ -46,7 +46,10 @@ def next_jobs(backends: Backends, crawler: Crawler) -> list[dict[str, object]]:
     for url in backends.records.crawlers.urls(crawler):
         starts.setdefault(site_of(url).removeprefix("www."), []).append(url)
     jobs: list[dict[str, object]] = []
-    for job in sorted(plan_for(backends.records, crawler).jobs, key=lambda job: -job.budget):
+    for job in sorted(
+        plan_for(backends.records, backends.records.within_caps(crawler)).jobs,
+        key=lambda job: -job.budget,
+    ):
         urls = [page.url for page in job.pages] or starts.get(job.site, [])
         jobs.append(
             {"site": site_of(urls[0]) if urls else job.site, "budget": job.budget, "urls": urls}

@@ -1,20 +1,26 @@
 """The address rule: which IP addresses a crawl may connect to."""
 
-from collections.abc import Collection, Mapping, Sequence
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from collections.abc import Mapping, Sequence
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+
+from crawlerproj.model.execution import Execution
+from crawlerproj.model.settings import Settings
 
 Address = IPv4Address | IPv6Address
+Private = bool | tuple[IPv4Network | IPv6Network, ...]  # All private addresses, none, or these.
 EVERY_HOST = "*"
 
 _EC2_METADATA_V6 = ip_address("fd00:ec2::254")
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def may_connect(address: Address, *, private_allowed: bool) -> bool:
+def may_connect(address: Address, *, private_allowed: Private) -> bool:
     address = _unwrapped(address)
     if address.is_link_local or address.is_multicast or address == _EC2_METADATA_V6:
         return False
-    return private_allowed or not _is_private(address)
+    if private_allowed is True or not _is_private(address):
+        return True
+    return any(address in network for network in private_allowed or ())
 
 
 def private_hosts(start_hosts: Mapping[str, Sequence[Address]]) -> tuple[str, ...]:
@@ -32,8 +38,10 @@ def private_hosts(start_hosts: Mapping[str, Sequence[Address]]) -> tuple[str, ..
     return (EVERY_HOST,) if private and len(private) == len(start_hosts) else tuple(private)
 
 
-def may_be_private(host: str, private_hosts: Collection[str]) -> bool:
-    return EVERY_HOST in private_hosts or host in private_hosts
+def private_for(host: str, execution: Execution, settings: Settings) -> Private:
+    if execution.crawler.api_made:
+        return settings.networks_for_brands
+    return EVERY_HOST in execution.private_hosts or host in execution.private_hosts
 
 
 def _is_private(address: Address) -> bool:

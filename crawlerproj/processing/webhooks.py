@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import hmac
 import json
-import os
 import random
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import takewhile
 
@@ -14,11 +14,12 @@ from crawlerproj.model.change import Change
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.execution import iso
 from crawlerproj.model.secrets import SecretMissing, secret
-from crawlerproj.policy.addresses import may_be_private
+from crawlerproj.policy.addresses import Private, private_for
 from crawlerproj.policy.pace import LONGEST_PATIENCE_S, retry_after_s
 from crawlerproj.policy.retry import retry_wait_s
 from crawlerproj.policy.urls import site_of
 from crawlerproj.processing.claim import claimed
+from crawlerproj.services.sealing import secrets_of
 
 SIGNATURE_HEADER = "X-Crawlerproj-Signature"
 _CHANGES_AT_ONCE = 100
@@ -69,13 +70,17 @@ def _send(backends: Backends, crawler: Crawler, message: dict[str, object]) -> N
     webhook, body = crawler.options.webhook, json.dumps(message).encode()
     assert webhook is not None
     try:
-        key = secret(webhook.secret_env, os.environ).encode(errors="surrogateescape")
+        key = secret(webhook.secret_env, secrets_of(crawler, backends.settings)).encode(
+            errors="surrogateescape"
+        )
     except SecretMissing as error:
         raise NotDelivered(str(error)) from None
     signature = f"sha256={hmac.new(key, body, hashlib.sha256).hexdigest()}"
     headers = [("Content-Type", "application/json"), (SIGNATURE_HEADER, signature)]
     latest = backends.records.executions.latest(crawler)
-    private = latest is not None and may_be_private(site_of(webhook.url), latest.private_hosts)
+    private = latest is not None and private_for(
+        site_of(webhook.url), replace(latest, crawler=crawler), backends.settings
+    )
     asyncio.run(_post(backends, webhook.url, headers, body, private_allowed=private))
 
 
@@ -85,7 +90,7 @@ async def _post(
     headers: list[tuple[str, str]],
     body: bytes,
     *,
-    private_allowed: bool,
+    private_allowed: Private,
 ) -> None:
     from crawlerproj.network.connections import Pools  # Most crawlers have no webhook.
     from crawlerproj.network.failures import FAILURES, verdict_on

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from crawlerproj.policy.addresses import Private
 from crawlerproj.scheduling.lane import Lane
+from crawlerproj.services.sealing import secrets_of
 
 if TYPE_CHECKING:
     from crawlerproj.scheduling.dispatcher import Dispatcher
@@ -21,11 +24,18 @@ class Call(ABC):
         self.url = url
         self.sent_at: float | None = None
         self.status: int | None = None
-        self.private_allowed = False
+        self.private_allowed: Private = False
         self.cookie_set = False
         self.deadline: asyncio.Timeout | None = None  # While its request is open.
         self.aborted = False
         self.until_concluded = ExitStack()
+
+    @property
+    def secrets(self) -> Mapping[str, str]:
+        """Raises SecretMissing."""
+        if self.run.secrets is None:
+            self.run.secrets = secrets_of(self.run.execution.crawler, self.dispatcher.settings)
+        return self.run.secrets
 
     def now(self) -> float:
         return self.dispatcher.clock.now()

@@ -30,6 +30,7 @@ class Dispatcher:
         holds_leases: Callable[[], bool],
         wake_engine: Callable[[], None],
     ) -> None:
+        self.settings = settings
         self.capacity = settings.concurrent_requests
         self.shares = Shares(
             settings.quota_floor_slots,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,7 @@ class Run:
         self.interval_s = 1 / self.options.rate if self.options.rate else 0.0
         self.own_origins = OwnOrigins(starts if self.options.auth else ())
         self.runs_errands = bool(self.options.auth) or self.options.render is not Render.NEVER
+        self.secrets: Mapping[str, str] | None = None
         self.copies = Copies()
         self.capped = False
         self.scope_revision = 0

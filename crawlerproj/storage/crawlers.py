@@ -53,7 +53,7 @@ class Crawlers:
                 f"a crawler named {spec.name} exists with other URLs ({known.first_url}). "
                 f"Choose a name with --name; --name {spec.name} replaces that one's URLs"
             )
-        options = spec.options
+        options, sealed = spec.options, spec.sealed
         if known and spec.keeps_tables:
             if known.options.auth and known.url_list != url_list:
                 raise BadInput(
@@ -63,6 +63,7 @@ class Crawlers:
             options = options.model_copy(
                 update={key: getattr(known.options, key) for key in TABLES}
             )
+            sealed = known.sealed
         crawler = Crawler(
             known.id if known else secrets.token_hex(6),
             spec.brand,
@@ -71,6 +72,8 @@ class Crawlers:
             spec.urls[0],
             len(spec.urls),
             options,
+            spec.api_made,
+            sealed,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)
@@ -174,4 +177,6 @@ def decode_crawler(document: Document) -> Crawler:
         document["first_url"],
         document["url_count"],
         Options.model_validate(document["options"]),
+        document["api_made"],
+        document["sealed"],
     )

@@ -99,7 +99,7 @@ class Executions:
             self._executions.insert_one(document)
         except DuplicateKeyError:
             return None
-        return self.get(document["_id"])
+        return self.get(fields["_id"])
 
     @reports_outages
     def unfinished_of(self, crawler: Crawler) -> Execution | None:

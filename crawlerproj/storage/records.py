@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.execution import Execution, Summary, Tally
 from crawlerproj.storage.analyses import Analyses
 from crawlerproj.storage.bodies import Bodies
+from crawlerproj.storage.brands import Brands
 from crawlerproj.storage.changes import Changes
 from crawlerproj.storage.claims import Claims
 from crawlerproj.storage.crawlers import Crawlers
@@ -37,11 +39,18 @@ class Records:
         self.changes = Changes(database)
         self.processing = Claims(database.processing)
         self.deliveries = Claims(database.deliveries)
+        self.brands = Brands(database)
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
+
+    def within_caps(self, crawler: Crawler) -> Crawler:
+        """As an execution of it runs. Caps may have changed since it was saved."""
+        if not crawler.api_made:
+            return crawler
+        return replace(crawler, options=self.brands.caps(crawler.brand).applied_to(crawler.options))
 
     def tally(self, execution: str) -> Tally:
         return replace(self.rows.count(execution), stored_bytes=self.bodies.stored_bytes(execution))
