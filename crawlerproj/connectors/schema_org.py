@@ -4,31 +4,30 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from crawlerproj.connectors.harvest import Harvest
+from crawlerproj.connectors.identities import Identities
 from crawlerproj.connectors.items import Graph, Item, Value, listed
 from crawlerproj.connectors.vocabulary import FAQ_TYPES, URN, inverse_of, is_value_type
-from crawlerproj.model.entity import JSON, SCHEMA_ORG, Entity, entity_id
+from crawlerproj.model.entity import JSON, SCHEMA_ORG, Entity
 
-_CODES = ("sku", "gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
-_NATURAL_KEYS = (*_CODES, "url", "name", "headline", "author")
-_TELLING_APART = ("name", "startDate", "address", "location", "author", "seller", "priceCurrency")
 _ENTITIES_INLINE = 2
 _DEEPEST_INLINE = 8
 
 
 def add_entities(graph: Graph, harvest: Harvest) -> None:
-    ids: dict[Item, str] = {}
+    identities = Identities(harvest.url)
+    ids = identities.ids
     links: list[tuple[Item, str, Item]] = []
     described = {v for item in graph.items for v in _items_in(item.properties.values())}
     # A value object that describes nothing else would be lost if it were no entity.
     tops = [r for r in graph.roots if _is_entity(r) or (_has_content(r) and r not in described)]
-    pending = deque(_identify(tops, harvest.url, ids))
+    pending = deque(identities.add(tops))
     while pending:
         parent = pending.popleft()
         if parent.type == "BreadcrumbList":
             continue  # Its items are other pages.
         for relation, value in parent.properties.items():
             children = list(_entities_in(value, harvest))
-            pending += _identify(children, f"{ids[parent]} {relation}", ids)
+            pending += identities.add(children, parent, relation)
             links += [(parent, relation, child) for child in children if child is not parent]
     references: defaultdict[str, dict[str, dict[str, None]]] = defaultdict(dict)
     for parent, relation, child in links:
@@ -70,48 +69,6 @@ def _entities_in(value: Value, harvest: Harvest) -> Iterator[Item]:
         else:
             harvest.spend(sum(len(listed(each)) for each in item.properties.values()))
             pending += list(_items_in(item.properties.values()))[::-1]
-
-
-def _identify(siblings: list[Item], scope: str, ids: dict[Item, str]) -> list[Item]:
-    """Give an id to those that have none yet, and return them."""
-    new = [item for item in dict.fromkeys(siblings) if item not in ids]
-    namesakes: defaultdict[tuple[str, ...], list[Item]] = defaultdict(list)
-    for item in new:
-        namesakes[_key(item, scope)].append(item)
-    assigned: dict[Item, str] = {}
-    for key, group in namesakes.items():
-        if key[1] == "@id" or (key[2] in _CODES and key[0] != "Offer") or _are_one(group):
-            assigned |= dict.fromkeys(group, entity_id(*key))
-            continue
-        positions: defaultdict[tuple[str, ...], int] = defaultdict(int)
-        for item in group:
-            marks = tuple(item.text(name) for name in _TELLING_APART)
-            position = positions[marks]
-            positions[marks] += 1
-            # The first of several that have no key keeps the id that it had alone.
-            extra = (*marks, str(position)) if position or any(marks) else ()
-            assigned[item] = entity_id(*key, *extra)
-    ids |= {item: assigned[item] for item in new}
-    return new
-
-
-def _key(item: Item, scope: str) -> tuple[str, ...]:
-    if item.address and not item.address.startswith("_:"):  # Blank nodes are numbered anew.
-        return item.type, "@id", item.address
-    for name in _NATURAL_KEYS:
-        if value := item.text(name):
-            return item.type, scope, name, value
-    return item.type, scope, ""
-
-
-def _are_one(group: list[Item]) -> bool:
-    """Whether they agree, as when JSON-LD and microdata describe one thing."""
-    stated: dict[str, str] = {}
-    for item in group:
-        for name in item.properties.keys() - {"description", "image"}:
-            if (text := item.text(name)) and stated.setdefault(name, text) != text:
-                return False
-    return bool(stated) or len(group) == 1
 
 
 def _fields(

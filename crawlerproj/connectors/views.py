@@ -6,6 +6,7 @@ from crawlerproj.connectors.vocabulary import INVERSES, URN
 from crawlerproj.model.entity import FAQ, JSON, SCHEMA_ORG, Entity
 
 _TITLES = ("name", "headline", "title", "question")
+_OF_THE_SITE = ("publisher", "isPartOf")  # Alike on every page.
 _NOT_WORDS = ("http://", "https://", "data:", "urn:")
 
 
@@ -14,7 +15,8 @@ def searchable(entity: Entity) -> tuple[str, str]:
     if entity.source == FAQ:
         return str(entity.fields["question"]), str(entity.fields["answer"])
     titles = (word for name in _TITLES for word in _words(entity.fields.get(name)))
-    words = dict.fromkeys(_words(entity.fields))
+    left_out = _OF_THE_SITE if entity.source == SCHEMA_ORG and entity.type != "Book" else ()
+    words = dict.fromkeys(_words({n: v for n, v in entity.fields.items() if n not in left_out}))
     title = next(titles, None)
     if title is None:
         title = entity.type if entity.source == SCHEMA_ORG else next(iter(words), entity.type)[:200]
