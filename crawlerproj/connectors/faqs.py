@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.connectors.harvest import Harvest
 from crawlerproj.connectors.items import Graph, Item, listed
 from crawlerproj.connectors.plain_text import text_from
+from crawlerproj.extract.boilerplate import Skipped, readings
 from crawlerproj.model.entity import FAQ, Entity, entity_id
 
 _LONGEST_QUESTION = 500
@@ -24,6 +25,13 @@ _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _WORD = re.compile(r"\w")
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _ASKING = ", ".join([*_LEVELS, "dt", "summary"])
+_ASKS_FOR_FEEDBACK = re.compile(
+    r"(?:(?:was|is|did you find) (?:this|that|it)|was the)"
+    r"(?: (?:page|article|answer|content|information|guide|post|section|topic))?"
+    r" (?:helpful|useful)(?: to you)?\W*|did this (?:help|answer your question)\W*",
+    re.IGNORECASE,
+)
+_PROSE_SIGN = re.compile("[,;&\u3001\uff0c\u060c]")
 _MENU_ROLES = ("navigation", "menu", "menubar", "contentinfo")
 
 
@@ -50,11 +58,17 @@ def add_marked_up(graph: Graph, harvest: Harvest) -> None:
 
 
 def add_written(tree: LexborHTMLParser, harvest: Harvest) -> None:
+    if not any(_question(node, harvest) for node in tree.css(_ASKING)):
+        return
+    tree = tree.clone()  # Finding the boilerplate strips tags.
+    _, boilerplate = next(readings(tree))
     asked = [(node, text) for node in tree.css(_ASKING) if (text := _question(node, harvest))]
     question_ids = {node.mem_id for node, _ in asked}
     for node, question in asked:
-        if not _is_out_of_place(node, question_ids, harvest):
-            _add(question, _answer(node, question_ids, harvest), harvest)
+        if _ASKS_FOR_FEEDBACK.fullmatch(question):
+            continue
+        if not _is_out_of_place(node, question_ids, boilerplate, harvest):
+            _add(question, _answer(node, question_ids, boilerplate, harvest), harvest)
 
 
 def _add(question: str, answer: str, harvest: Harvest) -> None:
@@ -82,18 +96,22 @@ def _question(node: LexborNode, harvest: Harvest) -> str | None:
     return found[1] if found and not _OPTIONAL_ARGUMENT.search(text) else None
 
 
-def _is_out_of_place(node: LexborNode, question_ids: set[int], harvest: Harvest) -> bool:
-    """In a menu or a footer, or merely the heading inside a <summary> or <dt>."""
+def _is_out_of_place(
+    node: LexborNode, question_ids: set[int], boilerplate: Skipped, harvest: Harvest
+) -> bool:
+    """In what surrounds the page's content, or merely the heading inside a <summary> or <dt>."""
     above = node.parent
     while above is not None and above.is_element_node:
         harvest.spend(2)
-        if above.mem_id in question_ids or _is_furniture(above):
+        if above.mem_id in question_ids or _is_furniture(above, boilerplate):
             return True
         above = above.parent
     return False
 
 
-def _answer(question: LexborNode, question_ids: set[int], harvest: Harvest) -> str:
+def _answer(
+    question: LexborNode, question_ids: set[int], boilerplate: Skipped, harvest: Harvest
+) -> str:
     tag = question.tag or ""
     links: list[str] = []
 
@@ -107,15 +125,14 @@ def _answer(question: LexborNode, question_ids: set[int], harvest: Harvest) -> s
     def skips(node: LexborNode) -> bool:
         if node.tag == "a":
             links.append(text_from(node.first_child, harvest)[0])
-        return node.tag == "button" or _is_icon(node) or _is_furniture(node)
+        return node.tag == "button" or _is_icon(node) or _is_furniture(node, boilerplate)
 
     # Accordions wrap the heading, and the answer follows the wrapper.
-    start = question
+    start = _last_term(question, harvest) if tag == "dt" else question
     for _ in range(_MOST_WRAPPERS + 1):
         answer, ended = text_from(start.next, harvest, skips, ends)
         if _WORD.search(answer):
-            is_menu = len(links) > 1 and _letters(answer) <= _letters("".join(links))
-            return "" if is_menu else answer
+            return "" if _is_menu(answer, links) else answer
         wrapper = start.parent
         if ended or tag not in _LEVELS or wrapper is None:
             break
@@ -123,6 +140,24 @@ def _answer(question: LexborNode, question_ids: set[int], harvest: Harvest) -> s
             break
         start = wrapper
     return ""
+
+
+def _last_term(term: LexborNode, harvest: Harvest) -> LexborNode:
+    """Terms in a row share the definition that follows them."""
+    node = term.next
+    while node is not None and (node.tag == "dt" or not node.is_element_node):
+        harvest.spend()
+        if node.tag == "dt":
+            term = node
+        node = node.next
+    return term
+
+
+def _is_menu(answer: str, links: list[str]) -> bool:
+    """Nothing but links, without even a comma between them."""
+    linked = "".join(links)
+    is_prose = len(_PROSE_SIGN.findall(answer)) > len(_PROSE_SIGN.findall(linked))
+    return len(links) > 1 and _letters(answer) <= _letters(linked) and not is_prose
 
 
 def _holder(node: LexborNode) -> int | None:
@@ -133,7 +168,9 @@ def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))
 
 
-def _is_furniture(node: LexborNode) -> bool:
+def _is_furniture(node: LexborNode, boilerplate: Skipped) -> bool:
+    if node.mem_id in boilerplate:
+        return True
     return node.tag in ("nav", "footer") or node.attrs.get("role") in _MENU_ROLES
 
 

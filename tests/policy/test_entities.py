@@ -58,6 +58,10 @@ def question(name, answer):
     "<h2>Why?<a href=#w>¶</a></h2><p>It is.<h3>So.</h3><script>x</script><h2>Next</h2>No",
     "<h3>Why?&nbsp;</h3>It is. So.<div><h1>Next</h1>No</div>",
     "<h2>Why?</h2>It is. So.<footer><h4>Lost?</h4>Call.</footer>",
+    "<h2>Why?</h2>It is. So.<div class=footer>Copyright</div><aside>Related</aside>",
+    "<main><h2>Why?</h2>It is. So.<div><h4>Was this page helpful?</h4>Thanks!</div></main>"
+    "<aside><h3>Need help?</h3>Call.</aside>"
+    "<div class=cookie-banner><h2>Accept cookies?</h2>We use them.</div>",
     "<div><div><h2><button>Why?<i class=material-icons>add</i></button></h2><b>+</b></div>"
     "<div aria-hidden=true>It is. So.</div></div><p>Other",
     script({"@type": "FAQPage", "mainEntity": [question("Why?", "<p>It is.</p><p>So.</p>")]})
@@ -84,6 +88,13 @@ def test_a_faq_is_found_once(html):
 ])  # fmt: skip
 def test_what_is_no_faq(html):
     assert faqs(html) == []
+
+
+def test_links_can_answer_and_questions_can_share_an_answer():
+    shops = "<h2>Where?</h2><p><a href=a>Amazon</a>, <a href=b>eBay</a></p>"
+    assert faqs(shops) == [("Where?", "Amazon, eBay")]
+    pets = "<dl><dt>Dogs?</dt> <dt>Cats?</dt><dd>Yes.<dt>Rats?<dd>No.</dl>"
+    assert faqs(pets) == [("Dogs?", "Yes."), ("Cats?", "Yes."), ("Rats?", "No.")]
 
 
 def test_an_answer_ends_at_the_next_question_and_its_id_survives_edits():
