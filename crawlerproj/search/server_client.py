@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -100,7 +101,7 @@ class ServerClient:
                 redirect=False,
             )
         except urllib3.exceptions.HTTPError as error:
-            raise self.failure(str(getattr(error, "reason", None) or error)) from None
+            raise self.failure(_root_cause(error)) from None
         if response.status in (401, 403):
             raise self.failure(f"HTTP {response.status}: check the user, password and permissions")
         answer = None
@@ -114,6 +115,17 @@ class ServerClient:
         if isinstance(problem, dict) and problem.get("type") in expect:
             return {}
         raise self.failure(f"HTTP {response.status}: {_reason(problem)}")
+
+
+def _root_cause(error: BaseException) -> str:
+    """urllib3 wraps what the system said in several layers of its own."""
+    while inner := error.__cause__ or next(
+        (each for each in error.args if isinstance(each, BaseException)), None
+    ):
+        error = inner
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"certificate verify failed: {error.verify_message}"
+    return (getattr(error, "strerror", None) or str(error)).lower()
 
 
 def _tls(scheme: str) -> Json:

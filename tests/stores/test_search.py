@@ -3,6 +3,7 @@
 import base64
 import shutil
 import signal
+import socket
 import ssl
 import subprocess
 import sys
@@ -111,7 +112,7 @@ def test_queries_and_pages_are_cut_alike(text):
     assert [token.text for token in tokens(text)] == spaced(text).split()
 
 
-ODD_TEXT = st.text("aZ9é\u0301½ .+#\0\n\x85\u2028猫ｶﾞ<", max_size=12)
+ODD_TEXT = st.text("aZ9é\u0301½ .,'-+#\0\n\x85\u2028猫ｶﾞ<", max_size=12)
 
 
 @settings(max_examples=80)
@@ -139,6 +140,14 @@ def test_a_malformed_search_url(url, folder):
     with pytest.raises(BadInput, match="SEARCH_URL") as raised:
         open_index(url, folder)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_closed_port_has_a_short_cause(folder):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        index = open_index(f"http://127.0.0.1:{unheard.getsockname()[1]}", folder)
+        with pytest.raises(Unavailable, match=r"\(SEARCH_URL\): connection refused$"):
+            index.position(CRAWLER)
 
 
 @contextmanager
