@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from crawlerproj.model.errors import BadInput
 from crawlerproj.search.messages import PAGE, IndexedPage
+from crawlerproj.search.spellings import searched
 from crawlerproj.search.words import spaced
 
 # Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
-LAYOUT = 1
+LAYOUT = 2
 
 
 class Part(NamedTuple):
@@ -20,12 +21,11 @@ class Part(NamedTuple):
     text: str
 
     def searched_fields(self) -> dict[str, str]:
-        title = spaced(self.title)
         return {
             "type": self.type,
-            "whole_title": digest(" ".join(title.split())),
-            "title": title,
-            "text": spaced(self.text),
+            "whole_title": digest(" ".join(spaced(self.title).split())),
+            "title": searched(self.title),
+            "text": searched(self.text),
         }
 
 

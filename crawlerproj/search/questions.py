@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from crawlerproj.search.spellings import closed_up
 from crawlerproj.search.words import UNSPACED, Token, spaced, stems, tokens
 
 _MOST_CHARACTERS = 1000
@@ -21,7 +22,7 @@ _STOP_WORDS = _OPENS_QUESTION | frozenset(_OTHER_STOP_WORDS.split())
 _UNSPACED_QUESTION_WORDS = re.compile(
     "请问|請問|为什么|為什麼|怎么样|怎么|怎麼|如何|什么|什麼|哪里|哪裡|[吗嗎呢]|[でま]すか"
 )
-_JOINER = re.compile(r"[-_.]+")
+_JOINER = re.compile(r"[-_.\u2010\u2011]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,14 @@ class Question:
     words: list[str]  # Those that matter. Each is a token or several in a row, as in "9 4 2".
     asks: bool
     has_stop_words: bool
+    closed: dict[str, str]  # Another spelling of some words: "wifi" for "wi fi".
+
+    def spellings(self, word: str) -> list[str]:
+        return [word, self.closed[word]] if word in self.closed else [word]
+
+    @property
+    def closed_words(self) -> list[str]:
+        return [self.closed.get(word, word) for word in self.words]
 
 
 def read_question(typed: str) -> Question:
@@ -43,6 +52,7 @@ def read_question(typed: str) -> Question:
         words=list(dict.fromkeys(telling or words))[:_MOST_WORDS],
         asks=marked or question_words > 0 or (len(words) > 1 and words[0] in _OPENS_QUESTION),
         has_stop_words=len(telling) < len(words),
+        closed={" ".join(spaced(typed[w.start : w.end]).split()): w.text for w in closed_up(typed)},
     )
 
 
@@ -70,5 +80,7 @@ def _words(text: str) -> list[str]:
 
 def _joined(text: str, left: Token, right: Token) -> bool:
     gap = text[left.end : right.start]
+    if gap == ",":
+        return left.text.isdigit() and right.text.isdigit() and len(right.text) == 3
     unspaced = [bool(UNSPACED.match(token.text)) for token in (left, right)]
     return all(unspaced) and not gap if any(unspaced) else bool(_JOINER.fullmatch(gap))

@@ -1,10 +1,12 @@
 """Decides what a query finds and in which order, alike for both indexes."""
 
+from crawlerproj.model.site_types import SITE_TYPES
 from crawlerproj.search.clauses import Clause, Equals, Finder, Group, Match, Phrase
 from crawlerproj.search.messages import FAQ, Hit
 from crawlerproj.search.parts import Part, digest
 from crawlerproj.search.questions import Question, read_question, stemmed
 from crawlerproj.search.snippets import snippet
+from crawlerproj.search.spellings import searched
 from crawlerproj.search.words import spaced, stems
 
 DEEPEST_HIT = 10_000  # A server's default window.
@@ -15,6 +17,8 @@ _FAQ_WEIGHT = 0.4
 _FAQS_CONSIDERED = 20
 _FAQS_PUT_FIRST = 3
 _IS_FAQ = Equals("type", FAQ)
+# These would make a hit of every page that carries them, so they are found only by their type.
+_OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
 
 
 def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | None) -> list[Hit]:
@@ -23,7 +27,7 @@ def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | N
     if not question.words or count <= offset:
         return []
     one_per_page = type is None
-    words = [_anywhere(word) for word in question.words]
+    words = [_anywhere(*question.spellings(word)) for word in question.words]
     matches = finder.best(
         _ranked(Group(must=words), question, type), count, one_per_page=one_per_page
     )
@@ -41,7 +45,7 @@ def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | N
             distinct.setdefault(match.page if one_per_page else (match.page, match.slot), match)
         matches = list(distinct.values())
     matches = matches[offset:count]
-    wanted = stemmed(question.words)
+    wanted = stemmed(question.words + question.closed_words)
     return [
         _hit(part, match.score, wanted)
         for match, part in zip(matches, finder.load(matches), strict=True)
@@ -49,8 +53,9 @@ def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | N
     ]
 
 
-def _anywhere(tokens: str) -> Clause:
-    return Group(should=[Phrase("title", tokens, _TITLE_WEIGHT), Phrase("text", tokens)])
+def _anywhere(*spellings: str) -> Clause:
+    fields = (("title", _TITLE_WEIGHT), ("text", 1))
+    return Group(should=[Phrase(f, tokens, weight) for tokens in spellings for f, weight in fields])
 
 
 def _ranked(words: Clause, question: Question, type: str | None) -> Clause:
@@ -61,7 +66,7 @@ def _ranked(words: Clause, question: Question, type: str | None) -> Clause:
         return Group(must=[words, Equals("type", type)], should=extras)
     return Group(
         should=[
-            Group(must=[words], should=extras, must_not=[_IS_FAQ]),
+            Group(must=[words], should=extras, must_not=[_IS_FAQ, *_OF_THE_SITE]),
             Group(must=[words, _IS_FAQ], should=extras, weight=_FAQ_WEIGHT),
         ]
     )
@@ -76,8 +81,9 @@ def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Ma
     """The FAQs that ask what the query asks, scored by how alike the two are."""
     if not (question.asks or question.has_stop_words or len(question.words) > 1):
         return []
+    words = [each for word in question.words for each in question.spellings(word)]
     clause = Group(
-        must=[_IS_FAQ, Group(should=[Phrase("title", word) for word in question.words])],
+        must=[_IS_FAQ, Group(should=[Phrase("title", word) for word in words])],
         should=[Phrase("title", question.phrase)],
     )
     candidates = finder.best(clause, _FAQS_CONSIDERED, one_per_page=False)
@@ -92,9 +98,9 @@ def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Ma
 def _likeness(question: Question, faq: Part, some_have_all: bool) -> float:
     """0 if the FAQ is about something else."""
     own = read_question(faq.title)
-    wanted = stemmed(question.words)
-    overlap = _overlap(wanted, stemmed(own.words))
-    content = f" {' '.join(stems(spaced(f'{faq.title} {faq.text}')))} "
+    wanted = stemmed(question.closed_words)
+    overlap = _overlap(wanted, stemmed(own.closed_words))
+    content = f" {' '.join(stems(searched(f'{faq.title} {faq.text}')))} "
     covered = sum(f" {word} " in content for word in wanted) / len(wanted)
     if not question.asks:
         needed = 0.75

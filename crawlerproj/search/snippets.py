@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from crawlerproj.search.words import spaced, stems, tokens
+from crawlerproj.search.spellings import closed_up, searched
+from crawlerproj.search.words import Token, stems, tokens
 
 _LENGTH = 240
 _LEAD = 60  # Characters before the first match.
@@ -57,7 +58,7 @@ def _best_block(text: str, wanted: set[str]) -> int:
     best, most = 0, 0
     for cut in range(0, len(text), _BLOCK):
         start = _word_start(text, cut) if cut else 0
-        content = f" {' '.join(stems(spaced(text[start : start + _BLOCK + _LENGTH])))} "
+        content = f" {' '.join(stems(searched(text[start : start + _BLOCK + _LENGTH])))} "
         if (found := sum(f" {word} " in content for word in wanted)) > most:
             best, most = start, found
         if most == len(wanted):
@@ -71,6 +72,7 @@ def _word_start(text: str, at: int) -> int:
 
 def _places(text: str, wanted: set[str]) -> list[_Place]:
     found = tokens(text)
+    found += [Token(t, w.start, w.end) for w in closed_up(text) for t in w.text.split()]
     stemmed = stems(" ".join(token.text for token in found))
     places = []
     for word in wanted:
@@ -80,4 +82,5 @@ def _places(text: str, wanted: set[str]) -> list[_Place]:
             for at, stem in enumerate(stemmed)
             if stem == run[0] and stemmed[at : at + len(run)] == run
         ]
-    return sorted(places)
+    # A run that reaches from one closed-up word into another may go backwards.
+    return sorted(place for place in places if place.start < place.end)

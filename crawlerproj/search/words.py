@@ -18,7 +18,11 @@ UNSPACED = re.compile(
     "\uac00-\ud7a3]"  # Hangul, whose particles cling to their words
 )
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
-_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\ufe00-\ufe0f"
+    "\u0591-\u05c7"  # Hebrew points
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]"  # Arabic vowels, and the stretch
+)
 _INVISIBLE = "\u00ad\u200c\u200d\u2060"
 _PLAIN_LETTERS = str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "\u0131": "i"}

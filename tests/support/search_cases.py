@@ -159,6 +159,39 @@ class SearchCases:
         }.items():
             assert shop.urls(index, query)[0] == url, query
 
+    def test_finds_other_spellings(self, index):
+        signs = "Wi-Fi, e-mail. Don\u2019t pay $1,299.00 in the U.S.A. We'll see 1.5 or 3-4."
+        wifi = faq("Is there Wi-Fi on board?", "Yes.")
+        log = Log(
+            page("/signs", "", "Filler. " * 400 + signs),
+            page("/plain", "", "WiFi, email, 1299 USA"),
+            page("/vowels", "", "مَدْرَسَة שָׁלוֹם"),
+            page("/bare", "", "مدرسة שלום"),
+        ).into(index)
+        for queries, expected in {
+            "wifi wi-fi": {"/signs": ["Wi-Fi"], "/plain": ["WiFi"]},
+            "email e-mail": {"/signs": ["e-mail"], "/plain": ["email"]},
+            "usa U.S.A.": {"/signs": ["U.S.A"], "/plain": ["USA"]},
+            "1299 1,299": {"/signs": ["1,299.00"], "/plain": ["1299"]},
+            "1299.00 $1,299.00": {"/signs": ["1,299.00"]},
+            "dont": {"/signs": ["Don\u2019t"]},
+            "مدرسة مَدْرَسَة": {"/vowels": ["مَدْرَسَة"], "/bare": ["مدرسة"]},
+            "שלום שָׁלוֹם": {"/vowels": ["שָׁלוֹם"], "/bare": ["שלום"]},
+            "well 15 34": {},
+        }.items():
+            for query in queries.split():
+                assert {h.url: marked(h) for h in log.hits(index, query)} == expected, query
+        log.add(page("/faq", "", "", wifi)).into(index)
+        assert log.hits(index, "is there wifi?")[0].entity == wifi.id
+
+    def test_the_sites_own_entities_are_found_only_by_type(self, index):
+        owner = [IndexedEntity(type, type, "Acme", "") for type in ("Organization", "WebSite")]
+        log = Log(page("/about", "", "Acme", *owner), page("/otters", "Otters", "", *owner))
+        assert [(h.url, h.type) for h in log.into(index).hits(index, "acme")] == [
+            ("/about", "page")
+        ]
+        assert {h.entity for h in log.hits(index, "acme", type="WebSite")} == {"WebSite"}
+
     def test_snippets(self, index):
         shop = Log(*SHOP).into(index)
         (long,) = shop.hits(index, "diving narwhals")
