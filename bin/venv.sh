@@ -13,6 +13,7 @@ use_venv() {
         done
         "$python" "$root/bin/bootstrap.py" "$requirements" || exit
     done
+    unset PYTHONDONTWRITEBYTECODE # Compiling the checkout anew would double each start.
     export CRAWLERPROJ_BOOTSTRAP="$root/bin/bootstrap.py" # For extras, when one is needed.
     export PYTHONPATH="$root${PYTHONPATH:+:$PYTHONPATH}"
 }

@@ -39,7 +39,12 @@ ITEM_PIPELINES_BASE = {
     "crawlerproj.pipelines.store.StorePipeline": 30,
 }
 
-EXTENSIONS = {"crawlerproj.extensions.metrics.Metrics": 0}
+EXTENSIONS = {
+    "crawlerproj.extensions.metrics.Metrics": 0,
+    # They are switched off below, and would still be imported.
+    "scrapy.extensions.telnet.TelnetConsole": None,
+    "scrapy.extensions.remote_control.RemoteControl": None,
+}
 
 # scrapy-redis reads these from Scrapy's settings, and a fleet is configured by its environment.
 for _name in (

@@ -15,7 +15,7 @@ _BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+    gc.set_threshold(500_000)  # Imports make many objects and little garbage.
     on_stop_signals(signal.default_int_handler)
     try:
         from crawlerproj.cli.parser import parse

@@ -21,7 +21,7 @@ _NODE_BYTES = 200
 _MOST_COPIES = 3  # Of identical formatting elements: the standard forgets any more.
 
 # So few tags cannot nest deeply enough to matter, nor so few bytes hold enough attributes.
-_FEW_TAGS = 8000
+_FEW_TAGS = 20_000
 _FEW_BYTES = 64 * 1024
 _FEW_TAGS_TIMES_BYTES = 3_000_000
 _MOST_TAGS_TIMES_BYTES_UNREHEARSED = 300_000_000
@@ -37,6 +37,10 @@ _MAY_BE_COPIED = rb"[aA]%s(?!%s)|(?i:(%s))%s(?!%s%s</\1>)" % (
 _SUSPECT_IF_SHORT = re.compile(rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % _MAY_BE_COPIED)
 _SUSPECT = re.compile(
     rb"<(?=[a-zA-Z])(?:%s|(?i:html|body)|(?![\w-]++%s))" % (_MAY_BE_COPIED, _PLAIN % 100_000)
+)
+# Table parts, what is ignored or stays inside a table, and end tags with attributes.
+_MAY_LEAVE_NO_NODE = re.compile(
+    rb"<(?![sS][pP]|[aA]\s|/[a-z\d]++>)(?i:t[bdefhr]|cap|col|bod|for|fra|hea|htm|inp|s[cet]|[!/?])"
 )
 _TOKEN = markup.pattern(rb"<(?:(/?)(%s)(%s)>?|%s)" % (NAME, INSIDE_TAG, markup.COMMENT[1:]))
 _ATTRIBUTE_NAME = markup.pattern(rb"([^\s/>][^\s/>=]*+)(?:\s*+=\s*+%s)?" % markup.VALUE)
@@ -79,10 +83,14 @@ def is_affordable(page: bytes) -> bool:
     tags = page.count(b"<")
     if len(page) <= _FEW_BYTES and tags * len(page) <= _FEW_TAGS_TIMES_BYTES:
         return True
-    modest = tags <= _FEW_TAGS and tags * len(page) <= _MOST_TAGS_TIMES_BYTES_UNREHEARSED
-    if modest and _is_harmless_in_any_order(page, tags):
+    if tags <= _FEW_TAGS and _copies_little_text(page, tags) and _is_harmless_in_any_order(page, tags):
         return True
     return tags <= _MOST_TAGS and _Rehearsal().fits(page)
+
+
+def _copies_little_text(page: bytes, tags: int) -> bool:
+    most_tags = _MOST_TAGS_TIMES_BYTES_UNREHEARSED // len(page)
+    return tags <= most_tags or len(_MAY_LEAVE_NO_NODE.findall(page)) <= most_tags
 
 
 def _is_harmless_in_any_order(page: bytes, tags: int) -> bool:

@@ -26,7 +26,7 @@ EXTREME = {
     "many attributes": b"<br " + numbered(b'a%d=">" ', 10_000) + b">",
     "text that grows around ignored tags": b"x" * 200_000 + b"<td a=1>more text" * 2000,
     "text that grows outside cells": b"<table>" + b"x" * 200_000 + b"<tr a=1>more text" * 2000,
-    "many names": numbered(b"</t%d>", 11_000),
+    "many names": numbered(b"</t%d>", 21_000),
 }
 ORDINARY = {
     "big": b"<table>" + b'<tr><td class="a"><a href="/"><b>x</b></a><td><svg><g/></svg>' * 3000,
@@ -73,5 +73,5 @@ SCRAPS += b"""< > / " = href= <!-- --> <p> </p> </b> <table> <td> </table> <svg>
 @given(st.lists(st.sampled_from(SCRAPS) | st.binary(max_size=3), max_size=30).map(b"".join))
 def test_no_bytes_break_the_parser(page):
     assert parse(page).root.tag == "html"
-    assert is_affordable(page * 3 + b"<!--" + b"<" * 9000)  # Enough for a rehearsal.
+    assert is_affordable(page * 3 + b"<!--" + b"<" * 21_000)  # Enough for a rehearsal.
     assert not parse(flattened(page)).css("body > * > * > *, p, table")
