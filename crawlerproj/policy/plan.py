@@ -1,7 +1,7 @@
 """How an execution's tasks are shared between sites, and which pages each site starts from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isqrt
 from typing import Literal, TypeVar
@@ -12,7 +12,7 @@ K = TypeVar("K")
 DISCOVERY_SHARE = 0.2
 _FLOORS_SHARE = 0.2
 # Harmonic centrality is flat: in a small world the best site scores about twice the median.
-_SHARPNESS = 4
+_SHARPNESS = 6
 # A plan takes in no more sites than it can give this many tasks on average.
 _WORTHWHILE_JOB = 5
 _SITES_PER_DOMAIN = 3
@@ -79,7 +79,7 @@ def make_plan(
         room = for_jobs if reach == "closed" else for_jobs // _WORTHWHILE_JOB
         budgets = _budgets(for_jobs, starts + others[: max(0, room - len(starts))])
     if reach == "any_site":
-        budgets = {site: min(budget, max(1, limit // 4)) for site, budget in budgets.items()}
+        budgets = _capped(budgets, limit // 4, lambda s: (s,) if s in start_names else domain_of(s))
 
     planned = sum(budgets.values())
     seed_share = min(1 - DISCOVERY_SHARE / 2, (1 - DISCOVERY_SHARE) * limit / max(1, planned))
@@ -136,6 +136,19 @@ def _budgets(total: int, sites: list[KnownSite]) -> dict[str, int]:
     weights = {s.site: (s.centrality / best) ** _SHARPNESS if best else 1 for s in sites}
     shares = _apportion(total - floor * len(sites), weights)
     return {site: floor + share for site, share in shares.items()}
+
+
+def _capped(
+    budgets: dict[str, int], most: int, group_of: Callable[[str], Hashable]
+) -> dict[str, int]:
+    """Scales down the budgets of each group of sites that has more than `most` in all."""
+    totals: Counter[Hashable] = Counter()
+    for site, budget in budgets.items():
+        totals[group_of(site)] += budget
+    return {
+        site: max(1, budget * most // max(most, totals[group_of(site)]))
+        for site, budget in budgets.items()
+    }
 
 
 def _newcomer_limits(pool: int, reach: Reach) -> tuple[int, int]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 DAY_S = 86_400
 LONGEST_S = 30 * DAY_S
 
-_FADING_PER_CHANGE = 0.8
+_FADING_PER_CHANGE = 0.6
 _HALF_LIFE_S = 30 * DAY_S
 # A page that changes at every visit and never links anything new is probably showing a clock.
 _BARREN_CHANGES_FORGIVEN = 16
-_MOST_BARREN_SLOWDOWN = 64
+_MOST_BARREN_SLOWDOWN = 144
+_PRIOR_LINKS = 0.3  # Fruitful changes credited to a start page before any is seen.
+_DEEPEST = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,14 +79,16 @@ def _with_evidence(history: History, now: float, changed: bool, new_links: bool)
 
 
 def _interval_s(history: History, least_s: float, depth: int) -> float:
-    # With no sign of change, back off steeply for a day and by doubling after that.
+    """The shorter of what keeps the page fresh and what finds its new links soon."""
     watched_s = history.changed_s + history.unchanged_s
-    quiet_s = min(8 * watched_s, DAY_S + watched_s)
-    if not (rate := change_rate(history)):
-        return max(quiet_s, least_s * 4.0 ** min(depth, 4))
-    slowdown = min(history.barren / _BARREN_CHANGES_FORGIVEN, _MOST_BARREN_SLOWDOWN)
-    interval_s = max(1 / rate, least_s * slowdown)
-    if link_rate := rate * history.fruitful / history.changes:
-        # For a given number of requests, new links wait least when visits go by the rate's root.
-        interval_s = min(interval_s, math.sqrt(least_s / link_rate))
-    return interval_s
+    # Quiet so far is no proof: the nearer a page is to the start, the likelier it lists others.
+    link_rate = _PRIOR_LINKS / 3 ** min(depth, _DEEPEST) / (watched_s + DAY_S)
+    if rate := change_rate(history):
+        link_rate += rate * history.fruitful / history.changes
+        slowdown = min((history.barren / _BARREN_CHANGES_FORGIVEN) ** 3, _MOST_BARREN_SLOWDOWN)
+        for_changes_s = max(1 / rate, least_s * slowdown)
+    else:  # Back off steeply for a day, and by doubling after that.
+        first_s = least_s * 4 ** min(depth, _DEEPEST)
+        for_changes_s = max(first_s, min(16 * watched_s, DAY_S + watched_s))
+    # For a given number of requests, new links wait least when visits go by the rate's root.
+    return min(for_changes_s, 2 * math.sqrt(least_s / link_rate))
