@@ -66,7 +66,7 @@ def known_sites(stored: Web) -> list[KnownSite]:
     analysis, sites = analyse(graph), graph.by_site()
     for node in analysis.ranked():
         url = graph.ids[node]
-        pages[site_of(url)].append(KnownPage(url, 1, analysis.centrality[node]))
+        pages[site_of(url)].append(KnownPage(url, 1, analysis.centrality[node], url in stored))
     scores = zip(sites.ids, analyse(sites).centrality.tolist(), strict=True)
     return [KnownSite(site, centrality, pages[site]) for site, centrality in scores]
 
@@ -99,7 +99,7 @@ def execute(web: Web, plan: Plan, limit: int) -> list[str]:
                 seen.add(url)
                 offer(url)
 
-    discover(FRONTS + [page.url for job in plan.jobs for page in job.pages[: job.seeds]])
+    discover(FRONTS + [page.url for job in plan.jobs for page in job.first_pages])
     while queue:
         fetched.append(queue.popleft())
         discover(web[fetched[-1]])

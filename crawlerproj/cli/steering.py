@@ -51,6 +51,8 @@ def _steer(
         show_json(backends.records.summary(execution).as_json())
     verb = "is" if changed else "was already"
     say(f"Execution {execution.number} of {crawler.name} {verb} {execution.state}.")
+    if crawler.options.fast_crawl and execution.state.ended:
+        say("Its fast passes go on until it is saved without --fast-crawl.")
     if changed and execution.state is State.QUEUED:
         warn_if_no_worker(backends, "nothing is fetched")
     return 0 if changed or execution.state in goals else 1

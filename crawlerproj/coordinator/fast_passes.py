@@ -6,14 +6,16 @@ from datetime import UTC, datetime, timedelta
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.duty import COORDINATOR, Post
 from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.execution import Execution
+from crawlerproj.model.execution import Execution, State
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.scope import Scope
 from crawlerproj.policy.sitemaps import rereading_interval_s
+from crawlerproj.policy.watching import most_urgent, new_or_hinted
 from crawlerproj.storage.records import Records
 
 _AT_ONCE = 16
-_RETRIES = 1  # The next pass is the retry.
+_RETRIES = 1  # A later pass tries again.
+_SHORTEST_PATIENCE = timedelta(minutes=1)
 _LONGEST_SLEEP = timedelta(hours=1)
 
 
@@ -35,14 +37,24 @@ def consider_a_pass(
 ) -> str | None:
     records, least = backends.records, timedelta(seconds=crawler.options.fast_crawl_s)
     full = records.executions.latest(crawler)
-    if full is None or full.ended_at is None or records.executions.unfinished_of(crawler):
+    running = records.executions.unfinished_of(crawler)
+    if (
+        running
+        and running.is_fast
+        and now - running.created_at > max(3 * least, _SHORTEST_PATIENCE)
+    ):
+        # One slow site must not keep the others from being watched.
+        records.executions.end(running.id, State.CANCELLED)
+        records.revisits.give_back(running)
+        return running.id
+    if full is None or full.ended_at is None or running:
         records.crawlers.plan_a_pass(crawler, now + min(least / 4, timedelta(minutes=1)))
         return None
     if "primed_at" not in state and full.crawler.options.fast_crawl != crawler.options.fast_crawl:
         records.revisits.make_due(crawler.id, max(full.ended_at + least, now))
     pages_at = records.revisits.soonest(crawler.id) or now + _LONGEST_SLEEP
     sitemaps_at = now + _LONGEST_SLEEP
-    if crawler.options.sitemaps and (notes := records.sitemaps.that_listed(full.id)):
+    if crawler.options.sitemaps and (notes := records.sitemaps.readable(full.id)):
         interval = timedelta(seconds=rereading_interval_s(notes, least.total_seconds()))
         sitemaps_at = max(state.get("sitemaps_at", full.ended_at), full.ended_at) + interval
     if min(pages_at, sitemaps_at) > now:
@@ -60,14 +72,15 @@ def consider_a_pass(
 
 
 def seeds_of_a_pass(records: Records, execution: Execution, scope: Scope) -> list[Task]:
-    due = records.revisits.take_for(execution, execution.crawler.options.task_limit)
-    tasks = [task for task in due if not scope.refusal(task.url, task.depth)]
+    due = records.revisits.due_in(execution)
+    refused = {task.url for task, _ in due if scope.refusal(task.url, task.depth)}
+    due = [entry for entry in due if entry[0].url not in refused]
+    tasks = most_urgent(due, execution.crawler.options, execution.created_at.timestamp())
+    records.revisits.take(execution, [*refused, *(task.url for task in tasks)])
     if execution.reads_sitemaps and (
         full := records.executions.numbered(execution.crawler, execution.number)
     ):
-        tasks += [
-            Task(note.url, kind=Kind.SITEMAP) for note in records.sitemaps.that_listed(full.id)
-        ]
+        tasks += [Task(note.url, kind=Kind.SITEMAP) for note in records.sitemaps.readable(full.id)]
     return tasks
 
 
@@ -75,10 +88,4 @@ def worth_a_pass(records: Records, execution: Execution, tasks: list[Task]) -> l
     """Of what pages and sitemaps lead to: URLs that are new, or are said to have changed."""
     visits = records.revisits.last_visits(execution.crawler.id, [t.url for t in tasks if t.counts])
     now, least_s = datetime.now(UTC).timestamp(), execution.crawler.options.fast_crawl_s
-
-    def is_worth_it(task: Task) -> bool:
-        if not task.counts or (visited_at := visits.get(task.url)) is None:
-            return True
-        return visited_at < task.modified_at <= now and visited_at + least_s <= now
-
-    return list(filter(is_worth_it, tasks))
+    return new_or_hinted(tasks, visits, now=now, least_s=least_s)

@@ -1,7 +1,7 @@
 """A crawler's link graph, from its stored pages, and what it says about where to crawl next."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -58,12 +58,17 @@ def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -
     depths, dead = records.pages.depths(crawler.id)
     reached = _depths(graph, depths)
     pages: defaultdict[str, list[KnownPage]] = defaultdict(list)
+    unfetched = Counter[str]()
     for node in analysis.ranked():
         url, depth = graph.ids[node], reached[node]
-        known = pages[site_of(url).removeprefix("www.")]
+        site, fetched = site_of(url).removeprefix("www."), url in depths
         refused = url in dead or scope.refusal(url, depth) or trap_ahead(Task(url, depth))
-        if len(known) < options.task_limit and not refused:
-            known.append(KnownPage(url, depth, float(analysis.centrality[node])))
+        room = len(pages[site]) < options.task_limit or (
+            not fetched and unfetched[site] < options.task_limit
+        )
+        if room and not refused:
+            unfetched[site] += not fetched
+            pages[site].append(KnownPage(url, depth, float(analysis.centrality[node]), fetched))
     centrality: dict[str, float] = {}
     for host, value in zip(by_site.ids, analyse(by_site).centrality, strict=True):
         site = host.removeprefix("www.")

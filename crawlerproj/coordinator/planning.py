@@ -11,15 +11,16 @@ from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Task
 from crawlerproj.policy.domains import domain_of
 from crawlerproj.policy.plan import Plan, Reach, make_plan, share_leftover
+from crawlerproj.policy.redirects import end_of
 from crawlerproj.policy.urls import site_of
 from crawlerproj.storage.records import Records
 
 
 def plan_for(records: Records, crawler: Crawler) -> Plan:
     options = crawler.options
-    sites = dict.fromkeys(
-        site_of(url).removeprefix("www.") for url in records.crawlers.urls(crawler)
-    )
+    redirects = records.removals.last_redirects(crawler.id)
+    starts = (end_of(url, redirects) for url in records.crawlers.urls(crawler))
+    sites = dict.fromkeys(site_of(url).removeprefix("www.") for url in starts)
     learns = options.budget and options.strategy is not Strategy.SPECIFIC
     known = records.analyses.sites(crawler.id) if learns else []
     reach: Reach = (
@@ -31,7 +32,7 @@ def plan_for(records: Records, crawler: Crawler) -> Plan:
 def planned_seeds(
     records: Records, execution: Execution, plan: Plan, starts: list[Task]
 ) -> list[Task]:
-    """Start URLs are outside any allowance, so their sites take turns at the limit."""
+    """The start URLs' sites take turns, so that each gets its first before the limit is reached."""
     by_site: defaultdict[str, list[Task]] = defaultdict(list)
     for task in starts:
         by_site[site_of(task.url)].append(task)
@@ -39,7 +40,7 @@ def planned_seeds(
     # The analysis may be older than the options, and start URLs have not moved the scope yet.
     last = records.executions.numbered(execution.crawler, execution.number - 1)
     scope, _ = load_scope(records, execution.crawler, last)
-    pages = (page for job in plan.jobs for page in job.pages[: job.seeds] if page.depth)
+    pages = (page for job in plan.jobs for page in job.first_pages if page.depth)
     known = [
         Task(page.url, page.depth) for page in pages if not scope.refusal(page.url, page.depth)
     ]

@@ -21,4 +21,6 @@ def load_scope(
 
 def load_admission(records: Records, execution: Execution) -> tuple[Admission, list[str]]:
     scope, urls = load_scope(records, execution.crawler, execution)
-    return Admission(scope, fast=execution.is_fast), urls
+    full = execution.is_fast and records.executions.numbered(execution.crawler, execution.number)
+    cut_short_at = full.created_at.timestamp() if full and full.stop_reason else 0
+    return Admission(scope, fast=execution.is_fast, cut_short_at=cut_short_at), urls

@@ -83,7 +83,11 @@ def is_affordable(page: bytes) -> bool:
     tags = page.count(b"<")
     if len(page) <= _FEW_BYTES and tags * len(page) <= _FEW_TAGS_TIMES_BYTES:
         return True
-    if tags <= _FEW_TAGS and _copies_little_text(page, tags) and _is_harmless_in_any_order(page, tags):
+    if (
+        tags <= _FEW_TAGS
+        and _copies_little_text(page, tags)
+        and _is_harmless_in_any_order(page, tags)
+    ):
         return True
     return tags <= _MOST_TAGS and _Rehearsal().fits(page)
 

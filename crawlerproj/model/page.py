@@ -123,6 +123,9 @@ class Page:
     content_differs: bool = False  # The body is unchanged, but what we read from it is not.
     earlier: Version | None = None  # What the latest change replaced.
     history: dict[str, Any] | None = None  # Of its visits, under a fast crawl.
+    fresh_links: list[str] = field(
+        default_factory=list
+    )  # That its last version lacked. Not stored.
 
     @property
     def version(self) -> int:

@@ -71,6 +71,9 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     typed = spellings_of(typed_url)
     spellings = typed + [admission.scope.identity(url) for url in typed]
     rows = records.rows.find(execution.id, spellings)
+    for page in records.pages.find([(execution.crawler.id, url) for url in spellings]).values():
+        if page.serial > execution.serial:  # A fast pass has been there since.
+            rows[page.row.url] = page.row
     url = next((url for url in spellings if url in rows), spellings[len(typed)])
     any_query = bool(execution.crawler.options.drop_params)
     sources = [

@@ -10,12 +10,10 @@ from scrapy.crawler import Crawler
 from scrapy.statscollectors import StatsCollector
 from twisted.python.failure import Failure
 
-from crawlerproj.extract.media_types import is_image
 from crawlerproj.items import PageItem
 from crawlerproj.model.outcome import Outcome, Reason, Warn, permanent
-from crawlerproj.model.page import Content, Page, TaskRow
-from crawlerproj.policy.revisit import History, after_visit
-from crawlerproj.storage.page_documents import as_document
+from crawlerproj.model.page import Page, TaskRow
+from crawlerproj.policy.watching import note_visit
 from crawlerproj.storage.warc import response_record
 
 
@@ -88,7 +86,7 @@ def _page_of(item: PageItem) -> Page:
         warning=Warn.EMPTY_SHELL if content and content.shell else None,
         earlier_attempts=task.earlier_attempts() if task.failures else (),
     )
-    return Page(
+    page = Page(
         visit.run.execution.serial,
         row,
         task.second_visit,
@@ -101,23 +99,8 @@ def _page_of(item: PageItem) -> Page:
         task.trail,
         bool(kept and kept.content != content),
         visit.known.stored_version() if visit.known and item.outcome is Outcome.CHANGED else None,
-        _history(item, content) if visit.run.options.fast_crawl else None,
     )
-
-
-def _history(item: PageItem, content: Content | None) -> dict[str, Any] | None:
-    """For a page that is stored, or stays so. Images are left to full executions."""
-    visit = item.visit
-    before = visit.known.content if visit.known else None
-    if (stored := content or before) is None or is_image(stored.content_type):
-        return None
-    changed = item.outcome is Outcome.CHANGED
-    history = after_visit(
-        History(**visit.known.history) if visit.known and visit.known.history else None,
-        now=visit.now(),
-        changed=None if item.verdict else changed,
-        new_links=bool(changed and before and not set(stored.links).issubset(before.links)),
-        least_s=visit.run.options.fast_crawl_s,
-        depth=visit.task.depth,
-    )
-    return as_document(history)
+    if least_s := visit.run.options.fast_crawl_s:
+        in_a_pass = visit.run.execution.is_fast
+        note_visit(page, visit.known, now=visit.now(), least_s=least_s, in_a_pass=in_a_pass)
+    return page

@@ -17,8 +17,9 @@ _NEVER = -1
 class Admission:
     """Drops links that are out of scope or were offered before, so Redis sees few twice."""
 
-    def __init__(self, scope: Scope, *, fast: bool = False) -> None:
-        self._fast = fast
+    def __init__(self, scope: Scope, *, fast: bool = False, cut_short_at: float = 0) -> None:
+        """`cut_short_at` is for a pass after an execution that left links, which are no news."""
+        self._fast, self._cut_short_at = fast, cut_short_at
         self.scope = scope
         self._chains = Chains()
         self._offered: dict[str, int] = {}  # The least depth that each URL was offered at.
@@ -32,13 +33,16 @@ class Admission:
     def starts(self, urls: list[str]) -> list[Task]:
         return [Task(url) for url in urls if not self.scope.refusal(url, 0)]
 
-    def listed(self, urls: list[str], sitemap: str) -> list[Task]:
-        return self._tasks_for(urls, 1, sitemap, {})
+    def listed(self, urls: list[str], sitemap: str, dates: Mapping[str, float]) -> list[Task]:
+        if self._cut_short_at:
+            urls = [url for url in urls if dates.get(url, 0) > self._cut_short_at]
+        tasks = self._tasks_for(urls, 1, sitemap, {})
+        for task in tasks:
+            task.modified_at = dates.get(task.url, 0)
+        return tasks
 
     def tasks_after(self, page: Page) -> list[Task]:
         row, hop = page.row, page.redirect
-        if self._fast and row.outcome is Outcome.UNCHANGED:
-            return []
         if hop and hop.kind == Kind.IMAGE:
             return [replace(hop, trail=page.trail)] if self.scope.admits_image(hop.url) else []
         if hop and self.scope.refusal(hop.url, hop.depth):
@@ -56,7 +60,13 @@ class Admission:
             for url, alt in page.images_shown()
             if self.scope.admits_image(url)
         ]
-        tasks += self._tasks_for(page.links_to_follow(), row.depth + 1, row.url, trails)
+        links = page.links_to_follow()
+        if self._cut_short_at:
+            fresh = set(page.fresh_links)
+            links = [link for link in links if link in fresh]
+        elif self._fast and row.outcome is Outcome.UNCHANGED:
+            links = [link for link in links if link not in trails]  # Chains were cut before.
+        tasks += self._tasks_for(links, row.depth + 1, row.url, trails)
         if hop:
             return [replace(hop, trail=page.trail), *tasks]
         # Only now is it known where the start URL leads, and so what its sitemaps may add.

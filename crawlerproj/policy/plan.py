@@ -23,6 +23,7 @@ class KnownPage:
     url: str
     depth: int
     centrality: float
+    fetched: bool = True  # Otherwise it has only been seen as a link.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,11 @@ class Job:
     budget: int
     pages: list[KnownPage]  # Most central first.
     seeds: int  # How many of the pages are queued at the start.
+    discoveries: list[KnownPage]  # Queued too: the most central of those that were never fetched.
+
+    @property
+    def first_pages(self) -> list[KnownPage]:
+        return self.pages[: self.seeds] + self.discoveries
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +93,12 @@ def make_plan(
     for site in _most_central_first(starts + others):
         if budget := budgets.get(site.site):
             pages = site.pages[:budget]
-            jobs.append(Job(site.site, budget, pages, min(len(pages), int(budget * seed_share))))
+            seeds = min(len(pages), int(budget * seed_share))
+            # Following links alone would lead to the same stored pages each time.
+            unfetched = [page for page in site.pages[seeds:] if not page.fetched]
+            jobs.append(
+                Job(site.site, budget, pages, seeds, unfetched[: (budget - seeds) * 3 // 4])
+            )
     jobs.sort(key=lambda job: -job.budget)
     return Plan(jobs, limit - planned, *_newcomer_limits(limit - planned, reach))
 

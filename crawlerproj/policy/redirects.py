@@ -51,7 +51,9 @@ def loops_among(redirects: Mapping[str, str]) -> set[str]:
 
 def end_of(url: str, redirects: Mapping[str, str]) -> str:
     for _ in range(MOST_HOPS):
-        url = redirects.get(url, url)
+        if url not in redirects:
+            break
+        url = redirects[url]
     return url
 
 

@@ -22,6 +22,8 @@ from crawlerproj.policy.urls import origin_of
 from crawlerproj.scheduling.cookies import CookieLog
 from crawlerproj.scheduling.run import Run
 
+_PATIENCE_OF_A_PASS_S = 10  # A later one tries again.
+
 
 @dataclass(slots=True, eq=False)
 class Site:
@@ -212,6 +214,8 @@ class Lane:
 
     def is_exhausted(self, now: float) -> bool:
         pace, run = self.site.pace, self.run
+        if run.execution.is_fast and pace.paused_until - now > _PATIENCE_OF_A_PASS_S:
+            return True
         return pace.paused_until > now and pace.exhausts(
             retries=run.execution.retries, started_at=run.started_at, now=now
         )

@@ -15,7 +15,7 @@ from crawlerproj.policy.quotas import Demand
 from crawlerproj.policy.retry import LONGEST_WAIT_S
 from crawlerproj.scheduling.dispatcher import Dispatcher
 from crawlerproj.scheduling.lane import Lane, Site
-from crawlerproj.scheduling.run import Run
+from crawlerproj.scheduling.run import Origins, Run
 from crawlerproj.storage.records import Records
 
 _MOST_DISCOVERED = 32
@@ -45,6 +45,7 @@ class Leases:
         self._attached = attached
         self._on_standing = on_standing
         self._offers: defaultdict[str, list[str]] = defaultdict(list)
+        self._origins_of_passes: dict[tuple[str, int], Origins] = {}
         self.watched: set[str] = set()  # Executions to ask about once, though no lane is open.
         self.queue_age_s = 0.0
         self.inherited: dict[str, Pace] = {}  # Paces that Redis may have lost.
@@ -179,8 +180,17 @@ class Leases:
             admission, starts = await to_thread(load_admission, self._records, execution)
             runs[standing.build] = Run(execution, standing.build, admission, starts)
             runs[standing.build].served_at = standing.served_at
+            if execution.is_fast:
+                self._pass_on_robots(runs[standing.build])
         runs[standing.build].stopped = standing.complete
         return runs[standing.build]
+
+    def _pass_on_robots(self, run: Run) -> None:
+        """The passes between two full executions share what they know of robots.txt."""
+        key = run.execution.crawler.id, run.execution.number
+        run.origins = self._origins_of_passes[key] = self._origins_of_passes.pop(key, run.origins)
+        if len(self._origins_of_passes) > _MOST_IDLE_RUNS:
+            del self._origins_of_passes[next(iter(self._origins_of_passes))]
 
     async def _mark_running(self, running: dict[str, Standing]) -> None:
         """An execution is queued until a worker has one of its sites, also after a pause."""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from crawlerproj.scheduling.lane import Lane
 
 _MOST_SITES_REMEMBERED = 5000
+Origins = OrderedDict[str, dict[str, Origin]]  # By site, and then by URL.
 
 
 class Run:
@@ -53,7 +54,7 @@ class Run:
         self.settlements: list[Settlement] = []
         self.sitemap_notes: list[SitemapNote] = []
         self.touched: set[Lane] = set()
-        self._origins: OrderedDict[str, dict[str, Origin]] = OrderedDict()
+        self.origins: Origins = OrderedDict()
 
     @cached_property
     def cookies(self) -> Cookies:
@@ -69,10 +70,10 @@ class Run:
 
     def origins_of(self, site: str) -> dict[str, Origin]:
         """They outlive a lease, so robots.txt is not read again for each."""
-        origins = self._origins.setdefault(site, {})
-        self._origins.move_to_end(site)
-        if len(self._origins) > _MOST_SITES_REMEMBERED:
-            self._origins.popitem(last=False)
+        origins = self.origins.setdefault(site, {})
+        self.origins.move_to_end(site)
+        if len(self.origins) > _MOST_SITES_REMEMBERED:
+            self.origins.popitem(last=False)
         return origins
 
     def origin_for_errands(self, url: str) -> Origin:

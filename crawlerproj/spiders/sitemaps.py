@@ -18,9 +18,7 @@ async def follow_sitemap(response: Response, visit: Visit) -> None:
     if sitemap is None:
         visit.finish_sitemap(SitemapNote(visit.url, problem="it is no sitemap or feed"), [])
         return
-    pages = visit.run.admission.listed(sitemap.urls, visit.url)
-    for task in pages:
-        task.modified_at = sitemap.dates.get(task.url, 0)
+    pages = visit.run.admission.listed(sitemap.urls, visit.url, sitemap.dates)
     note = SitemapNote(visit.url, len(sitemap.urls), len(sitemap.sitemaps), sitemap.problem)
     visit.finish_sitemap(note, pages + sitemaps_after(visit.task, sitemap.sitemaps))
 

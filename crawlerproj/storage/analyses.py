@@ -21,7 +21,8 @@ class Analyses:
     def save(self, crawler: str, basis: str, number: int, sites: Sequence[KnownSite]) -> None:
         """Never over that of a later execution. The least central pages go if it is too large."""
         rows = [
-            (s.site, s.centrality, [(p.url, p.depth, p.centrality) for p in s.pages]) for s in sites
+            (s.site, s.centrality, [(p.url, p.depth, p.centrality, p.fetched) for p in s.pages])
+            for s in sites
         ]
         while len(packed := zlib.compress(json.dumps(rows).encode())) > _MOST_BYTES:
             rows = [

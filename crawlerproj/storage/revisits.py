@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Task
-from crawlerproj.storage.database import Database, owned_by, owned_id, reports_outages
+from crawlerproj.policy.revisit import History
+from crawlerproj.storage.database import Database, Document, owned_by, owned_id, reports_outages
 
 # A pass takes its pages by making them due again then, in case it never gets to them.
 _IF_NOT_VISITED = timedelta(hours=6, milliseconds=1)
@@ -32,19 +33,32 @@ class Revisits:
         )
 
     @reports_outages
-    def take_for(self, execution: Execution, most: int) -> list[Task]:
-        """The same for a repeat, less those that the pass has visited since."""
-        mine, later = {"revisit_for": execution.crawler.id}, execution.created_at + _IF_NOT_VISITED
-        due = self._pages.find(mine | {"revisit_at": {"$lte": execution.created_at}}, [])
-        ids = [page["_id"] for page in due.sort("revisit_at").limit(most)]
-        for start in range(0, len(ids), 1000):
-            self._pages.update_many(
-                {"_id": {"$in": ids[start : start + 1000]}}, {"$set": {"revisit_at": later}}
-            )
-        taken = self._pages.find(mine | {"revisit_at": later}, ["row.url", "row.depth", "trail"])
+    def due_in(self, execution: Execution) -> list[tuple[Task, History | None]]:
+        """Also those that an earlier build of the pass took, and it has not visited since."""
+        at = execution.created_at
+        when: list[Document] = [{"revisit_at": {"$lte": at}}, {"revisit_at": at + _IF_NOT_VISITED}]
+        query = {"$or": [{"revisit_for": execution.crawler.id} | each for each in when]}
         return [
-            Task(page["row"]["url"], page["row"]["depth"], trail=page["trail"]) for page in taken
+            (
+                Task(p["row"]["url"], p["row"]["depth"], trail=p["trail"]),
+                History(**p["history"]) if "history" in p else None,
+            )
+            for p in self._pages.find(query, ["row.url", "row.depth", "trail", "history"])
         ]
+
+    @reports_outages
+    def take(self, execution: Execution, urls: Sequence[str]) -> None:
+        later = {"$set": {"revisit_at": execution.created_at + _IF_NOT_VISITED}}
+        for start in range(0, len(urls), 1000):
+            ids = [owned_id(execution.crawler.id, url) for url in urls[start : start + 1000]]
+            self._pages.update_many({"_id": {"$in": ids}}, later)
+
+    @reports_outages
+    def give_back(self, execution: Execution) -> None:
+        """Those that a pass took and did not visit are due again."""
+        at = execution.created_at
+        query = {"revisit_for": execution.crawler.id, "revisit_at": at + _IF_NOT_VISITED}
+        self._pages.update_many(query, {"$set": {"revisit_at": at}})
 
     @reports_outages
     def last_visits(self, crawler: str, urls: Sequence[str]) -> dict[str, float]:

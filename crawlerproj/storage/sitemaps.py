@@ -28,8 +28,10 @@ class SitemapNotes:
         return SitemapNote(**note) if note else None
 
     @reports_outages
-    def that_listed(self, execution: str) -> list[SitemapNote]:
-        query = owned_by(execution) | {"$or": [{"pages": {"$gt": 0}}, {"sitemaps": {"$gt": 0}}]}
+    def readable(self, execution: str) -> list[SitemapNote]:
+        query = owned_by(execution) | {
+            "$or": [{"pages": {"$gt": 0}}, {"sitemaps": {"$gt": 0}}, {"problem": None}]
+        }
         return [SitemapNote(**note) for note in self._notes.find(query, {"_id": False})]
 
     @reports_outages

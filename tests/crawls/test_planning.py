@@ -69,3 +69,13 @@ def test_the_graph_folds_redirects_in(cli, serve):
     assert len(json.loads(cli.run("graph", cli.name, "--sites").stdout)["elements"]["edges"]) == 1
     assert cli.run("graph", cli.name, "-o", "graph.html").code == 0
     assert (cli.folder / "graph.html").read_text().lower().startswith("<!doctype html")
+
+
+def test_each_budgeted_execution_finds_new_pages_whatever_its_start_urls(cli, serve):
+    many, new = serve(tree(300)), serve(tree(300))
+    old = serve({"/": moved(new.url, 301)})
+    starts = [many.url, *(f"{many.origin}/{n}" for n in range(1, 70)), old.url]
+    cli.crawl(*starts, "--strategy", "all", "--budget", "60")
+    assert (len(many.requests()), len(new.requests())) == (30, 29)
+    options = (new.url, "--strategy", "all", "--budget", "60")
+    assert [cli.crawl(*options).counts["new"] >= 9 for _ in range(4)] == [True] * 4

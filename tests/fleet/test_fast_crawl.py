@@ -16,7 +16,7 @@ def test_fast_passes_follow_change_hints_and_new_links_and_remove_nothing(lone_c
             "/a/still": html("Still", "hinted"),
             "/a/hinted": html("Hinted"),
             "/news": lambda asked: html(f"News {asked.nth}", "/a/still", *stories),
-            "/story": html("Story"),
+            "/story": lambda asked: Says(status=404) if asked.nth == 1 else html("Story"),
             "/sitemap.xml": lambda _: (
                 f"<urlset><url><loc>/a/hinted</loc><lastmod>{modified[0]}</lastmod></url></urlset>"
             ),
@@ -28,7 +28,8 @@ def test_fast_passes_follow_change_hints_and_new_links_and_remove_nothing(lone_c
     assert min(gaps(site.requests("/news"))) >= 1 and site.counts["/a/still"] == 1
 
     stories.append("/story")
-    wait_until(lambda: site.counts["/story"], "the new story")
+    wait_until(lambda: site.counts["/story"] == 2, "the new story, which was linked too early")
+    assert site.counts["/robots.txt"] == 2
     visits = site.counts["/a/hinted"]
     time.sleep(0.1)
     modified[0] = datetime.now(UTC).isoformat()

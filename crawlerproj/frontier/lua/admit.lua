@@ -17,7 +17,8 @@ for _, task in ipairs(args.tasks) do
   local entry = call("HGET", tasks, id)
   if not entry and counts and admitted >= max_pages then
     capped = true
-  elseif not entry and counts and shared and not spend(execution, site, domain, depth == 0) then
+  elseif not entry and counts and shared
+    and not spend(execution, site, domain, depth == 0 and opens_its_site(execution, site, rest)) then
     keep_spare(execution, site, id, depth, rest, max_pages)
   elseif not entry and sitemap and call("HINCRBY", hash, "sitemaps", 1) > args.most_sitemaps then
     -- Indexes of indexes could go on for ever.

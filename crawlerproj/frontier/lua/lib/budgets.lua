@@ -24,6 +24,19 @@ local function spend(execution, site, domain, forced)
   return true
 end
 
+-- A site's first start URL always goes. One that another site redirects to inherits what that has left.
+local function opens_its_site(execution, site, rest)
+  local own, allowances = account_of(site), K.allowances(execution)
+  if call("HEXISTS", K.spent(execution), own) == 1 then return false end
+  local from = account_of(string.match(rest, "^%S+ %S+ https?://([^/:]+)") or "")
+  local allowance = tonumber(call("HGET", allowances, from))
+  if allowance and call("HEXISTS", allowances, own) == 0 then
+    local spent = tonumber(call("HGET", K.spent(execution), from)) or 0
+    call("HSET", allowances, from, spent, own, allowance - spent)
+  end
+  return true
+end
+
 -- Keep a task that its budget had no room for, in case other sites leave some over.
 local function keep_spare(execution, site, id, depth, rest, limit)
   local FEW = 20 -- A site may always keep these, however many the others have.
