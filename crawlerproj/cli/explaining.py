@@ -40,13 +40,7 @@ def broken(arguments: Namespace) -> int:
     for link in links:
         row = link.row
         if arguments.json:
-            failure = {
-                "url": row.url,
-                "reason": row.reason,
-                "error": row.error,
-                "status": row.status,
-            }
-            show_json(failure | {"linked_from": link.linked_from})
+            show_json(link.as_json())
         else:
             show(f"{row.reason}  {row.url}")
             _show_sources(link.linked_from)
@@ -68,15 +62,7 @@ def diff(arguments: Namespace) -> int:
     found = difference(*named_crawler(arguments), arguments.url, source=arguments.source)
     before_at, after_at = found.before_at and iso(found.before_at), iso(found.after_at)
     if arguments.json:
-        show_json(
-            {
-                "url": found.url,
-                "before_at": before_at,
-                "after_at": after_at,
-                "removed": [line[1:] for line in found.lines if line[0] == "-"],
-                "added": [line[1:] for line in found.lines if line[0] == "+"],
-            }
-        )
+        show_json(found.as_json())
     elif found.lines:
         lines = [f"--- {found.url} {before_at}", f"+++ {found.url} {after_at}", *found.lines]
         show("\n".join(lines).expandtabs())

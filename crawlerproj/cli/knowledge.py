@@ -92,8 +92,8 @@ def problems(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
     found = backends.records.texts.problems(crawler.id)
     if arguments.json:
-        for url, reason, detail in found:
-            show_json({"url": url, "reason": reason, "detail": detail})
+        for problem in found:
+            show_json(knowledge.problem_as_json(problem))
     elif not show_table(["URL", "REASON", "DETAIL"], found):
         say("Every page that was processed could be read.")
     note_backlog(backends, crawler)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import get_origin
 
 from crawlerproj import __version__
+from crawlerproj.model.caps import Caps
 from crawlerproj.model.crawler import DEFAULT_BRAND, FLAGS
 from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.program import program
@@ -141,6 +142,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     command("plan", "planning.plan", "show the next execution's budget and URLs for each site")
 
     _add_knowledge_commands(command)
+    _add_api_commands(command)
 
     crawlers = command("crawlers", "reading.crawlers", "list the saved crawlers", named=False)
     crawlers.add_argument("--brand", help="only this brand's (default: all)")
@@ -205,6 +207,37 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
         "reprocess", "processing.reprocess", "read and index all stored pages again"
     )
     reprocess.add_argument("--detach", action="store_true", help="only queue them, for workers")
+
+
+def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    serve = command("serve", "serving.serve", "serve the HTTP API and the console", named=False)
+    serve.add_argument("--port", metavar="N", type=int, default=8000, help="default: %(default)s")
+    serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    serve.add_argument("--worker", action="store_true", help="also run a worker")
+    serve.add_argument(
+        "--no-link", dest="link", action="store_false", help="make no link that signs in"
+    )
+
+    token = command("token", "brands.token", "make an API token for a brand", named=False)
+    token.add_argument(
+        "--kind",
+        choices=["full", "search", "operator"],
+        default="full",
+        help="search can only search; operator acts for every brand (default: %(default)s)",
+    )
+    token.add_argument("--label", metavar="TEXT", default="", help="what it is for")
+    tokens = command("tokens", "brands.tokens", "list the API tokens", named=False)
+    tokens.add_argument("--brand", help="only this brand's (default: all)")
+    revoke = command("revoke", "brands.revoke", "end an API token", named=False)
+    revoke.add_argument("id", metavar="ID", help="as `tokens` lists it")
+
+    caps = command("caps", "brands.caps", "show or set what a brand may use", named=False)
+    for key, field in Caps.model_fields.items():
+        caps.add_argument(
+            flag(key), metavar="N", help=f"{field.description} Default: {field.default}."
+        )
+    for of_a_brand in (token, caps):
+        of_a_brand.add_argument("brand", metavar="BRAND")
 
 
 def change_id(text: str) -> int:

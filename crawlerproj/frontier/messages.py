@@ -1,7 +1,7 @@
 """What passes between a worker and the frontier. Times are seconds on Redis's clock."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
@@ -126,6 +126,7 @@ class WorkerReport:
     state: str
     waiting: list[WaitingSite]
     id: str = ""
+    open_by_execution: dict[str, int] = field(default_factory=dict)
 
 
 class Overview(NamedTuple):

@@ -11,9 +11,10 @@ from crawlerproj.extract.html_tree import parse
 from crawlerproj.extract.media_types import HTML_TYPES
 from crawlerproj.extract.text import text_lines
 from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.errors import CrawlerprojError
+from crawlerproj.model.execution import iso
 from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.page import Content, Version
+from crawlerproj.operations.errors import Conflict
 from crawlerproj.operations.reading import body_at, stored_page
 from crawlerproj.processing.pages import PageReader
 
@@ -27,6 +28,15 @@ class Difference:
     after_at: datetime
     outcome: Outcome  # Of the latest fetch.
     lines: list[str]  # The hunks of a unified diff.
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "url": self.url,
+            "before_at": self.before_at and iso(self.before_at),
+            "after_at": iso(self.after_at),
+            "removed": [line[1:] for line in self.lines if line[0] == "-"],
+            "added": [line[1:] for line in self.lines if line[0] == "+"],
+        }
 
 
 def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: bool) -> Difference:
@@ -59,5 +69,5 @@ def _lines(backends: Backends, url: str, version: Version, *, source: bool) -> l
         text = utf8.decode(errors="replace")
         lines = (text.replace("><", ">\n<") if kind.endswith("ml") else text).splitlines()
     if len(lines) > _MOST_LINES:
-        raise CrawlerprojError(f"a page of over {_MOST_LINES:,} lines is too long to compare")
+        raise Conflict(f"a page of over {_MOST_LINES:,} lines is too long to compare")
     return lines

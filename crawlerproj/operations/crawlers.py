@@ -13,9 +13,10 @@ from crawlerproj.model.crawler import (
     Options,
     checked_name,
 )
-from crawlerproj.model.errors import BadInput, CrawlerprojError
+from crawlerproj.model.errors import BadInput
 from crawlerproj.model.execution import State
 from crawlerproj.model.validation import validated
+from crawlerproj.operations.errors import Conflict
 from crawlerproj.operations.executions import cancel
 from crawlerproj.operations.tables import checked_tables
 from crawlerproj.policy.schedules import first_turn
@@ -92,7 +93,7 @@ def delete_crawler(backends: Backends, crawler: Crawler) -> None:
     backends.store.check()
     latest = records.executions.latest(crawler)
     if latest and latest.state is State.RUNNING:
-        raise CrawlerprojError(f"{crawler.name} is running; cancel it first")
+        raise Conflict(f"{crawler.name} is running; cancel it first")
     records.crawlers.unschedule(crawler)
     if latest:
         cancel(backends, crawler)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.scopes import load_admission
+from crawlerproj.model.crawler import CrawlerSpec
 from crawlerproj.model.execution import Execution, State, iso
 from crawlerproj.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.model.page import Page, SitemapNote, TaskRow
@@ -13,8 +14,8 @@ from crawlerproj.operations.reading import spellings_of
 from crawlerproj.policy.admission import Admission
 from crawlerproj.policy.chains import shape_of
 from crawlerproj.policy.redirects import end_of
-from crawlerproj.policy.scope import Refusal
-from crawlerproj.policy.urls import twins_of
+from crawlerproj.policy.scope import Refusal, Scope
+from crawlerproj.policy.urls import start_url, twins_of
 
 _MOST_SOURCES = 20
 _DETAILS: dict[str, str] = {
@@ -24,7 +25,7 @@ _DETAILS: dict[str, str] = {
     Reason.EMPTY: "the answer had no body",
     Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
     Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
-    Warn.EMPTY_SHELL: "it looks like an empty shell that needs --render auto",
+    Warn.EMPTY_SHELL: "it looks like an empty shell that needs `render` set to auto",
     Warn.REMOVAL_HELD: "the removal guard keeps it stored, since an outage could look the same",
 }
 
@@ -63,6 +64,22 @@ class Explanation:
 class BrokenLink:
     row: TaskRow
     linked_from: list[str]
+
+    def as_json(self) -> dict[str, object]:
+        failure = {name: getattr(self.row, name) for name in ("url", "reason", "error", "status")}
+        return failure | {"linked_from": self.linked_from}
+
+
+def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
+    """Whether a link to the URL would be followed, as far as the options alone say."""
+    scope = Scope(spec.options, spec.urls)
+    url = scope.identity(start_url(typed_url))
+    depth = 0 if url in map(scope.identity, spec.urls) else 1
+    if refusal := scope.refusal(url, depth):
+        detail = scope.rule_against(url, depth)
+    else:
+        detail = "it is fetched if a page or sitemap leads to it" if depth else "it is a start URL"
+    return {"url": url, "in_scope": refusal is None, "reason": refusal, "detail": detail}
 
 
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
@@ -144,7 +161,7 @@ def _why_no_task(
         cut = f" before {execution.stop_reason} was reached" if execution.stop_reason else so_far
         return "not_linked", f"no page or sitemap that was read{cut} led to it"
     if not execution.state.ended:
-        return "queued", "it has no result yet; `status` shows what its site waits for"
+        return "queued", "it has no result yet; the execution's progress says what it waits for"
     if execution.state is State.CANCELLED:
         return "cancelled", "the execution was cancelled before its turn"
     if not execution.stop_reason and sources:

@@ -1,6 +1,7 @@
 """What the workers and the unfinished executions are doing."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 
 from crawlerproj.backends import Backends
@@ -49,11 +50,20 @@ class SiteStatus:
 
 
 @dataclass(frozen=True, slots=True)
+class BrandShare:
+    brand: str
+    executions: int
+    open: int
+    share: float  # Of all open requests, from 0 to 1.
+
+
+@dataclass(frozen=True, slots=True)
 class FleetStatus:
     unfinished: int
     executions: list[ExecutionStatus]
     workers: list[WorkerStatus]
     waiting: list[SiteStatus]
+    brands: list[BrandShare]
 
 
 def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
@@ -99,16 +109,32 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
             for s in waiting
             if s.execution not in paused
         ],
+        [share for share in _shares(backends, overview) if brand in (None, share.brand)],
     )
 
 
-def progress_from_afar(backends: Backends, execution: Execution) -> Progress:
+def _shares(backends: Backends, overview: Overview) -> list[BrandShare]:
+    brands, requests = backends.records.executions.brands_of_unfinished(), Counter[str]()
+    for worker in overview.workers:
+        for execution in worker.open_by_execution.keys() & brands.keys():
+            requests[brands[execution]] += worker.open_by_execution[execution]
+    return [
+        BrandShare(brand, count, requests[brand], requests[brand] / (requests.total() or 1))
+        for brand, count in sorted(Counter(brands.values()).items())
+    ]
+
+
+def progress_from_afar(
+    backends: Backends, execution: Execution, *, advise: bool = True
+) -> Progress:
     overview, (standing,), waiting = _look(backends, [execution.id])
-    why = waiting[0].describe(overview.now) if waiting else None
+    why, advice = waiting[0].describe(overview.now) if waiting else None, None
     if execution.state is State.PAUSED:
-        why = f"it is paused; `{program()} resume {execution.crawler.reference}` goes on"
+        why, advice = "it is paused", f"`{program()} resume {execution.crawler.reference}` goes on"
     elif not any(worker.attached in (None, execution.id) for worker in overview.workers):
-        why = f"no worker is alive; `{program()} worker` starts one"
+        why, advice = "no worker is alive", f"`{program()} worker` starts one"
+    if advise and advice:
+        why = f"{why}; {advice}"
     return Progress(standing.admitted - standing.open, standing.open, standing.failed, why)
 
 

@@ -68,5 +68,9 @@ def _filled(entity: Entity) -> list[str]:
     return [name for name, value in entity.fields.items() if value not in _EMPTY]
 
 
+def problem_as_json(problem: tuple[str, str, str]) -> dict[str, object]:
+    return dict(zip(("url", "reason", "detail"), problem, strict=True))
+
+
 def entity_as_json(entity: Entity) -> dict[str, object]:
     return {name: getattr(entity, name) for name in entity.__slots__}

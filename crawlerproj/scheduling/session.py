@@ -110,6 +110,7 @@ class Session:
             sites=len(dispatcher.sites),
             state="draining" if worker.draining else worker.troubles.message or "working",
             waiting=list(islice(waiting, _SITES_REPORTED)),
+            open_by_execution={r.execution.id: r.open for r in dispatcher.runs.values() if r.open},
         )
 
     async def _keep_beating(self) -> None:

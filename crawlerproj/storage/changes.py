@@ -27,9 +27,15 @@ class Changes:
                 for number, (key, change) in enumerate(fresh.items(), self._last(crawler) + 1)
             )
 
-    def after(self, crawler: str, after: int) -> Iterator[Change]:
-        query = {"crawler": crawler, "id": {"$gt": after}, "url": {"$ne": None}}
-        return map(_decode, streamed(self._changes.find(query).sort("id")))
+    def after(
+        self, crawler: str, after: int, *, urls: Sequence[str] = (), most: int = 0
+    ) -> Iterator[Change]:
+        query = {
+            "crawler": crawler,
+            "id": {"$gt": after},
+            "url": {"$in": urls} if urls else {"$ne": None},
+        }
+        return map(_decode, streamed(self._changes.find(query).sort("id").limit(most)))
 
     @reports_outages
     def crawlers_to_deliver_for(self) -> list[str]:

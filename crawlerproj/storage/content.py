@@ -12,6 +12,10 @@ from crawlerproj.model.errors import NotFound, Unavailable
 from crawlerproj.model.page import BodyLocation
 
 
+class PackMissing(NotFound):
+    pass
+
+
 class ContentStore(Protocol):
     """Every call blocks, and raises Unavailable when the store fails."""
 
@@ -36,7 +40,7 @@ class ContentStore(Protocol):
 
 
 def missing_pack(store: ContentStore, key: str) -> NotFound:
-    return NotFound(f"the content store {store.name} (CONTENT_STORE) has no pack {key}")
+    return PackMissing(f"the content store {store.name} (CONTENT_STORE) has no pack {key}")
 
 
 class FolderStore:

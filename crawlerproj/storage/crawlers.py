@@ -138,9 +138,27 @@ class Crawlers:
         self._crawlers.update_one({"_id": crawler.id}, {"$set": fields})
 
     @reports_outages
-    def of_brand(self, brand: str | None) -> list[Crawler]:
-        found = self._crawlers.find({"brand": brand} if brand else {}).sort(["brand", "name"])
+    def of_brand(self, brand: str | None, *, after: str = "", most: int = 0) -> list[Crawler]:
+        query = {"brand": brand, "name": {"$gt": after}} if brand else {}
+        found = self._crawlers.find(query).sort(["brand", "name"]).limit(most)
         return [decode_crawler(document) for document in found]
+
+    @reports_outages
+    def count(self, brand: str) -> int:
+        return self._crawlers.count_documents({"brand": brand})
+
+    @reports_outages
+    def next_turn(self, crawler: Crawler) -> datetime | None:
+        return (self._crawlers.find_one({"_id": crawler.id}, ["turn"]) or {}).get("turn")
+
+    @reports_outages
+    def first_urls(self, crawler: Crawler, most: int) -> list[str]:
+        if crawler.url_count == 1:
+            return [crawler.first_url]
+        parts = owned_by(owned_id(crawler.id, crawler.url_list))
+        part = self._url_lists.find_one(parts, sort=[("_id", 1)])
+        text = zlib.decompressobj().decompress(part["urls"], most * 10_000) if part else b""
+        return text.decode().split()[:most]
 
     @reports_outages
     def urls(self, crawler: Crawler) -> list[str]:

@@ -84,9 +84,16 @@ def _prepare(database: Database) -> None:
         database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
         database.processing.create_index("index_behind")
         database.texts.create_index(["crawler", "seq"])
-        database.texts.create_index("troubled_for", sparse=True)
+        troubled = {"troubled_for": {"$exists": True}}
+        database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
         database.entities.create_index("page")
         database.changes.create_index(["crawler", "id"], unique=True)
+        database.changes.create_index(["crawler", "url", "id"])
+        database.rows.create_index(["outcome", "_id"])
+        database.rows.create_index(
+            ["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}}
+        )
+        database.tokens.create_index("hash", unique=True)
         undelivered = {"undelivered_for": {"$exists": True}}
         database.changes.create_index(
             ["undelivered_for", "id"], partialFilterExpression=undelivered
@@ -113,6 +120,10 @@ def owned_id(owner: str, name: str) -> str:
 
 def owned_by(owner: str) -> Document:
     return {"_id": {"$gte": f"{owner} ", "$lt": f"{owner}!"}}
+
+
+def owned_after(owner: str, name: str) -> Document:
+    return {"_id": {"$gt": owned_id(owner, name), "$lt": f"{owner}!"}}
 
 
 def insert_once(collection: Collection[Document], documents: Sequence[Document]) -> list[int]:

@@ -64,6 +64,18 @@ class Entities:
         return (list(group) for _, group in groupby(sightings, key=lambda entity: entity.id))
 
     @reports_outages
+    def types(self, crawler: str) -> dict[str, int]:
+        """An entity counts once, however many pages describe it."""
+        entity = {"$arrayElemAt": [{"$split": ["$_id", " "]}, 1]}
+        steps: list[Document] = [
+            {"$match": owned_by(crawler)},
+            {"$group": {"_id": entity, "type": {"$first": "$type"}}},
+            {"$group": {"_id": "$type", "count": {"$sum": 1}}},
+            {"$sort": {"count": -1, "_id": 1}},
+        ]
+        return {group["_id"]: group["count"] for group in self._entities.aggregate(steps)}
+
+    @reports_outages
     def count(self, crawler: str, source: str, *, stale: bool) -> int:
         return self._entities.count_documents(_from(crawler, source, stale))
 

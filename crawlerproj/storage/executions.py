@@ -168,6 +168,20 @@ class Executions:
         return list(map(_decode, self._executions.find(query).sort("serial")))
 
     @reports_outages
+    def newest(
+        self, crawler: Crawler, kind: str, *, before: int | None, most: int
+    ) -> list[Execution]:
+        """`before` is a serial."""
+        query: Document = {"crawler.id": crawler.id, "kind": kind}
+        query |= {"serial": {"$lt": before}} if before else {}
+        return list(map(_decode, self._executions.find(query).sort("serial", -1).limit(most)))
+
+    @reports_outages
+    def brands_of_unfinished(self) -> dict[str, str]:
+        found = self._executions.find(_UNFINISHED, ["crawler.brand"])
+        return {execution["_id"]: execution["crawler"]["brand"] for execution in found}
+
+    @reports_outages
     def is_followed(self, execution: Execution) -> bool:
         query = {"crawler.id": execution.crawler.id, "serial": {"$gt": execution.serial}}
         return bool(self._executions.find_one(query, []))

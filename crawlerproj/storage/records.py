@@ -7,10 +7,11 @@ from crawlerproj.model.execution import Execution, Summary, Tally
 from crawlerproj.storage.analyses import Analyses
 from crawlerproj.storage.bodies import Bodies
 from crawlerproj.storage.brands import Brands
+from crawlerproj.storage.calls import Calls
 from crawlerproj.storage.changes import Changes
 from crawlerproj.storage.claims import Claims
 from crawlerproj.storage.crawlers import Crawlers
-from crawlerproj.storage.database import open_database
+from crawlerproj.storage.database import open_database, reports_outages
 from crawlerproj.storage.entities import Entities
 from crawlerproj.storage.executions import Executions
 from crawlerproj.storage.links import Links
@@ -21,6 +22,7 @@ from crawlerproj.storage.revisits import Revisits
 from crawlerproj.storage.rows import Rows
 from crawlerproj.storage.sitemaps import SitemapNotes
 from crawlerproj.storage.texts import Texts
+from crawlerproj.storage.tokens import Tokens
 
 
 class Records:
@@ -40,6 +42,8 @@ class Records:
         self.processing = Claims(database.processing)
         self.deliveries = Claims(database.deliveries)
         self.brands = Brands(database)
+        self.tokens = Tokens(database)
+        self.calls = Calls(database)
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
@@ -80,6 +84,10 @@ class Records:
             self.executions.delete(execution)
         self.processing.delete(crawler)
         self.deliveries.delete(crawler)
+
+    @reports_outages
+    def ping(self) -> None:
+        self._database.command("ping")
 
     def close(self) -> None:
         self._database.client.close()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from pymongo import ReplaceOne, UpdateOne
 
@@ -14,6 +15,7 @@ from crawlerproj.storage.database import (
     Database,
     Document,
     insert_once,
+    owned_after,
     owned_by,
     owned_id,
     reports_outages,
@@ -45,12 +47,20 @@ class Rows:
             self._rows.bulk_write(changes)
 
     def of_execution(
-        self, execution: str, *, outcome: Outcome | None = None, reason: str | None = None
+        self,
+        execution: str,
+        *,
+        outcome: Outcome | None = None,
+        reason: str | None = None,
+        after: str = "",
+        most: int = 0,
     ) -> Iterator[TaskRow]:
         """In the order of their URLs."""
         wanted = {"outcome": outcome, "reason": reason}
-        query = owned_by(execution) | {name: value for name, value in wanted.items() if value}
-        return map(decode_row, streamed(self._rows.find(query).sort("_id")))
+        query = owned_after(execution, after) | {
+            name: value for name, value in wanted.items() if value
+        }
+        return map(decode_row, streamed(self._rows.find(query).sort("_id").limit(most)))
 
     @reports_outages
     def find(self, execution: str, urls: Collection[str]) -> dict[str, TaskRow]:
@@ -116,6 +126,14 @@ class Rows:
                 reasons[outcome, reason] = ReasonCount(Outcome(outcome), reason, **group)
         ranked = sorted(reasons.values(), key=lambda group: (-group.count, group.reason))
         return Tally(counts, tuple(ranked), tuple(traps.most_common(_MOST_TRAPS)), dict(warnings))
+
+    @reports_outages
+    def count_by_time(self, execution: str, start: datetime, width_ms: int) -> dict[int, int]:
+        """How many were recorded in each stretch of time, numbered from `start`."""
+        stretch = {"$floor": {"$divide": [{"$subtract": ["$at", start]}, width_ms]}}
+        grouping = {"_id": stretch, "count": {"$sum": 1}}
+        groups = self._rows.aggregate([{"$match": owned_by(execution)}, {"$group": grouping}])
+        return {int(group["_id"]): group["count"] for group in groups}
 
     @reports_outages
     def packs_in_use(self, execution: str) -> set[str]:

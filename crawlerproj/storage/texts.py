@@ -57,9 +57,9 @@ class Texts:
         found = map(_decode, self._texts.find(query, {"searchable": False}))
         return {text.url: text.reading for text in found if text.reading}
 
-    def problems(self, crawler: str) -> Iterator[tuple[str, str, str]]:
+    def problems(self, crawler: str, *, from_url: str = "") -> Iterator[tuple[str, str, str]]:
         """Each a URL, a reason and a detail."""
-        query = {"troubled_for": crawler}
+        query = {"troubled_for": crawler, "_id": {"$gte": owned_id(crawler, from_url)}}
         for text in streamed(self._texts.find(query, ["problems"]).sort("_id")):
             for reason, detail in text["problems"]:
                 yield text["_id"].partition(" ")[2], reason, detail

@@ -1,0 +1,20 @@
+"""What one request may ask for. docs/api.md states these."""
+
+BODY_BYTES = 10_000_000
+BODY_VALUES = 250_000
+BODY_SECONDS = 30
+STALL_SECONDS = 60  # That a client may leave an answer unread.
+PAGE_SIZE = 1000
+USUAL_PAGE_SIZE = 50
+TEXT_LENGTH = 500  # Of a glob, a query, a name and the like.
+SECRET_LENGTH = 8192
+URL_LENGTH = 8192
+GLOBS = 100
+HEADERS = 20
+CONNECTORS = 50
+TIMEOUT_SECONDS = 120
+MAX_BYTES = 100_000_000
+RETRIES = 20
+SHORTEST_INTERVAL_SECONDS = 60
+LINK_SECONDS = 60
+SEAT_WAIT_SECONDS = 10

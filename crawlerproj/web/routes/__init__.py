@@ -1,0 +1,1 @@
+"""The routes under /v1. Each is a thin call of an operation."""
