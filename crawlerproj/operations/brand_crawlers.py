@@ -14,6 +14,7 @@ from crawlerproj.model.execution import iso
 from crawlerproj.model.secrets import SecretMissing
 from crawlerproj.operations.crawlers import check_crawler
 from crawlerproj.operations.errors import AlreadyThere, BadField, OverCap
+from crawlerproj.operations.watching import recent_summary
 from crawlerproj.policy.logins import OwnOrigins
 from crawlerproj.policy.urls import origin_of, target_of
 from crawlerproj.services.sealing import seal, secrets_of
@@ -79,7 +80,7 @@ def shown_to_brand(
         "url_count": crawler.url_count,
         "api_made": crawler.api_made,
         "next_run": turn and iso(turn),
-        "latest": latest and records.summary(latest).as_json(),
+        "latest": latest and recent_summary(backends, latest),
     }
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import secrets
-from datetime import UTC, datetime, timedelta
 
 from crawlerproj.backends import Backends
 from crawlerproj.coordinator.reconciling import reconcile
@@ -11,12 +10,11 @@ from crawlerproj.coordinator.removing import remove
 from crawlerproj.coordinator.starting import Start, start_execution
 from crawlerproj.frontier.client import Frontier, FrontierLost
 from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.execution import Execution, State, iso
+from crawlerproj.model.execution import Execution, State
 from crawlerproj.operations.errors import Conflict
 from crawlerproj.operations.reading import find_execution
 
 _BUILD_LEASE_S = 60
-_BUCKETS = 60
 
 
 def queue_for_workers(backends: Backends, crawler: Crawler, *, job: str | None = None) -> Start:
@@ -52,20 +50,6 @@ def confirm_removal(backends: Backends, crawler: Crawler) -> int:
     remove(records, execution, held)
     records.executions.keep_tally(execution.id, records.tally(execution.id))
     return len(held)
-
-
-def timeline(backends: Backends, execution: Execution) -> list[dict[str, object]]:
-    """How many tasks were recorded when."""
-    start = execution.created_at
-    span_ms = ((execution.ended_at or datetime.now(UTC)) - start) // timedelta(milliseconds=1)
-    width_ms = max(span_ms // _BUCKETS + 1, 100)
-    counts = [0] * (max(span_ms, 0) // width_ms + 1)
-    for bucket, count in backends.records.rows.count_by_time(execution.id, start, width_ms).items():
-        counts[min(max(bucket, 0), len(counts) - 1)] += count  # The machines' clocks differ.
-    return [
-        {"at": iso(start + timedelta(milliseconds=bucket * width_ms)), "count": count}
-        for bucket, count in enumerate(counts)
-    ]
 
 
 def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[State]) -> bool:

@@ -13,6 +13,7 @@ from crawlerproj.operations import executions
 from crawlerproj.operations.fleet import progress_from_afar
 from crawlerproj.operations.planning import learn_from_the_last_execution
 from crawlerproj.operations.reading import find_execution
+from crawlerproj.operations.watching import recent_summary, timeline
 from crawlerproj.web.answers import Listing, LiveSummary, Summary
 from crawlerproj.web.errors import Json, Refused
 from crawlerproj.web.guard import HEAVY, Own, Stores, router
@@ -47,7 +48,7 @@ def list_executions(
     """Newest first."""
     records = backends.records
     found = records.executions.newest(crawler, kind, before=pager.after, most=pager.wanted)
-    return pager.page(found, lambda e: e.serial, lambda e: records.summary(e).as_json())
+    return pager.page(found, lambda e: e.serial, lambda e: recent_summary(backends, e))
 
 
 @routes.get("/executions/{id}", response_model=LiveSummary)
@@ -56,8 +57,8 @@ def get_execution(backends: Stores, execution: Named) -> Response:
     progress = None
     if not execution.state.ended:
         progress = asdict(progress_from_afar(backends, execution, advise=False))
-    live = {"progress": progress, "timeline": executions.timeline(backends, execution)}
-    return Json(backends.records.summary(execution).as_json() | live)
+    live = {"progress": progress, "timeline": timeline(backends, execution)}
+    return Json(recent_summary(backends, execution) | live)
 
 
 @routes.post("/executions/{id}/pause", response_model=Summary)
@@ -100,5 +101,4 @@ def _steer(
 
 
 def _summary_now(backends: Backends, execution: Execution) -> dict[str, object]:
-    records = backends.records
-    return records.summary(records.executions.get(execution.id) or execution).as_json()
+    return recent_summary(backends, backends.records.executions.get(execution.id) or execution)
