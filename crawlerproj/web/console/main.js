@@ -1,0 +1,79 @@
+// Shows the view that the address names.
+
+import { ApiError, get } from "./api.js";
+import { h, replace } from "./dom.js";
+import { failure, heading } from "./parts.js";
+import { currentRoute, href } from "./routes.js";
+import { forgetToken, takeTokenFromAddress, token } from "./session.js";
+import { topBar } from "./views/bar.js";
+import { crawlerView } from "./views/crawler.js";
+import { crawlersView } from "./views/crawlers.js";
+import { fleetView } from "./views/fleet.js";
+import { newCrawlerView } from "./views/form.js";
+import { signInView } from "./views/sign-in.js";
+
+const VIEWS = new Map([
+  ["", crawlersView],
+  ["new", newCrawlerView],
+  ["crawlers", crawlerView],
+  ["fleet", fleetView],
+]);
+const main = document.getElementById("view");
+let leaving = new AbortController();
+let me = null;
+let shownPath = null;
+
+function signOut(why) {
+  forgetToken();
+  me = null;
+  show(why);
+}
+
+async function viewOf(route, signal) {
+  if (!me || route.query.brand !== me.askedFor) {
+    me = { ...(await get("/v1/me")), askedFor: route.query.brand };
+  }
+  if (me.kind === "search") return signOut("That token can only search. The console needs a full one.");
+  const view = VIEWS.get(route.parts[0] ?? "");
+  if (!view) throw new ApiError(404, "The console has no such page.");
+  return view({ ...route, me, signal });
+}
+
+function failedView(error) {
+  const back = h("a.button", { href: href("", { brand: me?.askedFor }) }, "All crawlers");
+  return [heading("This page could not be shown", null, back), h("div.card", failure(error))];
+}
+
+async function show(whySignedOut) {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  if (takeTokenFromAddress()) me = null;
+  const route = currentRoute();
+  main.setAttribute("aria-busy", "true");
+  const content = token() ? await viewOf(route, signal).catch(failedView) : signInView(whySignedOut);
+  if (signal.aborted) return;
+
+  const focused = document.activeElement !== main && document.activeElement.id;
+  replace(document.getElementById("bar"), topBar(me, route, () => signOut()));
+  replace(main, content);
+  main.removeAttribute("aria-busy");
+  const names = [...main.querySelectorAll(".tabs [aria-current], h1")].map((e) => e.textContent);
+  document.title = [...names, "crawlerproj"].join(" · ");
+
+  // A tab or a filter keeps the focus. Otherwise a screen reader starts at the new heading.
+  const path = route.parts.join("/");
+  const kept = !main.querySelector("[autofocus]") && focused && document.getElementById(focused);
+  const start = main.querySelector("[autofocus]") ?? (shownPath !== null && main.querySelector("h1"));
+  if (kept || start) (kept || start).focus({ preventScroll: true });
+  if (!kept || path !== shownPath) scrollTo(0, 0);
+  const tab = main.querySelector(".tabs [aria-current]");
+  tab?.parentNode.scrollTo(tab.offsetLeft - tab.parentNode.clientWidth / 2, 0);
+  shownPath = path;
+}
+
+document.getElementById("skip").onclick = () => main.focus();
+addEventListener("hashchange", () => show());
+addEventListener("token-refused", () => {
+  signOut("That token is not valid. It may have expired, or been revoked.");
+});
+show();

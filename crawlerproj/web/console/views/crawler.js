@@ -1,0 +1,61 @@
+// One crawler: its heading, and a tab for each thing that it has.
+
+import { actionButton } from "../actions.js";
+import { ApiError, call, crawlerPath, get } from "../api.js";
+import { h } from "../dom.js";
+import { fromNow } from "../format.js";
+import { empty, failure, heading } from "../parts.js";
+import { crawlerHref, go, href } from "../routes.js";
+import { STRATEGIES, hasEnded } from "../words.js";
+import { startOf } from "./crawlers.js";
+import { downloadsTab } from "./downloads.js";
+import { entitiesTab } from "./entities.js";
+import { executionTab } from "./execution.js";
+import { settingsTab } from "./form.js";
+import { graphTab } from "./graph.js";
+import { historyTab } from "./history.js";
+import { pageTab } from "./page.js";
+import { pagesTab } from "./pages.js";
+import { searchTab } from "./search.js";
+
+const TABS = new Map([
+  ["", { label: "Overview", view: executionTab }],
+  ["pages", { label: "Pages", view: pagesTab }],
+  ["page", { under: "pages", view: pageTab }],
+  ["search", { label: "Search", view: searchTab }],
+  ["entities", { label: "Entities", view: entitiesTab }],
+  ["graph", { label: "Link graph", view: graphTab }],
+  ["downloads", { label: "Downloads", view: downloadsTab }],
+  ["history", { label: "History", view: historyTab }],
+  ["settings", { label: "Settings", view: settingsTab }],
+]);
+
+export async function crawlerView(context) {
+  const [, name, path = ""] = context.parts;
+  const tab = TABS.get(path);
+  if (!name || !tab) throw new ApiError(404, "The console has no such page.");
+  const crawler = await get(crawlerPath(name));
+  const run = () => actionButton("Run now", async () => {
+    await call("POST", crawlerPath(name, "executions"));
+    go(crawlerHref(name));
+  }, { class: "primary" });
+
+  const runButton = run();
+  const onLatest = (latest) => (runButton.hidden = !latest || !hasEnded(latest));
+  onLatest(crawler.latest);
+  const content = crawler.latest || path === "settings"
+    ? await tab.view({ ...context, crawler, name, onLatest }).catch((error) => h("div.card", failure(error)))
+    : h("div.card", empty("This crawler has not run yet", "What it finds will appear here.", run()));
+
+  const links = [...TABS].filter(([, { label }]) => label).map(([key, { label }]) =>
+    h("a", { href: crawlerHref(name, key), id: `tab-${key}`,
+      "aria-current": key === (tab.under ?? path) && "page" }, label));
+  const about = [startOf(crawler), " · ", STRATEGIES[crawler.strategy ?? "sub"][0],
+    crawler.next_run && [" · Next run ", fromNow(crawler.next_run)]];
+  return [
+    h("a.back", { href: href("") }, "Crawlers"),
+    heading(name, about, runButton),
+    h("nav.tabs", { "aria-label": "This crawler" }, links),
+    content,
+  ];
+}

@@ -1,0 +1,46 @@
+// A brand's crawlers, with their last result and next run.
+
+import { h } from "../dom.js";
+import { bareUrl, counted, fromNow, number, sum } from "../format.js";
+import { listing } from "../listing.js";
+import { badge, empty, heading, outcomeBar, table } from "../parts.js";
+import { poll } from "../polling.js";
+import { crawlerHref, href } from "../routes.js";
+import { USABLE, hasEnded } from "../words.js";
+
+export function startOf({ urls, url_count }) {
+  return bareUrl(urls[0]) + (url_count > 1 ? ` and ${number(url_count - 1)} more` : "");
+}
+
+export function resultOf({ counts }) {
+  const usable = sum(USABLE.map((outcome) => counts[outcome]));
+  const others = ["changed", "failed"].filter((outcome) => counts[outcome]);
+  const words = [counted(usable, "page"), ...others.map((o) => `${number(counts[o])}\u00a0${o}`)];
+  return [words.join(" · "), outcomeBar(counts)];
+}
+
+const COLUMNS = [
+  ["Crawler", (crawler) => [
+    h("a.name", { href: crawlerHref(crawler.name), id: `crawler-${crawler.name}` }, crawler.name),
+    h("p.muted", startOf(crawler)),
+  ], "wide"],
+  ["Status", ({ latest }) => (latest ? badge(latest.state) : badge("none", "Never run"))],
+  ["Last result", ({ latest }) => (latest ? resultOf(latest) : "–")],
+  ["Last run", ({ latest }) => (latest ? fromNow(latest.ended_at ?? latest.created_at) : "–")],
+  ["Next run", ({ next_run }) => (next_run ? fromNow(next_run) : h("span.muted", "Not scheduled"))],
+];
+
+export async function crawlersView({ me, signal }) {
+  const create = (label) => h("a.button.primary", { href: href("new") }, label);
+  const list = await listing("/v1/crawlers", {},
+    (crawlers) => table("Crawlers", COLUMNS, crawlers),
+    () => empty("No crawlers yet",
+      "A crawler reads a site, stores its pages and makes them searchable. All it needs is a URL.",
+      create("Create your first crawler")));
+  const isBusy = ({ latest }) => latest && !hasEnded(latest);
+  poll(signal, () => (list.items().some(isBusy) ? 3 : 15), list.refresh);
+  return [
+    heading("Crawlers", `The sites that are read for the brand ${me.brand}.`, create("New crawler")),
+    h("div.card.flush", list.element),
+  ];
+}

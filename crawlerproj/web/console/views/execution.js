@@ -1,0 +1,139 @@
+// One execution, live: progress, pages over time, outcomes and reasons.
+
+import { actionButton, confirmed, toast } from "../actions.js";
+import { call, crawlerPath, get } from "../api.js";
+import { pagesOverTime } from "../chart.js";
+import { h, patch } from "../dom.js";
+import { bytes, counted, fromNow, number, sentence, sum, took } from "../format.js";
+import { badge, card, notice, outcomeBar, stats, table } from "../parts.js";
+import { poll } from "../polling.js";
+import { crawlerHref } from "../routes.js";
+import { OUTCOMES, USABLE, explained, hasEnded, titleOf, whyWaiting } from "../words.js";
+
+const CANCEL = {
+  question: "Cancel this execution?",
+  consequence: "It cannot be resumed. The pages that it has stored stay.",
+  yes: "Cancel execution",
+  no: "Go back",
+};
+const REMOVE = {
+  question: "Remove the pages that look gone?",
+  consequence: "They leave search and downloads, until an execution finds them again.",
+  yes: "Remove pages",
+  no: "Keep them",
+};
+
+const pagesHref = ({ crawler, execution }, filter) =>
+  crawlerHref(crawler, "pages", { execution, ...filter });
+
+export async function executionTab({ name, query, signal, onLatest }) {
+  const path = crawlerPath(name, `executions/${encodeURIComponent(query.execution ?? "latest")}`);
+  const element = h("div.stack");
+  let execution;
+  let asked = 0;
+
+  async function refresh() {
+    const turn = ++asked;
+    const fresh = await get(path);
+    if (turn !== asked) return; // A button has asked since.
+    execution = fresh;
+    if (!query.execution) onLatest(execution);
+    patch(element, draw(execution, send, !query.execution));
+  }
+
+  async function send(rest, done) {
+    await call("POST", crawlerPath(name, rest));
+    await refresh();
+    toast(done);
+    if (document.activeElement === document.body) element.querySelector("h2").focus(); // Its button has gone.
+  }
+
+  await refresh();
+  poll(signal, () => (hasEnded(execution) ? 15 : 1.5), refresh);
+  return element;
+}
+
+function draw(execution, send, isLatest) {
+  const { counts, progress } = execution;
+  const usable = sum(USABLE.map((outcome) => counts[outcome]));
+  return [
+    h("section.card.execution",
+      h("div.row",
+        h("div.title", { role: "status" }, h("h2", { tabindex: -1 }, titleOf(execution)),
+          badge(execution.state)),
+        h("p.muted", execution.scheduled ? "Started by its schedule " : "Started ",
+          fromNow(execution.created_at)),
+        h("div.buttons", !hasEnded(execution) && execution.kind === "full" && controls(execution, send))),
+      h("div", progress && progressBar(progress)),
+      h("div.notices", waiting(execution), warnings(execution, send, isLatest)),
+      stats(
+        ["Pages", number(usable), `${number(counts.new)} new, ${number(counts.changed)} changed`],
+        ["Failed", number(counts.failed), `of ${counted(sum(Object.values(counts)), "URL")}`],
+        ["Stored", bytes(execution.stored_bytes), "added by this execution"],
+        ["Time", took(execution), hasEnded(execution) ? "from start to end" : "so far"])),
+    h("div.columns",
+      card("Pages over time", h("p.caption", "Running total, whatever the outcome"), pagesOverTime(execution)),
+      outcomes(execution)),
+    execution.reasons.length > 0 && reasons(execution),
+  ];
+}
+
+function controls({ execution, state }, send) {
+  const steer = (verb, done) => send(`executions/${execution}/${verb}`, done);
+  return [
+    state === "paused"
+      ? actionButton("Resume", () => steer("resume", "Resumed."), { class: "primary" })
+      : actionButton("Pause", () => steer("pause", "Paused.")),
+    actionButton("Cancel", async () => (await confirmed(CANCEL)) && steer("cancel", "Cancelled.")),
+  ];
+}
+
+function progressBar({ done, queued }) {
+  return h("div.progress",
+    h("progress", { value: done, max: done + queued || 1, "aria-label": "URLs done" }),
+    h("p.muted", `${number(done)} done, ${number(queued)} to go`));
+}
+
+function waiting({ state, progress }) {
+  if (state === "paused") return notice("paused", "Paused.", "It goes on from here when you resume it.");
+  return progress?.waiting ? notice("running", "Waiting:", whyWaiting(progress.waiting)) : null;
+}
+
+function warnings({ crawler, state, stop_reason, warnings, traps }, send, isLatest) {
+  const settings = () => h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
+  const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
+  return [
+    state === "failed" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
+    stop_reason && notice("paused", "It stopped at the page limit.", "More pages are linked.", settings()),
+    warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
+      `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
+    warnings.removal_held > 0 && notice("paused",
+      `${counted(warnings.removal_held, "stored page looks", "stored pages look")} gone.`,
+      "An outage could look the same, so nothing is removed until you or later executions confirm it.",
+      isLatest && actionButton("Remove now", remove)),
+    traps.length > 0 && notice("skipped", "Endless series were cut short:",
+      traps.map(({ pattern, count }) => `${pattern} (${number(count)})`).join(", ")),
+  ];
+}
+
+function outcomes(execution) {
+  const { counts } = execution;
+  return card("Outcomes", outcomeBar(counts), h("ul.legend", OUTCOMES.map((outcome) =>
+    h("li", h("a", { href: pagesHref(execution, { outcome }), "data-tone": outcome },
+      h("span", sentence(outcome)), " ",
+      h("span.count", { class: !counts[outcome] && "muted" }, number(counts[outcome])))))));
+}
+
+function reasons(execution) {
+  const failedFirst = (a, b) => (b.outcome === "failed") - (a.outcome === "failed") || b.count - a.count;
+  const columns = [
+    ["Reason", ({ outcome, reason }) => [
+      h("a.name", { href: pagesHref(execution, { outcome, reason }) }, explained(reason).label),
+      h("p.muted", explained(reason).advice),
+    ], "widest"],
+    ["Outcome", ({ outcome }) => badge(outcome)],
+    ["URLs", ({ count }) => number(count), "numeric"],
+  ];
+  return h("section.card.flush", h("h2", "What was not stored, and why"),
+    table("Reasons", columns, execution.reasons.toSorted(failedFirst)));
+}

@@ -1,0 +1,67 @@
+// The crawler's keys that the form shows. A field left empty takes the server's default.
+
+import { number } from "../format.js";
+import { STRATEGIES } from "../words.js";
+
+export const NAME = {
+  key: "name", label: "Name", kind: "text", required: true, placeholder: "e.g. help-center",
+  hint: "Lower-case letters, digits, dots, dashes and underscores.",
+};
+
+export const COMMON = [
+  { key: "urls", label: "Start URLs", kind: "lines", required: true,
+    placeholder: "https://example.com/help/", hint: "One on each line." },
+  { key: "strategy", label: "What to crawl", kind: "cards", usual: "sub", choices: STRATEGIES },
+  { key: "exclude", label: "Leave out", kind: "lines", placeholder: "e.g. /cart/* or *.pdf",
+    hint: "Paths to skip, one on each line. * stands for anything." },
+];
+
+export const commonLimits = (caps) => [
+  { key: "schedule", label: "Schedule", kind: "text", placeholder: "Only when I run it",
+    suggestions: ["hourly", "daily", "weekly", "every 15m"],
+    hint: "hourly, daily, weekly, every 15m, or a cron line." },
+  { key: "max_pages", label: "Page limit", kind: "number", placeholder: number(caps.pages),
+    hint: `For each execution. Your brand is held to ${number(caps.pages)}.` },
+];
+
+export const folded = (caps) => ({
+  "Scope": [
+    { key: "include", label: "Only these paths", kind: "lines", placeholder: "e.g. /help/*",
+      hint: "One on each line. Empty: all." },
+    { key: "drop_params", label: "Ignore URL parameters", kind: "lines", placeholder: "e.g. sort",
+      hint: "One name on each line. * is all of them." },
+    { key: "max_depth", label: "Most clicks from a start URL", kind: "number", placeholder: "No limit" },
+    { key: "budget", label: "Page budget", kind: "number", placeholder: "None",
+      hint: "Shared between the sites, by their importance." },
+    { key: "subdomains", label: "Include subdomains", kind: "switch", usual: false, widens: true,
+      hint: "Goes with “Whole site”." },
+    { key: "any_site", label: "Follow links to other sites", kind: "switch", usual: false, widens: true,
+      hint: "Goes with “Whole site”." },
+    { key: "sitemaps", label: "Read sitemaps", kind: "switch", usual: true,
+      hint: "Finds pages that nothing links to." },
+    { key: "cut_traps", label: "Avoid endless series", kind: "switch", usual: true,
+      hint: "Such as a calendar with a page for every day." },
+  ],
+  "Content": [
+    { key: "render", label: "Run JavaScript", kind: "select", usual: "never",
+      choices: { never: "Never", auto: "When a page looks empty", always: "Always (slower)" } },
+    { key: "compare", label: "A page has changed when", kind: "select", usual: "content",
+      choices: { content: "Its content differs", bytes: "Any byte differs" } },
+    { key: "max_bytes", label: "Largest file, in bytes", kind: "number",
+      placeholder: "10 MB for pages, 50 MB for others" },
+    { key: "images", label: "Store images too", kind: "switch", usual: false },
+  ],
+  "Speed and timing": [
+    { key: "rate", label: "Requests a second", kind: "number", placeholder: Math.min(5, caps.rate),
+      hint: `For each site. Your brand is held to ${caps.rate}.` },
+    { key: "connections", label: "Requests at once", kind: "number",
+      placeholder: Math.min(2, caps.connections), hint: `For each site. Your brand is held to ${caps.connections}.` },
+    { key: "timeout", label: "Time limit for a page, in seconds", kind: "number", placeholder: 30 },
+    { key: "retries", label: "Retries after a failure", kind: "number", placeholder: "Automatic" },
+    { key: "fast_crawl", label: "Fast passes", kind: "text", placeholder: "Off",
+      hint: "Revisit pages that change often, at most once in a time such as 10m." },
+    { key: "timezone", label: "Time zone of a cron line", kind: "text", placeholder: "UTC",
+      suggestions: Intl.supportedValuesOf("timeZone") },
+    { key: "verify_tls", label: "Check security certificates", kind: "switch", usual: true },
+  ],
+});

@@ -1,0 +1,70 @@
+// An execution's URLs, filtered by outcome and reason.
+
+import { crawlerPath, get } from "../api.js";
+import { h } from "../dom.js";
+import { bareUrl, fromNow, sentence, shortened, sum } from "../format.js";
+import { listing } from "../listing.js";
+import { askBox, badge, chips, empty, notice, pageLink, table } from "../parts.js";
+import { crawlerHref, go, reload } from "../routes.js";
+import { OUTCOMES, explained, hasEnded, titleOf } from "../words.js";
+
+export function whyBox(name) {
+  return h("div.card", askBox({
+    id: "why", label: "Why not this URL?", button: "Explain", inputmode: "url",
+    placeholder: "Paste any URL",
+    onask: (url) => go(crawlerHref(name, "page", { url })),
+  }));
+}
+
+function noteOn({ reason, redirects_to, warning }) {
+  if (reason) return explained(reason).label;
+  if (redirects_to) return `To ${bareUrl(redirects_to)}`;
+  return warning === "empty_shell" ? "Looks empty without JavaScript" : null;
+}
+
+function filters(name, { counts, reasons }, { execution, outcome, reason }) {
+  const choice = (text, count, filter, current) =>
+    ({ text, count, current, href: crawlerHref(name, "pages", { execution, ...filter }) });
+  const groups = reasons.filter((group) => !outcome || group.outcome === outcome);
+  const countOf = (code) => sum(groups.filter((g) => g.reason === code).map((g) => g.count));
+  const codes = [...new Set(groups.map((group) => group.reason))];
+  return h("div.filters",
+    chips("Outcome", [
+      choice("All", sum(Object.values(counts)), {}, !outcome),
+      ...OUTCOMES.filter((o) => counts[o] || o === outcome).map((o) =>
+        choice(sentence(o), counts[o], { outcome: o }, o === outcome)),
+    ]),
+    codes.length > 0 && chips("Reason", [
+      choice("Any reason", undefined, { outcome }, !reason),
+      ...codes.map((code) =>
+        choice(explained(code).label, countOf(code), { outcome, reason: code }, code === reason)),
+    ]));
+}
+
+export async function pagesTab({ crawler, name, query }) {
+  const { execution, outcome, reason } = query;
+  const columns = [
+    ["Page", ({ url, title }) => [
+      h("p.name", pageLink(name, url, shortened(title || bareUrl(url), 200))),
+      title ? h("p.muted", bareUrl(url)) : null,
+    ], "wide"],
+    ["Outcome", (row) => badge(row.outcome)],
+    ["Reason", noteOn],
+    ["Checked", (row) => fromNow(row.at), "numeric"],
+  ];
+  const [summary, list] = await Promise.all([
+    execution ? get(crawlerPath(name, `executions/${encodeURIComponent(execution)}`)) : crawler.latest,
+    listing(crawlerPath(name, "pages"), { execution, outcome, reason },
+      (rows) => table("Pages", columns, rows),
+      () => empty("No pages here", "This execution has recorded no URL that fits the filter.")),
+  ]);
+  const isEarlier = summary.execution !== crawler.latest.execution;
+  return h("div.stack",
+    whyBox(name),
+    isEarlier && notice("skipped", `${titleOf(summary)}.`, "A page's own view shows the latest execution.",
+      h("a.button", { href: crawlerHref(name, "pages") }, "Show the latest")),
+    !hasEnded(summary) && notice("running", "The execution has not ended.", "More pages may follow.",
+      h("button.button", { id: "refresh", type: "button", onclick: reload }, "Refresh")),
+    filters(name, summary, query),
+    h("div.card.flush", list.element));
+}

@@ -1,0 +1,84 @@
+// The API's codes in plain words. Codes may be added, so every look-up has a fallback.
+
+import { sentence } from "./format.js";
+
+export const USABLE = ["new", "changed", "unchanged"];
+export const OUTCOMES = [...USABLE, "redirected", "skipped", "failed", "removed"];
+export const hasEnded = ({ state }) => ["finished", "failed", "cancelled"].includes(state);
+export const titleOf = ({ kind, number }) => (kind === "fast" ? "Fast pass" : `Execution ${number}`);
+
+export const STRATEGIES = {
+  sub: ["Sub-pages", "Everything under these URLs"],
+  all: ["Whole site", "Everything on their sites"],
+  specific: ["Specific pages", "Only these URLs"],
+};
+
+const MEANINGS = {
+  new: ["Stored for the first time", "The crawler fetched this page, and had not seen it before."],
+  changed: ["Changed since the last visit", "The new version is stored."],
+  unchanged: ["The same as on the last visit", "The stored version is up to date."],
+  redirected: ["Leads to another address", "That address is crawled instead, if it is in scope."],
+
+  robots: ["Blocked by robots.txt", "The site's robots.txt file tells crawlers to stay away. Whoever runs the site can change that."],
+  noindex: ["Marked as noindex", "The page asks to be left out of search, so it is not stored."],
+  content_type: ["Not a page or a document", "It is a kind of file that the crawler does not keep, such as a video."],
+  trap: ["Part of an endless series", "It looks like a calendar or a filter that never ends. If such pages are real, turn off “Avoid endless series” in the settings."],
+  empty: ["Empty page", "The site answered, but sent no content."],
+  too_large: ["Too large", "The file is over the size limit, which you can raise in the settings."],
+  redirect_loop: ["Redirects in a circle", "Its redirects never arrive at a page. Visitors get an error too."],
+  private_address: ["On a private network", "The crawler may only visit public addresses, unless your operator allows this one."],
+  tls: ["Certificate problem", "The site's security certificate is out of date or not trusted. Visitors may get a warning too."],
+  login: ["Could not log in", "The site refused the crawler's login, or its login page was down."],
+  poison: ["Could not be handled", "The crawler broke down on this page several times, and left it. Tell your operator."],
+  internal: ["A fault on our side", "Nothing is wrong with the site. Tell your operator."],
+  timeout: ["Too slow to answer", "The time limit passed on every try. You can raise it in the settings."],
+  connection: ["Could not connect", "The site was down, or cut the connection. Check that the address opens in your browser."],
+  dns: ["Site name not found", "No site was found under this name. Check the spelling."],
+  robots_unavailable: ["Could not read robots.txt", "The site's rules for crawlers did not load, and nothing may be fetched without them."],
+  crawl_delay: ["The site asks for long waits", "Its robots.txt asks for a longer wait between pages than the crawler can keep."],
+  browser: ["JavaScript could not be run", "The crawler's browser failed, or is not installed. Tell your operator."],
+
+  out_of_scope: ["Outside the crawler's scope", "The start URLs do not cover it. Add it to them, or crawl the whole site."],
+  excluded: ["Left out by your rules", "A pattern in the crawler's settings keeps it out."],
+  max_depth: ["Too many clicks away", "It lies further from a start URL than the settings allow."],
+  nofollow: ["Only linked with nofollow", "The pages that link to it ask crawlers not to follow."],
+  max_pages: ["The page limit was reached", "The execution was full before this URL had its turn."],
+  budget: ["The budget was used up", "The execution's pages went to other URLs."],
+  not_linked: ["Nothing links to it", "No page or sitemap that the crawler read leads here. Link to it, or add it as a start URL."],
+  sitemap: ["A sitemap", "It is read for the addresses that it lists, and is not stored as a page."],
+  queued: ["Waiting for its turn", "The execution has not reached it yet."],
+  cancelled: ["Cancelled before its turn", "Run the crawler again to fetch it."],
+
+  http_401: ["Login needed", "The site shows this page only to people who are logged in."],
+  http_403: ["Access refused", "The site turned the crawler away. A firewall or bot protection may be the cause."],
+  http_404: ["Page not found", "The site has no page at this address. Correct the links that lead here, or restore the page."],
+  http_410: ["Page deleted", "The site says that this page is gone for good. Remove the links that lead here."],
+  http_429: ["Too many requests", "The site asked the crawler to slow down. Lower the speed in the settings."],
+  http_503: ["Site unavailable", "The site was overloaded or under maintenance. The next execution tries again."],
+  http_4: ["Request refused", "The site would not serve this address."],
+  http_5: ["Error on the site", "The site's server failed on every try. The next execution tries again."],
+};
+
+export function explained(code) {
+  const [label, advice] = MEANINGS[code] ?? MEANINGS[code.slice(0, 6)] ?? [];
+  const status = /^http_(\d+)$/.exec(code)?.[1];
+  if (status) return { label: `${label ?? "Answered"} (${status})`, advice: advice ?? "" };
+  return { label: label ?? sentence(code.replaceAll("_", " ")), advice: advice ?? "" };
+}
+
+/** The server's `detail` speaks of options by their keys. Any other wording passes unchanged. */
+export function plainDetail(detail) {
+  return sentence(detail
+    .replace(/^the strategy is \w+, which covers/, "the crawler covers")
+    .replace(/^the strategy is specific, and /, "")
+    .replace("the exclude glob", "the pattern")
+    .replace("no include glob", "none of the allowed paths")
+    .replace("needs --render auto", "needs “Run JavaScript”"));
+}
+
+export function whyWaiting(said) {
+  if (said.startsWith("no worker is alive")) {
+    return "No worker is running. The execution goes on as soon as your operator starts one.";
+  }
+  return `${said}.`;
+}
