@@ -1,0 +1,178 @@
+"""The console in real Chromium, on a site that puts markup wherever it can."""
+
+import re
+import shutil
+import threading
+from contextlib import contextmanager
+from html import escape
+from importlib.resources import files
+from urllib.parse import urlsplit
+
+import pytest
+
+from crawlerproj.browser.chromium import _FLAGS
+from tests.support.site import html, robots
+from tests.web.conftest import until
+
+playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
+expect = playwright.expect
+expect.set_options(timeout=30_000)
+
+SCRIPT = "<script>console.error('ran')</script><img src=x onerror=console.error('ran')>"
+TITLE = f"Returns {SCRIPT}"
+ANSWER = f"📦📦 Parcels travel free. {SCRIPT}"  # Each box is two units of a JavaScript string.
+MISSING = "gone?q=<script>alert(1)</script>"
+
+
+def hostile_site(gate):
+    faq = f"<details><summary>Do parcels travel free?</summary>{escape(ANSWER)}</details>"
+    return {
+        "/robots.txt": robots("User-agent: *\nDisallow: /private"),
+        "/": html("Home", "/returns", "/private", "/slow", f"/{MISSING}"),
+        "/returns": html(escape(TITLE)) + f"<p>Send it back. {escape(SCRIPT)}</p>{faq}",
+        "/slow": lambda _: gate.wait(30) and html("Slow"),
+    }
+
+
+@pytest.fixture(scope="module")
+def browser(api):
+    only_ours = f"--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE {urlsplit(api.url).hostname}"
+    flags = [only_ours if flag.startswith("--host-resolver") else flag for flag in _FLAGS]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@contextmanager
+def console(browser, address, *, refusals=(), width=1280):
+    """Fails on any error in the browser's log, where breaches of the policy go too."""
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    errors = []
+    page.on("console", lambda said: said.type == "error" and errors.append(said.text))
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
+    page.goto(address)
+    yield page
+    page.close()
+    expected = tuple(f"responded with a status of {status}" for status in refusals)
+    assert [error for error in errors if not any(text in error for text in expected)] == []
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name).first
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def shows_as_text(page, text):
+    expect(page.locator("main")).to_contain_text(text)
+    assert page.locator("main script, main img").count() == 0
+
+
+def test_a_brand_creates_a_crawler_and_uses_what_it_found(api, browser, serve):
+    gate, brand = threading.Event(), api.brand()
+    site = serve(hostile_site(gate))
+    with console(browser, f"{api.url}/#token={brand.token}") as page:
+        link(page, "Create your first crawler").click()
+        assert brand.token not in page.url
+        page.get_by_label("Name", exact=True).fill("help")
+        page.get_by_label("Start URLs").fill(site.url)
+        page.get_by_label("Try a URL").fill(site.url + "cart")
+        expect(page.locator(".preview")).to_contain_text("In scope")
+        page.get_by_label("Leave out").fill("/cart*")
+        expect(page.locator(".preview")).to_contain_text("Left out by your rules")
+        assert site.log == []
+        button(page, "Create and run").click()
+
+        state = page.locator(".execution .badge")
+        button(page, "Pause").press("Enter")
+        expect(state).to_have_text("Paused")
+        expect(button(page, "Resume")).to_be_focused()
+        page.keyboard.press("Enter")
+        link(page, "Failed").focus()
+        gate.set()
+        expect(state).to_have_text("Finished")
+        expect(link(page, "Failed")).to_be_focused()
+        expect(page.get_by_role("img", name="5 pages between")).to_be_visible()
+        expect(link(page, "Blocked by robots.txt")).to_be_visible()
+
+        link(page, "Page not found (404)").click()
+        expect(page.get_by_role("table", name="Pages").locator("tbody tr")).to_have_count(1)
+        link(page, "gone?q=").click()
+        expect(page.get_by_role("heading", name="Page not found (404)")).to_be_focused()
+        shows_as_text(page, "script%3Ealert(1)")
+        expect(page.locator("a.outside")).to_have_attribute("rel", "noopener noreferrer")
+        page.get_by_label("Why not this URL?").fill(site.url + "cart")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="Left out by your rules")).to_be_visible()
+
+        until(lambda: brand.get("/v1/crawlers/help/search?q=parcels").json()["items"])
+        link(page, "Search").click()
+        page.get_by_role("searchbox").fill("parcels")
+        page.keyboard.press("Enter")
+        shows_as_text(page, ANSWER)
+        page.reload()
+        expect(page.locator("mark")).to_have_text(["Parcels"])
+        link(page, "Entities").click()
+        expect(link(page, "FAQ 1")).to_be_visible()
+        shows_as_text(page, ANSWER)
+        link(page, "Pages").click()
+        link(page, TITLE).click()
+        shows_as_text(page, f"Send it back. {SCRIPT}")
+
+        link(page, "Link graph").click()
+        expect(page.frame_locator("iframe").locator("canvas").first).to_be_visible()
+        assert page.frames[1].evaluate("origin") == "null"
+
+        link(page, "Downloads").click()
+        with page.expect_download() as download:
+            button(page, "Download pages as CSV").click()
+        assert TITLE in download.value.path().read_text()
+
+
+def test_editing_on_a_narrow_screen_blames_the_field_and_keeps_hidden_keys(api, browser, serve):
+    brand, site = api.brand(), serve({})
+    before = brand.save(
+        "shop",
+        *(f"{site.url}{n}" for n in range(12)),
+        rate=3,
+        auth={"type": "basic", "username": "ada", "password": "not-shown"},
+        webhook={"url": site.url + "hook", "secret": "not-shown-either"},
+        connector=[{"type": "store", "fields": {"name": "h2::text"}}],
+    )
+    with console(browser, f"{api.url}/#/crawlers/shop/settings", refusals=[422], width=380) as page:
+        page.get_by_label("Access token").fill(brand.token)
+        page.keyboard.press("Enter")
+        more, fast = page.get_by_text("More options"), page.get_by_label("Fast passes")
+        more.click()
+        fast.fill("often")
+        more.click()
+        button(page, "Save changes").click()
+        expect(fast).to_be_focused()
+        expect(fast).to_have_accessible_description(re.compile("^Must be a time such as"))
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+        fast.fill("")
+        page.get_by_label("Page limit").fill("40")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("This crawler has not run yet")).to_be_visible()
+    assert brand.get("/v1/crawlers/shop").json() == before | {"max_pages": 40}
+
+
+def test_tokens_that_are_wrong_spent_or_an_operators(api, browser):
+    with console(browser, f"{api.url}/#token=wrong", refusals=[401, 429]) as page:
+        expect(page.get_by_text("That token is not valid")).to_be_visible()
+        spent = api.brand(calls=1)
+        until(lambda: spent.get("/v1/me").status_code == 429)
+        page.goto(f"{api.url}/#token={spent.token}")
+        expect(page.get_by_role("heading", name="Too many requests")).to_be_visible()
+        page.goto(api.link)
+        link(page, "Fleet").click()
+        expect(page.get_by_role("table", name="Workers")).to_contain_text("Serves all")
+
+
+def test_no_module_turns_text_into_markup():
+    sources = list(files("crawlerproj.web").joinpath("console").rglob("*.js"))
+    sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|srcdoc|DOMParser")
+    assert sources and [path.name for path in sources if sinks.search(path.read_text())] == []
