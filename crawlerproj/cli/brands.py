@@ -18,12 +18,22 @@ _LONGEST_LABEL = 200
 def token(arguments: Namespace) -> int:
     if len(arguments.label) > _LONGEST_LABEL:
         raise BadInput(f"--label takes at most {_LONGEST_LABEL} characters")
-    made = Token(checked_name("brand", arguments.brand), TokenKind(arguments.kind), arguments.label)
+    kind, crawler = (
+        TokenKind(arguments.kind),
+        arguments.crawler and checked_name("crawler", arguments.crawler),
+    )
+    if crawler and kind is not TokenKind.SEARCH:
+        raise BadInput("--crawler goes with --kind search")
+    made = Token(checked_name("brand", arguments.brand), kind, arguments.label, crawler or None)
     secret = backends_of(arguments).records.tokens.add(made)
     if arguments.json:
         show_json(made.as_json() | {"token": secret})
     else:
         show(secret)
+    if kind is TokenKind.SEARCH and not crawler:
+        say(
+            "It searches all of the brand's crawlers, also any behind a login; --crawler names one."
+        )
     say(f"It is shown only this once. To end it: {program()} revoke {made.id}")
     return 0
 
@@ -34,8 +44,11 @@ def tokens(arguments: Namespace) -> int:
         for each in found:
             show_json(each.as_json())
     elif not show_table(
-        ["ID", "BRAND", "KIND", "MADE (UTC)", "LABEL"],
-        ((t.id, t.brand, t.kind, f"{t.created_at:%Y-%m-%d %H:%M}", t.label) for t in found),
+        ["ID", "BRAND", "KIND", "CRAWLER", "MADE (UTC)", "LABEL"],
+        (
+            (t.id, t.brand, t.kind, t.crawler, f"{t.created_at:%Y-%m-%d %H:%M}", t.label)
+            for t in found
+        ),
     ):
         say(f"No tokens yet. Make one with: {program()} token BRAND")
     return 0

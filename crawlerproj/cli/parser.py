@@ -225,6 +225,7 @@ def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         default="full",
         help="search can only search; operator acts for every brand (default: %(default)s)",
     )
+    token.add_argument("--crawler", metavar="NAME", help="the only one that it may search")
     token.add_argument("--label", metavar="TEXT", default="", help="what it is for")
     tokens = command("tokens", "brands.tokens", "list the API tokens", named=False)
     tokens.add_argument("--brand", help="only this brand's (default: all)")

@@ -26,13 +26,11 @@ _PLACEHOLDER = re.compile(
     r"\W*(loading|please wait)\b.{0,30}|.{0,120}\b(enable|requires?|without|needs?) javascript.*",
     re.IGNORECASE | re.DOTALL,
 )
-_SCRIPT_TAG = re.compile(rb"<script", re.IGNORECASE)
-_SMALL_PAGE_BYTES = 2000
 
 
 def looks_like_a_shell(tree: LexborHTMLParser, utf8: bytes) -> bool:
     """True if the page has scripts and next to no text besides its header, menus and footer."""
-    if tree.body is None or (len(utf8) < _SMALL_PAGE_BYTES and not _SCRIPT_TAG.search(utf8)):
+    if tree.body is None or not (b"<script" in utf8 or b"<SCRIPT" in utf8):
         return False
     texts = _own_texts(tree.body)
     if texts is None or not any(map(_may_build_the_page, tree.tags("script"))):

@@ -76,6 +76,12 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
                 raise ValueError(f"{name} is a secret: name its variable in headers_env")
             if not value.isprintable():
                 raise ValueError(f"the header {name} holds a control character")
+        # MongoDB would read a table with such keys back as something else.
+        if any(
+            name.startswith("$") or "\0" in name
+            for name in (*self.headers, *self.headers_env, *self.fields)
+        ):
+            raise ValueError("the name of a header or field cannot start with $")
         for variable in self.headers_env.values():
             checked_variable(variable)
         return self

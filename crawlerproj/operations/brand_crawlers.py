@@ -10,7 +10,7 @@ from typing import Any
 from crawlerproj.backends import Backends
 from crawlerproj.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.model.errors import BadInput
-from crawlerproj.model.execution import iso
+from crawlerproj.model.execution import State, iso
 from crawlerproj.model.secrets import SecretMissing
 from crawlerproj.operations.crawlers import check_crawler
 from crawlerproj.operations.errors import AlreadyThere, BadField, OverCap
@@ -57,6 +57,9 @@ def save_for_brand(
         if is_new and crawlers.count(brand) > most:  # Another server has just saved one too.
             crawlers.delete(crawler)
             raise over_cap
+    running = backends.records.executions.unfinished_of(crawler)
+    if running and not running.crawler.api_made:  # It would go on with the operator's reach.
+        backends.records.executions.end(running.id, State.CANCELLED)
     return crawler, is_new
 
 

@@ -82,7 +82,7 @@ def _change(spec: CrawlerSpec, saved: Crawler | None) -> Change:
                 f'Give this one a name; name = "{spec.name}" replaces that one\'s URLs'
             )
         keys.insert(0, "urls")
-    if saved.api_made or saved.sealed is not None:
+    if saved.api_made:
         keys.append("api_made")
     return Change(spec, "update" if keys else "keep", keys)
 

@@ -1,16 +1,36 @@
 """Compares a page with the stored one, so that an unchanged page is not stored again."""
 
-from itemadapter import ItemAdapter
+from asyncio import to_thread
+from typing import Self
 
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+
+from crawlerproj.backends import Backends
+from crawlerproj.extract.charsets import as_utf8
+from crawlerproj.extract.media_types import HTML_TYPES
 from crawlerproj.items import PageItem
+from crawlerproj.model.crawler import Compare
+from crawlerproj.model.errors import CrawlerprojError
 from crawlerproj.model.outcome import Outcome
 from crawlerproj.model.page import Content
+from crawlerproj.operations.reading import body_at
+from crawlerproj.spiders.base import FrontierSpider
+from crawlerproj.spiders.reading import fingerprint_for
 
 
 class DedupePipeline:
     """The stored page came with the task, in one query for a whole batch."""
 
-    def process_item(self, item: PageItem) -> PageItem:
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        assert isinstance(crawler.spider, FrontierSpider)
+        return cls(crawler.spider.worker.backends)
+
+    async def process_item(self, item: PageItem) -> PageItem:
         page = ItemAdapter(item)
         stored = item.visit.known.content if item.visit.known else None
         if page["verdict"]:
@@ -18,13 +38,30 @@ class DedupePipeline:
         elif stored is None:
             page["outcome"] = Outcome.NEW
         # A 304 has no hash.
-        elif page["hash"] in (None, stored.hash) or _differs_only_in_noise(item, stored):
+        elif page["hash"] in (None, stored.hash) or await self._differs_only_in_noise(item, stored):
             page.update(outcome=Outcome.UNCHANGED, hash=stored.hash, body=None)
+            if item.content:
+                item.content.fingerprint = item.content.fingerprint or stored.fingerprint
         else:
             page["outcome"] = Outcome.CHANGED
         return item
 
+    async def _differs_only_in_noise(self, item: PageItem, stored: Content) -> bool:
+        """A file has no fingerprint until its bytes first differ; its stored body is read then."""
+        visit, fresh = item.visit, item.content
+        assert fresh and item.body and visit.known and visit.known.body
+        both_html = {fresh.content_type, stored.content_type} <= HTML_TYPES
+        if visit.run.options.compare is Compare.BYTES or not both_html:
+            return False
 
-def _differs_only_in_noise(item: PageItem, stored: Content) -> bool:
-    fingerprint = item.content and item.content.fingerprint
-    return fingerprint is not None and fingerprint == stored.fingerprint
+        def of(content: Content, body: bytes) -> str:
+            return fingerprint_for(visit, as_utf8(body, f"charset={content.charset}")[0])
+
+        fresh.fingerprint = fresh.fingerprint or of(fresh, item.body)
+        if stored.fingerprint:
+            return fresh.fingerprint == stored.fingerprint
+        try:
+            body = await to_thread(body_at, self._backends, visit.known.body)
+        except CrawlerprojError:
+            return False  # Storing it again loses nothing.
+        return fresh.fingerprint == of(stored, body)

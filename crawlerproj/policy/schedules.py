@@ -19,7 +19,7 @@ def first_turn(
     """None without a schedule. Raises BadInput for one that cannot be read."""
     try:
         zone = ZoneInfo(options.timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except (ZoneInfoNotFoundError, ValueError, OSError, TypeError):
         raise BadInput(
             f"{spell('timezone')}: {options.timezone!r:.80} is not a name such as Europe/Berlin"
         ) from None

@@ -68,6 +68,11 @@ def read_response(response: Response, visit: Visit) -> PageItem:
         )
         robots += facts.robots
         _describe(content, facts, visit)
+        # What has a date is mostly a file, which has no noise and is spared this work.
+        if options.compare is Compare.CONTENT and (
+            visit.rendered or "Last-Modified" not in response.headers
+        ):
+            content.fingerprint = fingerprint_for(visit, facts.utf8)
         if facts.refreshes_to:
             follow = facts.refresh_s > 0 and not directives_in(robots).nofollow
             return _not_stored(visit, visit.redirected(facts.refreshes_to), content, follow=follow)
@@ -99,9 +104,11 @@ def _describe(content: Content, facts: HtmlFacts, visit: Visit) -> None:
     content.images = images_in(facts.tree, facts.base) if visit.run.options.images else None
     content.likeness = likeness_of(visit.url, facts.links, facts.text)
     content.shell = not visit.rendered and looks_like_a_shell(facts.tree, facts.utf8)
-    if visit.run.options.compare is Compare.CONTENT:
-        identity = visit.run.admission.scope.identity
-        content.fingerprint = fingerprint(facts.utf8, lambda href: identity(without_noise(href)))
+
+
+def fingerprint_for(visit: Visit, utf8: bytes) -> str:
+    identity = visit.run.admission.scope.identity
+    return fingerprint(utf8, lambda href: identity(without_noise(href)))
 
 
 def _not_modified(visit: Visit, directives: Directives) -> PageItem:

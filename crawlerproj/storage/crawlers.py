@@ -53,8 +53,13 @@ class Crawlers:
                 f"a crawler named {spec.name} exists with other URLs ({known.first_url}). "
                 f"Choose a name with --name; --name {spec.name} replaces that one's URLs"
             )
-        options, sealed = spec.options, spec.sealed
+        options = spec.options
         if known and spec.keeps_tables:
+            if known.api_made and (known.options.auth or known.options.webhook):
+                raise BadInput(
+                    f"{spec.name} has a login or webhook that its brand gave it, which must not get "
+                    "an operator's reach. Use `run`, or choose another name"
+                )
             if known.options.auth and known.url_list != url_list:
                 raise BadInput(
                     f"{spec.name} has a login, which other URLs would get too. Change them in its "
@@ -63,7 +68,6 @@ class Crawlers:
             options = options.model_copy(
                 update={key: getattr(known.options, key) for key in TABLES}
             )
-            sealed = known.sealed
         crawler = Crawler(
             known.id if known else secrets.token_hex(6),
             spec.brand,
@@ -73,7 +77,7 @@ class Crawlers:
             len(spec.urls),
             options,
             spec.api_made,
-            sealed,
+            spec.sealed,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)

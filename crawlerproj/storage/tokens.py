@@ -21,6 +21,7 @@ class Token:
     brand: str
     kind: TokenKind
     label: str = ""
+    crawler: str | None = None  # The only one that a search token may search.
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -72,5 +73,10 @@ def _hash(secret: str) -> str:
 def _decode(document: Document) -> Token:
     kind = TokenKind(document["kind"])
     return Token(
-        document["brand"], kind, document["label"], document["_id"], document["created_at"]
+        document["brand"],
+        kind,
+        document["label"],
+        document["crawler"],
+        document["_id"],
+        document["created_at"],
     )

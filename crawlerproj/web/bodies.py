@@ -46,6 +46,11 @@ class AuthKeys(BaseModel, extra="forbid"):
     fields: dict[Text, Text] = Field({}, max_length=limits.HEADERS)
     headers: dict[Text, Secret | None] = Field({}, max_length=limits.HEADERS)
 
+    @field_validator("type", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
 
 class WebhookKeys(BaseModel, extra="forbid"):
     url: Url = Field(description="Given back with `/…` for its path. Sent so, it stays.")
@@ -78,6 +83,13 @@ class CrawlerKeys(Options, frozen=True):
     def _as_toml_allows(cls, given: object) -> object:
         if not isinstance(given, dict):
             raise ValueError("must be a JSON object")
+        urls, count = given.get("urls"), given.get("url_count")
+        if (
+            isinstance(urls, list)
+            and isinstance(count, int)
+            and len(urls) == limits.LISTED_URLS < count
+        ):
+            raise ValueError("a list shows only some URLs: GET the crawler, or drop url_count")
         keys = {key: value for key, value in given.items() if key not in _READ_ONLY}
         for key in ("urls", "connector"):
             if isinstance(keys.get(key), str | dict):

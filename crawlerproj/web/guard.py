@@ -39,6 +39,8 @@ class _Guarded(APIRoute):
         caller = service.caller_of(request)
         if caller.token.kind is TokenKind.SEARCH and self.name != "search":
             raise Refused(403, "this token can only search")
+        if caller.token.crawler not in (None, request.path_params.get("name")):
+            raise Refused(403, "this token can only search another crawler")
         service.count_call(caller)
         address = unquote_to_bytes(request.scope["raw_path"] + b"?" + request.scope["query_string"])
         if b"\0" in address or address.decode(errors="ignore").encode() != address:

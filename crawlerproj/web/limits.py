@@ -6,6 +6,7 @@ BODY_SECONDS = 30
 STALL_SECONDS = 60  # That a client may leave an answer unread.
 PAGE_SIZE = 1000
 USUAL_PAGE_SIZE = 50
+LISTED_URLS = 10
 TEXT_LENGTH = 500  # Of a glob, a query, a name and the like.
 SECRET_LENGTH = 8192
 URL_LENGTH = 8192

@@ -2,13 +2,17 @@
 
 import uuid
 
+import pytest
+
 from crawlerproj.operations.explaining import explain
 from tests.support.site import Says, html, moved, robots, tree
 
 
-def test_noise_is_no_change_and_diff_shows_a_real_one(cli, serve):
+@pytest.mark.parametrize("date", [None, "Thu, 01 Jan 2026 00:00:00 GMT"])
+def test_noise_is_no_change_and_diff_shows_a_real_one(cli, serve, date):
     def priced(price):
-        return lambda _: f"<h1>Shop</h1><!-- {uuid.uuid4()} --><p>Only <b>{price}</b> euros</p>"
+        page = "<h1>Shop</h1><!-- {} --><p>Only <b>{}</b> euros</p>"
+        return lambda _: Says(page.format(uuid.uuid4(), price), headers={"Last-Modified": date})
 
     site = serve({"/": priced(10)})
     first = cli.crawl(site.url).rows["/"]

@@ -12,7 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import bson
 import pytest
 
+from crawlerproj.model.errors import BadInput
 from crawlerproj.operations.crawlers import check_crawler
+from crawlerproj.storage.tokens import Token, TokenKind
 from crawlerproj.web import limits
 from crawlerproj.web.service import Caller, Service
 from tests.support.site import Says, Site, html, moved, tree
@@ -350,3 +352,31 @@ def test_a_large_body_is_refused_before_its_end(api):
             assert line.recv(12) == b"HTTP/1.1 413"
     # This client reads nothing until it has sent all.
     assert brand.put(C, content=piece * 30, headers={"Connection": "close"}).status_code == 413
+
+
+def test_a_brand_gains_nothing_from_the_operators_crawler_nor_the_reverse(api, serve):
+    brand, site = api.brand(), serve({"/": "Home"})
+    spec = check_crawler([site.url], {}, brand=brand.name, name="c")
+    crawler = api.records.crawlers.save(spec)
+    started = api.records.executions.start(crawler, retries=0, private_hosts=["*"], attached=True)
+    brand.save("c", site.url, webhook={"url": site.url, "secret": "s"})
+    assert api.records.executions.get(started.id).state == "cancelled"
+    with pytest.raises(BadInput, match="operator's reach"):
+        api.records.crawlers.save(spec)
+
+    for keys in (
+        {"auth": {"type": "Headers", "headers": {"$ref": "a", "$id": "b"}}},
+        {"timezone": "__init__/x"},
+        {"urls": [f"{site.url}{n}" for n in range(10)], "url_count": 11},
+    ):
+        assert brand.put("/v1/crawlers/d", json={"urls": [site.url]} | keys).status_code in (
+            400,
+            422,
+        )
+
+    token = api.records.tokens.add(Token(brand.name, TokenKind.SEARCH, crawler="c"))
+    brand.save("private", site.url)
+    replies = [
+        api.client(token).get(f"/v1/crawlers/{name}/search?q=a") for name in ("c", "private")
+    ]
+    assert [reply.status_code for reply in replies] == [200, 403]

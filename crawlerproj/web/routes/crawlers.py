@@ -9,6 +9,7 @@ from crawlerproj.operations.brand_crawlers import check_for_brand, save_for_bran
 from crawlerproj.operations.crawlers import delete_crawler
 from crawlerproj.operations.errors import BadField, blaming
 from crawlerproj.operations.explaining import scope_verdict
+from crawlerproj.web import limits
 from crawlerproj.web.answers import Listing, SavedCrawler, ScopeVerdict
 from crawlerproj.web.bodies import CrawlerKeys, ScopeQuestion
 from crawlerproj.web.errors import Json
@@ -16,7 +17,6 @@ from crawlerproj.web.guard import HEAVY, Name, Own, Stores, Who, router
 from crawlerproj.web.paging import Paged
 
 routes = router("crawlers", "/v1")
-_URLS_LISTED = 10
 
 
 @routes.get("/crawlers", response_model=Listing[SavedCrawler])
@@ -26,7 +26,7 @@ def list_crawlers(backends: Stores, caller: Who, pager: Paged) -> Response:
     return pager.page(
         crawlers.of_brand(caller.brand, after=pager.after or "", most=pager.wanted),
         lambda crawler: crawler.name,
-        lambda crawler: shown_to_brand(backends, crawler, most_urls=_URLS_LISTED),
+        lambda crawler: shown_to_brand(backends, crawler, most_urls=limits.LISTED_URLS),
     )
 
 
