@@ -20,11 +20,12 @@ def main():
         sys.exit("This needs: apt install nginx-light postgresql-doc-15")
     with fresh_stack() as stack, served(root, stack.folder) as url:
         stack.env["CONTENT_STORE"] = f"s3://{stack.s3.new_bucket()}"
-        costs = []
+        costs, idle = [], []
         for name in (f"docs{n}" for n in range(runs)):
             crawl = [*CRAWLERPROJ, "crawl", url, "--name", name, "--rate", "0", "--no-process"]
             stack.measure(crawl)
             costs.append(stack.measure([*CRAWLERPROJ, "process", name]))
+            idle.append(stack.measure([*CRAWLERPROJ, "process", name]).total_s)
         with Client(settings=stack.env) as client:
             pages = [page for page in client.pages(name) if page["content_type"] == "text/html"]
             found = sum(
@@ -39,6 +40,8 @@ def main():
         print(
             f"{part.removesuffix('_s').replace('crawler', 'process'):<8}{ms:6.2f} ms of CPU a page"
         )
+    ms = (statistics.median(cost.total_s for cost in costs) - statistics.median(idle)) * 1000
+    print(f"Less a start with nothing to do: {ms / len(pages):.2f} ms")
     print(f"With its title as the query, in the top three: {found} of {len(pages)} pages")
     print(f"Crawlers with pages to process after an unchanged recrawl: {len(waiting)}")
 

@@ -57,7 +57,7 @@ class Crawlers:
         if known and spec.keeps_tables:
             if known.api_made and (known.options.auth or known.options.webhook):
                 raise BadInput(
-                    f"{spec.name} has a login or webhook that its brand gave it, which must not get "
+                    f"{spec.name} has a login or webhook from its brand, which must not get "
                     "an operator's reach. Use `run`, or choose another name"
                 )
             if known.options.auth and known.url_list != url_list:
