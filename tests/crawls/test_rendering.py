@@ -37,12 +37,12 @@ def app_site(serve):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
 def test_shells_are_rendered_within_robots_and_the_pace(cli, serve):
     site, other = app_site(serve)
-    options = (site.url, "--render", "auto", "--rate", "10", "--connections", "1", "--retries", "0")
+    options = (site.url, "--render", "auto", "--rate", "4", "--connections", "1", "--retries", "0")
     report = cli.crawl(*options)
     assert report.verdicts == {"/": "new", "/plain": "new", "/old": "redirected"}
     assert report.rows["/"].title == "near refused far refused"
     assert (site.fetched, other.fetched) == (["/", "/app.js", "/data", "/old", "/plain"], ["/open"])
-    assert min(gaps(site.log)) > 0.05 and most_open(site.log) == 1
+    assert min(gaps(site.log)) > 0.1 and most_open(site.log) == 1
 
     site.routes["/app.js"] = Says(status=500)
     assert cli.crawl(*options).verdicts["/"] == "http_500"

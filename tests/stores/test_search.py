@@ -74,7 +74,9 @@ class TestEmbedded(SearchCases):
             monkeypatch.setattr(embedded_layout, "_POSITION", "position-next")
             index = reopen()
         else:
-            next((folder / log.crawler).glob(harm)).write_text("torn")
+            torn = next((folder / log.crawler).glob(harm))
+            torn.unlink()  # Cutting a file that is still mapped would kill this process.
+            torn.write_text("torn")
         assert (index.position(log.crawler), log.urls(index, "otter")) == (0, [])
         assert log.into(index).urls(index, "otter") == ["/"]
 

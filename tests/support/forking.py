@@ -43,6 +43,7 @@ def _run(arguments, env, cwd, stdout, stderr):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
+    sys.path.insert(0, str(cwd))  # As `python -m` does.
     for number, path in enumerate((os.devnull, stdout, stderr)):
         os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
     sys.argv = ["crawlerproj", *arguments]
