@@ -15,7 +15,7 @@ _BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(500_000)  # Imports make many objects and little garbage.
+    gc.set_threshold(200_000)  # Imports make many objects and little garbage.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every package.
     on_stop_signals(signal.default_int_handler)
     try:

@@ -1,7 +1,6 @@
 """`process` and `reprocess`, and the processing that ends a foreground crawl."""
 
 import contextlib
-import gc
 import logging
 import os
 import signal
@@ -28,8 +27,6 @@ def process(arguments: Namespace) -> int:
     if arguments.name:
         return _finish(arguments, *named_crawler(arguments))
     backends = backends_of(arguments)
-    gc.freeze()
-    gc.set_threshold(20_000)
     with contextlib.suppress(KeyboardInterrupt):
         if arguments.beside is None:
             backends.check(with_redis=False)

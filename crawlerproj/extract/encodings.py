@@ -44,11 +44,6 @@ def decoded(body: bytes, content_encoding: str, limit: int, *, framed: bool = Tr
     return b"".join(decoding(pieces, layers_of(content_encoding), limit, framed=framed))
 
 
-def gunzipped(body: bytes, limit: int, *, framed: bool = True) -> bytes:
-    """A body that is not gzip after all stays as it is, and junk after the last member goes."""
-    return decoded(body, "gzip", limit, framed=framed)
-
-
 def decoding(
     pieces: Iterable[bytes], layers: list[str], limit: int, *, framed: bool
 ) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.extract.charsets import as_utf8
 from crawlerproj.extract.html_tree import parse
 from crawlerproj.extract.links import resolve_links
+from crawlerproj.extract.parse_cost import is_affordable
 from crawlerproj.extract.text import visible_text
 from crawlerproj.policy.logins import LOGOUT_LABEL
 from crawlerproj.policy.robots import TOKEN
@@ -29,6 +30,7 @@ class HtmlFacts:
     tree: LexborHTMLParser = field(compare=False)
     utf8: bytes = field(compare=False)
     charset: str
+    affordable: bool
     base: str = ""
     title: str | None = None
     description: str | None = None
@@ -52,8 +54,9 @@ def read_html(
     with_feeds: bool = False,
 ) -> HtmlFacts:
     text, charset = as_utf8(body, content_type)
-    tree = parse(text)
-    facts = HtmlFacts(tree, text, charset)
+    affordable = is_affordable(text)
+    tree = parse(text, affordable=affordable)
+    facts = HtmlFacts(tree, text, charset, affordable)
     base: str | None = None
     canonical: str | None = None
     refresh: str | None = None

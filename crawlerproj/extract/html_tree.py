@@ -6,8 +6,13 @@ from crawlerproj.extract.flattening import flattened
 from crawlerproj.extract.parse_cost import is_affordable
 
 
-def parse(utf8: bytes) -> LexborHTMLParser:
-    """The page's tree or, if that would cost too much, a flat one with its text and links."""
+def parse(utf8: bytes, *, affordable: bool | None = None) -> LexborHTMLParser:
+    """The page's tree or, if that would cost too much, a flat one with its text and links.
+
+    `affordable` is for a page that has been judged before.
+    """
+    if affordable is None:
+        affordable = is_affordable(utf8)
     # With events, each <option> makes Lexbor visit all the others.
     options = LexborDocumentOptions.WO_EVENTS
-    return LexborHTMLParser(utf8 if is_affordable(utf8) else flattened(utf8), options=options)
+    return LexborHTMLParser(utf8 if affordable else flattened(utf8), options=options)

@@ -82,6 +82,7 @@ class Content:
     images: list[list[str]] | None = None  # URL and alt text; None if they were not looked for.
     fingerprint: str | None = None  # Of an HTML page without its noise.
     likeness: str | None = None  # See policy/chains.py.
+    affordable: bool | None = None  # Whether HTML can be parsed without being flattened.
     shell: bool = False
     rendered: bool = False
     stored_at: datetime | None = None

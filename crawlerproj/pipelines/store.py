@@ -65,7 +65,8 @@ def _page_of(item: PageItem) -> Page:
     content = item.content
     if kept and (stored := kept.content):
         of_the_body = {
-            name: getattr(stored, name) for name in ("hash", "size", "charset", "stored_at")
+            name: getattr(stored, name)
+            for name in ("hash", "size", "charset", "affordable", "stored_at")
         }
         content = replace(content, **of_the_body) if content else stored
     row = TaskRow(

@@ -96,7 +96,7 @@ class PageReader:
 
 def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
     utf8, _ = as_utf8(body, content.charset and f"charset={content.charset}")
-    return parse(utf8), utf8
+    return parse(utf8, affordable=content.affordable), utf8
 
 
 def markdown_of(url: str, content: Content, body: bytes) -> str | None:

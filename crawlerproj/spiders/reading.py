@@ -100,7 +100,7 @@ def read_response(response: Response, visit: Visit) -> PageItem:
 def _describe(content: Content, facts: HtmlFacts, visit: Visit) -> None:
     content.charset, content.title, content.links = facts.charset, facts.title, facts.links
     content.description, content.language = facts.description, facts.language
-    content.canonical_url = facts.canonical_url
+    content.canonical_url, content.affordable = facts.canonical_url, facts.affordable
     content.images = images_in(facts.tree, facts.base) if visit.run.options.images else None
     content.likeness = likeness_of(visit.url, facts.links, facts.text)
     content.shell = not visit.rendered and looks_like_a_shell(facts.tree, facts.utf8)

@@ -1,12 +1,12 @@
 """The MongoDB connection, its indexes and its format version."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from pymongo import MongoClient
-from pymongo.collection import Collection
+from pymongo.collection import Collection as MongoCollection
 from pymongo.database import Database as MongoDatabase
 from pymongo.errors import BulkWriteError, ConfigurationError, InvalidURI, PyMongoError
 
@@ -118,6 +118,12 @@ def owned_id(owner: str, name: str) -> str:
     return f"{owner} {name}"
 
 
+def owned_among(owner: str, names: Collection[str]) -> Iterator[Document]:
+    """Conditions that together match these ids, each small enough for one command."""
+    ids = [owned_id(owner, name) for name in names]
+    return ({"$in": ids[start : start + 1000]} for start in range(0, len(ids), 1000))
+
+
 def owned_by(owner: str) -> Document:
     return {"_id": {"$gte": f"{owner} ", "$lt": f"{owner}!"}}
 
@@ -126,7 +132,7 @@ def owned_after(owner: str, name: str) -> Document:
     return {"_id": {"$gt": owned_id(owner, name), "$lt": f"{owner}!"}}
 
 
-def insert_once(collection: Collection[Document], documents: Sequence[Document]) -> list[int]:
+def insert_once(collection: MongoCollection[Document], documents: Sequence[Document]) -> list[int]:
     """Insert the documents that are not there yet; return the positions of those that were."""
     try:
         if documents:

@@ -13,6 +13,7 @@ from crawlerproj.model.entity import Entity
 from crawlerproj.storage.database import (
     Database,
     Document,
+    owned_among,
     owned_by,
     owned_id,
     reports_outages,
@@ -32,8 +33,9 @@ class Entities:
     @reports_outages
     def on_pages(self, crawler: str, urls: Collection[str]) -> dict[str, list[Sighting]]:
         found: defaultdict[str, list[Sighting]] = defaultdict(list)
-        for document in self._entities.find(_on(crawler, urls)).sort("_id"):
-            found[document["url"]].append(Sighting(_decode(document), document["stale"]))
+        for pages in owned_among(crawler, urls):
+            for document in self._entities.find({"page": pages}).sort("_id"):
+                found[document["url"]].append(Sighting(_decode(document), document["stale"]))
         return found
 
     @reports_outages
@@ -86,17 +88,12 @@ class Entities:
 
     @reports_outages
     def delete_stale(self, crawler: str, source: str, urls: Sequence[str]) -> None:
-        for start in range(0, len(urls), 1000):
-            on_pages = _on(crawler, urls[start : start + 1000])
-            self._entities.delete_many(on_pages | {"source": source, "stale": True})
+        for pages in owned_among(crawler, urls):
+            self._entities.delete_many({"page": pages, "source": source, "stale": True})
 
     @reports_outages
     def delete_all(self, crawler: str) -> None:
         self._entities.delete_many(owned_by(crawler))
-
-
-def _on(crawler: str, urls: Collection[str]) -> Document:
-    return {"page": {"$in": [owned_id(crawler, url) for url in urls]}}
 
 
 def _from(crawler: str, source: str, stale: bool) -> Document:

@@ -7,7 +7,14 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from crawlerproj.model.page import Page
-from crawlerproj.storage.database import Database, Document, owned_by, owned_id, reports_outages
+from crawlerproj.storage.database import (
+    Database,
+    Document,
+    owned_among,
+    owned_by,
+    owned_id,
+    reports_outages,
+)
 from crawlerproj.storage.page_documents import WITHOUT_LINKS, decode_page, marking
 
 
@@ -57,9 +64,8 @@ class Marks:
 
     @reports_outages
     def mark(self, crawler: str, urls: Sequence[str]) -> None:
-        for start in range(0, len(urls), 1000):
-            ids = [owned_id(crawler, url) for url in urls[start : start + 1000]]
-            self._mark(crawler, {"_id": {"$in": ids}})
+        for ids in owned_among(crawler, urls):
+            self._mark(crawler, {"_id": ids})
 
     @reports_outages
     def mark_all(self, crawler: str) -> int:

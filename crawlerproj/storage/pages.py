@@ -10,6 +10,7 @@ from crawlerproj.storage.database import (
     Database,
     duplicates_in,
     insert_once,
+    owned_among,
     owned_by,
     owned_id,
     reports_outages,
@@ -53,9 +54,8 @@ class Pages:
     def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
         """The serial of the execution, for those whose latest fetch was usable."""
         serials = {}
-        for start in range(0, len(urls), 1000):
-            ids = [owned_id(crawler, url) for url in urls[start : start + 1000]]
-            query = {"_id": {"$in": ids}, "row.outcome": {"$in": list(USABLE)}}
+        for ids in owned_among(crawler, urls):
+            query = {"_id": ids, "row.outcome": {"$in": list(USABLE)}}
             for page in self._pages.find(query, ["row.url", "version"]):
                 serials[page["row"]["url"]] = page["version"] // 2
         return serials

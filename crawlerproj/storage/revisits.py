@@ -7,7 +7,13 @@ from datetime import datetime, timedelta
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Task
 from crawlerproj.policy.revisit import History
-from crawlerproj.storage.database import Database, Document, owned_by, owned_id, reports_outages
+from crawlerproj.storage.database import (
+    Database,
+    Document,
+    owned_among,
+    owned_by,
+    reports_outages,
+)
 
 # A pass takes its pages by making them due again then, in case it never gets to them.
 _IF_NOT_VISITED = timedelta(hours=6, milliseconds=1)
@@ -49,9 +55,8 @@ class Revisits:
     @reports_outages
     def take(self, execution: Execution, urls: Sequence[str]) -> None:
         later = {"$set": {"revisit_at": execution.created_at + _IF_NOT_VISITED}}
-        for start in range(0, len(urls), 1000):
-            ids = [owned_id(execution.crawler.id, url) for url in urls[start : start + 1000]]
-            self._pages.update_many({"_id": {"$in": ids}}, later)
+        for ids in owned_among(execution.crawler.id, urls):
+            self._pages.update_many({"_id": ids}, later)
 
     @reports_outages
     def give_back(self, execution: Execution) -> None:
@@ -64,8 +69,7 @@ class Revisits:
     def last_visits(self, crawler: str, urls: Sequence[str]) -> dict[str, float]:
         """Of those that have ever been tasks, whatever came of them."""
         visits = {}
-        for start in range(0, len(urls), 1000):
-            query = {"_id": {"$in": [owned_id(crawler, url) for url in urls[start : start + 1000]]}}
-            for page in self._pages.find(query, ["row.url", "row.at"]):
+        for ids in owned_among(crawler, urls):
+            for page in self._pages.find({"_id": ids}, ["row.url", "row.at"]):
                 visits[page["row"]["url"]] = page["row"]["at"].timestamp()
         return visits

@@ -16,6 +16,7 @@ from crawlerproj.storage.database import (
     Document,
     insert_once,
     owned_after,
+    owned_among,
     owned_by,
     owned_id,
     reports_outages,
@@ -64,9 +65,8 @@ class Rows:
 
     @reports_outages
     def find(self, execution: str, urls: Collection[str]) -> dict[str, TaskRow]:
-        ids = [owned_id(execution, url) for url in urls]
-        batches = ({"_id": {"$in": ids[n : n + 1000]}} for n in range(0, len(ids), 1000))
-        return {row["url"]: decode_row(row) for query in batches for row in self._rows.find(query)}
+        found = (self._rows.find({"_id": ids}) for ids in owned_among(execution, urls))
+        return {row["url"]: decode_row(row) for rows in found for row in rows}
 
     @reports_outages
     def recorded_tasks(self, execution: str) -> list[Task]:
