@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from crawlerproj.coordinator.scopes import load_admission
+from crawlerproj.coordinator.scopes import load_scope
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.outcome import USABLE, Outcome, Reason
 from crawlerproj.model.page import TaskRow
@@ -71,16 +71,17 @@ def _sort_moves(
 def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed]) -> list[Missed]:
     if not unreached:
         return []
-    admission, starts = load_admission(records, execution)
+    scope, starts = load_scope(records, execution.crawler, execution)
     # A start URL that is down today still covers what it used to redirect to.
     redirects, roots = records.removals.last_redirects(execution.crawler.id), set(starts)
     for _ in range(MOST_HOPS):
         roots |= {redirects[url] for url in redirects.keys() & roots}
-    admission.widen(list(roots))
+    for url in roots:
+        scope.add_root(url)
     # If the options are the same, a start URL has moved the scope, and may move it back.
     previous = records.executions.numbered(execution.crawler, execution.number - 1)
     unasked = previous is not None and previous.crawler == execution.crawler
-    scope, going = admission.scope, []
+    going = []
     for page in unreached:
         url = page.row.url
         if url in roots and not scope.refusal(url, 0):

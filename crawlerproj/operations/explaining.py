@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.coordinator.scopes import load_admission
+from crawlerproj.coordinator.scopes import load_scope
 from crawlerproj.model.crawler import CrawlerSpec
 from crawlerproj.model.execution import Execution, State, iso
 from crawlerproj.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.model.page import Page, SitemapNote, TaskRow
 from crawlerproj.operations.reading import spellings_of
-from crawlerproj.policy.admission import Admission
 from crawlerproj.policy.chains import shape_of
 from crawlerproj.policy.redirects import end_of
 from crawlerproj.policy.scope import Refusal, Scope
@@ -84,9 +83,9 @@ def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
 
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
     records = backends.records
-    admission, starts = load_admission(records, execution)
+    scope, starts = load_scope(records, execution.crawler, execution)
     typed = spellings_of(typed_url)
-    spellings = typed + [admission.scope.identity(url) for url in typed]
+    spellings = typed + [scope.identity(url) for url in typed]
     rows = records.rows.find(execution.id, spellings)
     for page in records.pages.find([(execution.crawler.id, url) for url in spellings]).values():
         if page.serial > execution.serial:  # A fast pass has been there since.
@@ -96,7 +95,7 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     sources = [
         _Source(page, link)
         for page in records.links.leading_to(execution, url, any_query=any_query)
-        if (link := next((u for u in _ways_out(page) if admission.scope.identity(u) == url), None))
+        if (link := next((u for u in _ways_out(page) if scope.identity(u) == url), None))
     ]
     if url in rows:
         row = rows[url]
@@ -111,7 +110,7 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     shortest = records.rows.find(execution.id, [source.url for source in sources])
     for source in sources:
         source.depth += shortest.get(source.url, source.row).depth
-    reason, detail = _why_no_task(url, sources, admission, execution, is_start=url in starts)
+    reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
     if twin := next(iter(records.rows.find(execution.id, twins_of(url))), None):
         detail += f"; {twin} was a task"
     return Explanation(url, reason, detail, None, [source.url for source in sources])
@@ -145,9 +144,9 @@ def _ways_out(page: Page) -> list[str]:
 
 
 def _why_no_task(
-    url: str, sources: list[_Source], admission: Admission, execution: Execution, *, is_start: bool
+    url: str, sources: list[_Source], scope: Scope, execution: Execution, *, is_start: bool
 ) -> tuple[str, str]:
-    scope, followed = admission.scope, [source for source in sources if source.followed]
+    followed = [source for source in sources if source.followed]
     depth = 0 if is_start else min((source.depth for source in followed), default=1)
     refusal = scope.refusal(url, depth)
     if refusal and (refusal is not Refusal.MAX_DEPTH or followed):
@@ -200,7 +199,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
     }
     if not broken:
         return []
-    identity = load_admission(records, execution)[0].scope.identity
+    identity = load_scope(records, execution.crawler, execution)[0].identity
     redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
     ends = {url: end_of(url, redirects) for url in redirects}
     sources: defaultdict[str, list[str]] = defaultdict(list)

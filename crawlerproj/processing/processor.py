@@ -60,10 +60,9 @@ class Processor:
         settled = not drop_stale_entities(records, crawler) and not marked
         if ended and settled:
             settle(backends, crawler, ended)
-            for warning in (
-                connector_warnings(records, crawler) if self._warns and not ended.is_fast else ()
-            ):
-                logger.warning("%s", warning)
+            if self._warns and not ended.is_fast:
+                for warning in connector_warnings(records, crawler):
+                    logger.warning("%s", warning)
         if marked or claim.found.get("index_behind"):
             try:
                 catch_up_index(backends, crawler.id)
