@@ -30,6 +30,7 @@ class PageItem:
     answer: Answer | None = None
     passing_links: list[str] = field(default_factory=list)
     withheld_links: list[str] = field(default_factory=list)
+    action_links: list[list[str]] | None = None
     hash: str | None = None  # Set by the hash pipeline.
     outcome: Outcome | None = None  # Set by the dedupe pipeline.
 

@@ -108,6 +108,8 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
         advice.append("Only one page lies under that URL; --strategy all takes the whole site.")
     if tally.traps:
         advice.append("If those are real pages, --no-cut-traps fetches them.")
+    if crawler.options.auth and tally.usable:
+        advice.append("Links that could change the site were left alone; `why` names the rule.")
     steps = []
     if Warn.REMOVAL_HELD in tally.warnings:
         steps.append((f"confirm {crawler.reference}", "remove them now"))

@@ -1,6 +1,6 @@
 """What is still to be fetched when the links have run out."""
 
-from crawlerproj.coordinator.scopes import load_admission
+from crawlerproj.coordinator.scopes import learn_marked_actions, load_admission
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.task import Kind, Task
 from crawlerproj.policy.chains import LONGEST_STREAK
@@ -21,6 +21,7 @@ def leftovers(records: Records, execution: Execution, *, capped: bool) -> list[T
     if not (unreached or last_of_chains):
         return []
     admission, _ = load_admission(records, execution)
+    learn_marked_actions(records, execution, admission.scope, {p.row.url for p in unreached})
     for page in sorted(unreached, key=lambda page: page.row.depth):
         if not refusal_of_stored(page, admission.scope):
             kind = Kind.IMAGE if page.is_image else Kind.PAGE

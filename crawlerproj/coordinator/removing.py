@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from crawlerproj.coordinator.scopes import load_scope
+from crawlerproj.coordinator.scopes import learn_marked_actions, load_scope
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.outcome import USABLE, Outcome, Reason
 from crawlerproj.model.page import TaskRow
@@ -72,6 +72,8 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
     if not unreached:
         return []
     scope, starts = load_scope(records, execution.crawler, execution)
+    if not execution.stop_reason:  # Otherwise a page that was not read may link to them plainly.
+        learn_marked_actions(records, execution, scope, {page.row.url for page in unreached})
     # A start URL that is down today still covers what it used to redirect to.
     redirects, roots = records.removals.last_redirects(execution.crawler.id), set(starts)
     for _ in range(MOST_HOPS):

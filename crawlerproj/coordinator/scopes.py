@@ -1,7 +1,10 @@
 """A crawler's scope, with the places that its start URLs were found to lead to."""
 
+from collections.abc import Container
+
 from crawlerproj.model.crawler import Crawler
 from crawlerproj.model.execution import Execution
+from crawlerproj.policy.action_links import EXPLANATIONS
 from crawlerproj.policy.admission import Admission
 from crawlerproj.policy.scope import Scope
 from crawlerproj.storage.records import Records
@@ -24,3 +27,14 @@ def load_admission(records: Records, execution: Execution) -> tuple[Admission, l
     full = execution.is_fast and records.executions.numbered(execution.crawler, execution.number)
     cut_short_at = full.created_at.timestamp() if full and full.stop_reason else 0
     return Admission(scope, fast=execution.is_fast, cut_short_at=cut_short_at), urls
+
+
+def learn_marked_actions(
+    records: Records, execution: Execution, scope: Scope, urls: Container[str]
+) -> None:
+    """Tell the scope which of these URLs the execution's pages have marked up as actions."""
+    if scope.options.auth:
+        signs = records.links.actions_among(execution, urls)
+        scope.marked_actions |= {
+            scope.identity(url): EXPLANATIONS[sign] for url, sign in signs.items()
+        }

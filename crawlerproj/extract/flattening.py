@@ -33,7 +33,10 @@ _STEP = pattern(
 )
 _STRETCH = pattern(rb"(?:[^<]++|%s|<){1,2000}+" % _NO_TEXT)
 _MARKUP = pattern(_NO_TEXT)
-_WANTED = rb"[\s/]*+(?:href|src|name|content|rel|http-equiv|lang)\s*+="
+_WANTED = (
+    rb"[\s/]*+(?:href|src|name|content|rel|http-equiv|lang"
+    rb"|onclick|data-(?:turbo-)?(?:method|confirm))\s*+="
+)
 _NEXT_WANTED = pattern(rb"(?:(?!%s)%s)*+(?:[\s/]*+(%s))?[\s/]*+" % (_WANTED, ATTRIBUTE, ATTRIBUTE))
 
 

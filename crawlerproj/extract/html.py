@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.extract.action_markup import action_links_in
 from crawlerproj.extract.charsets import as_utf8
 from crawlerproj.extract.html_tree import parse
 from crawlerproj.extract.links import resolve_links
 from crawlerproj.extract.parse_cost import is_affordable
 from crawlerproj.extract.text import visible_text
-from crawlerproj.policy.logins import LOGOUT_LABEL
 from crawlerproj.policy.robots import TOKEN
 from crawlerproj.policy.urls import normalize
 
@@ -41,6 +41,7 @@ class HtmlFacts:
     refresh_s: int = 0
     robots: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
+    action_links: list[list[str]] | None = None
 
     def text(self) -> str:
         return visible_text(self.tree)
@@ -51,23 +52,21 @@ def read_html(
     url: str,
     content_type: str | None,
     *,
-    without_logout: bool = False,
+    with_actions: bool = False,
     with_feeds: bool = False,
     refresh: str | None = None,
 ) -> HtmlFacts:
-    """`refresh` is the header of that name, which browsers obey like the meta tag."""
+    """Parse a page. `refresh` is the header of that name, which browsers obey like the meta tag.
+
+    `with_actions` moves the links that are marked up as buttons from `links` to `action_links`.
+    """
     text, charset = as_utf8(body, content_type)
     affordable = is_affordable(text)
     tree = parse(text, affordable=affordable)
     facts = HtmlFacts(tree, text, charset, affordable)
     base: str | None = None
     canonical: str | None = None
-    anchors = tree.tags("a")
-    if without_logout:
-        anchors = [
-            node for node in anchors if not LOGOUT_LABEL.fullmatch(node.text().strip()[:100])
-        ]
-    hrefs = [href for node in anchors if (href := node.attributes.get("href")) is not None]
+    hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]
     for node in tree.css(_TELLING_TAGS):
         tag, attributes = node.tag, node.attributes
         if tag == "meta":
@@ -106,6 +105,10 @@ def read_html(
         elif href:
             hrefs.append(href)
     facts.links = resolve_links(hrefs, base, charset)
+    if with_actions:
+        signs = action_links_in(tree, base, charset)
+        facts.action_links = [[link, signs[link]] for link in facts.links if link in signs]
+        facts.links = [link for link in facts.links if link not in signs]
     return facts
 
 

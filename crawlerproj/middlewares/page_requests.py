@@ -10,7 +10,6 @@ from crawlerproj.browser import Ask, Reply
 from crawlerproj.items import Ended
 from crawlerproj.middlewares.errands import redirect_of, run_errand
 from crawlerproj.model.outcome import Error, Reason, Verdict, skipped, transient
-from crawlerproj.policy.logins import is_logout
 from crawlerproj.policy.origins import Origin
 from crawlerproj.policy.retry import failure_for
 from crawlerproj.policy.robots import RobotsRules
@@ -42,7 +41,7 @@ class PageRequests:
     async def _follow(self, ask: Ask) -> Reply | None:
         url = resolve(ask.url)
         for _ in range(_MOST_HOPS):
-            if url is None or (self._visit.run.options.auth and is_logout(url)):
+            if url is None or self._visit.run.admission.scope.refuses_to_scripts(url):
                 break
             if not (await self._rules_for(url)).allows(url):
                 raise Ended(skipped(Reason.ROBOTS))

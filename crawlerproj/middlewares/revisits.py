@@ -34,6 +34,8 @@ def _has_to_be_read_again(content: Content, visit: Visit) -> bool:
     options = visit.run.options
     if content.content_type not in HTML_TYPES:
         return visit.task.kind is Kind.IMAGE and visit.task.alt != content.title
+    if bool(options.auth) != (visit.known is not None and visit.known.action_links is not None):
+        return True
     wants_browser = options.render is Render.ALWAYS or (
         options.render is Render.AUTO and content.shell
     )

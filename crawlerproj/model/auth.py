@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from crawlerproj.model.secrets import SecretMissing, checked_variable, secret
-from crawlerproj.model.validation import lower_case
+from crawlerproj.model.validation import Globs, lower_case
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 _OURS = frozenset(
@@ -32,7 +32,7 @@ _NEEDED = {
     AuthType.HEADERS: set(),
 }
 _FOR_FORMS = {"username_field", "password_field", "fields"}
-_FOR_ALL = {"type", "headers", "headers_env"}
+_FOR_ALL = {"type", "headers", "headers_env", "allow_links"}
 
 
 class Auth(BaseModel, frozen=True, extra="forbid"):
@@ -46,6 +46,8 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
     fields: dict[str, str] = Field(default_factory=dict)
     headers: dict[str, str] = Field(default_factory=dict)
     headers_env: dict[str, str] = Field(default_factory=dict)
+    # It is not stored when empty, so that a version without this key can still read the crawler.
+    allow_links: Globs = Field((), exclude_if=lambda globs: not globs)
 
     _in_any_case = field_validator("type", mode="before")(lower_case)
 

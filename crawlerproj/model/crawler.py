@@ -12,7 +12,7 @@ from crawlerproj.model.auth import Auth
 from crawlerproj.model.connector import Connector
 from crawlerproj.model.durations import seconds_in
 from crawlerproj.model.errors import BadInput
-from crawlerproj.model.validation import lower_case
+from crawlerproj.model.validation import lower_case, one_or_many, path_globs
 from crawlerproj.model.webhook import Webhook
 
 DEFAULT_BRAND = "default"
@@ -163,20 +163,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def _split_at_commas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for given in names for name in given.replace(",", " ").split())
 
-    @field_validator("include", "exclude", "drop_params", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
-
-    @field_validator("include", "exclude")
-    @classmethod
-    def _can_match_a_path(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
-        for glob in globs:
-            if not glob.startswith(("/", "*")):
-                raise ValueError(
-                    "a glob is matched against path and query, so start it with / or *"
-                )
-        return globs
+    _one_or_many = field_validator("include", "exclude", "drop_params", mode="before")(one_or_many)
+    _can_match_a_path = field_validator("include", "exclude")(path_globs)
 
     @field_validator("rate")
     @classmethod

@@ -128,6 +128,8 @@ class Page:
     fresh_links: list[str] = field(
         default_factory=list
     )  # That its last version lacked. Not stored.
+    # Each URL that the page marks up as a button, with the sign. None if none was looked for.
+    action_links: list[list[str]] | None = None
 
     @property
     def version(self) -> int:
@@ -147,6 +149,11 @@ class Page:
         if self.content is None or (self.answer and self.answer.nofollow):
             return []
         return self.content.links
+
+    def actions_offered(self) -> list[str]:
+        """Return the action links that would be followed if they were plain links."""
+        nofollow = self.row.outcome in USABLE and self.answer and self.answer.nofollow
+        return [] if nofollow else [url for url, _ in self.action_links or ()]
 
     def reached(self, depth: int, found_on: str | None) -> "Page":
         """The same result, by this way if it is shorter than the recorded one."""

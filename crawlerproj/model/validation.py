@@ -2,9 +2,9 @@
 
 import difflib
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
 from crawlerproj.model.errors import BadInput, without_secrets
 
@@ -47,3 +47,16 @@ def unknown_key(key: str, known: list[str], spell: Callable[[str], str] = str) -
 
 def lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def one_or_many(value: object) -> object:
+    return (value,) if isinstance(value, str) else value
+
+
+def path_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(glob.startswith(("/", "*")) for glob in globs):
+        raise ValueError("a glob is matched against path and query, so start it with / or *")
+    return globs
+
+
+Globs = Annotated[tuple[str, ...], BeforeValidator(one_or_many), AfterValidator(path_globs)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from crawlerproj.backends import Backends
-from crawlerproj.coordinator.scopes import load_scope
+from crawlerproj.coordinator.scopes import learn_marked_actions, load_scope
 from crawlerproj.model.crawler import CrawlerSpec
 from crawlerproj.model.execution import Execution, State, iso
 from crawlerproj.model.outcome import USABLE, Outcome, Reason, Warn
@@ -110,6 +110,8 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     shortest = records.rows.find(execution.id, [source.url for source in sources])
     for source in sources:
         source.depth += shortest.get(source.url, source.row).depth
+    if not any(source.followed for source in sources):
+        learn_marked_actions(records, execution, scope, {source.link for source in sources})
     reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
     # What a sitemap lists is not recorded, so only a crawl that ran to its end rules that out.
     if (
@@ -127,9 +129,10 @@ class _Source:
     """A page that leads to the URL."""
 
     def __init__(self, page: Page, link: str) -> None:
-        self.row, self.url = page.row, page.row.url
+        self.row, self.url, self.link = page.row, page.row.url, link
         redirects = link == page.row.redirects_to
         self.depth = 0 if redirects else 1
+        self.offers_it_as_an_action = link in page.actions_offered()
         self.in_a_trap = page.row.reason == Reason.TRAP
         self.followed = not self.in_a_trap and (
             redirects
@@ -147,13 +150,18 @@ def _ways_out(page: Page) -> list[str]:
         *(url for url, _ in page.images_shown()),
         *page.passing_links,
         *page.withheld_links,
+        *(url for url, _ in page.action_links or ()),
     ]
 
 
 def _why_no_task(
     url: str, sources: list[_Source], scope: Scope, execution: Execution, *, is_start: bool
 ) -> tuple[str, str]:
-    followed = [source for source in sources if source.followed]
+    followed = [
+        source
+        for source in sources
+        if source.followed or (source.offers_it_as_an_action and scope.allows_action(url))
+    ]
     depth = 0 if is_start else min((source.depth for source in followed), default=1)
     refusal = scope.refusal(url, depth)
     if refusal and (refusal is not Refusal.MAX_DEPTH or followed):

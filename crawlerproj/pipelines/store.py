@@ -100,6 +100,7 @@ def _page_of(item: PageItem) -> Page:
         task.trail,
         bool(kept and kept.content != content),
         visit.known.stored_version() if visit.known and item.outcome is Outcome.CHANGED else None,
+        action_links=kept.action_links if kept and not item.content else item.action_links,
     )
     if least_s := visit.run.options.fast_crawl_s:
         in_a_pass = visit.run.execution.is_fast

@@ -61,6 +61,8 @@ class Admission:
             if self.scope.admits_image(url)
         ]
         links = page.links_to_follow()
+        if page.action_links:
+            links = links + list(filter(self.scope.allows_action, page.actions_offered()))
         if self._cut_short_at:
             fresh = set(page.fresh_links)
             links = [link for link in links if link in fresh]

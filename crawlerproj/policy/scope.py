@@ -7,14 +7,16 @@ from fnmatch import translate
 from urllib.parse import unquote
 
 from crawlerproj.model.crawler import Options, Strategy
+from crawlerproj.policy.action_links import action_in_url, admin_area_of, verb_in
 from crawlerproj.policy.domains import domain_of
 from crawlerproj.policy.logins import is_login_page, is_logout
-from crawlerproj.policy.urls import origin_of, section_of, split_origin, target_of
+from crawlerproj.policy.urls import origin_of, section_of, site_of, split_origin, target_of
 
 
 class Refusal(StrEnum):
     OUT_OF_SCOPE = "out_of_scope"
     EXCLUDED = "excluded"
+    ACTION = "action"
     MAX_DEPTH = "max_depth"
 
 
@@ -26,7 +28,11 @@ class Scope:
         self._include = compile_globs(options.include)
         self._exclude = compile_globs(options.exclude)
         self._dropped = compile_globs(options.drop_params)
+        self._allowed = compile_globs(options.auth.allow_links if options.auth else ())
         self._roots: set[str] = set()
+        self._admin_roots: set[tuple[str, str | None]] = set()
+        # This holds URLs that are known from pages' markup to be actions, each with the evidence.
+        self.marked_actions: dict[str, str] = {}
         for url in roots:
             self.add_root(url)
 
@@ -39,6 +45,8 @@ class Scope:
 
     def add_root(self, url: str) -> None:
         self._roots.add(self._root(url))
+        if self.options.auth:
+            self._admin_roots.add((site_of(url), admin_area_of(url)))
 
     def moves_with(self, url: str) -> bool:
         """Whether a start URL that redirects to `url` widens the scope."""
@@ -62,9 +70,20 @@ class Scope:
             return Refusal.EXCLUDED
         if self.options.auth and self._ends_the_login(url, depth):
             return Refusal.EXCLUDED
+        if self.options.auth and depth > 0 and self._action_at(url):
+            return Refusal.ACTION
         if self.options.max_depth is not None and depth > self.options.max_depth:
             return Refusal.MAX_DEPTH
         return None
+
+    def allows_action(self, url: str) -> bool:
+        """Tell whether the owner has declared this URL safe to request while logged in."""
+        return bool(self._allowed and matches_globs(self._allowed, url))
+
+    def refuses_to_scripts(self, url: str) -> bool:
+        """Tell whether a page's script may not request this URL. Reading data may take a token."""
+        acts = self.options.auth and (is_logout(url) or verb_in(url))
+        return bool(acts) and not self.allows_action(url)
 
     def admits_image(self, url: str) -> bool:
         return self.options.images and not (self._exclude and matches_globs(self._exclude, url))
@@ -74,6 +93,11 @@ class Scope:
         options, refusal = self.options, self.refusal(url, depth)
         if refusal is Refusal.MAX_DEPTH:
             return f"it lies {depth} links from a start URL, and max_depth is {options.max_depth}"
+        if refusal is Refusal.ACTION:
+            return (
+                f"{self._action_at(url)}, so requesting it while logged in could change the site; "
+                "if it is only a page, add a glob for it to auth.allow_links"
+            )
         if refusal is Refusal.OUT_OF_SCOPE:
             if self._strategy is Strategy.SPECIFIC:
                 return "the strategy is specific, and it is not one of the start URLs"
@@ -90,7 +114,19 @@ class Scope:
     def _ends_the_login(self, url: str, depth: int) -> bool:
         assert self.options.auth is not None
         login_url = self.options.auth.login_url
-        return is_logout(url) or bool(depth and login_url and is_login_page(url, login_url))
+        logs_out = is_logout(url) and not self.allows_action(url)
+        return logs_out or bool(depth and login_url and is_login_page(url, login_url))
+
+    def _action_at(self, url: str) -> str | None:
+        """Describe why a request for this URL may change the site, if it may."""
+        if self.allows_action(url):
+            return None
+        if evidence := action_in_url(url) or self.marked_actions.get(url):
+            return evidence
+        area = admin_area_of(url)
+        if area and (site_of(url), area) not in self._admin_roots:
+            return f"it lies in the administration area {area[:80]}"
+        return None
 
     def _root(self, url: str) -> str:
         site, port = split_origin(origin_of(url))

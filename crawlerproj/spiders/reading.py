@@ -56,7 +56,7 @@ def read_response(response: Response, visit: Visit) -> PageItem:
         verdict = skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document")
         return PageItem(url, visit, verdict, declared_type(content_type))
 
-    content = Content(media_type, len(body), rendered=visit.rendered)
+    content, actions = Content(media_type, len(body), rendered=visit.rendered), None
     if media_type in HTML_TYPES:
         if len(body) > (limit := options.byte_limit(html=True)):
             verdict = permanent(Reason.TOO_LARGE, f"over {limit:,} bytes")
@@ -67,11 +67,12 @@ def read_response(response: Response, visit: Visit) -> PageItem:
             body,
             url,
             content_type,
-            without_logout=options.auth is not None,
+            with_actions=options.auth is not None,
             with_feeds=bool(options.fast_crawl),
             refresh=header(response, b"Refresh"),
         )
         robots += facts.robots
+        actions = facts.action_links
         _describe(content, facts, visit)
         # What has a date is mostly a file, which has no noise and is spared this work.
         if options.compare is Compare.CONTENT and (
@@ -80,11 +81,12 @@ def read_response(response: Response, visit: Visit) -> PageItem:
             content.fingerprint = fingerprint_for(visit, facts.utf8)
         if facts.refreshes_to:
             follow = facts.refresh_s > 0 and not directives_in(robots).nofollow
-            return _not_stored(visit, visit.redirected(facts.refreshes_to), content, follow=follow)
+            verdict = visit.redirected(facts.refreshes_to)
+            return _not_stored(visit, verdict, content, actions, follow=follow)
         if options.cut_traps and (
             trap := visit.run.copies.verdict_on(url, facts.links, facts.text)
         ):
-            return _not_stored(visit, trap, content, follow=False)
+            return _not_stored(visit, trap, content, actions, follow=False)
     elif is_image(media_type):
         content.title = visit.task.alt
     elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], url)):
@@ -96,10 +98,13 @@ def read_response(response: Response, visit: Visit) -> PageItem:
 
     directives = directives_in(robots)
     if directives.noindex:
-        return _not_stored(visit, skipped(Reason.NOINDEX), content, follow=not directives.nofollow)
+        follow = not directives.nofollow
+        return _not_stored(visit, skipped(Reason.NOINDEX), content, actions, follow=follow)
     fields = [(name, value) for name, values in dict.items(response.headers) for value in values]
     answer = _answer(response, directives)
-    return PageItem(url, visit, body=body, headers=fields, content=content, answer=answer)
+    return PageItem(
+        url, visit, body=body, headers=fields, content=content, answer=answer, action_links=actions
+    )
 
 
 def _describe(content: Content, facts: HtmlFacts, visit: Visit) -> None:
@@ -123,13 +128,23 @@ def _not_modified(visit: Visit, directives: Directives) -> PageItem:
         return PageItem(visit.url, visit, verdict)
     nofollow = directives.nofollow or known.answer.nofollow
     if directives.noindex:
-        return _not_stored(visit, skipped(Reason.NOINDEX), known.content, follow=not nofollow)
+        return _not_stored(
+            visit, skipped(Reason.NOINDEX), known.content, known.action_links, follow=not nofollow
+        )
     return PageItem(visit.url, visit, answer=replace(known.answer, nofollow=nofollow))
 
 
-def _not_stored(visit: Visit, verdict: Verdict, content: Content, *, follow: bool) -> PageItem:
+def _not_stored(
+    visit: Visit,
+    verdict: Verdict,
+    content: Content,
+    actions: list[list[str]] | None,
+    *,
+    follow: bool,
+) -> PageItem:
     item = PageItem(visit.url, visit, verdict, content.content_type, content.title)
     (item.passing_links if follow else item.withheld_links).extend(content.links)
+    item.action_links = actions if follow else None
     return item
 
 

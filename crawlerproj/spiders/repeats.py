@@ -21,7 +21,9 @@ def would_read_the_same(response: Response, visit: Visit, media_type: str) -> bo
         or visit.rendered
     ):
         return False
-    if options.auth or options.fast_crawl or options.images != (stored.images is not None):
+    if options.auth or known.action_links is not None or options.fast_crawl:
+        return False
+    if options.images != (stored.images is not None):
         return False
     if headers(response, b"X-Robots-Tag") or headers(response, b"Refresh"):
         return False

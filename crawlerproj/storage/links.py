@@ -1,7 +1,7 @@
 """Which pages lead to a URL. Links have no index, so each question reads a crawler's pages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from crawlerproj.model.execution import Execution
 from crawlerproj.model.page import Page, version_of
@@ -25,7 +25,15 @@ class Links:
         pattern = re.compile(f"^{re.escape(url.partition('?')[0])}(\\?|$)")
         wanted = pattern if any_query else url
         shown = {"content.images": {"$elemMatch": {"0": url}}}
-        return self._find(execution, {"$or": [shown, *({field: wanted} for field in _FIELDS)]})
+        offered = {"action_links": {"$elemMatch": {"0": wanted}}}
+        return self._find(
+            execution, {"$or": [shown, offered, *({field: wanted} for field in _FIELDS)]}
+        )
+
+    def actions_among(self, execution: Execution, urls: Container[str]) -> dict[str, str]:
+        """Return the sign of each of these URLs that a page of the execution marks as an action."""
+        pages = self._find(execution, {"action_links.0": {"$exists": True}})
+        return {url: sign for page in pages for url, sign in page.action_links or () if url in urls}
 
     def _find(self, execution: Execution, query: Document) -> Iterator[Page]:
         first = version_of(execution.serial, second_visit=False)

@@ -16,7 +16,7 @@ from crawlerproj.storage.database import (
 )
 
 WITHOUT_LINKS = dict.fromkeys(
-    ("content.links", "content.images", "passing_links", "withheld_links"), False
+    ("content.links", "content.images", "passing_links", "withheld_links", "action_links"), False
 )
 _MOST_PENDING_CHANGES = 1000
 _STORED_ANEW = (Outcome.NEW, Outcome.CHANGED)
@@ -71,6 +71,7 @@ def _fields(crawler: str, page: Page) -> Document:
         "redirect": page.redirect and as_document(page.redirect),
         "passing_links": page.passing_links,
         "withheld_links": page.withheld_links,
+        "action_links": page.action_links,
         "trail": page.trail,
     }
     if page.row.outcome not in (Outcome.FAILED, Outcome.SKIPPED):
@@ -109,6 +110,7 @@ def decode_page(document: Document) -> Page:
         body and BodyLocation(**body),
         document.get("withheld_links", []),
         document["trail"],
+        action_links=document.get("action_links"),
         history=document.get("history"),
         earlier=earlier and Version(**earlier | {"body": BodyLocation(**earlier["body"])}),
     )

@@ -46,6 +46,7 @@ class AuthKeys(BaseModel, extra="forbid"):
     password_field: Text | None = None
     fields: dict[Text, Text] = Field({}, max_length=limits.HEADERS)
     headers: dict[Text, Secret | None] = Field({}, max_length=limits.HEADERS)
+    allow_links: list[Text] = Field([], max_length=limits.GLOBS)
 
     _in_any_case = field_validator("type", mode="before")(lower_case)
 

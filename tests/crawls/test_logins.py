@@ -66,11 +66,11 @@ def test_a_form_login_renews_itself_and_a_wrong_password_is_tried_once(cli, serv
     pages = tree(30)
     pages[
         "/"
-    ].body += '<a href="/admin">A</a><a href="/users/sign_out">X</a><a href="/bye">Log out</a>'
+    ].body += '<a href="/staff">A</a><a href="/users/sign_out">X</a><a href="/bye">Log out</a>'
     site, auth = members_site(serve, pages, visits=7, expired=expired)
     save(cli, site, auth, "connections = 4")
     report = run(cli)
-    assert report.verdicts == dict.fromkeys(pages, "new") | {"/admin": "login"}
+    assert report.verdicts == dict.fromkeys(pages, "new") | {"/staff": "login"}
     assert site.counts["/users/sign_out"] == site.counts["/bye"] == 0 and 5 <= posts(site) <= 8
 
     site.log.clear()
@@ -115,7 +115,7 @@ def test_public_pages_do_not_let_a_wrong_password_be_tried_again_and_again(cli, 
 
 def test_a_burst_of_refusals_tests_the_credentials_once(cli, serve):
     allowed = [f"/z{n}" for n in range(40)]
-    pages = {"/": html("Home", *allowed[:20], *(f"/admin/{n}" for n in range(30)), *allowed[20:])}
+    pages = {"/": html("Home", *allowed[:20], *(f"/staff/{n}" for n in range(30)), *allowed[20:])}
     pages |= {path: html(path) for path in allowed}
 
     def guarded(asked):
@@ -148,7 +148,7 @@ def test_credentials_stay_on_their_origin_and_out_of_results(cli, serve):
     pair = base64.b64encode(f"ada:{PASSWORD}".encode()).decode()
     other, pages = serve({"/": html("Other")}), tree(20)
     neighbour = serve({"/n": html("Another port")}, host=(site := serve({})).host)
-    pages["/"].body += html("", "/out", neighbour.origin + "/n", *(f"/admin/{n}" for n in range(9)))
+    pages["/"].body += html("", "/out", neighbour.origin + "/n", *(f"/staff/{n}" for n in range(9)))
     pages["/out"] = moved(other.url)
 
     def guarded(asked):
@@ -190,3 +190,50 @@ def test_pages_behind_one_shared_cookie_page_all_get_through(cli, serve):
     assert report.verdicts == dict.fromkeys(["/", "/a", "/b", "/c"], "new") | {
         "/gate": "redirected"
     }
+
+
+BUTTONS = (
+    '<a href="/help/delete-your-account">Help</a><a href="/post?id=4&_wpnonce=5f2a9c01bd">A</a>'
+    '<a href="/orders/12/cancel">B</a><a href="/x/1" data-method="delete">C</a>'
+    '<a href="/x/2" onclick="return confirm()">D</a><a href="/admin/">E</a><a href="/go">F</a>'
+)
+BEARER = 'type = "bearer"\ntoken_env = "SECRET"\n'
+
+
+def site_with_buttons(serve):
+    def home(asked):
+        unchanged = asked.headers.get("if-none-match") == '"1"'
+        return Says(status=304) if unchanged else Says(BUTTONS, headers={"ETag": '"1"'})
+
+    return serve({"/": home, "/go": moved("/orders/13/cancel"), "*": lambda a: html(a.path)})
+
+
+def test_a_logged_in_crawl_requests_no_link_that_acts_unless_it_is_allowed(cli, serve):
+    site = site_with_buttons(serve)
+    save(cli, site, BEARER)
+    run(cli)
+    assert site.fetched == ["/", "/go", "/help/delete-your-account"]
+    for path, rule in {
+        "/post?id=4&_wpnonce=5f2a9c01bd": "one-time token _wpnonce",
+        "/orders/13/cancel": "cancel of its path",
+        "/x/1": "data-method",
+        "/x/2": "confirmation",
+        "/admin/": "administration area /admin",
+    }.items():
+        (why,) = cli.run("why", cli.name, site.origin + path, "--json").json
+        assert (why["reason"], why["link_count"]) == ("action", 1)
+        assert rule in why["detail"] and "allow_links" in why["detail"]
+
+    site.log.clear()
+    save(cli, site, BEARER + 'allow_links = ["/x/1", "/admin/*"]')
+    assert run(cli).rows["/"].status == 304
+    assert site.fetched == ["/", "/admin/", "/go", "/help/delete-your-account", "/x/1"]
+
+
+def test_links_and_pages_that_were_stored_without_a_login_are_not_requested_with_one(cli, serve):
+    site = site_with_buttons(serve)
+    assert cli.crawl(site.url).counts == {"new": 8, "redirected": 1}
+    site.log.clear()
+    save(cli, site, BEARER)
+    assert run(cli).verdicts["/x/2"] == "out_of_scope"
+    assert site.fetched == ["/", "/go", "/help/delete-your-account"]

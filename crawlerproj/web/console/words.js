@@ -40,6 +40,7 @@ const MEANINGS = {
 
   out_of_scope: ["Outside the crawler's scope", "The start URLs do not cover it. Add it to them, or crawl the whole site."],
   excluded: ["Left out by your rules", "A pattern in the crawler's settings keeps it out."],
+  action: ["Could change the site", "It looks like a button, such as Delete, or like part of the admin area. A crawler that logs in leaves those alone."],
   max_depth: ["Too many clicks away", "It lies further from a start URL than the settings allow."],
   nofollow: ["Only linked with nofollow", "The pages that link to it ask crawlers not to follow."],
   max_pages: ["The page limit was reached", "The execution was full before this URL had its turn."],
