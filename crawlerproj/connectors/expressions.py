@@ -33,7 +33,7 @@ _COSTLY = re.compile(
     r"|(?P<parent>\.\.)|(?P<union>\|)"
     r"|(?P<step>(?:following|preceding|descendant|ancestor|parent)[a-z-]*\s*::\s*"
     r"(?:\*|(?:node|text|comment|processing-instruction)\s*\([^)]*\)|[\w.:-]+))"
-    rf"""|(?P<predicate>\[(?!(?:{_LITERAL}|[^\[\]/.:("']|\((?!\s*\)))*+\]))"""
+    rf"""|(?P<predicate>\[(?!(?>{_LITERAL}|[^\[\]/.:("']|\((?!\s*\)))*+\]))"""
 )
 _CHECK = "[in-time()]"
 _REPEAT = re.compile(r"(\))?\{(\d+)")

@@ -16,7 +16,7 @@ _MOST_WRAPPERS = 4
 _MARKS = "?\uff1f\u061f"
 _WIDE_MARKS = [mark.encode() for mark in _MARKS[1:]]
 _MARK = re.compile(f"[{_MARKS}]")
-_MARK_BEFORE_TAG = re.compile(rb"\?(?:&#?\w++;|[^<>?\w])*+<")
+_MARK_BEFORE_TAG = re.compile(rb"\?(?>&#?\w++;|[^<>?\w])*+<")
 _MARK_AS_ENTITY = re.compile(rb"&(?:quest|#0*+(?:63|65311|1567)|#x0*+(?:3f|ff1f|61f));")
 # What follows the mark may be a permalink sign or an accordion's plus.
 _QUESTION = re.compile(rf"(\W*+\w.*[{_MARKS}][!\"'\u201d\u2019\u00bb)]*)\W{{0,6}}")

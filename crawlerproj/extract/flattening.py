@@ -29,15 +29,15 @@ _TAG = rb"/?%s%s>?" % (NAME, INSIDE_TAG)
 _NO_TEXT = rb"<(?:%s|%s|[!?/][^>]*+>?|<+(?=<))" % (_TAG, COMMENT[1:])
 # A stretch is short, because a substitution keeps all of its parts in memory.
 _STEP = pattern(
-    rb"(?:[^<]++|(?!<%s)(?:%s|<)){1,2000}+|<(/?%s)(%s)>?" % (_NOTABLE, _NO_TEXT, NAME, INSIDE_TAG)
+    rb"(?>[^<]++|(?!<%s)(?:%s|<)){1,2000}+|<(/?%s)(%s)>?" % (_NOTABLE, _NO_TEXT, NAME, INSIDE_TAG)
 )
-_STRETCH = pattern(rb"(?:[^<]++|%s|<){1,2000}+" % _NO_TEXT)
+_STRETCH = pattern(rb"(?>[^<]++|%s|<){1,2000}+" % _NO_TEXT)
 _MARKUP = pattern(_NO_TEXT)
 _WANTED = (
     rb"[\s/]*+(?:href|src|name|content|rel|http-equiv|lang"
     rb"|onclick|data-(?:turbo-)?(?:method|confirm))\s*+="
 )
-_NEXT_WANTED = pattern(rb"(?:(?!%s)%s)*+(?:[\s/]*+(%s))?[\s/]*+" % (_WANTED, ATTRIBUTE, ATTRIBUTE))
+_NEXT_WANTED = pattern(rb"(?>(?!%s)%s)*+(?:[\s/]*+(%s))?[\s/]*+" % (_WANTED, ATTRIBUTE, ATTRIBUTE))
 
 
 def flattened(page: bytes) -> bytes:

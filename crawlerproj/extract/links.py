@@ -17,7 +17,7 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _SPACE = "".join(map(chr, range(0x21)))
 _LONGEST_CACHED = 300
 # A path that the URL standard leaves as it is.
-_PLAIN_PATH = re.compile(r"(?:/?[\w~-][\w.~-]*+)++/?", re.ASCII)
+_PLAIN_PATH = re.compile(r"(?>/?[\w~-][\w.~-]*+)++/?", re.ASCII)
 
 
 def resolve_links(hrefs: Iterable[str], base: str, charset: str) -> list[str]:

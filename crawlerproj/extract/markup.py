@@ -8,9 +8,9 @@ import re
 NAME = rb"[a-z][^\s/>]*+"
 NAME_END = rb"(?![^\s/>])"
 VALUE = rb"""(?:"[^"]*+"?+|'[^']*+'?+|[^\s>]*+)"""
-ATTRIBUTE = rb"[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+%s)?+" % VALUE
+ATTRIBUTE = rb"[\s/]*+[^\s/>][^\s/>=]*+(?>\s*+=\s*+%s)?+" % VALUE
 # All between a tag's name and its ">".
-INSIDE_TAG = rb"(?:%s)*+[\s/]*+" % ATTRIBUTE
+INSIDE_TAG = rb"(?>%s)*+[\s/]*+" % ATTRIBUTE
 COMMENT = rb"<!--(?:-?>|.*?(?:--!?>|\Z))"
 # Elements whose content is not markup.
 RAW_TEXT = b"script|style|textarea|title|xmp|iframe|noembed|noframes"

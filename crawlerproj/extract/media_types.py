@@ -24,7 +24,7 @@ _LOOKS_LIKE_HTML = re.compile(
 _IMAGE = re.compile(
     rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
     rb"|(?P<avif>....ftypavi[fs])|(?P<tiff>II\*\0|MM\0\*)|(?P<bmp>BM....\0\0\0\0)"
-    rb"|(?P<svg>(?:\xef\xbb\xbf)?(?:\s*+<[?!][^>]*+>)*+\s*+<svg[\s>])",
+    rb"|(?P<svg>(?:\xef\xbb\xbf)?(?>\s*+<[?!][^>]*+>)*+\s*+<svg[\s>])",
     re.DOTALL,
 )
 _CONTROL_BYTES = bytes([*range(9), 11, *range(14, 27), *range(28, 32)])

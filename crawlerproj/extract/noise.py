@@ -44,12 +44,12 @@ _BUSTER_OF_A_FILE = markup.pattern(
 _AMPERSAND = re.compile(rb"&(?:amp;|#0*38;)?")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _CSS_URL = markup.pattern(rb"""(url\(\s*+(?:["']|&quot;)?)([^\s"'()]++)""")
-_WORD = re.compile(rb"(?:,*+[^\s,]++)++|,++")
+_WORD = re.compile(rb"(?>,*+[^\s,]++)++|,++")
 
 # Most tags cannot hold noise, and the search passes over them without a step in Python.
 _NOT_QUIET = re.compile(
     rb"""<(?!/|(?!%s|input|meta)[a-z\d]++"""
-    rb"""(?:>|(?: (?!nonce|data-)[a-z:-]++="(?!/cdn-cgi)[^"<?;]*+")*+ ?/?>))"""
+    rb"""(?:>|(?> (?!nonce|data-)[a-z:-]++="(?!/cdn-cgi)[^"<?;]*+")*+ ?/?>))"""
     rb"(?si:%s|(%s)(%s)>?)" % (markup.RAW_TEXT, markup.COMMENT[1:], markup.NAME, markup.INSIDE_TAG)
 )
 _SIGN_OF_NOISE = markup.pattern(rb"[?;]|nonce|srf|token|hidden|cfemail|cdn-cgi")
@@ -57,7 +57,7 @@ _ATTRIBUTE = markup.pattern(rb"[\s/]*+([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(%s))?" % m
 _SEPARATORS = b"/ \t\r\n\f\v"
 _BLANK_LINES = re.compile(rb"\n\s*\n")
 _PREFORMATTED = re.compile(
-    rb"(<(?:(?:pre|PRE)[\s>]|textarea|TEXTAREA)(?:[^<]++|<(?!/(?i:pre|textarea)))*+)"
+    rb"(<(?:(?:pre|PRE)[\s>]|textarea|TEXTAREA)(?>[^<]++|<(?!/(?i:pre|textarea)))*+)"
 )
 
 

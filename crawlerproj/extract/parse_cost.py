@@ -27,7 +27,7 @@ _FEW_TAGS_TIMES_BYTES = 3_000_000
 _MOST_TAGS_TIMES_BYTES_UNREHEARSED = 300_000_000
 
 _FORMATTING = b"b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
-_PLAIN = rb"""(?:>|(?:\s++[\w:-]{1,40}+(?:="[^"]{0,%d}+")?+){0,8}+\s*+/?>)"""
+_PLAIN = rb"""(?:>|(?>\s++[\w:-]{1,40}+(?>="[^"]{0,%d}+")?+){0,8}+\s*+/?>)"""
 _PHRASE = rb"""[^<]*+(?:<(?:span(?: class="[^"]*+")?>[^<]*+</span|code>[^<]*+</code)>[^<]*+)?"""
 # Tags that might be copied, unless they are small and either links, of which only the last is
 # copied, or closed at once.

@@ -18,7 +18,7 @@ _MOST_PARSES = 5000
 # What is left open runs to the end, so that no match fails after a long search.
 _XML_TOKEN = re.compile(
     r"<!\[CDATA\[(?P<literal>.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)"
-    r"""|<(?P<tag>[/?!]?[^\W\d])(?:[^<>"']++|"[^"<]*+"?|'[^'<]*+'?)*+>?|(?P<text>[^<]++|<)""",
+    r"""|<(?P<tag>[/?!]?[^\W\d])(?>[^<>"']++|"[^"<]*+"?|'[^'<]*+'?)*+>?|(?P<text>[^<]++|<)""",
     re.DOTALL,
 )
 _HTML_INSIDE = re.compile(r"</[a-zA-Z]\w*+>|<(?:br|p|img)[\s/>]|&#?\w++;")

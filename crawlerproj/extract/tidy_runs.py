@@ -9,7 +9,7 @@ from functools import cache
 NAMES = frozenset([b"a", b"code", b"em", b"li", b"span", b"strong"])
 DEEPEST = 4
 _TEXT = rb"[^<>]*+"
-_ATTRIBUTES = rb'(?: (?:class|href|id|title|style)="[^"]*+"){0,4}+'
+_ATTRIBUTES = rb'(?> (?:class|href|id|title|style)="[^"]*+"){0,4}+'
 
 
 def _element(name: bytes, *children: bytes) -> bytes:
@@ -18,7 +18,7 @@ def _element(name: bytes, *children: bytes) -> bytes:
 
 
 def _run_of(*elements: bytes) -> bytes:
-    return b"(?:%s<(?:%s))" % (_TEXT, b"|".join(elements))
+    return b"(?>%s<(?:%s))" % (_TEXT, b"|".join(elements))
 
 
 @cache

@@ -13,7 +13,7 @@ _BACKSLASHES = r"put text with backslashes in single quotes, as in 'C:\lists\url
 # Valid TOML, but the \n of "C:\new.csv" is a line break.
 _MISREAD_PATH = re.compile(
     r"""[ \t]*(?:[\w.-]*(?:file|path)\s*=\s*"|[\w.-]+\s*=\s*"[A-Za-z]:(?=\\))"""
-    r"""(?:[^"\\]|\\\\)*+\\[btnfr]"""
+    r"""(?>[^"\\]|\\\\)*+\\[btnfr]"""
 )
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 LONGEST_VALUE = 16 * 1024
 
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
-_CONTENT = re.compile(r"(?:[^<]++|<!\[CDATA\[.*?]]>|<!--.*?-->)*+(?=<[^!])", _FLAGS)
+_CONTENT = re.compile(r"(?>[^<]++|<!\[CDATA\[.*?]]>|<!--.*?-->)*+(?=<[^!])", _FLAGS)
 _CONTENT_PART = re.compile(r"<!\[CDATA\[(.*?)]]>|<!--.*?-->|(&#?\w{1,32};)", _FLAGS)
 _ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|(\S+))""")
 

@@ -31,7 +31,7 @@ def rows_in(text: str, delimiter: str) -> Iterator[Row]:
     """The rows that hold something. Unlike in `csv`, an unclosed quote swallows no lines."""
     mark = re.escape(delimiter)
     space = rf"[^\S\n{mark}]*+"
-    cell = re.compile(rf'{space}"(?:[^"]++|"")*+"{space}(?![^\n{mark}])|[^\n{mark}]*')
+    cell = re.compile(rf'{space}"(?>[^"]++|"")*+"{space}(?![^\n{mark}])|[^\n{mark}]*')
     filled = re.compile(rf'[^\s"`=\-{mark}]')  # Ruled lines count as empty.
     some_line = re.compile(r".+")
     line, counted, end = 1, 0, 0
