@@ -1,10 +1,13 @@
 """The images that a page shows."""
 
+from itertools import accumulate
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.policy.urls import normalize
 
 _MOST_IMAGES = 1000
+_MOST_BYTES = 2_000_000  # They share a MongoDB document with the links.
 _LONGEST_ALT = 500
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 
@@ -18,7 +21,10 @@ def images_in(tree: LexborHTMLParser, base: str) -> list[list[str]]:
         url = next(filter(None, (normalize(href, base) for href in _sources(node))), None)
         if url and not images.get(url):
             images[url] = " ".join((node.attrs.get("alt") or "").split())[:_LONGEST_ALT]
-    return [list(pair) for pair in images.items()]
+    sizes = accumulate(len(url) + len(alt.encode()) for url, alt in images.items())
+    return [
+        list(pair) for pair, size in zip(images.items(), sizes, strict=True) if size <= _MOST_BYTES
+    ]
 
 
 def _sources(image: LexborNode) -> list[str]:

@@ -21,6 +21,10 @@ class Unavailable(CrawlerprojError):
     """A server or the content store cannot be used. The message names its setting."""
 
 
+class WriteRefused(Unavailable):
+    """A store works, but refuses what it was given, and would refuse it again."""
+
+
 def without_secrets(text: str) -> str:
     """Hide the credentials of any URL in `text`."""
     return _CREDENTIALS.sub(lambda found: "***@" if found[0].endswith("@") else "***", text)

@@ -44,6 +44,7 @@ class Reason(StrEnum):
     TLS = "tls"
     TOO_LARGE = "too_large"
     TRAP = "trap"
+    UNSTORABLE = "unstorable"
 
 
 class Warn(StrEnum):

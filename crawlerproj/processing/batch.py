@@ -2,19 +2,24 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from crawlerproj.backends import Backends
 from crawlerproj.connectors import applies, searchable
 from crawlerproj.coordinator.starting import check_store_is_the_same
 from crawlerproj.model.change import Change
 from crawlerproj.model.crawler import Crawler
+from crawlerproj.model.errors import WriteRefused
+from crawlerproj.model.outcome import Reason
 from crawlerproj.model.page import Page
 from crawlerproj.model.reading import Reading
+from crawlerproj.policy.refused_writes import write_around_refusals
 from crawlerproj.processing.claim import Claim
 from crawlerproj.processing.pages import PageReader
 from crawlerproj.storage.entities import Sighting
 from crawlerproj.storage.marks import Marked
 from crawlerproj.storage.reader import records_at
+from crawlerproj.storage.records import Records
 from crawlerproj.storage.texts import Text
 from crawlerproj.storage.warc import body_of
 
@@ -38,21 +43,17 @@ def process_batch(
     )
     if last is None:
         return
-    before = records.entities.on_pages(crawler.id, list(readings))
-    after = {
-        url: _sightings(crawler, url, each, before.get(url, [])) for url, each in readings.items()
-    }
-    records.entities.replace(
-        crawler.id,
-        [s for each in before.values() for s in each],
-        [s for each in after.values() for s in each],
-    )
     texts = [
-        Text(url, seq, reading, [(e.id, e.type, *searchable(e)) for e, _ in after[url]])
+        Text(url, seq, reading)
         for seq, (url, reading) in enumerate(readings.items(), last - len(marked) + 1)
     ]
+
+    def give_up(text: Text, refusal: WriteRefused) -> None:
+        problem = Reading(problems=[(Reason.UNSTORABLE, str(refusal))])
+        _write(records, crawler, [text._replace(reading=text.reading and problem)])
+
     try:
-        records.texts.write(crawler.id, texts)
+        write_around_refusals(texts, partial(_write, records, crawler), give_up)
         changes = _changes(backends, crawler, marked)
         records.changes.append(crawler.id, changes, to_deliver=bool(crawler.options.webhook))
     finally:
@@ -60,6 +61,23 @@ def process_batch(
             records.marks.mark(crawler.id, list(readings))
     if kept:
         records.marks.clear(crawler.id, marked)
+
+
+def _write(records: Records, crawler: Crawler, texts: Sequence[Text]) -> None:
+    before = records.entities.on_pages(crawler.id, [text.url for text in texts])
+    after = {t.url: _sightings(crawler, t.url, t.reading, before.get(t.url, [])) for t in texts}
+    records.entities.replace(
+        crawler.id,
+        [s for each in before.values() for s in each],
+        [s for each in after.values() for s in each],
+    )
+    records.texts.write(
+        crawler.id,
+        [
+            text._replace(searchable=[(e.id, e.type, *searchable(e)) for e, _ in after[text.url]])
+            for text in texts
+        ],
+    )
 
 
 def _affordable(marked: list[Marked]) -> list[Page]:

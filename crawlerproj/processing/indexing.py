@@ -12,7 +12,10 @@ def catch_up_index(backends: Backends, crawler: str) -> None:
         for batch in backends.records.texts.after(crawler, seq):
             yield list(map(_indexed, batch))
 
-    backends.index.catch_up(crawler, pages_after)
+    def note_refusal(url: str, cause: str) -> None:
+        backends.records.texts.add_problem(crawler, url, "unindexed", f"the search server: {cause}")
+
+    backends.index.catch_up(crawler, pages_after, note_refusal)
 
 
 def _indexed(text: Text) -> IndexedPage:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import hmac
 import json
+import logging
 import random
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -21,10 +22,12 @@ from crawlerproj.policy.urls import site_of
 from crawlerproj.processing.claim import claimed
 from crawlerproj.services.sealing import secrets_of
 
+logger = logging.getLogger(__name__)
 SIGNATURE_HEADER = "X-Crawlerproj-Signature"
 _CHANGES_AT_ONCE = 100
 _POSTS_IN_A_TURN = 20
 _TIMEOUT_S = 10
+_BLAMES_THE_MESSAGE = (400, 413, 422)
 
 
 class NotDelivered(Exception):
@@ -33,28 +36,76 @@ class NotDelivered(Exception):
         self.wait_s = min(wait_s or 0, LONGEST_PATIENCE_S)
 
 
+class MessageRefused(NotDelivered):
+    """The receiver blames the message, which may or may not be the true cause."""
+
+
 def deliver(backends: Backends, crawler_id: str) -> str | None:
     """Take one turn, if it is due. Return why it failed, without the URL: it may be secret."""
     records = backends.records
     with claimed(records.deliveries, crawler_id, backends.settings.lease_seconds) as claim:
         if claim is None:
             return None
-        crawler, failures = records.crawlers.with_id(crawler_id), claim.found.get("failures", 0)
+        crawler, state = records.crawlers.with_id(crawler_id), claim.leaves
+        state |= {key: claim.found.get(key, 0) for key in ("failures", "accepted")}
+        state["batch"] = claim.found.get("batch", _CHANGES_AT_ONCE)
         for _ in range(_POSTS_IN_A_TURN):
-            if not (pending := records.changes.undelivered(crawler_id, _CHANGES_AT_ONCE)):
+            if not (pending := records.changes.undelivered(crawler_id, state["batch"])):
                 break
             changes = list(takewhile(lambda change: change.url, pending)) or pending[:1]
             try:
-                if crawler and crawler.options.webhook:
-                    _send(backends, crawler, _message(backends, crawler, changes))
+                if (
+                    crawler
+                    and crawler.options.webhook
+                    and not _offer(backends, crawler, changes, state)
+                ):
+                    continue
             except NotDelivered as error:
                 assert crawler is not None
-                claim.rest_s = max(retry_wait_s(failures + 1, jitter=random.random()), error.wait_s)
-                claim.leaves = {"failures": failures + 1}
+                state["failures"] += 1
+                wait_s = retry_wait_s(state["failures"], jitter=random.random())
+                claim.rest_s = max(wait_s, error.wait_s)
                 return f"The webhook of {crawler.name} failed: {error}"
             records.changes.delivered(crawler_id, changes[-1].id)
-            claim.leaves, failures = {"failures": 0}, 0
+            state["failures"] = 0
     return None
+
+
+def _offer(
+    backends: Backends, crawler: Crawler, changes: list[Change], state: dict[str, int]
+) -> bool:
+    """Send the entries. Return False if they have to be offered again in smaller messages."""
+    try:
+        _send(backends, crawler, changes)
+    except MessageRefused:
+        if len(changes) > 1:
+            state["batch"] = len(changes) // 2
+            return False
+        if not (witness := _witness(backends, crawler, changes[0], state["accepted"])):
+            raise
+        # A receiver that is set up wrongly refuses the witness too, and then nothing is skipped.
+        _send(backends, crawler, [witness])
+        _send_or_skip(backends, crawler, changes[0])
+    else:
+        state["batch"] = min(2 * state["batch"], _CHANGES_AT_ONCE)
+        state["accepted"] = changes[-1].id if changes[0].url else state["accepted"]
+    return True
+
+
+def _witness(backends: Backends, crawler: Crawler, refused: Change, accepted: int) -> Change | None:
+    """Return the last entry that the receiver took, or else the one after the refused entry."""
+    found = backends.records.changes.after(crawler.id, (accepted or refused.id) - 1, most=2)
+    return next((change for change in found if change.id != refused.id), None)
+
+
+def _send_or_skip(backends: Backends, crawler: Crawler, change: Change) -> None:
+    try:
+        _send(backends, crawler, [change])
+    except MessageRefused as refusal:
+        detail = f"the webhook refuses entry {change.id} of the feed ({refusal}), and takes others"
+        logger.warning("%s: %s. It is not sent again.", crawler.name, detail)
+        if change.url:
+            backends.records.texts.add_problem(crawler.id, change.url, "undelivered", detail)
 
 
 def _message(backends: Backends, crawler: Crawler, changes: list[Change]) -> dict[str, object]:
@@ -66,8 +117,9 @@ def _message(backends: Backends, crawler: Crawler, changes: list[Change]) -> dic
     return {"event": "execution_ended", **head, "summary": summary}
 
 
-def _send(backends: Backends, crawler: Crawler, message: dict[str, object]) -> None:
-    webhook, body = crawler.options.webhook, json.dumps(message).encode()
+def _send(backends: Backends, crawler: Crawler, changes: list[Change]) -> None:
+    webhook = crawler.options.webhook
+    body = json.dumps(_message(backends, crawler, changes)).encode()
     assert webhook is not None
     try:
         key = secret(webhook.secret_env, secrets_of(crawler, backends.settings)).encode(
@@ -114,4 +166,5 @@ async def _post(
     if not 200 <= reply.status < 300:
         asked = reply.head.last(b"Retry-After")
         wait_s = retry_after_s(asked, date_header=None, now=datetime.now(UTC))
-        raise NotDelivered(f"HTTP {reply.status}", wait_s)
+        kind = MessageRefused if reply.status in _BLAMES_THE_MESSAGE else NotDelivered
+        raise kind(f"HTTP {reply.status}", wait_s)

@@ -1,15 +1,18 @@
 """The loop that trades with Redis in batches: links and settlements out, tasks in."""
 
 import asyncio
+import logging
 from asyncio import to_thread
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 from crawlerproj.coordinator.building import offer, save_scope_moves
 from crawlerproj.frontier.client import Frontier, FrontierLost
 from crawlerproj.frontier.messages import Settlement, Taken
 from crawlerproj.model.errors import Unavailable
-from crawlerproj.model.page import version_of
+from crawlerproj.model.page import SitemapNote, version_of
+from crawlerproj.policy.refused_writes import write_around_refusals
 from crawlerproj.policy.retry import may_join_suspects
 from crawlerproj.policy.urls import site_of
 from crawlerproj.scheduling.dispatcher import Dispatcher
@@ -19,6 +22,7 @@ from crawlerproj.scheduling.run import Run
 from crawlerproj.scheduling.troubles import Troubles
 from crawlerproj.storage.records import Records
 
+logger = logging.getLogger(__name__)
 _LOOK_EVERY_S = 0.25
 _SOON_S = 0.02
 _REST_PER_SITE_S = 0.00005  # A round costs more with more sites, so rounds come less often.
@@ -103,7 +107,8 @@ class Exchange:
     async def _report(self) -> None:
         for run in [run for run in self._dispatcher.runs.values() if run.has_news]:
             if notes := list(run.sitemap_notes):
-                await to_thread(self._records.sitemaps.save, run.execution.id, notes)
+                save = partial(self._records.sitemaps.save, run.execution.id)
+                await to_thread(write_around_refusals, notes, save, _log_lost_note)
                 del run.sitemap_notes[: len(notes)]
             moved = await save_scope_moves(self._records, run.execution.id, run.admission)
             # Taken in one step, so no task is acknowledged ahead of its links.
@@ -232,3 +237,7 @@ class Exchange:
                     await self._settle(run, returned)
         if lanes or sites:
             await self._frontier.release(self._worker, lanes, sites)
+
+
+def _log_lost_note(note: SitemapNote, refusal: Exception) -> None:
+    logger.warning("`why` will not know the sitemap %.200s: %s", note.url, refusal)

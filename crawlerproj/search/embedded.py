@@ -20,7 +20,7 @@ from crawlerproj.search.embedded_layout import (
     read_position,
     write_batch,
 )
-from crawlerproj.search.messages import Hit, IndexedPage, PagesAfter
+from crawlerproj.search.messages import Hit, IndexedPage, OnRefusal, PagesAfter
 from crawlerproj.search.parts import checked_id
 from crawlerproj.search.ranking import find_hits
 from crawlerproj.search.words import stemmer
@@ -44,7 +44,9 @@ class EmbeddedIndex:
         self._snapshots: dict[str, _Snapshot] = {}  # Least recently used first.
         self._guard = threading.Lock()
 
-    def catch_up(self, crawler: str, pages_after: PagesAfter) -> None:
+    def catch_up(
+        self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
+    ) -> None:
         asked_at = self.position(crawler)
         batches: Iterator[Sequence[IndexedPage]] = filter(None, pages_after(asked_at))
         if (first := next(batches, None)) is None:

@@ -50,17 +50,21 @@ class Hit:
 
 
 PagesAfter = Callable[[int], Iterator[Sequence[IndexedPage]]]
+OnRefusal = Callable[[str, str], None]  # It gets the URL and the cause.
 
 
 class SearchIndex(Protocol):
     """Every call blocks, may come from any thread, and raises `Unavailable` if the index fails."""
 
-    def catch_up(self, crawler: str, pages_after: PagesAfter) -> None:
+    def catch_up(
+        self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
+    ) -> None:
         """Apply the batches that follow the index's position, which come in rising `seq`.
 
         The position moves only once a batch is durable and searchable, so a kill loses nothing and
         a repeat changes nothing. Several processes may call this at once. With nothing new, nothing
-        is written. Errors of `pages_after` pass through.
+        is written. Errors of `pages_after` pass through. A page that the index refuses for good is
+        left out, and reported to `on_refusal`.
         """
 
     def position(self, crawler: str) -> int:

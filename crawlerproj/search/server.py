@@ -1,8 +1,11 @@
 """One index on an OpenSearch or Elasticsearch server, which all crawlers and machines share."""
 
 import uuid
+from collections.abc import Sequence
 
-from crawlerproj.search.messages import Hit, PagesAfter
+from crawlerproj.model.errors import WriteRefused
+from crawlerproj.policy.refused_writes import write_around_refusals
+from crawlerproj.search.messages import Hit, IndexedPage, OnRefusal, PagesAfter
 from crawlerproj.search.parts import LAYOUT, checked_id
 from crawlerproj.search.ranking import find_hits
 from crawlerproj.search.server_client import Json, ServerClient
@@ -27,13 +30,24 @@ class ServerIndex:
     def __init__(self, url: str) -> None:
         self._client = ServerClient(url)
 
-    def catch_up(self, crawler: str, pages_after: PagesAfter) -> None:
+    def catch_up(
+        self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
+    ) -> None:
+        def write(pages: Sequence[IndexedPage]) -> None:
+            self._client.bulk(page_action(crawler, page) for page in pages)
+
+        def leave_out(page: IndexedPage, refusal: WriteRefused) -> None:
+            # A server that refuses even an empty page is out of order, and this raises.
+            write([IndexedPage(page.url, page.seq, removed=True)])
+            if on_refusal:
+                on_refusal(page.url, str(refusal).partition("(SEARCH_URL): ")[2])
+
         generation = _generation(self._mappings())
         position = self._position(crawler, generation)
         for batch in pages_after(position):
             if pages := [page for page in batch if page.seq > position]:
                 generation = generation or self._create()
-                self._client.bulk(page_action(crawler, page) for page in pages)
+                write_around_refusals(pages, write, leave_out)
                 position = pages[-1].seq
                 id = _position_id(crawler, generation)
                 self._client.bulk([action("index", crawler, id, position, {CRAWLER: crawler})])

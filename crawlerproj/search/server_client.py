@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 import certifi
 import urllib3
 
-from crawlerproj.model.errors import BadInput, Unavailable, without_secrets
+from crawlerproj.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 
 Json = dict[str, Any]
 
@@ -79,11 +79,13 @@ class ServerClient:
             for item in answer["items"]:
                 (result,) = item.values()
                 if "error" in result and result.get("status") != 409:
-                    raise self.failure(f"it refused a page: {_reason(result['error'])}")
+                    cause = f"it refused a page: {_reason(result['error'])}"
+                    raise self.failure(cause, for_good=result.get("status") == 400)
 
-    def failure(self, cause: str) -> Unavailable:
+    def failure(self, cause: str, *, for_good: bool = False) -> Unavailable:
         cause = without_secrets(" ".join(cause.split()))[:300]
-        return Unavailable(f"cannot use the search server at {self._shown} (SEARCH_URL): {cause}")
+        message = f"cannot use the search server at {self._shown} (SEARCH_URL): {cause}"
+        return (WriteRefused if for_good else Unavailable)(message)
 
     def close(self) -> None:
         self._pool.close()
@@ -104,6 +106,8 @@ class ServerClient:
             raise self.failure(_root_cause(error)) from None
         if response.status in (401, 403):
             raise self.failure(f"HTTP {response.status}: check the user, password and permissions")
+        if response.status == 413:
+            raise self.failure("HTTP 413: the request is too large for it", for_good=True)
         answer = None
         with suppress(ValueError):
             answer = json.loads(response.data)

@@ -1,5 +1,6 @@
 """The content store holds WARC packs. This is its contract, and the kind that is a folder."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from crawlerproj.model.errors import NotFound, Unavailable
+from crawlerproj.model.errors import NotFound, Unavailable, WriteRefused
 from crawlerproj.model.page import BodyLocation
 
 
@@ -100,7 +101,7 @@ class FolderStore:
         try:
             yield
         except OSError as error:
-            raise Unavailable(
+            raise (WriteRefused if error.errno == errno.EFBIG else Unavailable)(
                 f"cannot use the folder {self.name} (CONTENT_STORE): {error.strerror or error}"
             ) from error
 

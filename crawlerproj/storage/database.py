@@ -6,18 +6,27 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from bson.errors import InvalidDocument
 from pymongo import MongoClient
 from pymongo.collection import Collection as MongoCollection
 from pymongo.database import Database as MongoDatabase
-from pymongo.errors import BulkWriteError, ConfigurationError, InvalidURI, PyMongoError
+from pymongo.errors import (
+    BulkWriteError,
+    ConfigurationError,
+    InvalidURI,
+    OperationFailure,
+    PyMongoError,
+)
 
-from crawlerproj.model.errors import BadInput, Unavailable, without_secrets
+from crawlerproj.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 
 FORMAT_VERSION = 1
 Document = dict[str, Any]
 Database = MongoDatabase[Document]
 
 _DUPLICATE_KEY = 11000
+# These codes blame the document: a bad value, deep nesting, failed validation, or too many bytes.
+_REFUSED_FOR_GOOD = frozenset({2, 15, 121, 10334, 17280, 17419, 17420})
 _PAGE = 500
 _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")
@@ -30,11 +39,22 @@ def reports_outages(method: Callable[_Params, _Result]) -> Callable[_Params, _Re
             return method(*args, **kwargs)
         except PyMongoError as error:
             raise outage(error) from error
+        except (InvalidDocument, OverflowError, UnicodeEncodeError) as error:
+            raise _refusal(str(error)) from error
 
     return guarded
 
 
+def _refusal(cause: str) -> WriteRefused:
+    printable = cause[:200].encode(errors="replace").decode()
+    return WriteRefused(f"MongoDB (MONGO_URI) refuses the record: {printable}")
+
+
 def outage(error: PyMongoError) -> Unavailable:
+    details = (isinstance(error, OperationFailure) and error.details) or {}
+    for failure in details.get("writeErrors", [details]):
+        if failure.get("code") in _REFUSED_FOR_GOOD:
+            return _refusal(failure.get("errmsg", ""))
     cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0]
     return Unavailable(f"cannot use MongoDB (MONGO_URI): {without_secrets(cause)[:300]}")
 

@@ -19,7 +19,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import JSONFileLoader, Loader
 from pydantic_core import from_json
 
-from crawlerproj.model.errors import BadInput, Unavailable, without_secrets
+from crawlerproj.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 from crawlerproj.model.page import BodyLocation
 from crawlerproj.storage.content import missing_pack
 
@@ -116,7 +116,10 @@ class S3Store:
             yield
         except (BotoCoreError, ClientError, ValueError) as error:
             cause = without_secrets(" ".join(str(error).split()))[:300]
-            raise Unavailable(
+            too_large = isinstance(error, ClientError) and (
+                error.response["Error"].get("Code") in ("EntityTooLarge", "413")
+            )
+            raise (WriteRefused if too_large else Unavailable)(
                 f"cannot use the bucket {self.name} (CONTENT_STORE): {cause}"
             ) from error
 

@@ -41,7 +41,7 @@ class Texts:
         elif documents:
             self._texts.bulk_write(
                 [
-                    ReplaceOne({"_id": d["_id"], "seq": {"$lt": d["seq"]}}, d, upsert=True)
+                    ReplaceOne({"_id": d["_id"], "seq": {"$lte": d["seq"]}}, d, upsert=True)
                     for d in documents
                 ]
             )
@@ -56,6 +56,12 @@ class Texts:
         query = {"_id": {"$in": [owned_id(crawler, url) for url in urls]}}
         found = map(_decode, self._texts.find(query, {"searchable": False}))
         return {text.url: text.reading for text in found if text.reading}
+
+    @reports_outages
+    def add_problem(self, crawler: str, url: str, reason: str, detail: str) -> None:
+        """Note what went wrong with a text after it was written. Its next version starts afresh."""
+        change = {"$addToSet": {"problems": [reason, detail]}, "$set": {"troubled_for": crawler}}
+        self._texts.update_one({"_id": owned_id(crawler, url)}, change)
 
     def problems(self, crawler: str, *, from_url: str = "") -> Iterator[tuple[str, str, str]]:
         """Each a URL, a reason and a detail."""

@@ -73,6 +73,18 @@ class TestServer(SearchCases):
         server.call("PUT", f"{path}/_settings", {"index.blocks.write": False})
         assert len(log.into(index).urls(index, "otter")) == 9
 
+    def test_a_page_that_is_refused_for_good_holds_up_no_other(self, index, server, path):
+        log = otters(1).into(index)
+        poisoned = "ctx.url != null && ctx.parts[0].text.contains('poison')"
+        convert = {"convert": {"if": poisoned, "field": "_index", "type": "integer"}}
+        server.call("PUT", f"/_ingest/pipeline{path}", {"processors": [convert]})
+        server.call("PUT", f"{path}/_settings", {"index.default_pipeline": path[1:]})
+        log.add(page("/bad", "", "poison otter"), page("/good", "", "otter"))
+        refused = []
+        index.catch_up(log.crawler, log, lambda url, cause: refused.append(url))
+        assert len(refused) == 1 and refused[0].endswith("/bad")
+        assert len(log.urls(index, "otter")) == 2 and index.position(log.crawler) == 3
+
     def test_outlives_a_killed_server(self, index, server):
         log = otters(2).into(index).add(page("/new", "", "otter"))
         server.kill()

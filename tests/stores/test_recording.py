@@ -133,3 +133,41 @@ def test_a_record_keeps_headers_but_no_cookie_and_shows_damage():
     assert b"secret" not in gzip.decompress(record) and b"X-A: 1" in gzip.decompress(record)
     with pytest.raises(ValueError):
         body_of(record[:-9] + b"\0" + record[-8:-1])
+
+
+def oversized(execution, url, body=b"large"):
+    large = result(execution, Outcome.CHANGED, body, url)
+    large.page.content.links = ["x" * 1000] * 17_000
+    return large
+
+
+def test_a_record_that_is_too_large_fails_alone_and_keeps_the_stored_page(cli, records, crawler):
+    write(cli, result(next_execution(records, crawler), Outcome.NEW, b"old"))
+    execution = next_execution(records, crawler)
+    small = [result(execution, Outcome.NEW, b"%d" % n, f"{URL}{n}") for n in range(5)]
+    unencodable = result(execution, Outcome.NEW, b"odd", URL + "odd")
+    unencodable.page.row.title = "\ud800"
+    write(cli, *small[:3], oversized(execution, URL), *small[3:], unencodable)
+    rows = {row.url: row for row in records.rows.of_execution(execution.id)}
+    assert [row.reason or row.outcome for row in rows.values()] == [
+        *("unstorable", *["new"] * 5, "unstorable")
+    ]
+    assert "MongoDB" in rows[URL].detail
+    assert stored_body(cli.backends, crawler, URL) == b"old"
+    assert [stored_body(cli.backends, crawler, f"{URL}{n}") for n in range(5)] == [
+        b"%d" % n for n in range(5)
+    ]
+
+
+def test_a_store_that_refuses_every_row_is_an_outage_until_a_cancel(lone_cli):
+    backends = lone_cli.backends
+    backends.store.check()
+    records = backends.records
+    crawler = records.crawlers.save(check_crawler([URL], {}, brand="default", name="refused"))
+    execution = next_execution(records, crawler)
+    records._database.command("collMod", "rows", validator={"never": {"$exists": True}})
+    with pytest.raises(Unavailable, match="failed validation"):
+        write(lone_cli, result(execution, Outcome.NEW, b"body"))
+    records.executions.end(execution.id, State.CANCELLED)
+    write(lone_cli, result(execution, Outcome.NEW, b"body"))
+    assert records.rows.total(execution.id) == 0

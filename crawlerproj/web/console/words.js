@@ -30,6 +30,7 @@ const MEANINGS = {
   tls: ["Certificate problem", "The site's security certificate is out of date or not trusted. Visitors may get a warning too."],
   login: ["Could not log in", "The site refused the crawler's login, or its login page was down."],
   poison: ["Could not be handled", "The crawler broke down on this page several times, and left it. Tell your operator."],
+  unstorable: ["Could not be stored", "The database refused this page's record. Any earlier version is kept. Tell your operator."],
   internal: ["A fault on our side", "Nothing is wrong with the site. Tell your operator."],
   timeout: ["Too slow to answer", "The time limit passed on every try. You can raise it in the settings."],
   connection: ["Could not connect", "The site was down, or cut the connection. Check that the address opens in your browser."],
