@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 
 import psutil
 
-from crawlerproj.model.outcome import Outcome
-from crawlerproj.model.page import Page, TaskRow
-from crawlerproj.services.local import local_servers
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import Page, TaskRow
+from crawlerproj.stores.local.local_servers import local_servers
 from tests.web.conftest import served
 
 SITE = "http://127.0.0.1:9/"

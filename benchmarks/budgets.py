@@ -15,8 +15,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from crawlerproj.graph import Graph, Node, analyse, build_graph
-from crawlerproj.policy.plan import KnownPage, KnownSite, Plan, make_plan, share_leftover
+from crawlerproj.core.policy.plan import KnownPage, KnownSite, Plan, make_plan, share_leftover
+from crawlerproj.processing.graph.analysis import analyse
+from crawlerproj.processing.graph.graph_builder import Node, build_graph
+from crawlerproj.processing.graph.structure import Graph
 
 PLOT = Path(__file__).parent.parent / "docs" / "budgets.png"
 SITES = [f"site{n}.example" for n in range(200)]

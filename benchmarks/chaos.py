@@ -19,10 +19,10 @@ from dataclasses import dataclass, field
 from redis import Redis
 
 from benchmarks.stack import CRAWLERPROJ, fresh_stack
-from crawlerproj.backends import Backends
-from crawlerproj.model.settings import Settings
-from crawlerproj.operations.crawlers import check_crawler
-from crawlerproj.operations.executions import queue_for_workers
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.stores.backends import Backends
 from tests.support.packs import bodies_in
 from tests.support.servers import wait_until
 from tests.support.site import Site, most_open, tree

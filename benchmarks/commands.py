@@ -15,7 +15,7 @@ from benchmarks.generated_pages import title_of
 from benchmarks.generated_sites import generated_sites
 from benchmarks.stack import ROOT
 from benchmarks.tables import print_table
-from crawlerproj.model.settings import Settings
+from crawlerproj.core.model.operator_settings import Settings
 
 
 def main():

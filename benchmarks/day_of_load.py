@@ -16,8 +16,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from crawlerproj.model.fleet_settings import FleetSettings
-from crawlerproj.policy.fleet_size import Load, Memory, Rules, fleet_size
+from crawlerproj.core.model.fleet_settings import FleetSettings
+from crawlerproj.core.policy.fleet_size import Load, Memory, Rules, fleet_size
 
 PLOT = Path(__file__).parent.parent / "docs" / "day-of-load.png"
 HOUR_S, DAY_S, TICK_S, STEP_S = 3600, 86_400, 5, 30

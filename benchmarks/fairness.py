@@ -15,19 +15,19 @@ from datetime import UTC, datetime
 from redis import Redis
 
 from benchmarks.stack import CRAWLERPROJ, fresh_stack
-from crawlerproj.backends import Backends
-from crawlerproj.frontier.client import Frontier
-from crawlerproj.frontier.connection import open_frontier
-from crawlerproj.frontier.messages import Build, Wish
-from crawlerproj.model.crawler import Crawler, Options
-from crawlerproj.model.execution import Execution, State
-from crawlerproj.model.redis_address import RedisAddress
-from crawlerproj.model.settings import Settings
-from crawlerproj.model.task import Task
-from crawlerproj.operations.crawlers import check_crawler
-from crawlerproj.operations.executions import queue_for_workers
-from crawlerproj.policy.leasing import sites_to_lease
-from crawlerproj.policy.quotas import Demand, Shares
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
+from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.redis_address import RedisAddress
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.leasing import sites_to_lease
+from crawlerproj.core.policy.quotas import Demand, Shares
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.frontier.messages import Build, LeaseRequest
+from crawlerproj.stores.frontier.redis_connection import open_frontier
+from crawlerproj.stores.frontier.redis_frontier import Frontier
 from tests.support.servers import wait_until
 from tests.support.site import Site, tree
 
@@ -151,14 +151,14 @@ async def cost_of_getting_work(url, executions):
     for n in range(300):
         await frontier.heartbeat(worker := f"w{n}", 600, joining=True)
         started = time.perf_counter()
-        found = (await frontier.survey(worker, [], discover=SLOTS)).standings
+        found = (await frontier.survey(worker, [], discover=SLOTS)).statuses
         demands = [
             Demand(s.execution, s.brand, s.created_at, s.first_run, 0, 0, s.served_at)
             for s in found
         ]
         wanted = sites_to_lease(SLOTS, demands, {s.execution: s.due_sites for s in found}, Shares())
         lanes = await frontier.lease(
-            worker, [Wish(Build(name, 1), n, []) for name, n in wanted.items()]
+            worker, [LeaseRequest(Build(name, 1), n, []) for name, n in wanted.items()]
         )
         taken = await frontier.take(
             worker, [(Build(lane.execution, 1), lane.site, 10) for lane in lanes]

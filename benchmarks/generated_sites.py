@@ -23,7 +23,7 @@ from benchmarks.generated_pages import number_at, page
 _FIRST_ADDRESS = IPv4Address("127.254.0.1")
 
 
-class Answer(NamedTuple):
+class CacheValidators(NamedTuple):
     at: float  # When it was sent, by time.monotonic().
     site: int
     page: int  # -1 for a 404.
@@ -51,7 +51,7 @@ class Sites:
 
     def answers(self):
         lines = map(str.split, (self.folder / "log").read_text().splitlines())
-        return [Answer(float(at), *map(int, rest)) for at, *rest in lines]
+        return [CacheValidators(float(at), *map(int, rest)) for at, *rest in lines]
 
 
 @contextmanager

@@ -11,9 +11,9 @@ import time
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from crawlerproj.graph import Node, analyse, build_graph
-from crawlerproj.graph.analysis import matrix_of
-from crawlerproj.graph.centrality import MOST_STEPS
+from crawlerproj.processing.graph.analysis import analyse, matrix_of
+from crawlerproj.processing.graph.centrality import MOST_STEPS
+from crawlerproj.processing.graph.graph_builder import Node, build_graph
 
 SITE_PAGES = 500
 

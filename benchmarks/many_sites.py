@@ -11,7 +11,7 @@ from collections import Counter
 from benchmarks.generated_sites import generated_sites
 from benchmarks.standing_worker import standing_worker
 from benchmarks.tables import print_table
-from crawlerproj.model.settings import Settings
+from crawlerproj.core.model.operator_settings import Settings
 
 ANSWER_S = 0.5
 _WINDOW_S = 10

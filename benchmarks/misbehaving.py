@@ -21,8 +21,8 @@ from urllib.parse import urlsplit
 import brotli
 
 from benchmarks.stack import CRAWLERPROJ, fresh_stack
-from crawlerproj.extract.encodings import zstd
-from crawlerproj.model.settings import Settings
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.net.http.content_encoding import zstd
 from tests.support.site import Says, Site
 
 AT_ONCE = Settings().concurrent_requests

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from crawlerproj.policy.revisit import DAY_S, History, after_visit
+from crawlerproj.core.policy.revisit_intervals import DAY_S, History, after_visit
 
 PLOT = Path(__file__).parent.parent / "docs" / "revisits.png"
 HOUR_S = 3600

@@ -11,10 +11,10 @@ IMPORTS, SET_UP = "Imports", "Setting up, mostly the S3 client"
 KINDS = {
     "extract/parse_cost": "Judging what a parse will cost",
     "extract/html_tree": "Parsing with Lexbor",
-    "crawlerproj/spiders/reading": "Links, charsets, traps and other reading",
-    "crawlerproj/network/": "HTTP",
-    "crawlerproj/downloader/handler": "HTTP",
-    "crawlerproj/scheduling/": "Scheduling and the frontier",
+    "crawlerproj/spiders/parse_response": "Links, charsets, traps and other reading",
+    "crawlerproj/net/http/": "HTTP",
+    "crawlerproj/engine/http_handler": "HTTP",
+    "crawlerproj/worker/": "Scheduling and the frontier",
     "crawlerproj/pipelines/": "Hashing, packing and rows",
     "asyncioreactor": "Scrapy's engine and the middlewares",
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from crawlerproj.services.local import local_servers
+from crawlerproj.stores.local.local_servers import local_servers
 from tests.support.servers import S3Server
 
 ROOT = Path(__file__).resolve().parent.parent

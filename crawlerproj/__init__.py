@@ -4,7 +4,7 @@ import importlib
 import warnings
 from typing import TYPE_CHECKING
 
-from crawlerproj.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
+from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
 
 if TYPE_CHECKING:
     from crawlerproj.client import Client

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import DEFAULT_BRAND, Crawler
-from crawlerproj.model.errors import BadInput, CrawlerprojError
-from crawlerproj.model.settings import Settings
-from crawlerproj.operations import knowledge
-from crawlerproj.operations.crawlers import check_crawler
-from crawlerproj.operations.exporting import page_objects
-from crawlerproj.operations.reading import find_execution, stored_body
+from crawlerproj.control.operations import knowledge
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.exporting import page_objects
+from crawlerproj.control.operations.lookups import find_execution, stored_body
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
+from crawlerproj.core.model.errors import BadInput, CrawlerprojError
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.stores.backends import Backends
 
 Json = dict[str, Any]
 

@@ -7,10 +7,10 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from crawlerproj.model.outcome import Outcome, Verdict
-from crawlerproj.model.page import Answer, Content
-from crawlerproj.scheduling.call import Call
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.core.model.outcome import Outcome, Verdict
+from crawlerproj.core.model.page import CacheValidators, Content
+from crawlerproj.worker.fetch import Call
+from crawlerproj.worker.task_fetch import Visit
 
 _CALL = "crawlerproj_call"
 
@@ -27,7 +27,7 @@ class PageItem:
     body: bytes | None = None  # None for a 304, and for the very bytes that are stored.
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)
     content: Content | None = None
-    answer: Answer | None = None
+    validators: CacheValidators | None = None
     passing_links: list[str] = field(default_factory=list)
     withheld_links: list[str] = field(default_factory=list)
     action_links: list[list[str]] | None = None

@@ -1,12 +1,12 @@
-"""Scrapy's settings. The operator's own are declared in crawlerproj.model.settings."""
+"""Scrapy's settings. The operator's own are declared in core/model/operator_settings.py."""
 
 import os
 
-from crawlerproj.model.settings import Settings as _Settings
+from crawlerproj.core.model.operator_settings import Settings as _Settings
 
 BOT_NAME = "crawlerproj"
 SPIDER_MODULES = ["crawlerproj.spiders"]
-COMMANDS_MODULE = "crawlerproj.commands"
+COMMANDS_MODULE = "crawlerproj.cli.scrapy_commands"
 
 SCHEDULER = "crawlerproj.scheduler.FairScheduler"
 
@@ -29,10 +29,10 @@ DOWNLOADER_MIDDLEWARES_BASE = {
 }
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 
-DOWNLOADER = "crawlerproj.downloader.direct.DirectDownloader"
+DOWNLOADER = "crawlerproj.engine.downloader.DirectDownloader"
 # Only http and https: Scrapy would also fetch file:, s3:, ftp: and data: URLs.
 DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
-    ("http", "https"), "crawlerproj.downloader.handler.HttpHandler"
+    ("http", "https"), "crawlerproj.engine.http_handler.HttpHandler"
 )
 
 # Low numbers, so that pipelines which users add get the finished task row.
@@ -45,9 +45,9 @@ ITEM_PIPELINES_BASE = {
 # Without the telnet console and remote control, which run Python for whoever connects, and without
 # AutoThrottle: the scheduler keeps the pace.
 EXTENSIONS_BASE = {
-    "crawlerproj.extensions.metrics.Metrics": 0,
-    "crawlerproj.extensions.shortcuts.Shortcuts": 0,
-    "crawlerproj.extensions.stats.CoreStats": 0,
+    "crawlerproj.engine.metrics.Metrics": 0,
+    "crawlerproj.engine.shortcuts.Shortcuts": 0,
+    "crawlerproj.engine.stats.CoreStats": 0,
     "scrapy.extensions.closespider.CloseSpider": 0,
     "scrapy.extensions.feedexport.FeedExporter": 0,
     "scrapy.extensions.logcount.LogCount": 0,
@@ -75,8 +75,8 @@ ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-STATS_CLASS = "crawlerproj.extensions.stats.StatsCollector"
+STATS_CLASS = "crawlerproj.engine.stats.StatsCollector"
 LOG_LEVEL = "INFO"
-LOG_FORMATTER = "crawlerproj.logformatter.QuietLogFormatter"
+LOG_FORMATTER = "crawlerproj.engine.log_formatter.QuietLogFormatter"
 WARN_ON_GENERATOR_RETURN_VALUE = False
 FEED_EXPORT_ENCODING = "utf-8"

@@ -8,8 +8,8 @@ import sys
 import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 
-from crawlerproj.model.errors import BadInput
-from crawlerproj.model.settings import Settings
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.operator_settings import Settings
 
 # Without them each instance would start private servers, or make a key that no other has.
 REQUIRED = ("REDIS_URL", "MONGO_URI", "SECRET_KEY")

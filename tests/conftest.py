@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from crawlerproj.services.local import local_servers
+from crawlerproj.stores.local.local_servers import local_servers
 from tests.support.cli import Cli
 from tests.support.servers import S3Server
 from tests.support.site import Site

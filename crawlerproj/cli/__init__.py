@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from crawlerproj.cli.haste import run_and_leave_quickly, start_quickly
+from crawlerproj.cli.fast_startup import run_and_leave_quickly, start_quickly
 from crawlerproj.cli.terminal import log_to_stderr, on_stop_signals, say
-from crawlerproj.model.errors import CrawlerprojError
+from crawlerproj.core.model.errors import CrawlerprojError
 
 INTERRUPTED = 130
 _BROKEN_PIPE = 141

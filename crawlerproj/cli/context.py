@@ -4,10 +4,10 @@ import json
 import os
 from argparse import Namespace
 
-from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.errors import BadInput
-from crawlerproj.model.settings import INHERITED_SETTINGS, Settings
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.operator_settings import INHERITED_SETTINGS, Settings
+from crawlerproj.stores.backends import Backends
 
 
 def overrides_of(arguments: Namespace) -> dict[str, str]:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 
 from crawlerproj.cli.terminal import safe
-from crawlerproj.model.execution import Progress
+from crawlerproj.core.model.execution import Progress
 
 logger = logging.getLogger(__name__)
 UPDATE_EVERY_S = 0.25

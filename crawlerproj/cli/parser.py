@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import get_origin
 
 from crawlerproj import __version__
-from crawlerproj.model.caps import Caps
-from crawlerproj.model.crawler import DEFAULT_BRAND, FLAGS
-from crawlerproj.model.outcome import Outcome
-from crawlerproj.model.program import program
+from crawlerproj.core.model.caps import Caps
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.outcome import Outcome
 
 _METAVARS = {
     "strategy": "specific|sub|all",
@@ -56,7 +56,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         return sub
 
     crawl = command(
-        "crawl", "crawling.crawl", "save a crawler and run it, or resume it", named=False
+        "crawl", "crawl_commands.crawl", "save a crawler and run it, or resume it", named=False
     )
     crawl.add_argument("urls", metavar="URL", nargs="*", help="where to start")
     crawl.add_argument("--name", help="the crawler's name (default: from the first URL)")
@@ -65,7 +65,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     crawl.add_argument("--urls-file", metavar="FILE", help="more start URLs, in a text or CSV file")
 
-    run = command("run", "crawling.run", "run a saved crawler, or resume it")
+    run = command("run", "crawl_commands.run", "run a saved crawler, or resume it")
     for starter in (crawl, run):
         starter.add_argument("--detach", action="store_true", help="only queue it, for workers")
 
@@ -76,12 +76,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="leave reading and indexing to a worker",
     )
 
-    apply = command("apply", "managing.apply", "save the crawlers of a TOML file", named=False)
+    apply = command(
+        "apply", "crawler_commands.apply", "save the crawlers of a TOML file", named=False
+    )
     apply.add_argument("file", metavar="FILE")
     apply.add_argument("--dry-run", action="store_true", help="only show what would change")
     _add_brand(apply)
 
-    worker = command("worker", "working.worker", "serve all queued executions", named=False)
+    worker = command("worker", "worker_command.worker", "serve all queued executions", named=False)
     worker.add_argument("--processes", metavar="N", type=int, help="run and supervise this many")
     worker.add_argument("--concurrency", metavar="N", help="open requests for each process")
     worker.add_argument(
@@ -99,36 +101,48 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     worker.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
 
     status = command(
-        "status", "status.status", "show executions, workers and waiting sites", named=False
+        "status", "status_command.status", "show executions, workers and waiting sites", named=False
     )
     status.add_argument("--brand", help="only this brand's executions (default: all)")
 
-    command("wait", "steering.wait", "wait for the latest execution, and print its summary")
-    command("pause", "steering.pause", "stop fetching for the unfinished execution")
-    command("resume", "steering.resume", "let workers go on with a paused execution")
-    command("cancel", "steering.cancel", "end the unfinished execution, and keep what it stored")
+    command(
+        "wait", "execution_control.wait", "wait for the latest execution, and print its summary"
+    )
+    command("pause", "execution_control.pause", "stop fetching for the unfinished execution")
+    command("resume", "execution_control.resume", "let workers go on with a paused execution")
+    command(
+        "cancel",
+        "execution_control.cancel",
+        "end the unfinished execution, and keep what it stored",
+    )
 
-    command("confirm", "steering.confirm", "remove the pages that the removal guard held back")
+    command(
+        "confirm", "execution_control.confirm", "remove the pages that the removal guard held back"
+    )
 
-    pages = command("pages", "reading.pages", "list what became of each URL")
+    pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
     pages.add_argument("--outcome", choices=[str(o) for o in Outcome], help="only these rows")
     pages.add_argument("--reason", help="only rows with this reason, such as http_404")
 
-    cat = command("cat", "reading.cat", "print a stored body, or its text")
+    cat = command("cat", "list_commands.cat", "print a stored body, or its text")
     cat.add_argument("url", metavar="URL")
     cat.add_argument("--text", action="store_true", help="its main text")
     cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
-    why = command("why", "explaining.why", "tell why a URL was or was not fetched")
+    why = command("why", "explain_commands.why", "tell why a URL was or was not fetched")
     why.add_argument("url", metavar="URL")
-    command("broken", "explaining.broken", "list each failed URL with the pages that link to it")
-    diff = command("diff", "explaining.diff", "show what the latest change did to a page's text")
+    command(
+        "broken", "explain_commands.broken", "list each failed URL with the pages that link to it"
+    )
+    diff = command(
+        "diff", "explain_commands.diff", "show what the latest change did to a page's text"
+    )
     diff.add_argument("url", metavar="URL")
     diff.add_argument("--source", action="store_true", help="compare the markup instead")
-    executions = command("executions", "reading.executions", "list a crawler's executions")
+    executions = command("executions", "list_commands.executions", "list a crawler's executions")
     executions.add_argument("--fast", action="store_true", help="also the last day's fast passes")
 
-    graph = command("graph", "planning.graph", "export the link graph")
+    graph = command("graph", "plan_commands.graph", "export the link graph")
     graph.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     graph.add_argument(
         "--format",
@@ -139,18 +153,20 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     graph.add_argument("--sites", action="store_true", help="one node for each site")
     graph.add_argument("--linked", action="store_true", help="also URLs that are only linked to")
     graph.add_argument("--top", metavar="N", type=int, help="only the most central nodes")
-    command("plan", "planning.plan", "show the next execution's budget and URLs for each site")
+    command("plan", "plan_commands.plan", "show the next execution's budget and URLs for each site")
 
     _add_knowledge_commands(command)
     _add_api_commands(command)
 
-    crawlers = command("crawlers", "reading.crawlers", "list the saved crawlers", named=False)
+    crawlers = command("crawlers", "list_commands.crawlers", "list the saved crawlers", named=False)
     crawlers.add_argument("--brand", help="only this brand's (default: all)")
 
-    delete = command("delete", "managing.delete", "delete a crawler and all that it stored")
+    delete = command("delete", "crawler_commands.delete", "delete a crawler and all that it stored")
     delete.add_argument("--yes", action="store_true", help="do not ask")
 
-    services = command("services", "services.services", "control the local servers", named=False)
+    services = command(
+        "services", "services_command.services", "control the local servers", named=False
+    )
     services.add_argument("action", choices=["start", "stop", "status"])
 
     for word in sys.argv[1:] if argv is None else argv:
@@ -168,17 +184,23 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
-    search = command("search", "knowledge.search", "search a crawler's pages and entities")
+    search = command("search", "knowledge_commands.search", "search a crawler's pages and entities")
     search.add_argument("query", metavar="QUERY", nargs="*", help="words, or a question")
     search.add_argument("--limit", metavar="N", type=int, default=10, help="default: %(default)s")
-    entities = command("entities", "knowledge.entities", "list the FAQs, products and other items")
-    changes = command("changes", "knowledge.changes", "list new, changed and removed pages")
+    entities = command(
+        "entities", "knowledge_commands.entities", "list the FAQs, products and other items"
+    )
+    changes = command(
+        "changes", "knowledge_commands.changes", "list new, changed and removed pages"
+    )
     changes.add_argument(
         "--after", metavar="ID", type=change_id, default=0, help="the last one seen"
     )
-    command("problems", "knowledge.problems", "list what could not be read, and why")
+    command("problems", "knowledge_commands.problems", "list what could not be read, and why")
 
-    export = command("export", "exporting.export", "write the current pages or entities to a file")
+    export = command(
+        "export", "export_command.export", "write the current pages or entities to a file"
+    )
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     export.add_argument(
         "--format",
@@ -192,25 +214,29 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
         typed.add_argument("--type", help="only entities of this type, such as faq or Product")
 
     preview = command(
-        "preview", "knowledge.preview", "try connectors on stored pages; save nothing"
+        "preview", "knowledge_commands.preview", "try connectors on stored pages; save nothing"
     )
     preview.add_argument("url", metavar="URL", nargs="?", help="default: a few that they apply to")
     preview.add_argument("--file", metavar="FILE", help="take the connectors from this TOML file")
 
-    process = command("process", "processing.process", "read and index changed pages", named=False)
+    process = command(
+        "process", "process_commands.process", "read and index changed pages", named=False
+    )
     process.add_argument(
         "name", metavar="NAME", nargs="?", help="only this crawler's, and then exit"
     )
     process.add_argument("--beside", help=argparse.SUPPRESS)
     _add_brand(process)
     reprocess = command(
-        "reprocess", "processing.reprocess", "read and index all stored pages again"
+        "reprocess", "process_commands.reprocess", "read and index all stored pages again"
     )
     reprocess.add_argument("--detach", action="store_true", help="only queue them, for workers")
 
 
 def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
-    serve = command("serve", "serving.serve", "serve the HTTP API and the console", named=False)
+    serve = command(
+        "serve", "serve_command.serve", "serve the HTTP API and the console", named=False
+    )
     serve.add_argument("--port", metavar="N", type=int, default=8000, help="default: %(default)s")
     serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     serve.add_argument("--worker", action="store_true", help="also run a worker")
@@ -218,7 +244,7 @@ def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         "--no-link", dest="link", action="store_false", help="make no link that signs in"
     )
 
-    token = command("token", "brands.token", "make an API token for a brand", named=False)
+    token = command("token", "brand_commands.token", "make an API token for a brand", named=False)
     token.add_argument(
         "--kind",
         choices=["full", "search", "operator"],
@@ -227,12 +253,12 @@ def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     )
     token.add_argument("--crawler", metavar="NAME", help="the only one that it may search")
     token.add_argument("--label", metavar="TEXT", default="", help="what it is for")
-    tokens = command("tokens", "brands.tokens", "list the API tokens", named=False)
+    tokens = command("tokens", "brand_commands.tokens", "list the API tokens", named=False)
     tokens.add_argument("--brand", help="only this brand's (default: all)")
-    revoke = command("revoke", "brands.revoke", "end an API token", named=False)
+    revoke = command("revoke", "brand_commands.revoke", "end an API token", named=False)
     revoke.add_argument("id", metavar="ID", help="as `tokens` lists it")
 
-    caps = command("caps", "brands.caps", "show or set what a brand may use", named=False)
+    caps = command("caps", "brand_commands.caps", "show or set what a brand may use", named=False)
     for key, field in Caps.model_fields.items():
         caps.add_argument(
             flag(key), metavar="N", help=f"{field.description} Default: {field.default}."

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.terminal import amount, say, show, show_json
-from crawlerproj.model.crawler import MOST_PAGES, Strategy
-from crawlerproj.model.execution import State, Summary
-from crawlerproj.model.outcome import Outcome, Reason, Warn
-from crawlerproj.model.program import program
-from crawlerproj.policy.removal import EXECUTIONS_THAT_MUST_AGREE
-from crawlerproj.policy.urls import section_of
+from crawlerproj.core.model.crawler import MOST_PAGES, Strategy
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.execution import State, Summary
+from crawlerproj.core.model.outcome import Outcome, Reason, Warn
+from crawlerproj.core.policy.removal import EXECUTIONS_THAT_MUST_AGREE
+from crawlerproj.core.policy.urls import section_of
 
 _MOST_REASONS = 12
 _ADVICE: dict[str, str] = {

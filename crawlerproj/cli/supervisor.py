@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.terminal import on_stop_signals
-from crawlerproj.model.errors import BadInput, Unavailable
-from crawlerproj.model.settings import INHERITED_SETTINGS, Settings
+from crawlerproj.core.model.errors import BadInput, Unavailable
+from crawlerproj.core.model.operator_settings import INHERITED_SETTINGS, Settings
 
 logger = logging.getLogger(__name__)
 _ASK_EC2_EVERY_S = 15
@@ -64,7 +64,7 @@ class Supervisor:
     def _lifecycle(self) -> tuple[Callable[[], object], Callable[[], object]]:
         if not (self._settings.autoscaling_group and self._settings.ec2_instance_id):
             return bool, bool
-        from crawlerproj.coordinator.lifecycle import Lifecycle
+        from crawlerproj.control.ec2.termination_hook import Lifecycle
 
         lifecycle = Lifecycle(self._settings)
         return lifecycle.is_leaving, lifecycle.let_go

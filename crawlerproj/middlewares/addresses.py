@@ -2,19 +2,19 @@
 
 from scrapy import Request
 
+from crawlerproj.core.policy.address_rule import private_for
+from crawlerproj.core.policy.ip_pacing import PerIpLimiter
+from crawlerproj.core.policy.urls import literal_address, site_of
 from crawlerproj.items import Concluded, call_of
-from crawlerproj.network.names import addresses_of
-from crawlerproj.policy.addresses import private_for
-from crawlerproj.policy.neighbours import Neighbours
-from crawlerproj.policy.urls import literal_address, site_of
-from crawlerproj.scheduling.errand import Errand
+from crawlerproj.net.http.dns import addresses_of
+from crawlerproj.worker.subrequest_fetch import Errand
 
 
 class AddressMiddleware:
     """The download handler enforces the rule on each address that it really connects to."""
 
     def __init__(self) -> None:
-        self._neighbours = Neighbours()
+        self._neighbours = PerIpLimiter()
 
     async def process_request(self, request: Request) -> None:
         call, site = call_of(request), site_of(request.url)

@@ -8,9 +8,9 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.statscollectors import StatsCollector
 
+from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES, retry_after_s
+from crawlerproj.core.policy.urls import site_of
 from crawlerproj.items import Concluded, call_of, header, visit_of
-from crawlerproj.policy.pace import SLOW_DOWN_STATUSES, retry_after_s
-from crawlerproj.policy.urls import site_of
 
 
 class BackoffMiddleware:

@@ -4,8 +4,8 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.items import call_of, headers
-from crawlerproj.scheduling.call import Call
-from crawlerproj.scheduling.errand import Errand
+from crawlerproj.worker.fetch import Call
+from crawlerproj.worker.subrequest_fetch import Errand
 
 
 class CookieMiddleware:

@@ -5,13 +5,13 @@ import contextlib
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.core.model.outcome import Reason, permanent
+from crawlerproj.core.model.secrets import SecretMissing
+from crawlerproj.core.policy.logins import Challenges
 from crawlerproj.items import Concluded, Ended, call_of, visit_of
-from crawlerproj.middlewares.errands import ErrandRunner, Interrupted, run_errand
-from crawlerproj.model.outcome import Reason, permanent
-from crawlerproj.model.secrets import SecretMissing
-from crawlerproj.policy.logins import Challenges
-from crawlerproj.scheduling.errand import Errand
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.middlewares.subrequests import ErrandRunner, Interrupted, run_errand
+from crawlerproj.worker.subrequest_fetch import Errand
+from crawlerproj.worker.task_fetch import Visit
 
 
 class CredentialsMiddleware(ErrandRunner):

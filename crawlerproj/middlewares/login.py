@@ -6,22 +6,22 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawlerproj.core.model.auth import Auth
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.outcome import Error, Reason, permanent
+from crawlerproj.core.policy.logins import FormSession, OwnOrigins, is_login_page
+from crawlerproj.core.policy.retry_rules import failure_for, retry_wait_s
+from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.items import Concluded, Ended, visit_of
-from crawlerproj.middlewares.errands import ErrandRunner, Interrupted, redirect_of, run_errand
 from crawlerproj.middlewares.login_signs import (
     asks_for_a_login,
     form_on,
     may_ask_for_a_login,
     shows_the_form,
 )
-from crawlerproj.model.auth import Auth
-from crawlerproj.model.errors import BadInput
-from crawlerproj.model.outcome import Error, Reason, permanent
-from crawlerproj.policy.logins import FormSession, OwnOrigins, is_login_page
-from crawlerproj.policy.retry import failure_for, retry_wait_s
-from crawlerproj.policy.urls import origin_of
-from crawlerproj.scheduling.errand import Errand
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.middlewares.subrequests import ErrandRunner, Interrupted, redirect_of, run_errand
+from crawlerproj.worker.subrequest_fetch import Errand
+from crawlerproj.worker.task_fetch import Visit
 
 _MOST_HOPS = 10
 _REFUSED = "the site refused the username or password"

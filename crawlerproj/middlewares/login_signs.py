@@ -4,13 +4,13 @@ import re
 
 from scrapy.http import Response
 
-from crawlerproj.extract.forms import LoginForm, login_form
-from crawlerproj.extract.html import read_html
+from crawlerproj.core.extract.forms import LoginForm, login_form
+from crawlerproj.core.extract.html import read_html
+from crawlerproj.core.model.auth import Auth
+from crawlerproj.core.policy.logins import FormSession, is_login_page, may_lead_to_a_login
+from crawlerproj.core.policy.urls import resolve
 from crawlerproj.items import header
-from crawlerproj.middlewares.errands import redirect_of
-from crawlerproj.model.auth import Auth
-from crawlerproj.policy.logins import FormSession, is_login_page, may_lead_to_a_login
-from crawlerproj.policy.urls import resolve
+from crawlerproj.middlewares.subrequests import redirect_of
 
 _MORE_WORDS = 30  # Such as "Your session has expired".
 _REFRESH = re.compile(rb"http-equiv\W{1,5}refresh", re.IGNORECASE)

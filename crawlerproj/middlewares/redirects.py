@@ -3,9 +3,9 @@
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.core.model.outcome import permanent
+from crawlerproj.core.policy.redirect_chains import location_url
 from crawlerproj.items import Ended, visit_of
-from crawlerproj.model.outcome import permanent
-from crawlerproj.policy.redirects import location_url
 
 
 class RedirectMiddleware:

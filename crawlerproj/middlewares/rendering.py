@@ -6,21 +6,21 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
-from crawlerproj.extract.charsets import as_utf8
-from crawlerproj.extract.html_tree import parse
-from crawlerproj.extract.media_types import HTML_TYPES, declared_type, sniffed_type
-from crawlerproj.extract.shells import looks_like_a_shell
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
+from crawlerproj.core.extract.needs_javascript import needs_javascript
+from crawlerproj.core.model.crawler import Render
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
+from crawlerproj.core.policy.robots_rules import user_agent
+from crawlerproj.core.policy.urls import resolve
 from crawlerproj.items import Concluded, Ended, header, visit_of
-from crawlerproj.middlewares.errands import Interrupted
-from crawlerproj.middlewares.page_requests import PageRequests, as_reply
-from crawlerproj.model.crawler import Render
-from crawlerproj.model.outcome import Reason, Verdict, permanent, transient
-from crawlerproj.model.settings import Settings
-from crawlerproj.policy.robots import user_agent
-from crawlerproj.policy.urls import resolve
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.middlewares.browser_requests import PageRequests, as_reply
+from crawlerproj.middlewares.subrequests import Interrupted
+from crawlerproj.net.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
 from crawlerproj.spiders.base import FrontierSpider
+from crawlerproj.worker.task_fetch import Visit
 
 _SHRUNK_TO = 0.8
 
@@ -99,7 +99,7 @@ def _wants_a_browser(response: Response, render: Render) -> bool:
 
 
 def _is_a_shell(utf8: bytes) -> bool:
-    return looks_like_a_shell(parse(utf8))
+    return needs_javascript(parse(utf8))
 
 
 def _is_incomplete(html: bytes, visit: Visit) -> bool:

@@ -3,8 +3,8 @@
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.core.policy.retry_rules import failure_for, is_a_fragment
 from crawlerproj.items import Concluded, Ended, header, visit_of
-from crawlerproj.policy.retry import failure_for, is_a_fragment
 
 
 class RetryMiddleware:

@@ -2,20 +2,24 @@
 
 from scrapy import Request
 
-from crawlerproj.extract.media_types import HTML_TYPES
+from crawlerproj.core.extract.media_types import HTML_TYPES
+from crawlerproj.core.model.crawler import Render
+from crawlerproj.core.model.outcome import Outcome, Reason
+from crawlerproj.core.model.page import Content
+from crawlerproj.core.model.task import Kind
 from crawlerproj.items import visit_of
-from crawlerproj.model.crawler import Render
-from crawlerproj.model.outcome import Outcome, Reason
-from crawlerproj.model.page import Content
-from crawlerproj.model.task import Kind
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.worker.task_fetch import Visit
 
 
 class RevisitMiddleware:
     def process_request(self, request: Request) -> None:
         visit = visit_of(request)
         if not (
-            visit and visit.is_page and (known := visit.known) and known.content and known.answer
+            visit
+            and visit.is_page
+            and (known := visit.known)
+            and known.content
+            and known.validators
         ):
             return
         # A 304 need not repeat the header that made us skip a page.
@@ -23,10 +27,10 @@ class RevisitMiddleware:
             return
         if _has_to_be_read_again(known.content, visit):
             return
-        if known.answer.etag:
-            request.headers["If-None-Match"] = known.answer.etag
-        if known.answer.last_modified:
-            request.headers["If-Modified-Since"] = known.answer.last_modified
+        if known.validators.etag:
+            request.headers["If-None-Match"] = known.validators.etag
+        if known.validators.last_modified:
+            request.headers["If-Modified-Since"] = known.validators.last_modified
 
 
 def _has_to_be_read_again(content: Content, visit: Visit) -> bool:

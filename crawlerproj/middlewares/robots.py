@@ -5,14 +5,14 @@ import random
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.core.model.outcome import Reason, Verdict, skipped, transient
+from crawlerproj.core.model.task import Kind
+from crawlerproj.core.policy.redirect_chains import REDIRECT_STATUSES, location_url
+from crawlerproj.core.policy.robots_rules import RobotsRules
+from crawlerproj.core.policy.sitemap_rules import SITEMAP_RETRIES, sitemaps_after
+from crawlerproj.core.policy.urls import resolve
 from crawlerproj.items import Concluded, Ended, Unreachable, visit_of
-from crawlerproj.model.outcome import Reason, Verdict, skipped, transient
-from crawlerproj.model.task import Kind
-from crawlerproj.policy.redirects import REDIRECT_STATUSES, location_url
-from crawlerproj.policy.robots import RobotsRules
-from crawlerproj.policy.sitemaps import SITEMAP_RETRIES, sitemaps_after
-from crawlerproj.policy.urls import resolve
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.worker.task_fetch import Visit
 
 
 class RobotsMiddleware:

@@ -5,17 +5,17 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.backends import Backends
-from crawlerproj.extract.charsets import as_utf8
-from crawlerproj.extract.media_types import HTML_TYPES
+from crawlerproj.control.operations.lookups import body_at
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.media_types import HTML_TYPES
+from crawlerproj.core.model.crawler import Compare
+from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import Content
 from crawlerproj.items import PageItem
-from crawlerproj.model.crawler import Compare
-from crawlerproj.model.errors import CrawlerprojError
-from crawlerproj.model.outcome import Outcome
-from crawlerproj.model.page import Content
-from crawlerproj.operations.reading import body_at
 from crawlerproj.spiders.base import FrontierSpider
-from crawlerproj.spiders.reading import fingerprint_for
+from crawlerproj.spiders.parse_response import fingerprint_for
+from crawlerproj.stores.backends import Backends
 
 
 class DedupePipeline:

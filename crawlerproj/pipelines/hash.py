@@ -2,8 +2,8 @@
 
 from itemadapter import ItemAdapter
 
+from crawlerproj.core.model.page import hash_of
 from crawlerproj.items import PageItem
-from crawlerproj.model.page import hash_of
 
 
 class HashPipeline:

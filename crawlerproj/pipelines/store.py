@@ -9,11 +9,11 @@ from scrapy.crawler import Crawler
 from scrapy.statscollectors import StatsCollector
 from twisted.python.failure import Failure
 
+from crawlerproj.core.model.outcome import Outcome, Reason, Warn, permanent
+from crawlerproj.core.model.page import Page, TaskRow
+from crawlerproj.core.policy.fast_pass import note_visit
 from crawlerproj.items import PageItem
-from crawlerproj.model.outcome import Outcome, Reason, Warn, permanent
-from crawlerproj.model.page import Page, TaskRow
-from crawlerproj.policy.watching import note_visit
-from crawlerproj.storage.warc import response_record
+from crawlerproj.stores.records.warc import response_record
 
 
 class StorePipeline:
@@ -66,7 +66,7 @@ def _page_of(item: PageItem) -> Page:
     if kept and (stored := kept.content):
         of_the_body = {
             name: getattr(stored, name)
-            for name in ("hash", "size", "charset", "affordable", "stored_at")
+            for name in ("hash", "size", "charset", "safe_to_parse", "stored_at")
         }
         content = replace(content, **of_the_body) if content else stored
     row = TaskRow(
@@ -94,12 +94,13 @@ def _page_of(item: PageItem) -> Page:
         visit.redirect,
         item.passing_links,
         content,
-        item.answer,
+        item.validators,
         kept.body if kept else None,
         item.withheld_links,
-        task.trail,
+        task.trap_state,
         bool(kept and kept.content != content),
         visit.known.stored_version() if visit.known and item.outcome is Outcome.CHANGED else None,
+        alt=task.alt,
         action_links=kept.action_links if kept and not item.content else item.action_links,
     )
     if least_s := visit.run.options.fast_crawl_s:

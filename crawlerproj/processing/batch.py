@@ -4,24 +4,22 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from crawlerproj.backends import Backends
-from crawlerproj.connectors import applies, searchable
-from crawlerproj.coordinator.starting import check_store_is_the_same
-from crawlerproj.model.change import Change
-from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.errors import WriteRefused
-from crawlerproj.model.outcome import Reason
-from crawlerproj.model.page import Page
-from crawlerproj.model.reading import Reading
-from crawlerproj.policy.refused_writes import write_around_refusals
-from crawlerproj.processing.claim import Claim
-from crawlerproj.processing.pages import PageReader
-from crawlerproj.storage.entities import Sighting
-from crawlerproj.storage.marks import Marked
-from crawlerproj.storage.reader import records_at
-from crawlerproj.storage.records import Records
-from crawlerproj.storage.texts import Text
-from crawlerproj.storage.warc import body_of
+from crawlerproj.core.model.change import Change
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import WriteRefused
+from crawlerproj.core.model.outcome import Reason
+from crawlerproj.core.model.page import Extraction, Page
+from crawlerproj.core.policy.refused_writes import write_around_refusals
+from crawlerproj.processing.claim_keeper import Claim
+from crawlerproj.processing.connectors import applies, searchable
+from crawlerproj.processing.page_reader import PageReader
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.entities import Sighting
+from crawlerproj.stores.records.marks import Marked
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.pack_reader import records_at
+from crawlerproj.stores.records.texts import Text
+from crawlerproj.stores.records.warc import body_of
 
 _MOST_BYTES = 32_000_000
 _MOST_ENTITIES = 20_000
@@ -49,7 +47,7 @@ def process_batch(
     ]
 
     def give_up(text: Text, refusal: WriteRefused) -> None:
-        problem = Reading(problems=[(Reason.UNSTORABLE, str(refusal))])
+        problem = Extraction(problems=[(Reason.UNSTORABLE, str(refusal))])
         _write(records, crawler, [text._replace(reading=text.reading and problem)])
 
     try:
@@ -91,12 +89,12 @@ def _affordable(marked: list[Marked]) -> list[Page]:
 
 def _read(
     backends: Backends, reader: PageReader | None, crawler: Crawler, pages: list[Page]
-) -> dict[str, Reading | None]:
+) -> dict[str, Extraction | None]:
     """For as many as fit into a turn; None for a page that was removed."""
     wanted = {page.body for page in pages if page.body}
     if len(stored := records_at(backends.store, wanted)) < len(wanted):
-        check_store_is_the_same(backends, crawler)
-    readings: dict[str, Reading | None] = {}
+        backends.check_store_is_the_same(crawler)
+    readings: dict[str, Extraction | None] = {}
     deadline, entities = time.monotonic() + _TURN_S, 0
     for page in pages:
         url, content = page.row.url, page.content
@@ -107,12 +105,12 @@ def _read(
             body = body_of(stored.get(page.body, b""))
         except ValueError:
             detail = f"its pack {page.body.pack} is missing or damaged"
-            reading = Reading(content.title, problems=[("lost", detail)])
+            reading = Extraction(content.title, problems=[("lost", detail)])
         else:
             if reader:
                 reading = reader.read(url, content, body, crawler.options.connector)
             else:
-                reading = Reading(
+                reading = Extraction(
                     content.title, problems=[("poison", "processors kept dying with it")]
                 )
         readings[url], entities = reading, entities + len(reading.entities)
@@ -122,7 +120,7 @@ def _read(
 
 
 def _sightings(
-    crawler: Crawler, url: str, reading: Reading | None, before: Sequence[Sighting]
+    crawler: Crawler, url: str, reading: Extraction | None, before: Sequence[Sighting]
 ) -> list[Sighting]:
     """A connector that finds nothing on a page any more keeps what it found there, for now."""
     if reading is None:

@@ -2,15 +2,15 @@
 
 import logging
 
-from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.errors import CrawlerprojError
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.processing.batch import process_batch
-from crawlerproj.processing.claim import Claim, claimed
-from crawlerproj.processing.indexing import catch_up_index
-from crawlerproj.processing.pages import PageReader
-from crawlerproj.processing.settling import follow_connectors, settle
-from crawlerproj.processing.staleness import connector_warnings, drop_stale_entities
+from crawlerproj.processing.claim_keeper import Claim, claimed
+from crawlerproj.processing.execution_end import follow_connectors, settle
+from crawlerproj.processing.page_reader import PageReader
+from crawlerproj.processing.stale_entities import connector_warnings, drop_stale_entities
+from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _BATCH = 500

@@ -10,17 +10,17 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import takewhile
 
-from crawlerproj.backends import Backends
-from crawlerproj.model.change import Change
-from crawlerproj.model.crawler import Crawler
-from crawlerproj.model.execution import iso
-from crawlerproj.model.secrets import SecretMissing, secret
-from crawlerproj.policy.addresses import Private, private_for
-from crawlerproj.policy.pace import LONGEST_PATIENCE_S, retry_after_s
-from crawlerproj.policy.retry import retry_wait_s
-from crawlerproj.policy.urls import site_of
-from crawlerproj.processing.claim import claimed
-from crawlerproj.services.sealing import secrets_of
+from crawlerproj.core.model.change import Change
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.secrets import SecretMissing, secret
+from crawlerproj.core.policy.address_rule import Private, private_for
+from crawlerproj.core.policy.pace import LONGEST_PATIENCE_S, retry_after_s
+from crawlerproj.core.policy.retry_rules import retry_wait_s
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.processing.claim_keeper import claimed
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.secret_encryption import secrets_of
 
 logger = logging.getLogger(__name__)
 SIGNATURE_HEADER = "X-Crawlerproj-Signature"
@@ -147,8 +147,8 @@ async def _post(
     *,
     private_allowed: Private,
 ) -> None:
-    from crawlerproj.network.failures import FAILURES, verdict_on
-    from crawlerproj.network.pools import Pools  # Most crawlers have no webhook.
+    from crawlerproj.net.http.failures import FAILURES, verdict_on
+    from crawlerproj.net.http.pools import Pools  # Most crawlers have no webhook.
 
     pools = Pools(backends.settings)
     try:

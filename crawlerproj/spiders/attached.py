@@ -6,16 +6,16 @@ from typing import Any, ClassVar, Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.backends import Backends
-from crawlerproj.coordinator.starting import start_execution
-from crawlerproj.model.crawler import DEFAULT_BRAND, CrawlerSpec, Strategy
-from crawlerproj.model.errors import BadInput
-from crawlerproj.model.execution import Execution
-from crawlerproj.operations.crawlers import check_crawler
-from crawlerproj.operations.executions import queue_for_workers
-from crawlerproj.operations.fleet import warn_if_no_worker
-from crawlerproj.scheduling.worker import Worker
+from crawlerproj.control.coordinator.starting import start_execution
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
+from crawlerproj.control.operations.fleet_status import warn_if_no_worker
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, CrawlerSpec, Strategy
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.execution import Execution
 from crawlerproj.spiders.base import FrontierSpider, backends_of, off_the_loop, take_flag
+from crawlerproj.stores.backends import Backends
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -42,9 +42,9 @@ class AttachedSpider(FrontierSpider):
             spider.execution = off_the_loop(lambda: _start(backends, spec, job, detach=detach))
         owner = spider.execution.crawler
         spider.processes = owner.options.process and arguments.get("_process", True)
-        duties = [spider.processor_for(owner.id)] if spider.processes else []
+        jobs = [spider.processor_for(owner.id)] if spider.processes else []
         spider.work_with(
-            Worker(backends, attached=None if detach else spider.execution.id, duties=duties)
+            Worker(backends, attached=None if detach else spider.execution.id, jobs=jobs)
         )
         if detach:
             spider.worker.finish()
@@ -61,7 +61,9 @@ class AttachedSpider(FrontierSpider):
                 options[key] = options[key].split()
         urls = list(options.pop("url", []))
         if listed := options.pop("urls_file", None):
-            from crawlerproj.operations.files import read_urls_file  # Most need no such parser.
+            from crawlerproj.control.operations.operator_files import (
+                read_urls_file,  # Most need no such parser.
+            )
 
             urls += read_urls_file(Path(listed))
         if not urls:

@@ -15,16 +15,16 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawlerproj.backends import Backends
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.outcome import Reason, Verdict, permanent
 from crawlerproj.items import Ended, PageItem, visit_of
-from crawlerproj.model.errors import BadInput
-from crawlerproj.model.outcome import Reason, Verdict, permanent
-from crawlerproj.model.settings import Settings
-from crawlerproj.processing.launching import ProcessorLauncher
-from crawlerproj.scheduling.visit import Visit
-from crawlerproj.scheduling.worker import Worker
-from crawlerproj.spiders.reading import read_response
+from crawlerproj.processing.launcher import ProcessorLauncher
+from crawlerproj.spiders.parse_response import read_response
 from crawlerproj.spiders.sitemaps import follow_sitemap, pass_over_sitemap
+from crawlerproj.stores.backends import Backends
+from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -4,11 +4,11 @@ from asyncio import to_thread
 
 from scrapy.http import Response
 
-from crawlerproj.extract.sitemaps import read_sitemap
-from crawlerproj.model.outcome import Verdict
-from crawlerproj.model.page import SitemapNote
-from crawlerproj.policy.sitemaps import is_worth_following, sitemaps_after
-from crawlerproj.scheduling.visit import Visit
+from crawlerproj.core.extract.sitemap_parser import read_sitemap
+from crawlerproj.core.model.outcome import Verdict
+from crawlerproj.core.model.page import SitemapNote
+from crawlerproj.core.policy.sitemap_rules import is_worth_following, sitemaps_after
+from crawlerproj.worker.task_fetch import Visit
 
 
 async def follow_sitemap(response: Response, visit: Visit) -> None:

@@ -14,13 +14,13 @@ from typing import Any
 from redis import RedisError
 from scrapy.settings import BaseSettings
 
-from crawlerproj.backends import Backends
-from crawlerproj.coordinator.duty import Post
-from crawlerproj.coordinator.starting import start_execution
-from crawlerproj.model.crawler import DEFAULT_BRAND, FLAGS, CrawlerSpec, Options
-from crawlerproj.model.errors import BadInput, CrawlerprojError, Unavailable, without_secrets
-from crawlerproj.model.execution import iso
-from crawlerproj.operations.crawlers import check_crawler
+from crawlerproj.control.coordinator.starting import start_execution
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS, CrawlerSpec, Options
+from crawlerproj.core.model.errors import BadInput, CrawlerprojError, Unavailable, without_secrets
+from crawlerproj.core.model.execution import iso
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.periodic_jobs import JobContext
 
 logger = logging.getLogger(__name__)
 _AT_ONCE = 16
@@ -49,11 +49,11 @@ class StartUrls:
         self._is_set = settings.getbool("REDIS_START_URLS_AS_SET")
         self._is_sorted_set = settings.getbool("REDIS_START_URLS_AS_ZSET") and not self._is_set
 
-    async def step(self, post: Post) -> bool:
+    async def step(self, context: JobContext) -> bool:
         messages = await to_thread(self._peek)
         for message in messages:
-            if execution := await to_thread(self._handle, post.backends, message):
-                post.reconcile_soon(execution)
+            if execution := await to_thread(self._handle, context.backends, message):
+                context.reconcile_soon(execution)
         return bool(messages)
 
     def pending(self) -> bool:

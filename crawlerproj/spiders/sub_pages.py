@@ -1,4 +1,4 @@
-from crawlerproj.model.crawler import Strategy
+from crawlerproj.core.model.crawler import Strategy
 from crawlerproj.spiders.attached import AttachedSpider
 
 

@@ -5,10 +5,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from crawlerproj import __version__
-from crawlerproj.web import answers, static
-from crawlerproj.web.envelope import Envelope
-from crawlerproj.web.errors import Json, answer_to
-from crawlerproj.web.routes import account, crawlers, downloads, executions, knowledge, pages
+from crawlerproj.web import response_models, static
+from crawlerproj.web.error_responses import Json, answer_to
+from crawlerproj.web.middleware import Envelope
+from crawlerproj.web.routes import (
+    account_routes,
+    crawler_routes,
+    download_routes,
+    execution_routes,
+    knowledge_routes,
+    page_routes,
+)
 from crawlerproj.web.service import Service
 
 
@@ -26,12 +33,24 @@ def make_app(service: Service) -> FastAPI:
     app.state.service = service
     app.add_middleware(Envelope)
 
-    @app.get("/healthz", response_model=answers.Health, responses={503: {"model": answers.Failure}})
+    @app.get(
+        "/healthz",
+        response_model=response_models.Health,
+        responses={503: {"model": response_models.Failure}},
+    )
     def health() -> Response:
         """Whether this server can reach its database."""
         service.backends.records.ping()
         return Json({"status": "ok"})
 
-    for module in (account, crawlers, executions, pages, knowledge, downloads, static):
+    for module in (
+        account_routes,
+        crawler_routes,
+        execution_routes,
+        page_routes,
+        knowledge_routes,
+        download_routes,
+        static,
+    ):
         app.include_router(module.routes)
     return app

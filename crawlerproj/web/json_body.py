@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from crawlerproj.web import limits
-from crawlerproj.web.errors import Refused
+from crawlerproj.web.error_responses import Refused
 
 
 async def with_body(request: Request) -> Request:

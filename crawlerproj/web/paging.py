@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Query, Request
 
 from crawlerproj.web import limits
-from crawlerproj.web.errors import Json, Refused
-from crawlerproj.web.guard import Server, Who
+from crawlerproj.web.authentication import Server, Who
+from crawlerproj.web.error_responses import Json, Refused
 
 Item = TypeVar("Item")
 

@@ -9,14 +9,14 @@ from urllib.parse import urlencode
 
 from starlette.requests import Request
 
-from crawlerproj.backends import Backends
-from crawlerproj.model.crawler import DEFAULT_BRAND, checked_name
-from crawlerproj.model.errors import BadInput
-from crawlerproj.services.sealing import secret_key
-from crawlerproj.storage.tokens import Token, TokenKind, new_secret
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, checked_name
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.tokens import Token, TokenKind, new_secret
+from crawlerproj.stores.secret_encryption import secret_key
 from crawlerproj.web import limits
-from crawlerproj.web.errors import Refused
-from crawlerproj.web.seats import Seats
+from crawlerproj.web.concurrency import ConcurrencyLimiter
+from crawlerproj.web.error_responses import Refused
 from crawlerproj.web.signing import Signer
 
 SIGNATURE = "signature"
@@ -37,9 +37,9 @@ class Service:
     def __init__(self, backends: Backends) -> None:
         self.backends = backends
         self.signer = Signer(secret_key(backends.settings))
-        self.requests = Seats("requests", each=8, in_all=32)
-        self.heavy = Seats("heavy requests", each=2, in_all=4)
-        self.downloads = Seats("downloads", each=2, in_all=8)
+        self.requests = ConcurrencyLimiter("requests", each=8, in_all=32)
+        self.heavy = ConcurrencyLimiter("heavy requests", each=2, in_all=4)
+        self.downloads = ConcurrencyLimiter("downloads", each=2, in_all=8)
         self._local = Token(DEFAULT_BRAND, TokenKind.OPERATOR)
         self._local_secret: str | None = None
 

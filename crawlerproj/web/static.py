@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from fastapi import APIRouter, Request, Response
 
-from crawlerproj.web.errors import Refused
+from crawlerproj.web.error_responses import Refused
 
 routes = APIRouter(include_in_schema=False)
 _FILE = re.compile(r"(?:[\w-]{1,60}/){0,3}[\w-][\w.-]{0,60}\.(\w+)", re.ASCII)

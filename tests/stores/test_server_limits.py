@@ -10,19 +10,25 @@ import pytest
 from pymongo import MongoClient
 from redis import Redis
 
-from crawlerproj.extract.links import MOST_LINK_BYTES, MOST_LINKS
-from crawlerproj.frontier.client import FrontierLost
-from crawlerproj.frontier.connection import open_frontier
-from crawlerproj.model.change import Change
-from crawlerproj.model.entity import Entity
-from crawlerproj.model.outcome import Outcome
-from crawlerproj.model.page import Answer, BodyLocation, Content, Page, TaskRow
-from crawlerproj.model.reading import Reading
-from crawlerproj.model.redis_address import RedisAddress
-from crawlerproj.services.local import LocalMongo, LocalRedis
-from crawlerproj.storage.entities import Sighting
-from crawlerproj.storage.s3 import S3Store
-from crawlerproj.storage.texts import Text
+from crawlerproj.core.extract.links import MOST_LINK_BYTES, MOST_LINKS
+from crawlerproj.core.model.change import Change
+from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import (
+    BodyLocation,
+    CacheValidators,
+    Content,
+    Extraction,
+    Page,
+    TaskRow,
+)
+from crawlerproj.core.model.redis_address import RedisAddress
+from crawlerproj.stores.frontier.redis_connection import open_frontier
+from crawlerproj.stores.frontier.redis_frontier import FrontierLost
+from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
+from crawlerproj.stores.records.entities import Sighting
+from crawlerproj.stores.records.s3 import S3Store
+from crawlerproj.stores.records.texts import Text
 from tests.support.servers import free_port
 from tests.support.site import Says
 
@@ -43,7 +49,7 @@ def test_a_slow_reader_outlasts_the_servers_cursors(cli, mongo):
     )
     entities = [Entity(url[-4:], "faq", url, {}, {}, "faq") for url in urls]
     records.entities.replace(owner, [], [Sighting(entity) for entity in entities])
-    troubled = Reading(None, problems=[("broken", "")])
+    troubled = Extraction(None, problems=[("broken", "")])
     records.texts.write(owner, [Text(url, n, troubled) for n, url in enumerate(urls)])
     readers = [
         (row.url for row in records.rows.of_execution(owner)),
@@ -122,7 +128,7 @@ def test_the_largest_page_fits_into_a_document(cli):
     row = TaskRow("http://a.test/", Outcome.NEW, *[None] * 4, 0, 1, *[None] * 5, datetime.now(UTC))
     pages = cli.backends.records.pages
     body = BodyLocation("pack", 0, 1)
-    stored = Page(1, row, content=content, answer=Answer(), body=body)
+    stored = Page(1, row, content=content, validators=CacheValidators(), body=body)
     pages.write([(cli.name, stored)], likely_new=[True])
     noindex = Page(2, replace(row, outcome=Outcome.SKIPPED), passing_links=links)
     assert pages.write([(cli.name, noindex)], likely_new=[False]) == []

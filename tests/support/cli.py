@@ -9,9 +9,9 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawlerproj.backends import Backends
-from crawlerproj.model.settings import Settings
-from crawlerproj.policy.urls import target_of
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.policy.urls import target_of
+from crawlerproj.stores.backends import Backends
 from tests.support.forking import Forked
 
 ROOT = Path(__file__).parents[2]

@@ -10,12 +10,12 @@ from unittest import mock
 import trustme
 import uvloop
 
-from crawlerproj.downloader.bodies import BodyReader, Wanted
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.engine.body_reader import BodyReader, Wanted
 from crawlerproj.items import Ended
-from crawlerproj.model.settings import Settings
-from crawlerproj.network.dialing import tls_context
-from crawlerproj.network.failures import FAILURES, verdict_on
-from crawlerproj.network.pools import Pools
+from crawlerproj.net.http.dialing import tls_context
+from crawlerproj.net.http.failures import FAILURES, verdict_on
+from crawlerproj.net.http.pools import Pools
 
 PAGES = Wanted(10_000_000, 50_000_000, refuses_media=True)
 

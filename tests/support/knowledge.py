@@ -3,7 +3,7 @@
 import random
 
 from crawlerproj import Client
-from crawlerproj.operations.files import read_crawlers_file
+from crawlerproj.control.operations.operator_files import read_crawlers_file
 from tests.support.site import html
 
 WORDS = ["amber", "birch", "cedar", "dune", "ember", "fjord", "grove", "heath", "inlet", "knoll"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import urllib3
 
-from crawlerproj.services.programs import Program, find_or_install
+from crawlerproj.stores.local.programs import Program, find_or_install
 from tests.support.servers import free_port, wait_until
 
 # No version on PATH counts as recent enough: this file relies on the package's folders.

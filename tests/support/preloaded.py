@@ -6,7 +6,7 @@ import pkgutil
 
 import crawlerproj
 
-_LAZY = ("crawlerproj.settings", "crawlerproj.__main__", "crawlerproj.documents.")
+_LAZY = ("crawlerproj.settings", "crawlerproj.__main__", "crawlerproj.processing.documents.")
 
 for module in pkgutil.walk_packages(crawlerproj.__path__, "crawlerproj."):
     if not module.name.startswith(_LAZY):

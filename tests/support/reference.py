@@ -3,8 +3,8 @@
 import re
 
 from crawlerproj.cli.parser import flag
-from crawlerproj.model.crawler import FLAGS
-from crawlerproj.model.settings import Settings
+from crawlerproj.core.model.crawler import FLAGS
+from crawlerproj.core.model.operator_settings import Settings
 from tests.support.cli import ROOT
 
 REFERENCE = ROOT / "docs" / "configuration.md"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from crawlerproj.extract.html import read_html
-from crawlerproj.model.errors import BadInput
-from crawlerproj.search import IndexedEntity, IndexedPage
+from crawlerproj.core.extract.html import read_html
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.stores.search import IndexedEntity, IndexedPage
 
 POSTGRES_DOCS = Path("/usr/share/doc/postgresql-doc-15/html")
 

@@ -15,8 +15,8 @@ import psutil
 from botocore.config import Config
 from prometheus_client.parser import text_string_to_metric_families
 
-from crawlerproj.services.local import LocalMongo, LocalRedis
-from crawlerproj.services.programs import Program, find_or_install
+from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
+from crawlerproj.stores.local.programs import Program, find_or_install
 
 MINIO = Program("MinIO", "minio", "minio-server", "*", 1, "CONTENT_STORE")
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from crawlerproj.model.caps import Caps
-from crawlerproj.storage.tokens import Token, TokenKind
+from crawlerproj.core.model.caps import Caps
+from crawlerproj.stores.records.tokens import Token, TokenKind
 from tests.conftest import temporary_home
 from tests.support.cli import Cli
 

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import bson
 import pytest
 
-from crawlerproj.model.errors import BadInput
-from crawlerproj.operations.crawlers import check_crawler
-from crawlerproj.storage.tokens import Token, TokenKind
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.stores.records.tokens import Token, TokenKind
 from crawlerproj.web import limits
 from crawlerproj.web.service import Caller, Service
 from tests.support.site import Says, Site, html, moved, tree

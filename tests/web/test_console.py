@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from crawlerproj.browser.chromium import _FLAGS
+from crawlerproj.net.browser.chromium import _FLAGS
 from tests.support.site import html, robots
 from tests.web.conftest import until
 

@@ -7,11 +7,11 @@ import httpx
 import psutil
 import pytest
 
-from crawlerproj.services.local import local_servers
+from crawlerproj.stores.local.local_servers import local_servers
 from crawlerproj.web import limits, static
 from crawlerproj.web.app import make_app
-from crawlerproj.web.errors import Refused
-from crawlerproj.web.seats import Seats
+from crawlerproj.web.concurrency import ConcurrencyLimiter
+from crawlerproj.web.error_responses import Refused
 from crawlerproj.web.service import Service
 from tests.support.site import tree
 from tests.web.conftest import Api, served
@@ -113,7 +113,7 @@ def test_one_brand_cannot_take_every_seat(monkeypatch):
     monkeypatch.setattr(limits, "SEAT_WAIT_SECONDS", 0.01)
 
     async def sit():
-        seats = Seats("downloads", each=1, in_all=2)
+        seats = ConcurrencyLimiter("downloads", each=1, in_all=2)
 
         async def status(brand):
             try:

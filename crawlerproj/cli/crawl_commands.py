@@ -1,0 +1,84 @@
+"""`crawl` and `run`."""
+
+import gc
+from argparse import Namespace
+from pathlib import Path
+
+from crawlerproj.cli.context import backends_of, named_crawler, overrides_of
+from crawlerproj.cli.display import display_for_stderr
+from crawlerproj.cli.parser import flag
+from crawlerproj.cli.summary import report
+from crawlerproj.cli.terminal import say, show_json
+from crawlerproj.control.coordinator.starting import check_means, start_execution
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
+from crawlerproj.control.operations.fleet_status import warn_if_no_worker
+from crawlerproj.control.operations.plan_preview import learn_from_the_last_execution
+from crawlerproj.core.model.crawler import FLAGS, Crawler
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.core.model.execution import State
+from crawlerproj.stores.backends import Backends
+
+
+def crawl(arguments: Namespace) -> int:
+    given = {key: getattr(arguments, key) for key in FLAGS}
+    options = {key: value for key, value in given.items() if value is not None}
+    urls = arguments.urls
+    if arguments.urls_file:
+        from crawlerproj.control.operations.operator_files import (
+            read_urls_file,  # Most crawls need no such parser.
+        )
+
+        urls = urls + read_urls_file(Path(arguments.urls_file))
+    spec = check_crawler(urls, options, brand=arguments.brand, name=arguments.name, spell=flag)
+    backends = backends_of(arguments)
+    if not arguments.detach:
+        check_means(spec.options, backends.settings)
+    backends.check()
+    return _start(backends, backends.records.crawlers.save(spec), arguments)
+
+
+def run(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    backends.check()
+    return _start(backends, crawler, arguments)
+
+
+def _start(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
+    learn_from_the_last_execution(backends, crawler)
+    if not arguments.detach:
+        if crawler.options.schedule:
+            warn_if_no_worker(backends, "the schedule is not kept")
+        elif crawler.options.fast_crawl:
+            warn_if_no_worker(backends, "no fast pass follows")
+        return _work_on(backends, crawler, arguments)
+    started = queue_for_workers(backends, crawler)
+    say(started.announcement)
+    warn_if_no_worker(backends, "nothing is fetched")
+    if arguments.json:
+        execution = backends.records.executions.get(started.execution.id) or started.execution
+        show_json(backends.records.summary(execution).as_json())
+    else:
+        say(f"Follow it with: {program()} wait {crawler.reference}")
+    return 0
+
+
+def _work_on(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
+    started = start_execution(backends, crawler, attached=True)
+    execution = started.execution
+    try:
+        say(started.announcement)
+        gc.freeze()  # Or the imports below would set off a look at all that came before.
+        from crawlerproj.cli import spider_runner
+        from crawlerproj.spiders.attached import AttachedSpider
+
+        process = spider_runner.new_process(overrides_of(arguments))
+        scrapy_crawler = process.create_crawler(f"{execution.crawler.options.strategy}_pages")
+        prepared = {"_prepared": (backends, execution), "_process": arguments.process is not False}
+        spider = spider_runner.Runner(display_for_stderr()).run(process, scrapy_crawler, prepared)
+    except (KeyboardInterrupt, CrawlerprojError):
+        backends.records.executions.move(execution.id, State.PAUSED, only_from=[State.QUEUED])
+        raise
+    assert isinstance(spider, AttachedSpider)
+    return report(spider_runner.ending_of(spider), as_json=arguments.json)

@@ -1,0 +1,51 @@
+"""`apply` and `delete`."""
+
+import contextlib
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from crawlerproj.cli.context import backends_of, named_crawler
+from crawlerproj.cli.terminal import say, show_json, show_table
+from crawlerproj.control.operations import crawler_management
+from crawlerproj.control.operations.fleet_status import warn_if_no_worker
+from crawlerproj.control.operations.operator_files import read_crawlers_file
+from crawlerproj.core.model.errors import BadInput, Unavailable
+
+
+def apply(arguments: Namespace) -> int:
+    specs = read_crawlers_file(Path(arguments.file), arguments.brand)
+    backends = backends_of(arguments)
+    changes = crawler_management.apply(backends, specs, dry_run=arguments.dry_run)
+    rows = [(change.action, change.spec.brand, change.spec.name, change.keys) for change in changes]
+    if arguments.json:
+        for row in rows:
+            show_json(dict(zip(("action", "brand", "name", "keys"), row, strict=True)))
+    else:
+        show_table(
+            ["ACTION", "BRAND", "NAME", "CHANGED"], [(*row[:3], ", ".join(row[3])) for row in rows]
+        )
+    if arguments.dry_run:
+        say("Nothing was saved: this was a dry run.")
+    elif any(spec.options.schedule for spec in specs):
+        with contextlib.suppress(Unavailable):
+            warn_if_no_worker(backends, "no schedule is kept")
+    return 0
+
+
+def delete(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    if not arguments.yes:
+        if not sys.stdin.isatty():
+            raise BadInput(f"this deletes all that {crawler.name} stored; add --yes to go ahead")
+        print(
+            f"Delete {crawler.name} and all that it stored? [y/N] ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            return 1
+    crawler_management.delete_crawler(backends, crawler)
+    say(f"Deleted {crawler.name}.")
+    return 0

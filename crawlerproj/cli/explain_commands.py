@@ -1,0 +1,75 @@
+"""`why`, `broken` and `diff`."""
+
+from argparse import Namespace
+
+from crawlerproj.cli.context import named_crawler
+from crawlerproj.cli.terminal import say, show, show_json
+from crawlerproj.control.operations.explaining import broken_links, explain
+from crawlerproj.control.operations.lookups import find_execution
+from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.outcome import USABLE
+
+_SOURCES_SHOWN = 5
+
+
+def why(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    found = explain(backends, find_execution(backends, crawler), arguments.url)
+    if arguments.json:
+        show_json(found.as_json())
+        return 0
+    row = found.row
+    verdict = row.outcome if row else "no task"
+    show(f"{found.url}\n{verdict}{f' ({found.reason})' if found.reason else ''}: {found.detail}")
+    if row and row.found_on:
+        show(f"Found on {row.found_on}, at depth {row.depth}.")
+    elif row:
+        show("It was stored earlier, and no link led to it." if row.depth else "It is a start URL.")
+    if found.linked_from and not (row and found.linked_from == [row.found_on]):
+        show("Linked from:")
+        _show_sources(found.linked_from)
+    for number, (at, result) in enumerate(found.attempts, 1):
+        show(f"Attempt {number}: {iso(at)} {result}")
+    return 0
+
+
+def broken(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    execution = find_execution(backends, crawler)
+    links = broken_links(backends, execution)
+    for link in links:
+        row = link.row
+        if arguments.json:
+            show_json(link.as_json())
+        else:
+            show(f"{row.reason}  {row.url}")
+            _show_sources(link.linked_from)
+    if not links:
+        say(f"Execution {execution.number} of {crawler.name} found no broken link.")
+    return 0
+
+
+def _show_sources(urls: list[str]) -> None:
+    for url in urls[:_SOURCES_SHOWN]:
+        show(f"    on {url}")
+    if len(urls) > _SOURCES_SHOWN:
+        show(f"    and on {len(urls) - _SOURCES_SHOWN:,} more")
+
+
+def diff(arguments: Namespace) -> int:
+    from crawlerproj.control.operations.diffs import difference  # It loads the parsers.
+
+    found = difference(*named_crawler(arguments), arguments.url, source=arguments.source)
+    before_at, after_at = found.before_at and iso(found.before_at), iso(found.after_at)
+    if arguments.json:
+        show_json(found.as_json())
+    elif found.lines:
+        lines = [f"--- {found.url} {before_at}", f"+++ {found.url} {after_at}", *found.lines]
+        show("\n".join(lines).expandtabs())
+    elif before_at:
+        say("The text is the same in both versions; --source compares the markup.")
+    else:
+        say(f"{found.url} has only one version, stored at {after_at}.")
+    if found.outcome not in USABLE:
+        say(f"Its latest fetch was {found.outcome}, and stored nothing; `why` says more.")
+    return 0

@@ -1,0 +1,75 @@
+"""`export`."""
+
+import gzip
+import os
+import sys
+import zlib
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from crawlerproj.cli.context import named_crawler
+from crawlerproj.cli.knowledge_commands import note_backlog
+from crawlerproj.cli.terminal import amount, safe, say
+from crawlerproj.control.operations.exporting import export_entities, export_pages
+from crawlerproj.core.model.errors import BadInput
+
+_BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".jsonld": "jsonld"}
+
+
+def export(arguments: Namespace) -> int:
+    given = (arguments.output or "").lower()
+    name, gzipped = given.removesuffix(".gz"), given.endswith(".gz")
+    format = arguments.format or next(
+        (f for s, f in _BY_SUFFIX.items() if name.endswith(s)), "jsonl"
+    )
+    backends, crawler = named_crawler(arguments)
+    if arguments.entities or arguments.type or format == "jsonld":
+        pieces = export_entities(backends, crawler, format, type=arguments.type)
+    else:
+        pieces = export_pages(backends, crawler, format, markdown=arguments.markdown)
+    if format == "warc" and name.endswith(".warc") and not gzipped:
+        pieces = map(gzip.decompress, pieces)
+    elif format != "warc" and gzipped:
+        pieces = _compressed(pieces)
+    write_out(pieces, arguments.output, binary=format == "warc")
+    if format != "warc":
+        note_backlog(backends, crawler)
+    return 0
+
+
+def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    stream = zlib.compressobj(wbits=31)
+    yield from map(stream.compress, pieces)
+    yield stream.flush()
+
+
+def write_out(pieces: Iterable[bytes], output: str | None, *, binary: bool = False) -> None:
+    """A file is replaced only once it is whole."""
+    if output in (None, "-"):
+        if binary and sys.stdout.isatty():
+            raise BadInput("this is binary data: name a file with -o")
+        for piece in pieces:
+            shown = (
+                safe(piece.decode().replace("\r\n", "\n")).encode()
+                if sys.stdout.isatty()
+                else piece
+            )
+            sys.stdout.buffer.write(shown)
+        return
+    path = Path(output or "").resolve()
+    special = path.exists() and not path.is_file()  # Such as a pipe.
+    partial = (
+        Path(output or "") if special else path.with_name(f".{path.name}.{os.getpid()}.partial")
+    )
+    try:
+        with partial.open("wb") as file:
+            size = sum(map(file.write, pieces))
+        if not special:
+            partial.replace(path)
+    except OSError as error:
+        raise BadInput(f"cannot write {output}: {error.strerror}") from None
+    finally:
+        if not special and partial.exists():
+            partial.unlink()
+    say(f"Wrote {amount(size)} to {output}.")

@@ -1,0 +1,128 @@
+"""`search`, `entities`, `changes`, `problems` and `preview`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from crawlerproj.cli.context import named_crawler
+from crawlerproj.cli.terminal import safe, say, show, show_json, show_table
+from crawlerproj.control.operations import knowledge
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.errors import NotFound
+from crawlerproj.core.model.execution import iso
+from crawlerproj.processing.stale_entities import connector_warnings
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.search import Hit
+
+_LONGEST_VALUE = 200
+
+
+def search(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    query = " ".join(arguments.query)
+    hits = knowledge.search(backends, crawler, query, limit=arguments.limit, type=arguments.type)
+    for hit in hits:
+        if arguments.json:
+            show_json(knowledge.hit_as_json(hit))
+        else:
+            kind = f"  [{hit.type}]" if hit.entity else ""
+            show(f"{hit.title or hit.url}{kind}\n  {hit.url}")
+            _show_snippet(hit)
+    if not hits:
+        say("Nothing was found.")
+    note_backlog(backends, crawler)
+    return 0
+
+
+def _show_snippet(hit: Hit) -> None:
+    text = safe(hit.snippet)  # It keeps the length.
+    for start, end in reversed(hit.highlights if sys.stdout.isatty() else []):
+        text = f"{text[:start]}\x1b[1m{text[start:end]}\x1b[0m{text[end:]}"
+    encoding = sys.stdout.encoding or "utf-8"
+    print(f"  {text}\n".encode(encoding, "replace").decode(encoding))
+
+
+def entities(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    if not _show_entities(knowledge.entities(backends, crawler, type=arguments.type), arguments):
+        of_a_type = f" of type {arguments.type}" if arguments.type else ""
+        say(f"{crawler.name} has no entities{of_a_type}.")
+    if not note_backlog(backends, crawler):
+        for warning in connector_warnings(backends.records, crawler):
+            say(warning)
+    return 0
+
+
+def _show_entities(found: Iterable[Entity], arguments: Namespace) -> int:
+    count = 0
+    for entity in found:
+        count += 1
+        if arguments.json:
+            show_json(knowledge.entity_as_json(entity))
+            continue
+        show(f"{entity.type} {entity.id}  {entity.url}")
+        for name, value in entity.fields.items():
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            cut = "…" * (len(text) > _LONGEST_VALUE)
+            show("  " + " ".join(f"{name}: {text[:_LONGEST_VALUE]}{cut}".split()))
+        for name, ids in entity.references.items():
+            show(f"  {name} -> {' '.join(ids)}")
+    return count
+
+
+def changes(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    found = backends.records.changes.after(crawler.id, arguments.after)
+    if arguments.json:
+        for change in found:
+            show_json(change.as_json())
+    elif not show_table(
+        ["ID", "AT", "OUTCOME", "URL"], ((c.id, iso(c.at), c.outcome, c.url) for c in found)
+    ):
+        say("No changes.")
+    note_backlog(backends, crawler)
+    return 0
+
+
+def problems(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    found = backends.records.texts.problems(crawler.id)
+    if arguments.json:
+        for problem in found:
+            show_json(knowledge.problem_as_json(problem))
+    elif not show_table(["URL", "REASON", "DETAIL"], found):
+        say("Every page that was processed could be read.")
+    note_backlog(backends, crawler)
+    return 0
+
+
+def preview(arguments: Namespace) -> int:
+    from crawlerproj.control.operations import stored_bodies
+    from crawlerproj.control.operations.operator_files import read_crawlers_file
+
+    backends, crawler = named_crawler(arguments)
+    connectors = crawler.options.connector
+    if arguments.file:
+        specs = read_crawlers_file(Path(arguments.file), arguments.brand)
+        if not (own := [s for s in specs if (s.brand, s.name) == (crawler.brand, crawler.name)]):
+            raise NotFound(f"{arguments.file} has no crawler named {crawler.name}")
+        connectors = own[0].options.connector
+    for url, reading in stored_bodies.preview(backends, crawler, connectors, arguments.url):
+        count = _show_entities(reading.entities, arguments)
+        sys.stdout.flush()
+        say("\n  ".join([f"{url}: {count:,} found", *(detail for _, detail in reading.problems)]))
+    return 0
+
+
+def note_backlog(backends: Backends, crawler: Crawler) -> bool:
+    if waiting := backends.records.marks.count(crawler.id):
+        sys.stdout.flush()
+        say(
+            f"Pages not processed yet: {waiting:,}. A worker does that, or: "
+            f"{program()} process {crawler.reference}"
+        )
+    return waiting > 0

@@ -1,0 +1,98 @@
+"""`process` and `reprocess`, and the processing that ends a foreground crawl."""
+
+import contextlib
+import logging
+import os
+import signal
+import threading
+import time
+from argparse import Namespace
+from itertools import islice
+
+from crawlerproj.cli.context import backends_of, named_crawler
+from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now
+from crawlerproj.processing.stale_entities import connector_warnings
+from crawlerproj.stores.backends import Backends
+
+logger = logging.getLogger(__name__)
+_MOST_IDLE_S = 30
+_REPORT_EVERY_S = 3
+
+
+def process(arguments: Namespace) -> int:
+    if arguments.name:
+        return _finish(arguments, *named_crawler(arguments))
+    backends = backends_of(arguments)
+    with contextlib.suppress(KeyboardInterrupt):
+        if arguments.beside is None:
+            backends.check(with_redis=False)
+            stamp_log_lines()
+            logger.info("Processing the pages of all crawlers.")
+            StandingProcessor(backends).run()
+        else:
+            os.nice(5)
+            threading.Thread(target=_stop_with_the_worker, daemon=True).start()
+            if not arguments.beside:
+                stamp_log_lines()
+            StandingProcessor(backends, only=arguments.beside or None).run(_MOST_IDLE_S)
+    return 0
+
+
+def _stop_with_the_worker() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def reprocess(arguments: Namespace) -> int:
+    backends, crawler = named_crawler(arguments)
+    backends.records.marks.mark_all(crawler.id)
+    if arguments.detach:
+        say(f"The pages of {crawler.name} are queued for the processor.")
+        return 0
+    return _finish(arguments, backends, crawler)
+
+
+def _finish(arguments: Namespace, backends: Backends, crawler: Crawler) -> int:
+    pages = backends.records.marks.count(crawler.id)
+    process_now(backends, crawler)
+    if arguments.json:
+        show_json({"brand": crawler.brand, "crawler": crawler.name, "pages": pages})
+    say(f"Processed {pages:,} {'page' if pages == 1 else 'pages'} of {crawler.name}.")
+    return 0
+
+
+def process_now(backends: Backends, crawler: Crawler) -> None:
+    records, report_at = backends.records, time.monotonic() + _REPORT_EVERY_S
+
+    def report() -> None:
+        nonlocal report_at
+        if time.monotonic() > report_at:
+            report_at = time.monotonic() + _REPORT_EVERY_S
+            logger.info(
+                "Reading and indexing pages: %s to go.", f"{records.marks.count(crawler.id):,}"
+            )
+
+    crawler = records.crawlers.with_id(crawler.id) or crawler
+    try:
+        catch_up(backends, crawler, report)
+    except Unavailable:
+        _follow_up(backends, crawler)  # It may be only the search server that is down.
+        raise
+    _follow_up(backends, crawler)
+
+
+def _follow_up(backends: Backends, crawler: Crawler) -> None:
+    records = backends.records
+    for warning in connector_warnings(records, crawler):
+        logger.warning("%s", warning)
+    for url, reason, detail in islice(records.texts.problems(crawler.id), 1):
+        logger.warning(
+            "Not all could be read, such as %s (%s: %s). See: %s problems %s",
+            *(url, reason, detail, program(), crawler.reference),
+        )
+    if trouble := deliver_now(backends, crawler):
+        logger.warning("%s. A worker or the next run will send the rest.", trouble)

@@ -1,0 +1,59 @@
+"""`status`: executions, workers and waiting sites."""
+
+import math
+from argparse import Namespace
+from dataclasses import asdict
+
+from crawlerproj.cli.context import backends_of
+from crawlerproj.cli.terminal import show, show_json, show_table
+from crawlerproj.control.operations.fleet_status import MOST_LISTED, fleet_status
+from crawlerproj.core.model.environment import program
+
+
+def status(arguments: Namespace) -> int:
+    found = fleet_status(backends_of(arguments), arguments.brand)
+    if arguments.json:
+        show_json(asdict(found))
+        return 0
+    if not show_table(
+        ["BRAND", "CRAWLER", "#", "STATE", "DONE", "QUEUED"],
+        [
+            (
+                e.brand,
+                e.crawler,
+                e.number if e.kind == "full" else e.kind,
+                e.state,
+                e.done,
+                e.queued,
+            )
+            for e in found.executions
+        ],
+    ):
+        show("No execution is unfinished.")
+    if found.unfinished > MOST_LISTED:
+        show(f"These are the oldest {MOST_LISTED} of {found.unfinished:,}.")
+    show("")
+    if not show_table(
+        ["WORKER", "SERVES", "OPEN", "SITES", "STATE"],
+        [
+            (
+                f"{w.host}:{w.pid}",
+                w.serves + (", coordinates" if w.coordinator else ""),
+                f"{w.open}/{w.slots}",
+                w.sites,
+                w.state,
+            )
+            for w in found.workers
+        ],
+    ):
+        show(f"No worker is alive. Start one with: {program()} worker")
+    if found.waiting:
+        show("")
+        show_table(
+            ["WAITING SITE", "CRAWLER", "FOR", "BECAUSE IT"],
+            [
+                (s.site, s.crawler, f"{math.ceil(s.seconds)} s" if s.seconds else "", s.why)
+                for s in found.waiting
+            ],
+        )
+    return 0

@@ -1,0 +1,1 @@
+"""What is done to crawlers and executions: on request, on a timer, and from operators' files."""

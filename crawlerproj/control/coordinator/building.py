@@ -1,0 +1,108 @@
+"""Builds a frontier from the record. Starting and rebuilding are this one operation."""
+
+import logging
+from asyncio import to_thread
+
+from crawlerproj.control.coordinator.fast_passes import seeds_of_a_pass, worth_a_pass
+from crawlerproj.control.coordinator.site_budgets import plan_for, planned_seeds
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.admission import Admission
+from crawlerproj.stores.frontier.messages import Build
+from crawlerproj.stores.frontier.redis_frontier import Frontier
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.scopes import load_admission
+
+logger = logging.getLogger(__name__)
+_PAGES_AT_ONCE = 500
+# Workers take up to a heartbeat to notice that Redis lost their leases.
+_HOLD_AFTER_REBUILD_S = 2
+
+
+async def offer(
+    frontier: Frontier,
+    records: Records,
+    worker: str,
+    execution: Execution,
+    build: Build,
+    tasks: list[Task],
+    *,
+    scope_moved: bool = False,
+) -> None:
+    """Admit what pages and sitemaps lead to."""
+    if execution.is_fast and tasks:
+        tasks = await to_thread(worth_a_pass, records, execution, tasks)
+    by_domain = execution.crawler.options.any_site
+    await frontier.admit(worker, build, tasks, scope_moved=scope_moved, by_domain=by_domain)
+
+
+async def save_scope_moves(records: Records, execution: str, admission: Admission) -> bool:
+    """Return whether there were any."""
+    moved = False
+    while moves := list(admission.unsaved_moves):
+        await to_thread(records.executions.save_scope_moves, execution, moves)
+        del admission.unsaved_moves[: len(moves)]
+        moved = True
+    return moved
+
+
+async def build_frontier(
+    frontier: Frontier, records: Records, worker: str, execution: Execution, *, broken: int = 0
+) -> None:
+    """Does nothing if another worker is at it. `broken` is a generation to replace."""
+    if not await frontier.claim_build(worker, execution.id, broken=broken):
+        return
+    generation = await to_thread(records.executions.next_generation, execution.id)
+    if generation is None:
+        await frontier.drop(execution.id)
+        return
+    counts = (await to_thread(records.rows.count, execution.id)).counts
+    plan = (
+        await to_thread(plan_for, records, execution.crawler)
+        if execution.shares_its_tasks
+        else None
+    )
+    if not await frontier.begin_build(
+        worker, execution, generation, failed=counts[Outcome.FAILED], plan=plan
+    ):
+        return
+    if generation > 1:
+        logger.info("Rebuilding the queue of %s from MongoDB.", execution.crawler.name)
+    build = Build(execution.id, generation)
+    admission, urls = await to_thread(load_admission, records, execution)
+    recorded = await to_thread(records.rows.recorded_tasks, execution.id)
+    first_visits = [Task(task.url, task.depth) for task in recorded if task.second_visit]
+    by_domain = execution.crawler.options.any_site
+    if plan:
+        await frontier.allow(build, {job.site: job.budget for job in plan.jobs})
+    await frontier.mark_recorded(build, recorded + first_visits, by_domain=by_domain)
+    if execution.is_fast:
+        seeds = await to_thread(seeds_of_a_pass, records, execution, admission.scope)
+    else:
+        seeds = await to_thread(admission.starts, urls)
+    if plan:
+        seeds = await to_thread(planned_seeds, records, execution, plan, seeds)
+    await frontier.admit(worker, build, seeds, by_domain=by_domain)
+
+    recorded.sort(key=lambda task: task.depth)  # So that max_pages cuts off the deepest.
+    for start in range(0, len(recorded), _PAGES_AT_ONCE):
+        batch = recorded[start : start + _PAGES_AT_ONCE]
+        onward = await to_thread(_tasks_after, records, execution, admission, batch)
+        await save_scope_moves(records, execution.id, admission)
+        await offer(frontier, records, worker, execution, build, onward)
+
+    await frontier.finish_build(build, hold_s=_HOLD_AFTER_REBUILD_S if generation > 1 else 0)
+
+
+def _tasks_after(
+    records: Records, execution: Execution, admission: Admission, recorded: list[Task]
+) -> list[Task]:
+    crawler = execution.crawler.id
+    pages = records.pages.find([(crawler, task.url) for task in recorded])
+    return [
+        onward
+        for task in recorded
+        if (page := pages.get((crawler, task.url)))
+        for onward in admission.tasks_after(page.reached(task.depth, page.row.found_on))
+    ]

@@ -1,0 +1,39 @@
+"""What is still to be fetched when the links have run out."""
+
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.task import Kind, Task
+from crawlerproj.core.policy.calendar_traps import LONGEST_STREAK
+from crawlerproj.core.policy.redirect_chains import refetches_after_cookie_redirect
+from crawlerproj.core.policy.removal import is_unreached, refusal_of_stored
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.scopes import learn_marked_actions, load_admission
+
+
+def final_tasks(records: Records, execution: Execution, *, capped: bool) -> list[Task]:
+    """Some may have been tasks already."""
+    hops = records.rows.hops(execution.id)
+    tasks = (
+        refetches_after_cookie_redirect(hops, records.rows.revisited(execution.id)) if hops else []
+    )
+    if tasks or capped:
+        return tasks
+    last_of_chains = list(records.links.far_along_a_chain(execution, LONGEST_STREAK - 1))
+    missed = records.removals.missed(execution) if execution.number > 1 else []
+    unreached = [page for page in missed if is_unreached(page, execution)]
+    if not (unreached or last_of_chains):
+        return []
+    admission, _ = load_admission(records, execution)
+    learn_marked_actions(records, execution, admission.scope, {p.row.url for p in unreached})
+    for page in sorted(unreached, key=lambda page: page.row.depth):
+        if not refusal_of_stored(page, admission.scope):
+            kind = Kind.IMAGE if page.is_image else Kind.PAGE
+            tasks.append(
+                Task(
+                    page.row.url,
+                    max(page.row.depth, 1),
+                    kind=kind,
+                    trap_state=page.trap_state,
+                    alt=page.alt,
+                )
+            )
+    return tasks + [task for page in last_of_chains for task in admission.chain_ends(page)]

@@ -1,0 +1,71 @@
+"""Brings Redis in line with MongoDB, which is the record, for one execution."""
+
+import logging
+from asyncio import to_thread
+
+from crawlerproj.control.coordinator.building import build_frontier
+from crawlerproj.control.coordinator.closing import close_execution
+from crawlerproj.control.coordinator.final_tasks import final_tasks
+from crawlerproj.control.coordinator.site_budgets import pass_on_what_is_left
+from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.stores.frontier.messages import ExecutionStatus, Phase
+from crawlerproj.stores.frontier.redis_frontier import Frontier
+from crawlerproj.stores.records.mongo_records import Records
+
+logger = logging.getLogger(__name__)
+
+
+async def reconcile(
+    frontier: Frontier, records: Records, worker: str, execution_id: str, *, tell: bool = False
+) -> bool:
+    """Build, pause, resume, close or drop, as is due. Return whether it wants workers still.
+
+    `tell` logs an ending, for a process that prints no summary.
+    """
+    status = await frontier.status(execution_id)
+    execution = await to_thread(records.executions.get, execution_id)
+    if execution is None or execution.state.ended:
+        await frontier.drop(execution_id)
+        return False
+    if execution.state is State.PAUSED:
+        await frontier.set_paused(execution_id, paused=True)
+        return False
+    if status.phase is Phase.PAUSED or execution.state is State.QUEUED:
+        await frontier.set_paused(execution_id, paused=False)
+    # One start URL may have moved the scope after another's links were dropped. A rebuild
+    # offers them again.
+    moved_late = status.revision > 0 and execution.crawler.url_count > 1
+    # So it does the spares that were dropped, if the others did not use up the limit.
+    lost_spares = status.spilled and not (status.capped or status.hungry)
+    if status.complete and not (moved_late or lost_spares):
+        if not execution.is_fast and await _offer_more(frontier, records, execution, status):
+            return True
+        status = await frontier.status(execution_id)
+        if not status.complete:
+            return True
+        if await to_thread(close_execution, records, execution, status):
+            await frontier.drop(execution_id)
+            if tell and not execution.is_fast:
+                name, count = execution.crawler.label, status.admitted
+                logger.info(
+                    "Execution %d of %s has ended; tasks: %d.", execution.number, name, count
+                )
+            return False
+    if status.complete or status.needs_building:
+        await build_frontier(frontier, records, worker, execution, broken=status.generation)
+    return True
+
+
+async def _offer_more(
+    frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
+) -> bool:
+    """When the queue has run dry. Return whether anything came of it."""
+    if status.hungry and not status.capped:
+        await pass_on_what_is_left(frontier, records, execution, status)
+    elif tasks := await to_thread(final_tasks, records, execution, capped=status.capped):
+        # No worker knows of them yet.
+        await frontier.admit("", status.build, tasks, by_domain=execution.crawler.options.any_site)
+    else:
+        return False
+    after = await frontier.status(execution.id)
+    return not after.complete or after.progress != status.progress

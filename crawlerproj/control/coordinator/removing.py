@@ -1,0 +1,108 @@
+"""Removes the stored pages that are gone or forbidden, when an execution closes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.outcome import USABLE, Outcome, Reason
+from crawlerproj.core.model.page import TaskRow
+from crawlerproj.core.policy import removal
+from crawlerproj.core.policy.redirect_chains import MOST_HOPS, end_of
+from crawlerproj.core.policy.removal import Missed
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
+
+
+def remove_what_is_gone(records: Records, execution: Execution) -> None:
+    """Safe to repeat."""
+    missed = records.removals.missed(execution) if execution.number > 1 else []
+    reached = [page for page in missed if not removal.is_unreached(page, execution)]
+    unreached = [page for page in missed if removal.is_unreached(page, execution)]
+    moved, lost = _sort_moves(records, execution, [p for p in reached if removal.has_moved(p.row)])
+    going = [page for page in reached if removal.is_gone(page.row)]
+    going += lost + _out_of_scope(records, execution, unreached)
+    guarded = len(going) >= removal.GUARDED_FROM
+    stored = Counter(map(site_of, records.removals.stored_before(execution) if guarded else ()))
+    removed, held = removal.guard(going, stored, execution.number)
+    held = [replace(page, row=removal.as_held(page.row)) for page in held]
+    records.rows.revise(execution.id, [page.row for page in held])
+    records.removals.hold(execution, held)
+    remove(records, execution, removed + moved)
+
+
+def remove(records: Records, execution: Execution, pages: Sequence[Missed]) -> None:
+    """Rows come first: a page that is no longer stored would not be found by a repeat."""
+    pages = [replace(page, row=removal.as_removed(page.row)) for page in pages]
+    records.rows.revise(execution.id, [page.row for page in pages])
+    records.removals.remove(execution, pages)
+
+
+def _sort_moves(
+    records: Records, execution: Execution, pages: list[Missed]
+) -> tuple[list[Missed], list[Missed]]:
+    """Those that are stored at their new URL, and those that lead to no page of their own."""
+    if not pages:
+        return [], []
+    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
+    rows = records.rows.find(execution.id, set(ends.values()))
+    # Many that lead to one page, under whatever URLs, are a parked domain or a maintenance page.
+    places = {url: rows[end].hash or end if end in rows else end for url, end in ends.items()}
+    arrivals = Counter(places.values()) + Counter(
+        end.partition("?")[0] + "?" for end in ends.values()
+    )
+    moved: list[Missed] = []
+    lost: list[Missed] = []
+    for page in pages:
+        end, by_script = ends[page.row.url], page.row.status == 200
+        crowd = max(arrivals[places[page.row.url]], arrivals[end.partition("?")[0] + "?"])
+        row = rows.get(end)
+        if row and row.outcome in USABLE and crowd < (2 if by_script else removal.GUARDED_FROM):
+            moved.append(page)
+        # Without a row it is out of scope, or was cut off by max_pages.
+        elif (row.outcome in USABLE or removal.is_gone(row)) if row else not execution.stop_reason:
+            lost.append(replace(page, doubtful=by_script))
+    return moved, lost
+
+
+def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed]) -> list[Missed]:
+    if not unreached:
+        return []
+    scope, starts = load_scope(records, execution.crawler, execution)
+    if not execution.stop_reason:  # Otherwise a page that was not read may link to them plainly.
+        learn_marked_actions(records, execution, scope, {page.row.url for page in unreached})
+    # A start URL that is down today still covers what it used to redirect to.
+    redirects, roots = records.removals.last_redirects(execution.crawler.id), set(starts)
+    for _ in range(MOST_HOPS):
+        roots |= {redirects[url] for url in redirects.keys() & roots}
+    for url in roots:
+        scope.add_root(url)
+    # If the options are the same, a start URL has moved the scope, and may move it back.
+    previous = records.executions.numbered(execution.crawler, execution.number - 1)
+    unasked = previous is not None and previous.crawler == execution.crawler
+    going = []
+    for page in unreached:
+        url = page.row.url
+        if url in roots and not scope.refusal(url, 0):
+            continue
+        if rule := removal.refusal_of_stored(page, scope):
+            going.append(replace(page, row=_row_without_a_task(page.row, rule), doubtful=unasked))
+    return going
+
+
+def _row_without_a_task(last: TaskRow, rule: str) -> TaskRow:
+    return replace(
+        last,
+        outcome=Outcome.REMOVED,
+        reason=Reason.OUT_OF_SCOPE,
+        detail=rule,
+        status=None,
+        attempts=0,
+        earlier_attempts=(),
+        redirects_to=None,
+        hash=None,
+        at=datetime.now(UTC),
+    )

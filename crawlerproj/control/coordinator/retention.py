@@ -1,0 +1,89 @@
+"""Deletes the rows of old executions, and then the packs that nothing points into."""
+
+from asyncio import to_thread
+from datetime import UTC, datetime, timedelta
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.periodic_jobs import COORDINATOR, JobContext
+
+GRACE = timedelta(days=1)
+# A pack is stored a moment before the pages that point into it.
+_YOUNG_PACK = timedelta(hours=1)
+_PASSES_PER_PACK_CHECK = 50
+
+
+class Retention:
+    role = COORDINATOR
+    every_s = 60.0
+
+    async def step(self, context: JobContext) -> bool:
+        return await to_thread(tidy_next, context.backends, datetime.now(UTC))
+
+
+def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None) -> bool:
+    """Tidy up after one ended execution, of any crawler or of this one; False if none is due."""
+    executions = backends.records.executions
+    if (execution := executions.next_to_tidy(now, crawler)) is None:
+        return False
+    if execution.is_fast:
+        _tidy_after_a_pass(backends, execution, now)
+        return True
+    if execution.tally is None:  # A cancelled one, whose workers have flushed by now.
+        executions.keep_tally(execution.id, backends.records.tally(execution.id))
+    _expire_rows(backends, execution.crawler)
+    # Until rows expire, every pack has a row that points into it.
+    pending = execution.serial > backends.settings.keep_executions and _expire_packs(
+        backends, execution.crawler, now
+    )
+    executions.tidied(execution, again_at=now + GRACE if pending else None)
+    return True
+
+
+def _tidy_after_a_pass(backends: Backends, execution: Execution, now: datetime) -> None:
+    """It goes after a day, but the last execution stays, since the next serial follows from it."""
+    records = backends.records
+    if now < (expires_at := (execution.ended_at or now) + GRACE):
+        records.executions.tidied(execution, again_at=expires_at)
+        return
+    records.delete_rows(execution.id)
+    if execution.serial % _PASSES_PER_PACK_CHECK == 0:
+        _expire_packs(backends, execution.crawler, now)
+    if records.executions.is_followed(execution):
+        records.executions.delete(execution.id)
+    else:
+        records.executions.mark_rows_expired(execution.id)
+        records.executions.tidied(execution, again_at=now + GRACE)
+
+
+def _expire_rows(backends: Backends, crawler: Crawler) -> None:
+    records = backends.records
+    for old in records.executions.with_rows(crawler)[: -backends.settings.keep_executions]:
+        if old.tally is None:
+            records.executions.keep_tally(old.id, records.tally(old.id))
+        records.delete_rows(old.id)
+        records.executions.mark_rows_expired(old.id)
+
+
+def _expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
+    """Return whether any pack is waiting for its day to pass."""
+    records = backends.records
+    packs = records.bodies.packs_of(crawler.id)
+    unused = {pack.key for pack in packs} - records.pages.packs_in_use(crawler.id)
+    for execution in records.executions.with_rows(crawler):
+        if unused:
+            unused -= records.rows.packs_in_use(execution.id)
+    pending = False
+    for pack in packs:
+        if pack.key not in unused:
+            if pack.unused_since:  # A writer found a body in it just before it was withdrawn.
+                records.bodies.mark_unused(crawler.id, pack.key, None)
+        elif pack.unused_since and now - pack.unused_since >= GRACE:
+            backends.store.delete(pack.key)
+            records.bodies.forget_pack(crawler.id, pack.key)
+        else:
+            pending = True
+            if not pack.unused_since and now - pack.stored_at >= _YOUNG_PACK:
+                records.bodies.mark_unused(crawler.id, pack.key, now)
+    return pending

@@ -1,0 +1,51 @@
+"""Starts the executions whose turn has come."""
+
+import asyncio
+import logging
+from datetime import UTC, datetime, timedelta
+
+from crawlerproj.control.coordinator.starting import new_execution
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import CrawlerprojError, Unavailable
+from crawlerproj.core.policy.schedules import turn_after
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.periodic_jobs import COORDINATOR, JobContext
+
+logger = logging.getLogger(__name__)
+_AT_ONCE = 8  # Each may have to wait for DNS.
+
+
+class Schedules:
+    role = COORDINATOR
+    every_s = 1.0
+
+    async def step(self, context: JobContext) -> bool:
+        now = datetime.now(UTC)
+        due = await asyncio.to_thread(context.backends.records.crawlers.due, now, _AT_ONCE)
+        turns = (asyncio.to_thread(take_turn, context.backends, *entry, now) for entry in due)
+        for execution in await asyncio.gather(*turns):
+            if execution:
+                context.reconcile_soon(execution)
+        return len(due) == _AT_ONCE
+
+
+def take_turn(backends: Backends, crawler: Crawler, turn: datetime, now: datetime) -> str | None:
+    """The execution comes first and is named after its turn, so a repeat finds it."""
+    records = backends.records
+    execution = records.executions.latest(crawler)
+    if execution is None or execution.state.ended:
+        try:
+            execution = new_execution(backends, crawler, attached=False, turn=turn)
+        except Unavailable:
+            raise
+        except CrawlerprojError as error:
+            logger.error("Skipped a turn of %s: %s", crawler.label, error)
+            records.crawlers.pass_turn(crawler, turn, turn_after(crawler.options, turn, now))
+            return None
+    if execution.turn != turn:  # An earlier execution is unfinished; the turn waits for it.
+        patience = min(max((now - turn) / 10, timedelta(seconds=1)), timedelta(minutes=1))
+        records.crawlers.postpone(crawler, turn, now + patience)
+        return None
+    records.crawlers.pass_turn(crawler, turn, turn_after(crawler.options, turn, now))
+    logger.info("Queued execution %d of %s on schedule.", execution.number, crawler.label)
+    return execution.id

@@ -1,0 +1,60 @@
+"""Shares an execution's tasks between its sites."""
+
+from asyncio import to_thread
+from collections import defaultdict
+
+from crawlerproj.core.model.crawler import Crawler, Strategy
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.domains import domain_of
+from crawlerproj.core.policy.plan import Plan, Reach, make_plan, share_leftover
+from crawlerproj.core.policy.redirect_chains import end_of
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.stores.frontier.messages import ExecutionStatus
+from crawlerproj.stores.frontier.redis_frontier import Frontier
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.scopes import load_scope
+
+
+def plan_for(records: Records, crawler: Crawler) -> Plan:
+    options = crawler.options
+    redirects = records.removals.last_redirects(crawler.id)
+    starts = (end_of(url, redirects) for url in records.crawlers.urls(crawler))
+    sites = dict.fromkeys(site_of(url).removeprefix("www.") for url in starts)
+    learns = options.budget and options.strategy is not Strategy.SPECIFIC
+    known = records.analyses.sites(crawler.id) if learns else []
+    reach: Reach = (
+        "any_site" if options.any_site else "subdomains" if options.subdomains else "closed"
+    )
+    return make_plan(options.task_limit, list(sites), known, reach=reach, domain_of=domain_of)
+
+
+def planned_seeds(
+    records: Records, execution: Execution, plan: Plan, starts: list[Task]
+) -> list[Task]:
+    """The start URLs' sites take turns, so that each gets its first before the limit is reached."""
+    by_site: defaultdict[str, list[Task]] = defaultdict(list)
+    for task in starts:
+        by_site[site_of(task.url)].append(task)
+    places = ((place, task) for tasks in by_site.values() for place, task in enumerate(tasks))
+    # The analysis may be older than the options, and start URLs have not moved the scope yet.
+    last = records.executions.numbered(execution.crawler, execution.number - 1)
+    scope, _ = load_scope(records, execution.crawler, last)
+    pages = (page for job in plan.jobs for page in job.first_pages if page.depth)
+    known = [
+        Task(page.url, page.depth) for page in pages if not scope.refusal(page.url, page.depth)
+    ]
+    return [task for _, task in sorted(places, key=lambda entry: entry[0])] + known
+
+
+async def pass_on_what_is_left(
+    frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
+) -> None:
+    """With nothing left, one spare is offered anyway: its refusal tells why the crawl ends."""
+    options = execution.crawler.options
+    plan = await to_thread(plan_for, records, execution.crawler)
+    hungry = await frontier.hungry_sites(execution.id)
+    left = max(options.task_limit - status.admitted, 1)
+    grants = await to_thread(share_leftover, left, hungry, plan, domain_of) if hungry else {}
+    spares = await frontier.allow(status.build, grants)
+    await frontier.admit("", status.build, spares, by_domain=options.any_site)

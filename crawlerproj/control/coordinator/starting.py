@@ -1,0 +1,99 @@
+"""Starts an execution in MongoDB. Reconciling gives it a frontier."""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+
+from crawlerproj.core.model.crawler import Crawler, Options, Render
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.policy.address_rule import Address, private_hosts
+from crawlerproj.core.policy.retry_rules import ATTACHED_RETRIES, DETACHED_RETRIES
+from crawlerproj.core.policy.urls import literal_address, site_of
+from crawlerproj.net.http.dns import look_up
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.secret_encryption import secrets_of
+
+_MOST_HOSTS_LOOKED_UP = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    execution: Execution
+    resumed: bool
+    outdated: bool  # It goes on with another configuration than the one saved.
+    detached: bool
+
+    @property
+    def announcement(self) -> str:
+        crawler, number = self.execution.crawler, self.execution.number
+        more = f" and {crawler.url_count - 1:,} more" if crawler.url_count > 1 else ""
+        verb = "Resuming" if self.resumed else "Queued" if self.detached else "Starting"
+        line = f"{verb} execution {number} of {crawler.name}: {crawler.first_url}{more}"
+        if self.outdated:
+            line += (
+                "\nIt keeps the URLs and options that it started with. To use the new ones now, "
+                f"run `{program()} cancel {crawler.reference}` and start again."
+            )
+        return line
+
+
+def start_execution(
+    backends: Backends, crawler: Crawler, *, attached: bool, scrapyd_job: str | None = None
+) -> Start:
+    """Start an execution of the crawler, or resume its unfinished one."""
+    executions, crawler = backends.records.executions, backends.records.within_caps(crawler)
+    execution = executions.latest(crawler)
+    resumed = execution is not None and not execution.state.ended
+    if attached:
+        running = execution.crawler if execution and resumed else crawler
+        check_means(running.options, backends.settings, secrets_of(running, backends.settings))
+    if execution is None or not resumed:
+        execution = new_execution(backends, crawler, attached=attached)
+    else:
+        backends.check_store_is_the_same(crawler)
+        executions.claim(execution.id, attached=attached)
+        executions.move(execution.id, State.QUEUED, only_from=[State.PAUSED])
+    if scrapyd_job:
+        executions.record_job(execution.id, scrapyd_job)
+    return Start(execution, resumed, execution.crawler != crawler, detached=not attached)
+
+
+def new_execution(
+    backends: Backends, crawler: Crawler, *, attached: bool, turn: datetime | None = None
+) -> Execution:
+    """Or the one that another process has started meanwhile, or for this turn of the schedule."""
+    backends.check_store_is_the_same(crawler)
+    retries = crawler.options.retries
+    if retries is None:
+        retries = ATTACHED_RETRIES if attached else DETACHED_RETRIES
+    crawler = backends.records.within_caps(crawler)
+    starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
+    hosts = private_hosts(_start_addresses(starts))
+    return backends.records.executions.start(
+        crawler, retries=retries, private_hosts=hosts, attached=attached, turn=turn
+    )
+
+
+def check_means(
+    options: Options, settings: Settings, secrets: Mapping[str, str] = os.environ
+) -> None:
+    """Raise unless this process has the secrets and the browser that a crawler needs."""
+    if options.auth:
+        options.auth.request_headers(secrets)
+    if options.render is not Render.NEVER:
+        from crawlerproj.net.browser import ready_chromium
+
+        ready_chromium(settings.browser_path)
+
+
+def _start_addresses(urls: Sequence[str]) -> dict[str, list[Address]]:
+    """A host that is not looked up, or not found, has no addresses and counts as public."""
+    literals = {host: literal_address(host) for host in map(site_of, urls)}
+    found = {host: [address] if address else [] for host, address in literals.items()}
+    names = [host for host, address in literals.items() if not address][:_MOST_HOSTS_LOOKED_UP]
+    with ThreadPoolExecutor(32) as pool:
+        return found | dict(zip(names, pool.map(look_up, names), strict=True))

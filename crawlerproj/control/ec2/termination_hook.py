@@ -1,0 +1,46 @@
+"""This instance's side of the group's termination hook: notice it, then release it."""
+
+from crawlerproj.control.ec2.autoscaling import Aws
+from crawlerproj.core.model.fleet_settings import FleetSettings
+
+HOOK = "crawlerproj-drain"  # Other hooks on the group are for their owners to complete.
+
+# Not plain "Terminating": the hook is not yet open then, so it could not be completed.
+_LEAVING = {"Terminating:Wait", "Terminating:Proceed", "Terminating:Retained", "Terminated"}
+
+
+class Lifecycle:
+    def __init__(self, settings: FleetSettings) -> None:
+        self._group = settings.autoscaling_group
+        self._instance = settings.ec2_instance_id
+        self._aws = Aws(settings)
+
+    def is_leaving(self) -> bool:
+        """Whether the group is terminating this instance. One that it does not list stays."""
+        if self._group is None or self._instance is None:
+            return False
+        with self._aws.trying_to(f"look up {self._instance} (EC2_INSTANCE_ID) in") as clients:
+            reply = clients.autoscaling.describe_auto_scaling_instances(
+                InstanceIds=[self._instance]
+            )
+        return any(
+            found["AutoScalingGroupName"] == self._group and found["LifecycleState"] in _LEAVING
+            for found in reply["AutoScalingInstances"]
+        )
+
+    def let_go(self) -> None:
+        """Let the termination go ahead. Safe to repeat, and after the hook has timed out."""
+        if self._group is None or self._instance is None:
+            return
+        with self._aws.trying_to(f"release {self._instance} (EC2_INSTANCE_ID) from") as clients:
+            try:
+                clients.autoscaling.complete_lifecycle_action(
+                    AutoScalingGroupName=self._group,
+                    LifecycleHookName=HOOK,
+                    InstanceId=self._instance,
+                    LifecycleActionResult="CONTINUE",
+                )
+            except clients.autoscaling.exceptions.ClientError as error:
+                # AWS gives this no code of its own: it is one ValidationError among many.
+                if "no active lifecycle action" not in str(error).lower():
+                    raise

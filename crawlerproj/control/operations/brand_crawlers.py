@@ -1,0 +1,164 @@
+"""Crawlers as brands save and see them: secrets go in as values, and never come out."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from crawlerproj.control.operations.conflicts import AlreadyThere, BadField, OverCap
+from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.live_figures import recent_summary
+from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.execution import State, iso
+from crawlerproj.core.model.secrets import SecretMissing
+from crawlerproj.core.policy.logins import OwnOrigins
+from crawlerproj.core.policy.urls import origin_of, target_of
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.secret_encryption import seal, secrets_of
+
+_HIDDEN = "/…"
+_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
+_saving = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class _Secret:
+    field: str
+    variable: str
+    value: str | None  # None if it was left out.
+
+
+def check_for_brand(brand: str, name: str, keys: Mapping[str, Any]) -> CrawlerSpec:
+    """For a look at its scope. It has no secrets, so it is not for saving."""
+    return _checked(brand, name, keys)[0]
+
+
+def save_for_brand(
+    backends: Backends, brand: str, name: str, keys: Mapping[str, Any], *, only_new: bool
+) -> tuple[Crawler, bool]:
+    """Also return whether it is new."""
+    crawlers = backends.records.crawlers
+    saved = crawlers.find(brand, name)
+    spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
+    values = {s.variable: s.value or _kept(backends, saved, spec, s) for s in secrets}
+    spec = replace(spec, api_made=True, sealed=seal(values, backends.settings))
+    most = backends.records.brands.caps(brand).crawlers
+    over_cap = OverCap(f"{brand} may have {most:,} crawlers; delete one, or ask the operator")
+    with _saving:
+        is_new = crawlers.find(brand, name) is None
+        if only_new and not is_new:
+            raise AlreadyThere(f"a crawler named {name} exists")
+        if is_new and crawlers.count(brand) >= most:
+            raise over_cap
+        crawler = crawlers.save(spec)
+        if is_new and crawlers.count(brand) > most:  # Another server has just saved one too.
+            crawlers.delete(crawler)
+            raise over_cap
+    running = backends.records.executions.unfinished_of(crawler)
+    if running and not running.crawler.api_made:  # It would go on with the operator's reach.
+        backends.records.executions.end(running.id, State.CANCELLED)
+    return crawler, is_new
+
+
+def shown_to_brand(
+    backends: Backends, crawler: Crawler, *, most_urls: int | None = None
+) -> dict[str, object]:
+    records, options = backends.records, crawler.options
+    keys = options.model_dump(mode="json")
+    if auth := options.auth:
+        keys["auth"] = {k: v for k, v in keys["auth"].items() if not k.endswith("_env")}
+        keys["auth"]["headers"] = dict.fromkeys([*auth.headers, *auth.headers_env])
+    if options.webhook:
+        keys["webhook"] = {"url": _without_path(options.webhook.url)}
+    crawlers, latest = records.crawlers, records.executions.latest(crawler)
+    turn = crawlers.next_turn(crawler)
+    return {
+        "brand": crawler.brand,
+        "name": crawler.name,
+        "urls": crawlers.first_urls(crawler, most_urls) if most_urls else crawlers.urls(crawler),
+        **keys,
+        "url_count": crawler.url_count,
+        "api_made": crawler.api_made,
+        "next_run": turn and iso(turn),
+        "latest": latest and recent_summary(backends, latest),
+    }
+
+
+def _without_path(url: str) -> str:
+    """Many services take a webhook's path or query as its password."""
+    return url if target_of(url) == "/" else origin_of(url) + _HIDDEN
+
+
+def _with_webhook_url(keys: Mapping[str, Any], saved: Crawler | None) -> Mapping[str, Any]:
+    webhook = keys.get("webhook")
+    if not (webhook and webhook["url"].endswith(_HIDDEN)):
+        return keys
+    old = saved.options.webhook if saved and saved.sealed else None
+    if not (old and _without_path(old.url) == webhook["url"]):
+        raise BadField("webhook.url", "give the whole URL")
+    return {**keys, "webhook": webhook | {"url": old.url}}
+
+
+def _checked(brand: str, name: str, keys: Mapping[str, Any]) -> tuple[CrawlerSpec, list[_Secret]]:
+    options, secrets = dict(keys), list[_Secret]()
+
+    def named(field: str, value: str | None) -> str:
+        variable = "SEALED_" + hashlib.sha256(field.lower().encode()).hexdigest()[:16]
+        secrets.append(_Secret(field, variable, value))
+        return variable
+
+    if options.get("auth"):
+        options["auth"] = auth = dict(options["auth"])
+        for key in ("password", "token"):
+            if (value := auth.pop(key, None)) or key == _SECRET_OF.get(auth["type"]):
+                auth[f"{key}_env"] = named(f"auth.{key}", value)
+        headers = auth.pop("headers", {})
+        auth["headers_env"] = {h: named(f"auth.headers.{h}", v) for h, v in headers.items()}
+    if webhook := options.get("webhook"):
+        variable = named("webhook.secret", webhook.get("secret"))
+        options["webhook"] = {"url": webhook["url"], "secret_env": variable}
+    urls = options.pop("urls")
+    try:
+        return check_crawler(urls, options, brand=brand, name=name, with_tables=True), secrets
+    except BadInput as error:
+        raise _about_a_field(str(error)) from None
+
+
+def _about_a_field(message: str) -> BadField:
+    field = message.split(" ")[0].removesuffix(":")
+    if field == "auth":
+        message = message.replace(" or headers_env", "").replace("_env", "")
+    elif field not in ("webhook", "connector", "schedule", "timezone", "exclude"):
+        return BadField("urls", message)
+    detail = message.removeprefix(field).lstrip(": ")
+    return BadField(field, f"number {detail}" if detail[:1].isdigit() else detail)
+
+
+def _kept(backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secret: _Secret) -> str:
+    # Without sealed values, the names would be looked up in the operator's environment.
+    if saved and saved.sealed:
+        with suppress(SecretMissing, KeyError):
+            value = secrets_of(saved, backends.settings)[secret.variable]
+            if _goes_where_it_went(backends, saved, spec, secret):
+                return value
+            raise BadField(secret.field, "give it again, since where or how it is sent has changed")
+    raise BadField(secret.field, "is missing")
+
+
+def _goes_where_it_went(
+    backends: Backends, saved: Crawler, spec: CrawlerSpec, secret: _Secret
+) -> bool:
+    old, new = saved.options, spec.options
+    if secret.field.startswith("webhook."):
+        return old.webhook == new.webhook
+    assert old.auth and new.auth
+    origins = OwnOrigins(backends.records.crawlers.urls(saved))
+    way_in = ("type", "login_url", "password_field")
+    return (
+        all(getattr(old.auth, key) == getattr(new.auth, key) for key in way_in)
+        and new.verify_tls >= old.verify_tls
+        and all(url in origins for url in spec.urls)
+    )

@@ -1,0 +1,56 @@
+"""Checks a crawler's tables. No message quotes a value that may be a misplaced secret."""
+
+from collections.abc import Mapping
+
+from crawlerproj.core.model.auth import Auth
+from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.validation import Model, validated
+from crawlerproj.core.model.webhook import Webhook
+from crawlerproj.core.policy.urls import start_url
+
+_MOST_CONNECTORS = 50
+
+
+def checked_tables(options: Mapping[str, object]) -> dict[str, object]:
+    tables: dict[str, object] = {}
+    if (auth := options.get("auth")) is not None:
+        tables["auth"] = _with_secrets("auth", Auth, auth, "login_url")
+    if (webhook := options.get("webhook")) is not None:
+        tables["webhook"] = _with_secrets("webhook", Webhook, webhook, "url")
+    if (connectors := options.get("connector")) is not None:
+        tables["connector"] = _connectors(
+            connectors if isinstance(connectors, list) else [connectors]
+        )
+    return tables
+
+
+def _with_secrets(name: str, model: type[Model], table: object, url_key: str) -> Model:
+    if not isinstance(table, dict):
+        raise BadInput(f"{name} must be a table: write [crawler.{name}] above its keys")
+    for key in table.keys() & {"password", "token", "secret"}:
+        raise BadInput(
+            f"{name}: put the {key} in an environment variable, and name that in {key}_env"
+        )
+    try:
+        if isinstance(url := table.get(url_key), str):
+            table = table | {url_key: start_url(url)}
+        return validated(model, table, quote_values=False)
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
+
+
+def _connectors(tables: list[object]) -> tuple[Connector, ...]:
+    from crawlerproj.processing.connectors import check_connector  # It loads lxml.
+
+    if len(tables) > _MOST_CONNECTORS:
+        raise BadInput(f"a crawler takes at most {_MOST_CONNECTORS} connectors")
+    connectors = []
+    for number, table in enumerate(tables, 1):
+        try:
+            connectors.append(check_connector(table))
+        except BadInput as error:
+            raise BadInput(
+                f"connector {number}: {str(error).removeprefix('connector: ')}"
+            ) from None
+    return tuple(connectors)

@@ -1,0 +1,78 @@
+"""Starting, pausing, resuming and cancelling executions."""
+
+import asyncio
+import contextlib
+import secrets
+
+from crawlerproj.control.coordinator.reconciling import reconcile
+from crawlerproj.control.coordinator.removing import remove
+from crawlerproj.control.coordinator.starting import Start, start_execution
+from crawlerproj.control.operations.conflicts import Conflict
+from crawlerproj.control.operations.lookups import find_execution
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
+
+_BUILD_LEASE_S = 60
+
+
+def queue_for_workers(backends: Backends, crawler: Crawler, *, job: str | None = None) -> Start:
+    started = start_execution(backends, crawler, attached=False, scrapyd_job=job)
+    _tell_redis(backends, started.execution)
+    return started
+
+
+def pause(backends: Backends, crawler: Crawler) -> bool:
+    """Each of these three returns whether it changed the latest execution."""
+    return _move(backends, crawler, State.PAUSED, only_from=[State.QUEUED, State.RUNNING])
+
+
+def resume(backends: Backends, crawler: Crawler) -> bool:
+    return _move(backends, crawler, State.QUEUED, only_from=[State.PAUSED])
+
+
+def cancel(backends: Backends, crawler: Crawler) -> bool:
+    execution = find_execution(backends, crawler)
+    if execution.state.ended:
+        return False
+    backends.records.executions.end(execution.id, State.CANCELLED)
+    _tell_redis(backends, execution)
+    return True
+
+
+def confirm_removal(backends: Backends, crawler: Crawler) -> int:
+    """Remove the pages that the latest execution's guard held back; return how many."""
+    records, execution = backends.records, find_execution(backends, crawler)
+    if not execution.state.ended:
+        raise Conflict(f"{crawler.name} is {execution.state}; confirm when it has ended")
+    held = [p for p in records.removals.missed(execution) if execution.number in p.held_in]
+    remove(records, execution, held)
+    records.executions.keep_tally(execution.id, records.tally(execution.id))
+    return len(held)
+
+
+def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[State]) -> bool:
+    execution = find_execution(backends, crawler)
+    moved = backends.records.executions.move(execution.id, to, only_from=only_from)
+    if moved:
+        _tell_redis(backends, execution)
+    return moved
+
+
+def _tell_redis(backends: Backends, execution: Execution) -> None:
+    """Whoever submits an execution builds its frontier, so nobody waits behind another's build.
+
+    MongoDB has the change already. If Redis fails here, the coordinator makes up for it.
+    """
+    builder = f"builder-{secrets.token_hex(4)}"
+
+    async def tell(frontier: Frontier) -> None:
+        await frontier.heartbeat(builder, _BUILD_LEASE_S, joining=True, attached=builder)
+        try:
+            await reconcile(frontier, backends.records, builder, execution.id)
+        finally:
+            await asyncio.shield(frontier.retire(builder, leaving=True))
+
+    with contextlib.suppress(FrontierLost):
+        backends.with_frontier(tell)

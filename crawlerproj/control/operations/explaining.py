@@ -1,0 +1,239 @@
+"""Why a URL was or was not fetched, and which pages link to broken ones."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from crawlerproj.control.operations.lookups import spellings_of
+from crawlerproj.core.model.crawler import CrawlerSpec
+from crawlerproj.core.model.execution import Execution, State, iso
+from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
+from crawlerproj.core.model.page import Page, SitemapNote, TaskRow
+from crawlerproj.core.policy.calendar_traps import shape_of
+from crawlerproj.core.policy.redirect_chains import end_of
+from crawlerproj.core.policy.scope import Refusal, Scope
+from crawlerproj.core.policy.urls import start_url, twins_of
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
+
+_MOST_SOURCES = 20
+_DETAILS: dict[str, str] = {
+    Outcome.NEW: "it was fetched and stored for the first time",
+    Outcome.CHANGED: "it was fetched and stored again",
+    Outcome.UNCHANGED: "it is as it was when it was stored",
+    Reason.EMPTY: "the answer had no body",
+    Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
+    Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
+    Warn.EMPTY_SHELL: "it looks like an empty shell that needs `render` set to auto",
+    Warn.REMOVAL_HELD: "the removal guard keeps it stored, since an outage could look the same",
+}
+
+
+@dataclass(slots=True)
+class Explanation:
+    url: str
+    reason: str | None
+    detail: str
+    row: TaskRow | None = None  # None if the URL was no task.
+    linked_from: list[str] = field(default_factory=list)
+
+    @property
+    def attempts(self) -> list[tuple[datetime, str]]:
+        if (row := self.row) is None or len(row.earlier_attempts) >= row.attempts:
+            return list(row.earlier_attempts) if row else []
+        last = row.reason if row.error or not row.status else f"http_{row.status}"
+        return [*row.earlier_attempts, (row.at, last or "")]
+
+    def as_json(self) -> dict[str, object]:
+        row = self.row
+        return {
+            "url": self.url,
+            "outcome": row and row.outcome,
+            "reason": self.reason,
+            "detail": self.detail,
+            "depth": row and row.depth,
+            "found_on": row.found_on if row else next(iter(self.linked_from), None),
+            "linked_from": self.linked_from[:_MOST_SOURCES],
+            "link_count": len(self.linked_from),
+            "attempts": [{"at": iso(at), "result": result} for at, result in self.attempts],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenLink:
+    row: TaskRow
+    linked_from: list[str]
+
+    def as_json(self) -> dict[str, object]:
+        failure = {name: getattr(self.row, name) for name in ("url", "reason", "error", "status")}
+        return failure | {"linked_from": self.linked_from}
+
+
+def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
+    """Whether a link to the URL would be followed, as far as the options alone say."""
+    scope = Scope(spec.options, spec.urls)
+    url = scope.identity(start_url(typed_url))
+    depth = 0 if url in map(scope.identity, spec.urls) else 1
+    if refusal := scope.refusal(url, depth):
+        detail = scope.rule_against(url, depth)
+    else:
+        detail = "it is fetched if a page or sitemap leads to it" if depth else "it is a start URL"
+    return {"url": url, "in_scope": refusal is None, "reason": refusal, "detail": detail}
+
+
+def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
+    records = backends.records
+    scope, starts = load_scope(records, execution.crawler, execution)
+    typed = spellings_of(typed_url)
+    spellings = typed + [scope.identity(url) for url in typed]
+    rows = records.rows.find(execution.id, spellings)
+    for page in records.pages.find([(execution.crawler.id, url) for url in spellings]).values():
+        if page.serial > execution.serial:  # A fast pass has been there since.
+            rows[page.row.url] = page.row
+    url = next((url for url in spellings if url in rows), spellings[len(typed)])
+    any_query = bool(execution.crawler.options.drop_params)
+    sources = [
+        _Source(page, link)
+        for page in records.links.leading_to(execution, url, any_query=any_query)
+        if (link := next((u for u in _ways_out(page) if scope.identity(u) == url), None))
+    ]
+    if url in rows:
+        row = rows[url]
+        reading = records.texts.find(execution.crawler.id, [url]).get(url)
+        unread = [f"reading it gave {r}: {d}" for r, d in (reading.problems if reading else ())]
+        return Explanation(
+            url, row.reason, "; ".join([_detail_of(row), *unread]), row, [s.url for s in sources]
+        )
+    if note := records.sitemaps.find(execution.id, url):
+        return Explanation(url, "sitemap", _about_a_sitemap(note))
+    # A page keeps the depth of its first visit, and its row the shortest.
+    shortest = records.rows.find(execution.id, [source.url for source in sources])
+    for source in sources:
+        source.depth += shortest.get(source.url, source.row).depth
+    if not any(source.followed for source in sources):
+        learn_marked_actions(records, execution, scope, {source.link for source in sources})
+    reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
+    # What a sitemap lists is not recorded, so only a crawl that ran to its end rules that out.
+    if (
+        reason == "not_linked"
+        and (cut := _cut_short(execution))
+        and any(note.pages for note in records.sitemaps.readable(execution.id))
+    ):
+        reason, detail = cut[0], f"no page that was read links to it; if a sitemap does, {cut[1]}"
+    if twin := next(iter(records.rows.find(execution.id, twins_of(url))), None):
+        detail += f"; {twin} was a task"
+    return Explanation(url, reason, detail, None, [source.url for source in sources])
+
+
+class _Source:
+    """A page that leads to the URL."""
+
+    def __init__(self, page: Page, link: str) -> None:
+        self.row, self.url, self.link = page.row, page.row.url, link
+        redirects = link == page.row.redirects_to
+        self.depth = 0 if redirects else 1
+        self.offers_it_as_an_action = link in page.actions_offered()
+        self.in_a_trap = page.row.reason == Reason.TRAP
+        self.followed = not self.in_a_trap and (
+            redirects
+            or link in page.links_to_follow()
+            or any(link == url for url, _ in page.images_shown())
+        )
+
+
+def _ways_out(page: Page) -> list[str]:
+    links = page.content.links if page.content and page.row.outcome in USABLE else []
+    redirect = [page.row.redirects_to] if page.row.redirects_to else []
+    return [
+        *redirect,
+        *links,
+        *(url for url, _ in page.images_shown()),
+        *page.passing_links,
+        *page.withheld_links,
+        *(url for url, _ in page.action_links or ()),
+    ]
+
+
+def _why_no_task(
+    url: str, sources: list[_Source], scope: Scope, execution: Execution, *, is_start: bool
+) -> tuple[str, str]:
+    followed = [
+        source
+        for source in sources
+        if source.followed or (source.offers_it_as_an_action and scope.allows_action(url))
+    ]
+    depth = 0 if is_start else min((source.depth for source in followed), default=1)
+    refusal = scope.refusal(url, depth)
+    if refusal and (refusal is not Refusal.MAX_DEPTH or followed):
+        return refusal, scope.rule_against(url, depth)
+    if sources and not (followed or is_start):
+        if any(source.in_a_trap for source in sources):
+            return Reason.TRAP, f"only pages in a trap link to it ({shape_of(sources[0].url)})"
+        return "nofollow", "the pages that link to it say nofollow, or only redirect"
+    if not (followed or is_start):
+        so_far = "" if execution.state.ended else " so far"
+        cut = f" before {execution.stop_reason} was reached" if execution.stop_reason else so_far
+        return "not_linked", f"no page or sitemap that was read{cut} led to it"
+    if ending := _cut_short(execution):
+        return ending
+    if sources:
+        return (
+            Reason.TRAP,
+            f"the pages like it ({shape_of(url)}) differed only in numbers and dates",
+        )
+    return _over_the_limit(execution)
+
+
+def _cut_short(execution: Execution) -> tuple[str, str] | None:
+    """Why a URL that the execution was to fetch has no result."""
+    if not execution.state.ended:
+        return "queued", "it has no result yet; the execution's progress says what it waits for"
+    if execution.state is State.CANCELLED:
+        return "cancelled", "the execution was cancelled before its turn"
+    return _over_the_limit(execution) if execution.stop_reason else None
+
+
+def _over_the_limit(execution: Execution) -> tuple[str, str]:
+    options = execution.crawler.options
+    return options.limit_name, f"the execution's {options.task_limit:,} tasks went to other URLs"
+
+
+def _detail_of(row: TaskRow) -> str:
+    if row.outcome is Outcome.REDIRECTED:
+        usual = f"it redirects to {row.redirects_to}"
+    else:
+        usual = _DETAILS.get(row.reason or row.outcome, f"the site answered HTTP {row.status}")
+    said = [usual, row.detail] if row.outcome in USABLE else [row.detail or usual]
+    return "; ".join(filter(None, [*said, _DETAILS.get(row.warning or "")]))
+
+
+def _about_a_sitemap(note: SitemapNote) -> str:
+    if not (note.pages or note.sitemaps):
+        return f"it was tried as a sitemap and passed over: {note.problem or 'it lists nothing'}"
+    counts = f"{note.sitemaps:,} sitemaps" if note.sitemaps else f"{note.pages:,} URLs"
+    return f"it was read as a sitemap of {counts}" + (f" ({note.problem})" if note.problem else "")
+
+
+def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
+    """Each failed or vanished URL, with the pages that link to it, also through redirects."""
+    records = backends.records
+    broken = {
+        row.url: row
+        for outcome in (Outcome.FAILED, Outcome.REMOVED)
+        for row in records.rows.of_execution(execution.id, outcome=outcome)
+        if row.reason not in (Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE)
+    }
+    if not broken:
+        return []
+    identity = load_scope(records, execution.crawler, execution)[0].identity
+    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    ends = {url: end_of(url, redirects) for url in redirects}
+    sources: defaultdict[str, list[str]] = defaultdict(list)
+    for page in records.links.pages_read_by(execution):
+        links = () if page.row.redirects_to else map(identity, _ways_out(page))
+        for url in broken.keys() & {ends.get(link, link) for link in links}:
+            sources[url].append(page.row.url)
+    return [
+        BrokenLink(row, sources.get(url) or ([row.found_on] if row.found_on else []))
+        for url, row in sorted(broken.items())
+    ]

@@ -1,0 +1,76 @@
+"""What the processor has made of a crawler's pages: search results and entities."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.processing.backlog import catch_up_index
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.search import Hit
+
+MOST_HITS = 1000
+
+
+def search(
+    backends: Backends,
+    crawler: Crawler,
+    query: str,
+    *,
+    limit: int,
+    offset: int = 0,
+    type: str | None = None,
+) -> list[Hit]:
+    if limit < 1 or offset < 0 or limit + offset > MOST_HITS:
+        raise BadInput(f"a search gives from 1 to {MOST_HITS:,} results")
+    # The index here may be new, or the processor may run on another machine.
+    catch_up_index(backends, crawler.id)
+    return backends.index.search(crawler.id, query, limit=limit, offset=offset, type=type)
+
+
+def hit_as_json(hit: Hit) -> dict[str, object]:
+    return {
+        "url": hit.url,
+        "title": hit.title,
+        "snippet": hit.snippet,
+        "score": hit.score,
+        "highlights": [list(span) for span in hit.highlights],
+        "snippet_html": hit.snippet_html,
+        "type": hit.type,
+        "entity": hit.entity,
+    }
+
+
+def entities(
+    backends: Backends, crawler: Crawler, *, type: str | None = None, after: str = ""
+) -> Iterator[Entity]:
+    return map(merged, backends.records.entities.of_crawler(crawler.id, type=type, after=after))
+
+
+def merged(sightings: list[Entity]) -> Entity:
+    """The page that says most about an entity is its source, and the others fill its gaps."""
+    best, *others = sorted(sightings, key=lambda entity: -len(_filled(entity)))
+    fields, references = dict(best.fields), dict(best.references)
+    for other in others:
+        fields |= {
+            name: other.fields[name] for name in _filled(other) if fields.get(name) in _EMPTY
+        }
+        for name, ids in other.references.items():
+            references[name] = list(dict.fromkeys([*references.get(name, []), *ids]))
+    return replace(best, fields=fields, references=references)
+
+
+_EMPTY: tuple[object, ...] = (None, "", [])
+
+
+def _filled(entity: Entity) -> list[str]:
+    return [name for name, value in entity.fields.items() if value not in _EMPTY]
+
+
+def problem_as_json(problem: tuple[str, str, str]) -> dict[str, object]:
+    return dict(zip(("url", "reason", "detail"), problem, strict=True))
+
+
+def entity_as_json(entity: Entity) -> dict[str, object]:
+    return {name: getattr(entity, name) for name in entity.__slots__}

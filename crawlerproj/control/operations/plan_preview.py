@@ -1,0 +1,58 @@
+"""The link graph and the next execution's plan, for people."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from crawlerproj.control.coordinator.site_budgets import plan_for
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.policy.scope import Scope
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.processing.graph.crawler_graph import analyse_for_the_plan, link_graph
+from crawlerproj.stores.backends import Backends
+
+GraphFormat = Literal["json", "graphml", "html"]
+
+
+def graph_export(
+    backends: Backends,
+    crawler: Crawler,
+    format: GraphFormat,
+    *,
+    by_site: bool = False,
+    with_linked: bool = False,
+    most_nodes: int | None = None,
+) -> Iterator[bytes]:
+    """Sites that are only linked to are always part of the graph by site."""
+    from crawlerproj.processing.graph.analysis import analyse
+    from crawlerproj.processing.graph.graph_export import export_graph
+
+    identity = Scope(crawler.options, ()).identity
+    graph = link_graph(
+        backends.records, crawler, with_linked=with_linked or by_site, spelled=identity
+    )
+    graph = graph.by_site() if by_site else graph
+    return export_graph(graph, analyse(graph), format, name=crawler.name, most_nodes=most_nodes)
+
+
+def learn_from_the_last_execution(backends: Backends, crawler: Crawler) -> None:
+    """The processor does this too, but it may be behind or switched off."""
+    latest = backends.records.executions.latest(crawler)
+    if crawler.options.budget and latest and latest.state.ended:
+        analyse_for_the_plan(backends.records, crawler, latest)
+
+
+def next_jobs(backends: Backends, crawler: Crawler) -> list[dict[str, object]]:
+    learn_from_the_last_execution(backends, crawler)
+    starts: dict[str, list[str]] = {}
+    for url in backends.records.crawlers.urls(crawler):
+        starts.setdefault(site_of(url).removeprefix("www."), []).append(url)
+    jobs: list[dict[str, object]] = []
+    for job in sorted(
+        plan_for(backends.records, backends.records.within_caps(crawler)).jobs,
+        key=lambda job: -job.budget,
+    ):
+        urls = [page.url for page in job.pages] or starts.get(job.site, [])
+        jobs.append(
+            {"site": site_of(urls[0]) if urls else job.site, "budget": job.budget, "urls": urls}
+        )
+    return jobs

@@ -1,0 +1,1 @@
+"""Records, decisions and parsing. Nothing here does I/O."""

@@ -1,0 +1,125 @@
+"""Everything that the crawl needs from an HTML page, in one parse."""
+
+import re
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawlerproj.core.extract.action_markup import action_links_in
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.links import resolve_links
+from crawlerproj.core.extract.parse_cost import is_safe_to_parse
+from crawlerproj.core.extract.visible_text import visible_text
+from crawlerproj.core.policy.robots_rules import TOKEN
+from crawlerproj.core.policy.urls import normalize
+
+_LONGEST_TEXT = 1000
+_MOST_ANCESTORS = 30
+_TELLING_TAGS = "area, base, frame, iframe, link, meta, title"
+_FEEDS = ("application/rss+xml", "application/atom+xml")
+_REFRESH = re.compile(
+    r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+# A page that stays for longer is there to be read: its refresh is a session timeout or the like.
+_LONGEST_REFRESH_S = 30
+
+
+@dataclass(slots=True)
+class HtmlFacts:
+    tree: LexborHTMLParser = field(compare=False)
+    utf8: bytes = field(compare=False)
+    charset: str
+    safe_to_parse: bool
+    base: str = ""
+    title: str | None = None
+    description: str | None = None
+    language: str | None = None
+    canonical_url: str | None = None
+    refreshes_to: str | None = None
+    refresh_s: int = 0
+    robots: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    action_links: list[list[str]] | None = None
+
+    def text(self) -> str:
+        return visible_text(self.tree)
+
+
+def read_html(
+    body: bytes,
+    url: str,
+    content_type: str | None,
+    *,
+    with_actions: bool = False,
+    with_feeds: bool = False,
+    refresh: str | None = None,
+) -> HtmlFacts:
+    """Parse a page. `refresh` is the header of that name, which browsers obey like the meta tag.
+
+    `with_actions` moves the links that are marked up as buttons from `links` to `action_links`.
+    """
+    text, charset = as_utf8(body, content_type)
+    safe_to_parse = is_safe_to_parse(text)
+    tree = parse(text, safe_to_parse=safe_to_parse)
+    facts = HtmlFacts(tree, text, charset, safe_to_parse)
+    base: str | None = None
+    canonical: str | None = None
+    hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]
+    for node in tree.css(_TELLING_TAGS):
+        tag, attributes = node.tag, node.attributes
+        if tag == "meta":
+            content = attributes.get("content") or ""
+            name = (attributes.get("name") or "").strip().lower()
+            if name in ("robots", TOKEN) and not _inside(node, "noscript"):
+                facts.robots.append(content)
+            elif name == "description":
+                facts.description = facts.description or _one_line(content)
+            elif (attributes.get("http-equiv") or "").strip().lower() == "refresh":
+                refresh = refresh or (None if _inside(node, "noscript") else content)
+        elif tag == "link":
+            if "canonical" in (attributes.get("rel") or "").lower().split():
+                canonical = canonical or attributes.get("href")
+            elif (
+                with_feeds and attributes.get("type") in _FEEDS and (href := attributes.get("href"))
+            ):
+                hrefs.append(href)
+        elif tag == "title":
+            if facts.title is None and not _inside(node, "svg"):
+                facts.title = _one_line(node.text())
+        elif tag == "base":
+            if base is None and "href" in attributes:
+                base = normalize(attributes["href"] or "", url) or url
+        elif href := attributes.get("href" if tag == "area" else "src"):
+            hrefs.append(href)
+    base = facts.base = base or url
+    if tree.root:
+        facts.language = _one_line(tree.root.attrs.get("lang") or "")
+    facts.canonical_url = normalize(canonical, base) if canonical else None
+    if refresh and (found := _REFRESH.match(refresh)):
+        href = (found[2] or found[3] or found[4] or "").strip()
+        if href and int(found[1]) <= _LONGEST_REFRESH_S:
+            target = next(iter(resolve_links([href], base, charset)), None)
+            facts.refreshes_to, facts.refresh_s = target if target != url else None, int(found[1])
+        elif href:
+            hrefs.append(href)
+    facts.links = resolve_links(hrefs, base, charset)
+    if with_actions:
+        signs = action_links_in(tree, base, charset)
+        facts.action_links = [[link, signs[link]] for link in facts.links if link in signs]
+        facts.links = [link for link in facts.links if link not in signs]
+    return facts
+
+
+def _inside(node: LexborNode, tag: str) -> bool:
+    parent = node.parent
+    for _ in range(_MOST_ANCESTORS):
+        if parent is None or parent.tag == tag:
+            return parent is not None
+        parent = parent.parent
+    return False
+
+
+def _one_line(text: str) -> str | None:
+    return " ".join(text.split())[:_LONGEST_TEXT] or None

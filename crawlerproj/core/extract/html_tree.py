@@ -1,0 +1,27 @@
+"""Parses any HTML at a bounded cost."""
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from crawlerproj.core.extract.flattening import flattened
+from crawlerproj.core.extract.parse_cost import is_safe_to_parse
+from crawlerproj.core.policy.urls import resolve
+
+NEVER_SHOWN = ["script", "style", "template"]
+
+
+def parse(utf8: bytes, *, safe_to_parse: bool | None = None) -> LexborHTMLParser:
+    """The page's tree or, if that would cost too much, a flat one with its text and links.
+
+    `safe_to_parse` is for a page that has been judged before.
+    """
+    if safe_to_parse is None:
+        safe_to_parse = is_safe_to_parse(utf8)
+    # With events, each <option> makes Lexbor visit all the others.
+    options = LexborDocumentOptions.WO_EVENTS
+    return LexborHTMLParser(utf8 if safe_to_parse else flattened(utf8), options=options)
+
+
+def base_of(tree: LexborHTMLParser, url: str) -> str:
+    """What the relative URLs of the page at `url` start from."""
+    base = tree.css_first("base[href]")
+    return (base and resolve(base.attrs.get("href") or "", url)) or url

@@ -1,0 +1,94 @@
+"""Whether a page is an empty shell that its scripts are meant to fill."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+# A page with this many characters of its own has content, whatever its scripts add.
+_ENOUGH_TEXT = 200
+# Bounds the cost. A page that takes longer to search than this is not empty.
+_MOST_NODES = 1500
+_UNSEEN = frozenset(
+    {"script", "style", "template", "noscript", "svg", "iframe", "select", "dialog", "-comment"}
+)
+_FURNITURE = frozenset({"header", "nav", "footer", "aside"})
+_FURNITURE_ROLES = frozenset({"banner", "navigation", "contentinfo", "complementary", "dialog"})
+_CONTENT = frozenset({"a", "img", "video", "audio", "iframe", "embed", "object", "input"})
+_MOUNTS = "app root __next __nuxt ___gatsby q-app svelte react-root app-root application".split()  # noqa: SIM905
+_MOUNT = ", ".join(["app-root", "[ng-view]", "[ui-view]", *(f"#{name}" for name in _MOUNTS)])
+_VAGUE_MOUNT = "main, #main, #content"
+_CODE_TYPE = re.compile(r"\s*(module|.*(java|ecma)script.*)?\s*", re.IGNORECASE)
+_ANALYTICS = re.compile(
+    r"analytics|gtag|googletagmanager|plausible|matomo|piwik|umami|hotjar|cloudflareinsights",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"\W*(loading|please wait)\b.{0,30}|.{0,120}\b(enable|requires?|without|needs?) javascript.*",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def needs_javascript(tree: LexborHTMLParser) -> bool:
+    """True if the page has scripts and next to no text besides its header, menus and footer."""
+    if tree.body is None or tree.css_first("script") is None:
+        return False
+    texts = _own_texts(tree.body)
+    if texts is None or not any(map(_may_build_the_page, tree.tags("script"))):
+        return False
+    if any(_is_empty(node) for node in tree.css(_MOUNT)):
+        return True
+    if texts:
+        return (
+            any(map(_PLACEHOLDER.fullmatch, texts))
+            or any(_PLACEHOLDER.match(node.text()) for node in tree.tags("noscript"))
+            or any(_is_empty(node) for node in tree.css(_VAGUE_MOUNT))
+        ) and sum(len(text) for text in texts if not _PLACEHOLDER.fullmatch(text)) < 40
+    return not any(node.tag in _CONTENT for node in tree.body.traverse() if _is_own(node))
+
+
+def _own_texts(body: LexborNode) -> list[str] | None:
+    """The visible text outside the furniture, or None as soon as there is enough."""
+    texts: list[str] = []
+    length = 0
+    waiting = [body.last_child]
+    for _ in range(_MOST_NODES):
+        if not waiting:
+            return texts
+        if (node := waiting.pop()) is None:
+            continue
+        waiting.append(node.prev)
+        if (tag := node.tag) == "-text":
+            if text := (node.text_content or "").strip():
+                texts.append(text)
+                if (length := length + len(text)) >= _ENOUGH_TEXT:
+                    return None
+        elif tag not in _UNSEEN and not _is_furniture(node):
+            waiting.append(node.last_child)
+    return None
+
+
+def _is_furniture(node: LexborNode) -> bool:
+    return node.tag in _FURNITURE or node.attrs.get("role") in _FURNITURE_ROLES
+
+
+def _is_own(node: LexborNode | None) -> bool:
+    while node is not None and node.tag != "body":
+        if node.tag == "noscript" or _is_furniture(node):
+            return False
+        node = node.parent
+    return True
+
+
+def _is_empty(mount: LexborNode) -> bool:
+    texts = _own_texts(mount)
+    if texts is None or not all(map(_PLACEHOLDER.fullmatch, texts)):
+        return False
+    return bool(texts) or mount.css_first("a[href], input, video, iframe") is None
+
+
+def _may_build_the_page(script: LexborNode) -> bool:
+    if not _CODE_TYPE.fullmatch((script.attrs.get("type") or "")[:100]):
+        return False
+    source = script.attrs.get("src") or script.text().strip()
+    # A long inline script that mentions analytics is the application itself.
+    return bool(source) and not (len(source) < 1000 and _ANALYTICS.search(source))

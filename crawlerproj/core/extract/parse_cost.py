@@ -1,0 +1,247 @@
+"""Foresees whether Lexbor would need too much time or memory for a page.
+
+Its time grows with tags times depth, and with the square of the number of attributes on an
+element and of distinct names. Its memory grows with the nodes, and by the HTML standard a
+formatting element that is left open is copied into every block that follows. A text is
+copied too whenever it grows after a tag with attributes that left no node beside it.
+"""
+
+import re
+from collections import Counter, defaultdict
+
+from crawlerproj.core.extract import markup, tidy_runs
+from crawlerproj.core.extract.markup import INSIDE_TAG, NAME, NAME_END
+
+_MOST_TAGS = 400_000
+_MOST_BYTES = 140_000_000
+_MOST_VISITS = 100_000_000  # Of open elements, as the parser looks through them.
+_MOST_NAMES = 10_000
+_MOST_ATTRIBUTES = 1000
+_NODE_BYTES = 200
+_MOST_COPIES = 3  # Of identical formatting elements: the standard forgets any more.
+
+# So few tags cannot nest deeply enough to matter, nor so few bytes hold enough attributes.
+_FEW_TAGS = 20_000
+_FEW_BYTES = 64 * 1024
+_FEW_TAGS_TIMES_BYTES = 3_000_000
+_MOST_TAGS_TIMES_BYTES_UNREHEARSED = 300_000_000
+
+_FORMATTING = b"b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
+_PLAIN = rb"""(?:>|(?>\s++[\w:-]{1,40}+(?>="[^"]{0,%d}+")?+){0,8}+\s*+/?>)"""
+_PHRASE = rb"""[^<]*+(?:<(?:span(?: class="[^"]*+")?>[^<]*+</span|code>[^<]*+</code)>[^<]*+)?"""
+# Tags that might be copied, unless they are small and either links, of which only the last is
+# copied, or closed at once.
+_MAY_BE_COPIED = rb"[aA]%s(?!%s)|(?i:(%s))%s(?!%s%s</\1>)" % (
+    NAME_END, _PLAIN % 300, _FORMATTING, NAME_END, _PLAIN % 300, _PHRASE,
+)  # fmt: skip
+_SUSPECT_IF_SHORT = re.compile(rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % _MAY_BE_COPIED)
+_SUSPECT = re.compile(
+    rb'<(?!/|span class="[^"]{0,300}+">)'  # Only for speed.
+    rb"(?=[a-zA-Z])(?:%s|(?i:html|body)|(?![\w-]++%s))" % (_MAY_BE_COPIED, _PLAIN % 100_000)
+)
+# Table parts, what is ignored or stays inside a table, and end tags with attributes.
+_MAY_LEAVE_NO_NODE = re.compile(
+    rb"<(?![sS][pP]|[aA]\s|/[a-z\d]++>)(?i:t[bdefhr]|cap|col|bod|for|fra|hea|htm|inp|s[cet]|[!/?])"
+)
+_TOKEN = markup.pattern(rb"<(?:(/?)(%s)(%s)>?|%s)" % (NAME, INSIDE_TAG, markup.COMMENT[1:]))
+_ATTRIBUTE_NAME = markup.pattern(rb"([^\s/>][^\s/>=]*+)(?:\s*+=\s*+%s)?" % markup.VALUE)
+
+_COPIED = frozenset([b"a", *_FORMATTING.split(b"|")])
+_NEVER_OPEN = frozenset(
+    b"area base basefont bgsound body br col embed frame head hr html image img input keygen link "
+    b"meta param source track wbr".split()
+)
+# An end tag closes the elements inside its own, unless one of them has a higher rank.
+_RANKED = (
+    b"address dd div dt li p",
+    b"article aside blockquote button center details dir dl fieldset figcaption figure footer form "
+    b"h1 h2 h3 h4 h5 h6 header hgroup listing main menu nav ol pre search section summary ul",
+    b"applet desc foreignobject marquee object select",
+    b"caption td th",
+    b"tbody tfoot thead tr",
+    b"table",
+    b"template",
+)
+_RANKS = {name: rank for rank, names in enumerate(_RANKED, 1) for name in names.split()}
+_RANKS[b"noscript"] = 1
+_OUTRANKS = [re.compile(rb"[^\x00-\x%02x]" % rank) for rank in range(8)]
+_CLOSE_NOTHING_ELSE = (b"desc", b"foreignobject", b"form", b"noscript", b"option")
+_TABLE_PARTS = frozenset(b"caption tbody td tfoot th thead tr".split())
+_IGNORED = frozenset(b"body col colgroup form frame frameset head html".split())
+_AROUND_CELLS = (_RANKS[b"tr"], _RANKS[b"table"])
+_CELL_RANK = _RANKS[b"td"]
+_STARTING_ENDS = {
+    **{name: (b"p",) for name, rank in _RANKS.items() if rank <= 2 and name != b"noscript"},
+    **{name: (name,) for name in (b"a", b"button", b"nobr", b"option")},
+    **dict.fromkeys((b"dd", b"dt"), (b"dd", b"dt", b"p")),
+    **dict.fromkeys((b"td", b"th"), (b"td", b"th")),
+    b"li": (b"li", b"p"),
+    b"tr": (b"tr",),
+}
+
+
+def is_safe_to_parse(page: bytes) -> bool:
+    tags = page.count(b"<")
+    if len(page) <= _FEW_BYTES and tags * len(page) <= _FEW_TAGS_TIMES_BYTES:
+        return True
+    if (
+        tags <= _FEW_TAGS
+        and _copies_little_text(page, tags)
+        and _is_harmless_in_any_order(page, tags)
+    ):
+        return True
+    return tags <= _MOST_TAGS and _CostEstimator().fits(page)
+
+
+def _copies_little_text(page: bytes, tags: int) -> bool:
+    most_tags = _MOST_TAGS_TIMES_BYTES_UNREHEARSED // len(page)
+    return tags <= most_tags or len(_MAY_LEAVE_NO_NODE.findall(page)) <= most_tags
+
+
+def _is_harmless_in_any_order(page: bytes, tags: int) -> bool:
+    """A quick look that assumes the worst of each unusual tag, even of one inside a script."""
+    copies: dict[bytes, int] = {}
+    attributes = scanned = copied_bytes = 0
+    for found in (_SUSPECT_IF_SHORT if len(page) <= _FEW_BYTES else _SUSPECT).finditer(page):
+        tag = _TOKEN.match(page, found.start())
+        assert tag
+        scanned += len(tag[0])
+        copies[tag[0]] = seen = copies.get(tag[0], 0) + 1
+        if seen <= _MOST_COPIES:
+            names = _attribute_names(tag[3])
+            attributes += len(names)
+            if len(names) > _MOST_ATTRIBUTES or attributes > _MOST_NAMES:
+                return False
+            if tag[2].lower() in _COPIED:
+                copied_bytes += _weight(tag[3], names)
+        if scanned > len(page) or copied_bytes * tags > _MOST_BYTES:
+            return False
+    return True
+
+
+def _attribute_names(inside: bytes) -> list[bytes]:
+    return _ATTRIBUTE_NAME.split(inside, _MOST_ATTRIBUTES + 1)[1::2]
+
+
+def _weight(inside: bytes, names: list[bytes]) -> int:
+    return _NODE_BYTES * (1 + len(names)) + len(inside)
+
+
+class _CostEstimator:
+    """Follows the open elements roughly as the parser will, and errs on the costly side."""
+
+    def __init__(self) -> None:
+        self.open: list[tuple[bytes, bytes, int]] = []  # Name, attributes and weight.
+        self.ranks = bytearray()
+        self.places: defaultdict[bytes, list[int]] = defaultdict(list)
+        # Formatting elements that were closed by something other than their end tag.
+        self.dangling: defaultdict[bytes, list[tuple[bytes, int]]] = defaultdict(list)
+        self.times_dangling: Counter[tuple[bytes, bytes]] = Counter()
+        self.dangling_bytes = self.bytes = self.visits = 0
+        self.last_text_bytes = self.text_outside_cells_bytes = 0
+
+    def fits(self, page: bytes) -> bool:
+        position, places, stack = 0, self.places, self.open
+        names: set[bytes] = set()
+        known: dict[bytes, tuple[bytes, bytes, int, int]] = {}
+        while found := _TOKEN.search(page, position):
+            start, end = found.span()
+            if start > position or not found[2]:
+                self._text(page[position:start])
+            position = end
+            if not (tag := known.get(found[0])):
+                if not found[2]:
+                    continue
+                name, attributes = found[2].lower(), _attribute_names(found[3])
+                names.update(attributes, [name])
+                if len(names) > _MOST_NAMES or len(attributes) > _MOST_ATTRIBUTES:
+                    return False
+                # The attributes of every <body> gather on one element.
+                rivals = len(names if name in (b"html", b"body") else attributes)
+                tag = name, found[3], _weight(found[3], attributes), len(attributes) * rivals
+                if len(known) < _MOST_NAMES:
+                    known[found[0]] = tag
+            name, inside, weight, comparisons = tag
+            if name in tidy_runs.NAMES and not found[1] and (run := self._tidy_run(page, start)):
+                self._weigh(run[0])
+                position = run.end()
+                continue
+            self.visits += len(stack) + comparisons
+            if self.bytes > _MOST_BYTES or self.visits > _MOST_VISITS:
+                return False
+            stray = name in _TABLE_PARTS and not places[b"table"]
+            if found[1] or stray or name in _IGNORED:
+                self.bytes += self.last_text_bytes if comparisons else 0
+            else:
+                self.last_text_bytes = 0
+            if found[1]:
+                self._end(name)
+            if found[1] or stray:
+                continue
+            self.bytes += weight
+            if not (places[b"svg"] or places[b"math"]):
+                position = markup.end_of_raw_text(page, name, position)
+            elif inside.endswith(b"/") and name not in _RANKS and name not in _COPIED:
+                continue
+            self._start(name, inside, weight)
+        return self.bytes <= _MOST_BYTES
+
+    def _tidy_run(self, page: bytes, start: int) -> re.Match[bytes] | None:
+        if not self.open or self.dangling_bytes or self.ranks[-1] in _AROUND_CELLS:
+            return None
+        if self.places[b"a"] or self.places[b"svg"] or self.places[b"math"]:
+            return None
+        return tidy_runs.pattern(in_a_list=self.open[-1][0] in (b"ul", b"ol")).match(page, start)
+
+    def _weigh(self, run: bytes) -> None:
+        tags = run.count(b"<")
+        elements, texts, attributes = tags // 2, tags - run.count(b"><"), run.count(b'="')
+        nodes = elements + texts + attributes
+        self.bytes += nodes * _NODE_BYTES + len(run)
+        self.visits += (len(self.open) + tidy_runs.DEEPEST) * (tags + nodes)
+        self.last_text_bytes = len(run)
+
+    def _text(self, text: bytes) -> None:
+        self.bytes += _NODE_BYTES
+        self.last_text_bytes += len(text)
+        if self.ranks and self.ranks[-1] in _AROUND_CELLS and not text.isspace():
+            self.text_outside_cells_bytes += len(text)  # It gathers in front of the table.
+            self.bytes += self.text_outside_cells_bytes
+
+    def _start(self, name: bytes, inside: bytes, weight: int) -> None:
+        for ended in _STARTING_ENDS.get(name, ()):
+            if self.places[ended] or self.dangling.get(ended):
+                self._end(ended)
+        if name in _COPIED:  # It is compared with the others, attribute by attribute.
+            self.visits += len(self.open) * weight // _NODE_BYTES
+        if name not in _NEVER_OPEN:
+            self.places[name].append(len(self.open))
+            self.open.append((name, inside, weight))
+            self.ranks.append(_RANKS.get(name, 0))
+
+    def _end(self, name: bytes) -> None:
+        if not (places := self.places[name]):
+            if dangling := self.dangling.get(name):
+                inside, weight = dangling.pop()
+                self.times_dangling[name, inside] -= 1
+                self.dangling_bytes -= weight
+            self.bytes += self.dangling_bytes + _NODE_BYTES  # A stray </p> makes an element.
+            return
+        place = places[-1]
+        if place + 1 < len(self.open):
+            rank = self.ranks[place]
+            outranks = _OUTRANKS[2 if name == b"div" else rank]
+            if name in _CLOSE_NOTHING_ELSE or outranks.search(self.ranks, place):
+                self.visits += len(self.open)
+                if name in _COPIED:  # The parser may mend this with up to eight copies.
+                    self.bytes += 8 * self.open[place][2]
+                return
+            for inner, inside, weight in self.open[place + 1 :]:
+                self.places[inner].pop()
+                copied = rank < _CELL_RANK and inner in _COPIED
+                if copied and self.times_dangling[inner, inside] < _MOST_COPIES:
+                    self.times_dangling[inner, inside] += 1
+                    self.dangling[inner].append((inside, weight))
+                    self.dangling_bytes += weight
+        del places[-1], self.open[place:], self.ranks[place:]
+        self.bytes += self.dangling_bytes

@@ -1,0 +1,86 @@
+"""A large file, perhaps gzipped, as pieces of text, so that it is never in memory twice."""
+
+import codecs
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+
+from crawlerproj.core.extract.charsets import declared_charset
+
+_PIECE_BYTES = 256 * 1024
+_SIP_BYTES = 1024  # Inflates to a megabyte at most.
+_MOST_LAYERS = 3
+
+
+class TextStream:
+    """Can be read once. In UTF-8, stray bytes come as surrogate escapes."""
+
+    def __init__(self, body: bytes, most_bytes: int) -> None:
+        self._body, self._most_bytes = body, most_bytes
+        self.problem: str | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        pieces = self._limited(_slices(self._body, _PIECE_BYTES))
+        head = next(pieces)
+        for _ in range(_MOST_LAYERS):
+            if head.startswith(b"\x1f\x8b"):
+                pieces = self._limited(self._gunzipped(chain([head], pieces)))
+                head = next(pieces)
+        charset = _charset_of(head)
+        errors = "surrogateescape" if charset == "utf-8" else "replace"
+        decoder = codecs.getincrementaldecoder(charset)(errors)
+        try:
+            for piece in chain([head], pieces):
+                yield decoder.decode(piece).replace("\ufeff", "")
+        except UnicodeError:  # ISO-2022-JP can give up despite "replace".
+            self.problem = f"it is not valid {charset}"
+
+    def _limited(self, parts: Iterator[bytes]) -> Iterator[bytes]:
+        piece, room = bytearray(), self._most_bytes
+        for part in parts:
+            piece += part[:room]
+            if (room := room - len(part)) < 0:
+                self.problem = f"it is larger than {self._most_bytes:,} bytes"
+                break
+            if len(piece) >= _PIECE_BYTES:
+                yield bytes(piece)
+                piece.clear()
+        yield bytes(piece)
+
+    def _gunzipped(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        member = zlib.decompressobj(31)
+        for data in (sip for piece in pieces for sip in _slices(piece, _SIP_BYTES)):
+            while data:
+                if member.eof:
+                    if not data.startswith(b"\x1f"):
+                        return  # Padding or junk after the last member.
+                    member = zlib.decompressobj(31)
+                before = member.copy()
+                try:
+                    yield member.decompress(data)
+                except zlib.error:
+                    self.problem = "its gzip data is damaged"
+                    yield from _salvaged(before, data)
+                    return
+                data = member.unused_data
+        if not member.eof:
+            self.problem = self.problem or "its gzip data is cut short"
+
+
+def _salvaged(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
+    try:
+        yield from map(member.decompress, _slices(data, 1))
+    except zlib.error:
+        return
+
+
+def _slices(data: bytes, size: int) -> Iterator[bytes]:
+    return (data[start : start + size] for start in range(0, len(data), size))
+
+
+def _charset_of(head: bytes) -> str:
+    if head.startswith(codecs.BOM_UTF16_LE) or head[1:4:2] == b"\0\0":
+        return "utf-16-le"
+    if head.startswith(codecs.BOM_UTF16_BE) or head[0:4:2] == b"\0\0":
+        return "utf-16-be"
+    return "utf-8" if head.startswith(codecs.BOM_UTF8) else declared_charset(head) or "utf-8"

@@ -1,0 +1,21 @@
+"""What the operator allows a brand's API-made crawlers."""
+
+from pydantic import BaseModel, Field
+
+from crawlerproj.core.model.crawler import MOST_PAGES, Options
+
+
+class Caps(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):
+    crawlers: int = Field(100, ge=0, le=1_000_000, description="Crawlers that it may have.")
+    pages: int = Field(MOST_PAGES, ge=1, le=MOST_PAGES, description="Tasks in one execution.")
+    rate: float = Field(10, ge=0.001, description="Requests a second to one site.")
+    connections: int = Field(4, ge=1, le=100, description="Requests open at once on one site.")
+    calls: int = Field(1200, ge=1, le=10_000_000, description="API calls a minute.")
+
+    def applied_to(self, options: Options) -> Options:
+        within = {
+            "max_pages": min(options.max_pages, self.pages),
+            "rate": min(options.rate or self.rate, self.rate),
+            "connections": min(options.connections, self.connections),
+        }
+        return options.model_copy(update=within)

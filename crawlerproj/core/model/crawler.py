@@ -1,0 +1,255 @@
+"""A crawler: a brand's saved configuration."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from crawlerproj.core.model.auth import Auth
+from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.validation import lower_case, one_or_many, path_globs, seconds_in
+from crawlerproj.core.model.webhook import Webhook
+
+DEFAULT_BRAND = "default"
+MOST_PAGES = 100_000
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+
+
+class Strategy(StrEnum):
+    SPECIFIC = "specific"
+    SUB = "sub"
+    ALL = "all"
+
+
+class Render(StrEnum):
+    NEVER = "never"
+    AUTO = "auto"
+    ALWAYS = "always"
+
+
+class Compare(StrEnum):
+    CONTENT = "content"
+    BYTES = "bytes"
+
+
+TABLES = ("auth", "connector", "webhook")
+
+
+class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Each field is a TOML key and, but for the TABLES, an option of `crawl` and of a spider."""
+
+    strategy: Strategy = Field(
+        Strategy.SUB,
+        description="`specific`: just these URLs. `sub`: everything under them. "
+        "`all`: everything on their sites.",
+    )
+    subdomains: bool = Field(False, description="Widen `all` to the sites' registrable domains.")
+    any_site: bool = Field(False, description="Widen `all` to every site that links lead to.")
+    include: tuple[str, ...] = Field(
+        (), description="Fetch only URLs whose path and query match this glob. Repeatable."
+    )
+    exclude: tuple[str, ...] = Field(
+        (), description="Leave out URLs whose path and query match this glob. Repeatable."
+    )
+    drop_params: tuple[str, ...] = Field(
+        (), description="Drop query parameters with this name from links; `*` is all. Repeatable."
+    )
+    sitemaps: bool = Field(True, description="Read the sites' sitemaps.")
+    cut_traps: bool = Field(
+        True, description="Leave endless calendars, repeating paths and other traps."
+    )
+    images: bool = Field(False, description="Also store the images that pages show.")
+    render: Render = Field(
+        Render.NEVER,
+        description="Run JavaScript in a browser: `never`, `always`, or `auto` for pages that "
+        "look like an empty shell.",
+    )
+    compare: Compare = Field(
+        Compare.CONTENT,
+        description="What makes a page changed. `content`: all but noise. `bytes`: any byte.",
+    )
+    max_pages: int = Field(
+        MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
+    )
+    budget: int | None = Field(
+        None,
+        ge=1,
+        le=MOST_PAGES,
+        description="Share this many tasks between the sites, by the crawl plan.",
+    )
+    max_depth: int | None = Field(
+        None, ge=0, le=MOST_PAGES, description="Most link hops from a start URL. Unset: no limit."
+    )
+    rate: float = Field(
+        5, ge=0, description="Most requests started per second and site. 0: no limit."
+    )
+    connections: int = Field(2, ge=1, le=100, description="Most requests open at once per site.")
+    timeout: float = Field(
+        30, gt=0, le=3600, description="Seconds that a request may take, to its last byte."
+    )
+    max_bytes: int | None = Field(
+        None,
+        ge=1,
+        le=1_000_000_000,
+        description="Largest body, after decoding. Unset: 10 MB for HTML, 50 MB for other types.",
+    )
+    retries: int | None = Field(
+        None,
+        ge=0,
+        le=100,
+        description="Further tries after a transient failure. "
+        "Unset: 4, or 12 if detached or scheduled.",
+    )
+    verify_tls: bool = Field(True, description="Check the sites' certificates.")
+    schedule: str | None = Field(
+        None,
+        description="`hourly`, `daily`, `weekly`, an interval such as `every 15m`, or a cron line.",
+    )
+    fast_crawl: str | None = Field(
+        None,
+        description="Between full executions, revisit pages as often as they change, at most once "
+        "in this time, such as `10m`, and follow new links.",
+    )
+    timezone: str = Field("UTC", description="The time zone of a cron line.")
+    process: bool = Field(
+        True,
+        description="Have a foreground crawl read and index its pages. Otherwise a worker does.",
+    )
+    auth: Auth | None = None
+    connector: tuple[Connector, ...] = ()
+    webhook: Webhook | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_what_is_implied(cls, given: dict[str, object]) -> dict[str, object]:
+        values = dict(given)
+        if "no_process" in values:  # The flag's own spelling.
+            values["process"] = not _is_on(values.pop("no_process"))
+        wide = _is_on(values.get("any_site")) or _is_on(values.get("subdomains"))
+        return {"strategy": Strategy.ALL, **values} if wide else values
+
+    @model_validator(mode="after")
+    def _only_all_is_widened(self) -> Self:
+        if (self.any_site or self.subdomains) and self.strategy is not Strategy.ALL:
+            raise ValueError(f"any_site and subdomains widen the strategy all, not {self.strategy}")
+        return self
+
+    _in_any_case = field_validator("strategy", "render", "compare", mode="before")(lower_case)
+
+    @field_validator(
+        "max_pages",
+        "budget",
+        "max_depth",
+        "rate",
+        "connections",
+        "timeout",
+        "max_bytes",
+        "retries",
+        mode="before",
+    )
+    @classmethod
+    def _is_no_switch(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError("must be a number")
+        return value
+
+    @field_validator("drop_params")
+    @classmethod
+    def _split_at_commas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for given in names for name in given.replace(",", " ").split())
+
+    _one_or_many = field_validator("include", "exclude", "drop_params", mode="before")(one_or_many)
+    _can_match_a_path = field_validator("include", "exclude")(path_globs)
+
+    @field_validator("rate")
+    @classmethod
+    def _lets_a_crawl_end(cls, rate: float) -> float:
+        if 0 < rate < 0.001:
+            raise ValueError("must be 0 (no limit) or at least 0.001")
+        return rate
+
+    @field_validator("fast_crawl")
+    @classmethod
+    def _is_a_duration(cls, text: str | None) -> str | None:
+        if text is not None and not 1 <= (seconds_in(text) or 0) <= 30 * 86400:
+            raise ValueError("must be a time such as 30s, 10m or 2h, of 30 days at most")
+        return text
+
+    @property
+    def fast_crawl_s(self) -> int:
+        return (self.fast_crawl and seconds_in(self.fast_crawl)) or 0
+
+    @property
+    def task_limit(self) -> int:
+        return min(self.budget or self.max_pages, self.max_pages)
+
+    @property
+    def limit_name(self) -> str:
+        return "budget" if self.task_limit == self.budget else "max_pages"
+
+    def byte_limit(self, *, html: bool) -> int:
+        return self.max_bytes or (10_000_000 if html else 50_000_000)
+
+
+def _is_on(switch: object) -> bool:
+    return str(switch).lower() in ("true", "1", "yes", "on")
+
+
+FLAGS = {key: info for key, info in Options.model_fields.items() if key not in TABLES}
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlerSpec:
+    """A checked request to save a crawler."""
+
+    brand: str
+    name: str
+    urls: tuple[str, ...]
+    options: Options
+    name_was_chosen: bool = True
+    keeps_tables: bool = False  # It comes from where they cannot be given, so the saved ones stay.
+    api_made: bool = False
+    sealed: str | None = None
+
+    @property
+    def url_list(self) -> str:
+        return hashlib.sha256("\n".join(sorted(self.urls)).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True)
+class Crawler:
+    id: str
+    brand: str
+    name: str
+    url_list: str  # Id of the start URLs, which can be too many to carry around.
+    first_url: str
+    url_count: int
+    options: Options
+    api_made: bool = False  # Last saved through the API, so caps and ALLOWED_NETWORKS bind it.
+    sealed: str | None = field(default=None, repr=False)  # Its secrets, if they came that way.
+
+    @property
+    def label(self) -> str:
+        return f"{self.brand}/{self.name}"
+
+    @property
+    def reference(self) -> str:
+        """How a command names it."""
+        return self.name if self.brand == DEFAULT_BRAND else f"{self.name} --brand {self.brand}"
+
+    @property
+    def pack_prefix(self) -> str:
+        return f"{self.brand}/{self.name}-{self.id}/"
+
+
+def checked_name(kind: str, name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise BadInput(
+            f"{name!r:.80} cannot be a {kind} name: use up to 64 of a-z, 0-9, '.', '_' and '-', "
+            "starting with a letter or digit"
+        )
+    return name

@@ -1,0 +1,122 @@
+"""An execution: one run of a crawler."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import lru_cache
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.outcome import USABLE, Outcome
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def ended(self) -> bool:
+        return self in (State.FINISHED, State.FAILED, State.CANCELLED)
+
+
+@dataclass(frozen=True, slots=True)
+class ReasonCount:
+    outcome: Outcome
+    reason: str
+    count: int
+    example: str
+    detail: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What an execution's rows and packs add up to."""
+
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(Outcome, 0))
+    reasons: tuple[ReasonCount, ...] = ()
+    traps: tuple[tuple[str, int], ...] = ()  # The most frequent patterns, with their counts.
+    warnings: dict[str, int] = field(default_factory=dict)
+    stored_bytes: int = 0
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def usable(self) -> int:
+        return sum(self.counts[outcome] for outcome in USABLE)
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    id: str
+    crawler: Crawler  # As it was when the execution started.
+    number: int  # Counts the full ones. A fast pass has that of the last.
+    state: State
+    retries: int
+    private_hosts: frozenset[str]  # Hosts that may have a private address; "*" is all.
+    created_at: datetime
+    ended_at: datetime | None = None
+    stop_reason: str | None = None
+    tally: Tally | None = None  # Kept once no row can be added.
+    turn: datetime | None = None  # Of the schedule that started it.
+    scrapyd_job: str | None = None
+    rows_expired: bool = False
+    serial: int = 1  # Counts the crawler's executions of both kinds, and orders their writes.
+    is_fast: bool = False
+    reads_sitemaps: bool = False  # Of a fast pass.
+
+    @property
+    def is_first(self) -> bool:
+        return self.serial == 1
+
+    @property
+    def shares_its_tasks(self) -> bool:
+        options = self.crawler.options
+        return not self.is_fast and bool(options.budget or options.any_site or options.subdomains)
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    done: int = 0
+    queued: int = 0
+    failed: int = 0
+    waiting: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    execution: Execution
+    tally: Tally
+
+    def as_json(self) -> dict[str, object]:
+        execution = self.execution
+        return {
+            "execution": execution.id,
+            "brand": execution.crawler.brand,
+            "crawler": execution.crawler.name,
+            "number": execution.number,
+            "kind": "fast" if execution.is_fast else "full",
+            "state": execution.state,
+            "stop_reason": execution.stop_reason,
+            "counts": self.tally.counts,
+            "reasons": [
+                {"outcome": group.outcome, "reason": group.reason, "count": group.count}
+                for group in self.tally.reasons
+            ],
+            "traps": [{"pattern": pattern, "count": n} for pattern, n in self.tally.traps],
+            "warnings": self.tally.warnings,
+            "stored_bytes": self.tally.stored_bytes,
+            "scheduled": execution.turn is not None,
+            "scrapyd_job": execution.scrapyd_job,
+            "created_at": iso(execution.created_at),
+            "ended_at": execution.ended_at and iso(execution.ended_at),
+        }
+
+
+@lru_cache(maxsize=1)  # A page's time goes into its row and its WARC record.
+def iso(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,58 @@
+"""A task: one URL in one execution."""
+
+from base64 import urlsafe_b64encode
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from hashlib import blake2b
+
+_MOST_FAILURES_KEPT = 20
+
+
+class Kind(StrEnum):
+    """Sitemaps queue like pages, so that leases and the pace cover them, but get no row."""
+
+    PAGE = "page"
+    IMAGE = "image"  # Shown by a page, and so exempt from the scope.
+    SITEMAP = "sitemap"
+    SITEMAP_SEARCH = "search"  # Those that the origin's robots.txt names, or else this URL.
+
+
+@dataclass(slots=True)
+class Task:
+    url: str
+    depth: int = 0
+    found_on: str | None = None
+    chain: tuple[str, ...] = ()  # The URLs that redirected here, first hop first.
+    cookie_set: bool = False  # Whether a hop of the chain set a cookie.
+    second_visit: bool = False  # The one refetch that such a cookie earns.
+    attempts: int = 0
+    deaths: int = 0  # How many workers died while they held this task.
+    kind: Kind = Kind.PAGE
+    trap_state: str = ""  # How alike the pages were that led here; see calendar_traps.py.
+    alt: str | None = None  # An image's alt text, from the page that shows it.
+    modified_at: float = 0  # By its sitemap. It does not pass through the frontier.
+    failures: str = ""  # ",TIME:REASON" for each earlier attempt.
+
+    @property
+    def id(self) -> str:
+        """72 bits: two of 100,000 URLs collide in one execution out of 10^12."""
+        name = self.url if self.counts else f"{self.url} {self.is_page or self.kind}"
+        return urlsafe_b64encode(blake2b(name.encode(), digest_size=9).digest()).decode()
+
+    @property
+    def is_page(self) -> bool:
+        return self.kind in (Kind.PAGE, Kind.IMAGE)
+
+    @property
+    def counts(self) -> bool:
+        """Toward max_pages."""
+        return self.is_page and not self.second_visit
+
+    def note_failure(self, reason: str, at: float) -> None:
+        kept = self.failures.split(",")[1:][1 - _MOST_FAILURES_KEPT :]
+        self.failures = ",".join(["", *kept, f"{at:.3f}:{reason}"])
+
+    def earlier_attempts(self) -> list[tuple[datetime, str]]:
+        entries = (entry.split(":") for entry in self.failures.split(",")[1:])
+        return [(datetime.fromtimestamp(float(at), UTC), reason) for at, reason in entries]

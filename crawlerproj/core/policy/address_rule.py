@@ -1,0 +1,59 @@
+"""The address rule: which IP addresses a crawl may connect to."""
+
+from collections.abc import Mapping, Sequence
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.operator_settings import Settings
+
+Address = IPv4Address | IPv6Address
+Private = bool | tuple[IPv4Network | IPv6Network, ...]  # All private addresses, none, or these.
+EVERY_HOST = "*"
+
+_EC2_METADATA_V6 = ip_address("fd00:ec2::254")
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+def may_connect(address: Address, *, private_allowed: Private) -> bool:
+    address = _unwrapped(address)
+    if address.is_link_local or address.is_multicast or address == _EC2_METADATA_V6:
+        return False
+    if private_allowed is True or not _is_private(address):
+        return True
+    return any(address in network for network in private_allowed or ())
+
+
+def private_hosts(start_hosts: Mapping[str, Sequence[Address]]) -> tuple[str, ...]:
+    """The hosts that a crawl may reach at a private address, from where it starts.
+
+    One that starts only on private addresses may reach any. One that also starts on public
+    ones may reach just the private hosts that it names, so no public page can lead it further in.
+    """
+    resolved = {host: addresses for host, addresses in start_hosts.items() if addresses}
+    private = [
+        host
+        for host, addresses in resolved.items()
+        if all(_is_private(_unwrapped(address)) for address in addresses)
+    ]
+    return (EVERY_HOST,) if private and len(private) == len(start_hosts) else tuple(private)
+
+
+def private_for(host: str, execution: Execution, settings: Settings) -> Private:
+    if execution.crawler.api_made:
+        return settings.networks_for_brands
+    return EVERY_HOST in execution.private_hosts or host in execution.private_hosts
+
+
+def _is_private(address: Address) -> bool:
+    if isinstance(address, IPv6Address) and (address.is_site_local or address.is_reserved):
+        return True
+    return not address.is_global
+
+
+def _unwrapped(address: Address) -> Address:
+    """The IPv4 address that an IPv6 address stands for, if it does."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in _NAT64:
+        return IPv4Address(int(address) & 0xFFFFFFFF)
+    return address.ipv4_mapped or address.sixtofour or address

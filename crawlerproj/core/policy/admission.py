@@ -1,0 +1,117 @@
+"""Which tasks a recorded page or a sitemap leads to."""
+
+from collections.abc import Mapping
+
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import Page
+from crawlerproj.core.model.task import Kind, Task
+from crawlerproj.core.policy.calendar_traps import (
+    LONGEST_STREAK,
+    CalendarTraps,
+    shape_of,
+    streak_of,
+)
+from crawlerproj.core.policy.scope import Refusal, Scope
+from crawlerproj.core.policy.urls import origin_of
+
+_MOST_REMEMBERED = 150_000
+_NEVER = -1
+
+
+class Admission:
+    """Drops links that are out of scope or were offered before, so Redis sees few twice."""
+
+    def __init__(self, scope: Scope, *, fast: bool = False, cut_short_at: float = 0) -> None:
+        """`cut_short_at` is for a pass after an execution that left links, which are no news."""
+        self._fast, self._cut_short_at = fast, cut_short_at
+        self.scope = scope
+        self._chains = CalendarTraps()
+        self._offered: dict[str, int] = {}  # The least depth that each URL was offered at.
+        self.unsaved_moves: list[str] = []  # Save these before admitting what they led to.
+
+    def widen(self, roots: list[str]) -> None:
+        for url in roots:
+            self.scope.add_root(url)
+        self._offered.clear()
+
+    def starts(self, urls: list[str]) -> list[Task]:
+        return [Task(url) for url in urls if not self.scope.refusal(url, 0)]
+
+    def listed(self, urls: list[str], sitemap: str, dates: Mapping[str, float]) -> list[Task]:
+        if self._cut_short_at:
+            urls = [url for url in urls if dates.get(url, 0) > self._cut_short_at]
+        tasks = self._tasks_for(urls, 1, sitemap, {})
+        for task in tasks:
+            task.modified_at = dates.get(task.url, 0)
+        return tasks
+
+    def tasks_after(self, page: Page) -> list[Task]:
+        row, hop = page.row, page.redirect
+        if hop and hop.kind == Kind.IMAGE:
+            return [hop] if self.scope.admits_image(hop.url) else []
+        if hop and self.scope.refusal(hop.url, hop.depth):
+            hop = None
+        if hop and hop.depth == 0 and self.scope.moves_with(hop.url):
+            self.widen([hop.url])
+            self.unsaved_moves.append(hop.url)
+        # The end of a chain waits for `chain_ends`, since a plain link may yet lead there.
+        trap_states = {
+            link: trap_state if trap_state and streak_of(trap_state) < LONGEST_STREAK else None
+            for link, trap_state in self._trap_states(page, self._chains).items()
+        }
+        tasks = [
+            Task(url, row.depth + 1, row.url, kind=Kind.IMAGE, alt=alt or None)
+            for url, alt in page.images_shown()
+            if self.scope.admits_image(url)
+        ]
+        links = page.links_to_follow()
+        if page.action_links:
+            links = links + list(filter(self.scope.allows_action, page.actions_offered()))
+        if self._cut_short_at:
+            fresh = set(page.fresh_links)
+            links = [link for link in links if link in fresh]
+        elif self._fast and row.outcome is Outcome.UNCHANGED:
+            links = [link for link in links if link not in trap_states]  # Chains were cut before.
+        tasks += self._tasks_for(links, row.depth + 1, row.url, trap_states)
+        if hop:
+            return [hop, *tasks]
+        # Only now is it known where the start URL leads, and so what its sitemaps may add.
+        if row.depth == 0 and self.scope.reads_sitemaps and not self._fast:
+            return [Task(f"{origin_of(row.url)}/sitemap.xml", kind=Kind.SITEMAP_SEARCH), *tasks]
+        return tasks
+
+    def chain_ends(self, page: Page) -> list[Task]:
+        """The links that a chain was cut at. As tasks they get rows, which name the trap."""
+        url, trap_states = page.row.url, self._trap_states(page, CalendarTraps())
+        ends = [
+            link
+            for link in page.links_to_follow()
+            if streak_of(trap_states.get(link) or "") >= LONGEST_STREAK
+            and shape_of(link) == shape_of(url)
+        ]
+        return self._tasks_for(ends, page.row.depth + 1, url, trap_states)
+
+    def _trap_states(self, page: Page, chains: CalendarTraps) -> Mapping[str, str | None]:
+        if not (page.content and page.content.template_hash and self.scope.options.cut_traps):
+            return {}
+        return chains.trap_states_from(
+            page.row.url, page.content.links, page.trap_state, page.content.template_hash
+        )
+
+    def _tasks_for(
+        self, links: list[str], depth: int, found_on: str, trap_states: Mapping[str, str | None]
+    ) -> list[Task]:
+        if len(self._offered) > _MOST_REMEMBERED:
+            self._offered.clear()
+        offered, tasks = self._offered, []
+        for link in links:
+            if (
+                offered.get(link, depth + 1) > depth
+                and (trap_state := trap_states.get(link, "")) is not None
+            ):
+                url = self.scope.identity(link)
+                refusal = self.scope.refusal(url, depth)
+                offered[link] = depth if refusal in (None, Refusal.MAX_DEPTH) else _NEVER
+                if refusal is None:
+                    tasks.append(Task(url, depth, found_on, trap_state=trap_state))
+        return tasks

@@ -1,0 +1,180 @@
+"""Where credentials may go, and how often they may be tried. Too many tries lock an account."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
+from crawlerproj.core.policy.urls import origin_of, split_origin, target_of
+
+_MOST_REFUSALS = 3
+_MOST_BOUNCES_UNSERVED = 10
+_MOST_DOUBTFUL_LOGINS = 2
+_MOST_LOGINS_FOR_A_PAGE = 3
+_YOUNG_SESSION_S = 60
+_LEAVING = (
+    r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|(?:se[- ])?d[eé]connect?(?:er|ion)|d[eé]connexion"
+    r"|uitloggen|cerrar[-_ ]sesi[oó]n"
+)
+_LOGOUT_URL = re.compile(
+    rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LEAVING})(?:\.\w+)?(?:[/?&=;]|$)", re.I
+)
+_FRONT_CONTROLLER = re.compile(r"^/$|/(index|default)\.\w+$", re.IGNORECASE)
+_ABOUT_A_LOGIN = re.compile(r"next|return|redir|back|dest|continue|goto|error|expired|log", re.I)
+_ON_THE_WAY_IN = re.compile(
+    r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth(\d|n|orize|enticate)?|sso|saml|sessions?)(?![a-z])",
+    re.IGNORECASE,
+)
+LOGOUT_LABEL = re.compile(rf"\W*(?:{_LEAVING})\W*(?:\(.*\))?\s*", re.IGNORECASE)
+
+
+class OwnOrigins:
+    """Those of the start URLs, with or without www., and https for http; never the reverse."""
+
+    def __init__(self, urls: Iterable[str]) -> None:
+        places = {_place(origin) for origin in set(map(origin_of, urls))}
+        self._places = places | {(True, site, port) for _, site, port in places}
+
+    def __contains__(self, url: str) -> bool:
+        return _place(origin_of(url)) in self._places
+
+
+def _place(origin: str) -> tuple[bool, str, str]:
+    site, port = split_origin(origin)
+    return origin.startswith("https:"), site.removeprefix("www."), port
+
+
+def is_logout(url: str) -> bool:
+    return bool(_LOGOUT_URL.search(target_of(url)))
+
+
+def is_login_page(url: str, login_url: str) -> bool:
+    """Parameters may be added, such as ?next=, but those of `login_url` must be there."""
+    (path, _, query), (own_path, _, own_query) = (
+        target_of(address).partition("?") for address in (url, login_url)
+    )
+    given, own = set(filter(None, query.split("&"))), set(filter(None, own_query.split("&")))
+    serves_all_pages = not own and _FRONT_CONTROLLER.search(own_path)
+    return (
+        _place(origin_of(url))[1:] == _place(origin_of(login_url))[1:]
+        and path.partition(";")[0].rstrip("/").lower() == own_path.rstrip("/").lower()
+        and own <= given
+        and not (serves_all_pages and not all(map(_ABOUT_A_LOGIN.match, given)))
+    )
+
+
+def may_lead_to_a_login(url: str) -> bool:
+    return bool(_ON_THE_WAY_IN.search(url.partition("?")[0]))
+
+
+@dataclass(slots=True)
+class Login:
+    """What one site has made of a crawler's credentials.
+
+    That a page was served proves nothing, since it may be public. So when refusals raise doubt,
+    a few pages that were served are asked for again, as *witnesses*.
+    """
+
+    proven: bool = False
+    witnesses: list[str] = field(default_factory=list)
+
+    def _keep_as_witness(self, url: str) -> None:
+        """The first that was served, and the latest two of different sections."""
+        if not (self.proven and self.witnesses):
+            later = [other for other in self.witnesses[1:] if _section(other) != _section(url)]
+            self.witnesses = [*self.witnesses[:1], *later[-1:], url]
+
+
+def _section(url: str) -> str:
+    return target_of(url).partition("?")[0].rpartition("/")[0]
+
+
+@dataclass(slots=True)
+class Challenges(Login):
+    """For credentials that go with every request."""
+
+    refusals: int = 0  # Since they were last found to work.
+    withheld: bool = False
+
+    @property
+    def needs_care(self) -> bool:
+        return not self.witnesses or self.in_doubt
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.refusals >= _MOST_REFUSALS and not self.withheld
+
+    def verdict_on(self, url: str) -> Verdict | None:
+        if self.witnesses or self.refusals < _MOST_REFUSALS:
+            return None
+        return permanent(Reason.LOGIN, "not asked for, since the site refuses the credentials")
+
+    def served(self, url: str) -> None:
+        self.refusals *= bool(self.witnesses)  # robots.txt may be refused to everyone.
+        self._keep_as_witness(url)
+
+    def tested(self, protected: str | None) -> None:
+        """`protected` is a witness that showed the credentials to work."""
+        if protected:
+            self.proven, self.witnesses, self.refusals = True, [protected], 0
+        else:
+            self.withheld = True
+
+
+@dataclass(slots=True)
+class FormSession(Login):
+    """For a form. A page *bounces* when the site answers it with the login."""
+
+    number: int = 0  # Of the logins so far.
+    live: bool = False
+    since: float = 0
+    has_served: bool = False  # Since this login.
+    bounces: int = 0
+    failures: int = 0  # Transient ones, in a row.
+    given_up: str = ""
+    form_fields: str = ""
+    form_words: int = 0
+
+    @property
+    def needs_care(self) -> bool:
+        """The first request after a login goes alone, so that its bounce is the page's own."""
+        return not (self.live and self.has_served)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Another login then needs a witness that bounces too."""
+        return not self.proven and self.number >= _MOST_DOUBTFUL_LOGINS
+
+    def verdict_on(self, url: str) -> Verdict | None:
+        if not self.given_up:
+            return None
+        return (transient if self.failures else permanent)(Reason.LOGIN, self.given_up)
+
+    def logged_in(self, now: float) -> None:
+        self.number, self.live, self.since = self.number + 1, True, now
+        self.has_served, self.failures = False, 0
+
+    def carry_on(self, now: float) -> None:
+        """As if after a login, so the page that bounced fails if it does so again."""
+        self.live, self.since, self.has_served = True, now, False
+
+    def give_up(self, detail: str) -> None:
+        self.given_up, self.failures = detail, 0
+
+    def served(self, url: str, number: int, *, bounced_before: bool) -> None:
+        self._keep_as_witness(url)
+        self.has_served = self.has_served or number == self.number
+        self.proven = self.proven or bounced_before
+
+    def bounced(self, number: int, now: float, *, logins_caused: int) -> bool:
+        """Return whether to fetch the page again; `live` then says if a login comes first."""
+        if number != self.number or not self.live:
+            return True
+        young = not self.has_served and now - self.since < _YOUNG_SESSION_S
+        if not (young or logins_caused >= _MOST_LOGINS_FOR_A_PAGE):
+            self.live = False
+            return True
+        self.bounces += 1
+        if not self.witnesses and self.bounces >= _MOST_BOUNCES_UNSERVED:
+            self.give_up("the site still asks for a login after logging in")
+        return False

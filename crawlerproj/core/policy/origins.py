@@ -1,0 +1,85 @@
+"""What one execution knows of one origin: its robots.txt, and whether it is up.
+
+robots.txt doubles as the probe. While it cannot be read no task is sent, so an outage costs one
+series of retries instead of one for each task.
+"""
+
+from dataclasses import dataclass, replace
+
+from crawlerproj.core.model.outcome import Error, Reason, Verdict, transient
+from crawlerproj.core.policy.pace import LONGEST_PATIENCE_S
+from crawlerproj.core.policy.retry_rules import retry_wait_s
+from crawlerproj.core.policy.robots_rules import (
+    MOST_ROBOTS_REDIRECTS,
+    ROBOTS_LIFETIME_S,
+    RobotsRules,
+)
+
+_GIVEN_UP_FOR_S = 300
+
+
+@dataclass(slots=True, eq=False)
+class Origin:
+    url: str
+    rules: RobotsRules | None = None
+    trusted_until: float = 0
+    probing: bool = False
+    probe_hops: tuple[str, ...] = ()
+    failed_probes: int = 0
+    next_probe_at: float = 0
+    trouble: str = ""
+    refusal: Verdict | None = None
+    refused_until: float = 0
+    failed_tasks: int = 0  # Different ones, in a row.
+    failed_tasks_allowed: int = 4
+
+    @property
+    def probe_url(self) -> str:
+        return self.probe_hops[-1] if self.probe_hops else f"{self.url}/robots.txt"
+
+    @property
+    def crawl_delay_s(self) -> float:
+        return self.rules.crawl_delay_s if self.rules and not self.refusal else 0
+
+    def needs_probe(self, now: float) -> bool:
+        return now >= self.trusted_until
+
+    def refusal_at(self, now: float) -> Verdict | None:
+        return self.refusal if now < self.refused_until else None
+
+    def learn(self, rules: RobotsRules, now: float) -> None:
+        self.rules, self.trusted_until = rules, now + ROBOTS_LIFETIME_S
+        self.probe_hops, self.failed_probes, self.next_probe_at, self.refusal = (), 0, 0, None
+        if rules.crawl_delay_s > LONGEST_PATIENCE_S:
+            detail = f"robots.txt asks for {rules.crawl_delay_s:.0f} s between requests"
+            self.refusal = transient(Reason.CRAWL_DELAY, detail)
+            self.refused_until = self.trusted_until
+
+    def probe_redirected(self, target: str | None, now: float) -> None:
+        if target is None or len(self.probe_hops) == MOST_ROBOTS_REDIRECTS:
+            self.learn(RobotsRules(), now)  # RFC 9309 counts the file as absent then.
+        else:
+            self.probe_hops += (target,)
+
+    def probe_failed(self, failure: Verdict, *, retries: int, now: float, jitter: float) -> None:
+        self.probe_hops = ()
+        self.failed_probes += 1
+        self.trouble = failure.detail or failure.reason or ""
+        if failure.error is Error.PERMANENT or self.failed_probes > retries:
+            tries = f", {self.failed_probes} times" if self.failed_probes > 1 else ""
+            self.refusal = replace(failure, detail=self.trouble + tries)
+            self.refused_until, self.next_probe_at = now + _GIVEN_UP_FOR_S, 0
+        else:
+            self.next_probe_at = now + retry_wait_s(self.failed_probes, jitter=jitter)
+
+    def task_answered(self) -> None:
+        self.failed_tasks = 0
+
+    def task_failed(self, now: float) -> None:
+        if self.needs_probe(now):
+            return
+        self.failed_tasks += 1
+        if self.failed_tasks >= self.failed_tasks_allowed:
+            # Doubling keeps a site with many broken pages from being asked over and over.
+            self.failed_tasks, self.trusted_until = 0, 0
+            self.failed_tasks_allowed = min(2 * self.failed_tasks_allowed, 32)

@@ -1,0 +1,83 @@
+"""Where a redirect leads, and when it is a loop."""
+
+from collections.abc import Callable, Mapping
+from urllib.parse import quote_from_bytes
+
+from crawlerproj.core.model.page import Hop
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.urls import normalize, resolve
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+MOST_HOPS = 20
+_ASCII = bytes(range(0x20, 0x7F))
+
+
+def location_url(location: bytes, base: str) -> str | None:
+    """Raw bytes are escaped as they are: the server expects those very bytes back."""
+    return resolve(quote_from_bytes(location.strip(), safe=_ASCII), base) if location else None
+
+
+def next_hop(
+    task: Task, location: str, *, cookie_set: bool, identity: Callable[[str], str] = str
+) -> Task | None:
+    """The task for the target of a redirect, or None if the chain is a loop."""
+    chain = (*task.chain, task.url)
+    cookie_set = cookie_set or task.cookie_set
+    target = identity(normalize(location) or location)
+    if target in chain and (not cookie_set or chain.count(target) > 1):
+        target = location  # The site may insist on a spelling that we take for noise.
+    returns = target in chain
+    if len(chain) > MOST_HOPS or (returns and (not cookie_set or chain.count(target) > 1)):
+        return None
+    return Task(
+        target,
+        task.depth,
+        task.url,
+        chain,
+        cookie_set,
+        second_visit=returns,
+        kind=task.kind,
+        trap_state=task.trap_state,
+        alt=task.alt,
+    )
+
+
+def loops_among(redirects: Mapping[str, str]) -> set[str]:
+    """The URLs that lie on a cycle. No chain sees one whose members were each linked to."""
+    looping: set[str] = set()
+    visited: set[str] = set()
+    for url in redirects:
+        path = []
+        while url in redirects and url not in visited:
+            visited.add(url)
+            path.append(url)
+            url = redirects[url]
+        if url in path:
+            looping.update(path[path.index(url) :])
+    return looping
+
+
+def end_of(url: str, redirects: Mapping[str, str]) -> str:
+    for _ in range(MOST_HOPS):
+        if url not in redirects:
+            break
+        url = redirects[url]
+    return url
+
+
+def refetches_after_cookie_redirect(hops: Mapping[str, Hop], revisited: set[str]) -> list[Task]:
+    """Second visits for the pages that were sent to a cookie page which another chain went through.
+
+    A gate is fetched once, so it sends only one of them back.
+    """
+    looping = loops_among({url: hop.to for url, hop in hops.items()})
+    gates = {
+        url
+        for url, hop in hops.items()
+        if hop.cookie_set and (hop.to in revisited or url in looping)
+    }
+    return [
+        Task(url, hop.depth, hop.found_on, (url, hop.to), cookie_set=True, second_visit=True)
+        for url, hop in hops.items()
+        if hop.to in gates and url not in revisited
+    ]

@@ -1,0 +1,82 @@
+"""Which stored pages go when an execution closes, and which the guard holds back."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.outcome import Error, Outcome, Reason, Warn
+from crawlerproj.core.model.page import TaskRow, version_of
+from crawlerproj.core.policy.scope import Scope
+from crawlerproj.core.policy.urls import site_of
+
+GUARDED_FROM = 10
+EXECUTIONS_THAT_MUST_AGREE = 3
+_GONE = frozenset({"http_404", "http_410", Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE})
+_MOVED_FOR_GOOD = frozenset({200, 301, 308})  # 200 is a meta refresh.
+
+
+@dataclass(frozen=True, slots=True)
+class Missed:
+    """A stored page that the execution has no usable answer for."""
+
+    row: TaskRow  # The latest, which is an earlier execution's if this one did not reach it.
+    version: int
+    trap_state: str = ""
+    held_in: tuple[int, ...] = ()  # The executions whose guard kept it.
+    is_image: bool = False
+    doubtful: bool = False  # The guard holds it, however few go with it.
+    alt: str | None = None
+
+
+def is_unreached(page: Missed, execution: Execution) -> bool:
+    return page.version < version_of(execution.serial, second_visit=False)
+
+
+def refusal_of_stored(page: Missed, scope: Scope) -> str | None:
+    """The rule that a stored page breaks, if it is not a start URL."""
+    row, depth = page.row, max(page.row.depth, 1)
+    if page.is_image:
+        return None if scope.admits_image(row.url) else "the crawler no longer takes this image"
+    if scope.identity(row.url) != row.url:
+        return "it has a parameter that drop_params names"
+    return scope.rule_against(row.url, depth) if scope.refusal(row.url, depth) else None
+
+
+def is_gone(row: TaskRow) -> bool:
+    return row.reason in _GONE
+
+
+def has_moved(row: TaskRow) -> bool:
+    return row.outcome is Outcome.REDIRECTED and row.status in _MOVED_FOR_GOOD
+
+
+def guard(
+    going: Sequence[Missed], stored: Mapping[str, int], number: int
+) -> tuple[list[Missed], list[Missed]]:
+    """Those to remove and those to hold. `stored` counts each site's pages before the execution.
+
+    With some of the first removed it holds no more than before, so closing is safe to repeat.
+    """
+    by_site = Counter(site_of(page.row.url) for page in going)
+    suspect = {s for s, n in by_site.items() if n >= GUARDED_FROM and 2 * n > stored.get(s, 0)}
+    earlier = {number - back for back in range(1, EXECUTIONS_THAT_MUST_AGREE)}
+    removed: list[Missed] = []
+    held: list[Missed] = []
+    for page in going:
+        doubtful = page.doubtful or site_of(page.row.url) in suspect
+        holds = doubtful and not earlier.issubset(page.held_in)
+        (held if holds else removed).append(page)
+    return removed, held
+
+
+def as_removed(row: TaskRow) -> TaskRow:
+    """A page that moved keeps its outcome, which says more."""
+    outcome = row.outcome if row.outcome is Outcome.REDIRECTED else Outcome.REMOVED
+    return replace(row, outcome=outcome, error=None, warning=None)
+
+
+def as_held(row: TaskRow) -> TaskRow:
+    if row.outcome is not Outcome.REDIRECTED:
+        row = replace(row, outcome=Outcome.FAILED, error=Error.PERMANENT)
+    return replace(row, warning=Warn.REMOVAL_HELD)

@@ -1,0 +1,149 @@
+"""robots.txt by RFC 9309, and the directives of robots meta tags and X-Robots-Tag."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from crawlerproj import __version__
+from crawlerproj.core.policy.robots_patterns import Pattern, comparable
+from crawlerproj.core.policy.urls import target_of
+
+TOKEN = "crawlerproj"
+MOST_ROBOTS_BYTES = 512 * 1024
+MOST_ROBOTS_REDIRECTS = 5
+ROBOTS_LIFETIME_S = 24 * 3600
+
+# Common misspellings and a missing colon pass. Any other line is ignored and ends no group.
+_RECORD = re.compile(
+    r"(?:(?P<agent>user(?:-|\s*+)agent)|(?P<allow>allow)|(?P<disallow>di[sa]++l++[oa]w)"
+    r"|(?P<sitemap>site-?maps?)|(?P<delay>crawl[- ]delay)"
+    r"|(?P<timing>request[- ]rate|visit[- ]time))(?:\s*+:|\s|$)",
+    re.IGNORECASE,
+)
+_AGENT = re.compile(r"\*(?!\S)|[a-z0-9_-]*")
+_DIRECTIVES_WITH_A_VALUE = ("unavailable_after", "max-")
+
+
+def user_agent(contact_url: str | None) -> str:
+    return f"{TOKEN}/{__version__}" + (f" (+{contact_url})" if contact_url else "")
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+    kind: str | None  # A group of `_RECORD`.
+    value: str
+
+
+class _Rule(NamedTuple):
+    pattern: Pattern
+    allows: bool
+    line: _Line
+
+
+class RobotsRules:
+    def __init__(self, body: bytes = b"") -> None:
+        lines = list(_lines_of(body))
+        ours = _binding_us(lines)
+        self.sitemaps = [
+            _readable(line.value) for line in lines if line.kind == "sitemap" and line.value
+        ]
+        self.crawl_delay_s = _crawl_delay_s(ours)
+        self._rules = sorted(_rules_in(ours), key=lambda r: (-r.pattern.octets, not r.allows))
+        self._plain_starts = tuple(r.pattern.start for r in self._rules if r.pattern.is_plain)
+        self._wild_rules = [rule for rule in self._rules if not rule.pattern.is_plain]
+
+    def allows(self, url: str) -> bool:
+        return not self._rules or self._ban_on(url) is None
+
+    def line_against(self, url: str) -> str:
+        """For people: the rule that forbids `url`."""
+        line = self._ban_on(url)
+        assert line is not None
+        return f"robots.txt line {line.number}: {_readable(line.text[:200])}"
+
+    def _ban_on(self, url: str) -> _Line | None:
+        target = comparable(target_of(url))
+        if target == "/robots.txt":
+            return None
+        for rule in self._rules if target.startswith(self._plain_starts) else self._wild_rules:
+            if rule.pattern.matches(target):
+                return None if rule.allows else rule.line
+        return None
+
+
+def _lines_of(body: bytes) -> Iterator[_Line]:
+    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = body[:MOST_ROBOTS_BYTES].decode("utf-16", "replace")
+    else:
+        text = body[:MOST_ROBOTS_BYTES].decode("utf-8-sig", "surrogateescape")
+    lines = re.split(r"\r\n?|\n", text)
+    if len(body) >= MOST_ROBOTS_BYTES:
+        lines.pop()  # Half a rule is another rule.
+    for number, written in enumerate(lines, 1):
+        line = written.partition("#")[0].strip()
+        if found := _RECORD.match(line):
+            yield _Line(number, line, found.lastgroup, line[found.end() :].strip())
+
+
+def _binding_us(lines: Iterable[_Line]) -> list[_Line]:
+    """The lines of all groups for our token, or else of those for "*"."""
+    groups: dict[str, list[_Line]] = {}
+    agents, in_rules = set[str](), False
+    for line in lines:
+        if line.kind == "agent":
+            if in_rules:
+                agents, in_rules = set(), False
+            if (agent := _AGENT.match(line.value.lower())) and agent[0] in (TOKEN, "*"):
+                agents.add(agent[0])
+                groups.setdefault(agent[0], [])
+        elif line.kind != "sitemap":
+            # Unlike in the RFC, a Crawl-delay alone makes a group: the next one's rules are not
+            # meant for its agents.
+            in_rules = True
+            for name in agents:
+                groups[name].append(line)
+    return groups.get(TOKEN, groups.get("*", []))
+
+
+def _rules_in(lines: Iterable[_Line]) -> Iterator[_Rule]:
+    for line in lines:
+        if line.value and line.kind in ("allow", "disallow"):
+            yield _Rule(Pattern(line.value), line.kind == "allow", line)
+        if line.kind == "allow" and line.value.endswith("/index.html"):  # As Google reads it.
+            yield _Rule(Pattern(line.value.removesuffix("index.html") + "$"), True, line)
+
+
+def _crawl_delay_s(lines: list[_Line]) -> float:
+    for line in reversed(lines):
+        with suppress(ValueError):
+            if line.kind == "delay" and 0 <= (delay_s := float(line.value)) < math.inf:
+                return delay_s
+    return 0.0
+
+
+def _readable(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+@dataclass(frozen=True, slots=True)
+class Directives:
+    noindex: bool = False
+    nofollow: bool = False
+
+
+def directives_in(values: Iterable[str]) -> Directives:
+    """Read meta contents and header values. "otherbot: noindex" binds only that bot."""
+    words: set[str] = set()
+    for value in values:
+        for_us = True
+        for part in value.lower().split(","):
+            name, colon, rest = part.strip().partition(":")
+            if colon and " " not in name.strip() and not name.startswith(_DIRECTIVES_WITH_A_VALUE):
+                for_us, part = name.strip() in (TOKEN, "*", "robots"), rest
+            if for_us:
+                words.update(re.sub(r"\S+\s*:\s*\S+", "", part).replace(";", " ").split())
+    return Directives(bool(words & {"noindex", "none"}), bool(words & {"nofollow", "none"}))

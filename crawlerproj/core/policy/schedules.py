@@ -1,0 +1,55 @@
+"""When a crawler's next turn is."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cronsim import CronSim, CronSimError
+
+from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.validation import seconds_in
+
+_NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}
+
+
+def first_turn(
+    options: Options, now: datetime, spell: Callable[[str], str] = str
+) -> datetime | None:
+    """None without a schedule. Raises BadInput for one that cannot be read."""
+    try:
+        zone = ZoneInfo(options.timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError, TypeError):
+        raise BadInput(
+            f"{spell('timezone')}: {options.timezone!r:.80} is not a name such as Europe/Berlin"
+        ) from None
+    if options.schedule is None:
+        return None
+    if interval := _interval(options.schedule):
+        return now + interval
+    try:
+        if len(options.schedule.split()) != 5:
+            raise CronSimError("not five fields")
+        turns = (turn.astimezone(UTC) for turn in CronSim(options.schedule, now.astimezone(zone)))
+        # In the hour that a clock change repeats, the next time on the clock can lie in the past.
+        return next(turn for turn in turns if turn > now)
+    except (CronSimError, StopIteration) as error:
+        raise BadInput(
+            f"{spell('schedule')}: {options.schedule!r:.80} is not hourly, daily, weekly, an "
+            f"interval such as 'every 15m', or a cron line ({str(error).lower() or 'never due'})"
+        ) from None
+
+
+def turn_after(options: Options, turn: datetime, now: datetime) -> datetime | None:
+    """The turn that follows one taken `now`. However many were missed, they were that one."""
+    interval = _interval(options.schedule or "")
+    if interval and now - turn < interval / 4:
+        return turn + interval  # A little lateness must not add up.
+    return first_turn(options, max(now, turn))
+
+
+def _interval(schedule: str) -> timedelta | None:
+    text = " ".join(schedule.lower().split())
+    every, _, duration = _NAMED.get(text, text).partition(" ")
+    seconds = seconds_in(duration) if every == "every" else None
+    return None if seconds is None else timedelta(seconds=seconds)

@@ -1,0 +1,159 @@
+"""Which URLs belong to a crawler."""
+
+import re
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from fnmatch import translate
+from urllib.parse import unquote
+
+from crawlerproj.core.model.crawler import Options, Strategy
+from crawlerproj.core.policy.action_links import action_in_url, admin_area_of, verb_in
+from crawlerproj.core.policy.domains import domain_of
+from crawlerproj.core.policy.logins import is_login_page, is_logout
+from crawlerproj.core.policy.urls import origin_of, section_of, site_of, split_origin, target_of
+
+
+class Refusal(StrEnum):
+    OUT_OF_SCOPE = "out_of_scope"
+    EXCLUDED = "excluded"
+    ACTION = "action"
+    MAX_DEPTH = "max_depth"
+
+
+class Scope:
+    def __init__(self, options: Options, roots: Iterable[str]) -> None:
+        """`roots` are the start URLs and the places that they redirected to."""
+        self.options = options
+        self._strategy = options.strategy
+        self._include = compile_globs(options.include)
+        self._exclude = compile_globs(options.exclude)
+        self._dropped = compile_globs(options.drop_params)
+        self._allowed = compile_globs(options.auth.allow_links if options.auth else ())
+        self._roots: set[str] = set()
+        self._admin_roots: set[tuple[str, str | None]] = set()
+        # This holds URLs that are known from pages' markup to be actions, each with the evidence.
+        self.marked_actions: dict[str, str] = {}
+        for url in roots:
+            self.add_root(url)
+
+    @property
+    def reads_sitemaps(self) -> bool:
+        options = self.options
+        return (
+            options.sitemaps and self._strategy is not Strategy.SPECIFIC and options.max_depth != 0
+        )
+
+    def add_root(self, url: str) -> None:
+        self._roots.add(self._root(url))
+        if self.options.auth:
+            self._admin_roots.add((site_of(url), admin_area_of(url)))
+
+    def moves_with(self, url: str) -> bool:
+        """Whether a start URL that redirects to `url` widens the scope."""
+        return self._strategy is not Strategy.SPECIFIC and not self._covers(url)
+
+    def identity(self, url: str) -> str:
+        """A normalized URL without the parameters that this crawler drops."""
+        if self._dropped is None or "?" not in url:
+            return url
+        page, _, query = url.partition("?")
+        kept = [p for p in query.split("&") if not self._dropped.match(unquote(p.split("=")[0]))]
+        return f"{page}?{'&'.join(kept)}" if kept else page
+
+    def refusal(self, url: str, depth: int) -> Refusal | None:
+        """Why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
+        if depth > 0 and (self._strategy is Strategy.SPECIFIC or not self._covers(url)):
+            return Refusal.OUT_OF_SCOPE
+        if self._exclude and matches_globs(self._exclude, url):
+            return Refusal.EXCLUDED
+        if depth > 0 and self._include and not matches_globs(self._include, url):
+            return Refusal.EXCLUDED
+        if self.options.auth and self._ends_the_login(url, depth):
+            return Refusal.EXCLUDED
+        if self.options.auth and depth > 0 and self._action_at(url):
+            return Refusal.ACTION
+        if self.options.max_depth is not None and depth > self.options.max_depth:
+            return Refusal.MAX_DEPTH
+        return None
+
+    def allows_action(self, url: str) -> bool:
+        """Tell whether the owner has declared this URL safe to request while logged in."""
+        return bool(self._allowed and matches_globs(self._allowed, url))
+
+    def refuses_to_scripts(self, url: str) -> bool:
+        """Tell whether a page's script may not request this URL. Reading data may take a token."""
+        acts = self.options.auth and (is_logout(url) or verb_in(url))
+        return bool(acts) and not self.allows_action(url)
+
+    def admits_image(self, url: str) -> bool:
+        return self.options.images and not (self._exclude and matches_globs(self._exclude, url))
+
+    def rule_against(self, url: str, depth: int) -> str:
+        """For people: the rule behind a refusal."""
+        options, refusal = self.options, self.refusal(url, depth)
+        if refusal is Refusal.MAX_DEPTH:
+            return f"it lies {depth} links from a start URL, and max_depth is {options.max_depth}"
+        if refusal is Refusal.ACTION:
+            return (
+                f"{self._action_at(url)}, so requesting it while logged in could change the site; "
+                "if it is only a page, add a glob for it to auth.allow_links"
+            )
+        if refusal is Refusal.OUT_OF_SCOPE:
+            if self._strategy is Strategy.SPECIFIC:
+                return "the strategy is specific, and it is not one of the start URLs"
+            roots = sorted(root.replace(":/", "/", 1).rstrip(":") for root in self._roots)
+            listed = ", ".join(roots[:3]) + (f" and {len(roots) - 3:,} more" if roots[3:] else "")
+            return f"the strategy is {self._strategy}, which covers only {listed}"
+        for glob in options.exclude:
+            if matches_globs(re.compile(_translated(glob)), url):
+                return f"it matches the exclude glob {glob}"
+        if options.auth and self._ends_the_login(url, depth):
+            return "a crawler that logs in follows no login or logout link"
+        return f"it matches no include glob ({', '.join(options.include)})"
+
+    def _ends_the_login(self, url: str, depth: int) -> bool:
+        assert self.options.auth is not None
+        login_url = self.options.auth.login_url
+        logs_out = is_logout(url) and not self.allows_action(url)
+        return logs_out or bool(depth and login_url and is_login_page(url, login_url))
+
+    def _action_at(self, url: str) -> str | None:
+        """Describe why a request for this URL may change the site, if it may."""
+        if self.allows_action(url):
+            return None
+        if evidence := action_in_url(url) or self.marked_actions.get(url):
+            return evidence
+        area = admin_area_of(url)
+        if area and (site_of(url), area) not in self._admin_roots:
+            return f"it lies in the administration area {area[:80]}"
+        return None
+
+    def _root(self, url: str) -> str:
+        site, port = split_origin(origin_of(url))
+        site = site.removeprefix("www.")
+        if self._strategy is Strategy.ALL:
+            return domain_of(site) if self.options.subdomains else site
+        return f"{site}:{port}{section_of(url)}"
+
+    def _covers(self, url: str) -> bool:
+        if self.options.any_site:
+            return True
+        # Walking up the path costs the same for one root as for 100,000.
+        place = self._root(url)
+        while place and place not in self._roots:
+            place = place.rpartition("/")[0]
+        return bool(place)
+
+
+def compile_globs(globs: Sequence[str]) -> re.Pattern[str] | None:
+    return re.compile("|".join(map(_translated, globs))) if globs else None
+
+
+def _translated(glob: str) -> str:
+    # Only * is special: ? and [ are ordinary characters of a URL.
+    return translate(re.sub(r"[?\[]", r"[\g<0>]", glob))
+
+
+def matches_globs(globs: re.Pattern[str], url: str) -> bool:
+    target = target_of(url)
+    return bool(globs.match(target) or ("%" in target and globs.match(unquote(target))))

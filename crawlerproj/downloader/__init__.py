@@ -1,1 +1,0 @@
-"""Scrapy's downloader, and its handler for http and https."""

@@ -1,0 +1,1 @@
+"""Scrapy's downloader and extensions, and every use of Scrapy's private API."""

@@ -1,0 +1,74 @@
+"""Serves this process's Prometheus metrics, if METRICS_PORT is set."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES
+from crawlerproj.spiders.base import FrontierSpider
+
+
+class Metrics:
+    """It reads what is counted anyway when it is asked, so a page costs nothing more."""
+
+    def __init__(self, crawler: Crawler, spider: FrontierSpider) -> None:
+        self._stats = crawler.stats
+        self._worker = spider.worker
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        spider = crawler.spider
+        if not isinstance(spider, FrontierSpider) or spider.worker.done:
+            raise NotConfigured
+        settings = spider.worker.backends.settings
+        if settings.metrics_port is None:
+            raise NotConfigured
+        from prometheus_client import CollectorRegistry, start_http_server
+
+        metrics, registry = cls(crawler, spider), CollectorRegistry()
+        registry.register(metrics)
+        try:
+            server, _ = start_http_server(settings.metrics_port, settings.metrics_address, registry)
+        except OSError as error:
+            place = f"{settings.metrics_address}:{settings.metrics_port}"
+            raise Unavailable(
+                f"cannot listen on {place} (METRICS_PORT): {error.strerror}"
+            ) from error
+        crawler.signals.connect(lambda: server.shutdown(), signals.engine_stopped)
+        return metrics
+
+    def collect(self) -> Iterator[Any]:
+        from prometheus_client.core import CounterMetricFamily as Counter
+        from prometheus_client.core import GaugeMetricFamily as Gauge
+        from prometheus_client.core import SummaryMetricFamily as Summary
+
+        pages = Counter("crawlerproj_pages", "Tasks finished, by outcome.", labels=["outcome"])
+        for outcome in Outcome:
+            pages.add_metric([outcome], self._stats.get_value(f"tasks/{outcome}", 0))
+        backoffs = Counter("crawlerproj_backoffs", "Times a site was paused.", labels=["status"])
+        for status in sorted(SLOW_DOWN_STATUSES):
+            backoffs.add_metric([str(status)], self._stats.get_value(f"backoff/{status}", 0))
+        yield from (pages, backoffs)
+
+        sink, session = self._worker.sink, self._worker.session
+        yield Summary(
+            "crawlerproj_flush_seconds",
+            "Time to store a batch.",
+            sink.flushes,
+            sink.flush_s,
+        )
+        yield Gauge(
+            "crawlerproj_outage", "1 while a store fails.", int(bool(self._worker.outages.message))
+        )
+        if session:
+            age_s = session.leases.queue_age_s
+            yield Gauge(
+                "crawlerproj_queue_age_seconds", "Longest wait of a due site for a worker.", age_s
+            )
+            yield Gauge("crawlerproj_open_requests", "Slots in use.", session.dispatcher.open)
+            yield Gauge("crawlerproj_leased_sites", "Sites held.", len(session.dispatcher.sites))

@@ -1,0 +1,1 @@
+"""HTTP and the browser, without Scrapy."""

@@ -1,0 +1,26 @@
+"""Runs a page's scripts in Chromium, which reaches the network only through a callback."""
+
+from crawlerproj.net.browser.browser_contract import (
+    Ask,
+    Fetch,
+    NoBrowser,
+    Rendered,
+    RenderFailed,
+    RenderTimeout,
+    Reply,
+)
+from crawlerproj.net.browser.browser_pool import Browser
+from crawlerproj.net.browser.chromium import find_chromium, ready_chromium
+
+__all__ = [
+    "Ask",
+    "Browser",
+    "Fetch",
+    "NoBrowser",
+    "RenderFailed",
+    "RenderTimeout",
+    "Rendered",
+    "Reply",
+    "find_chromium",
+    "ready_chromium",
+]

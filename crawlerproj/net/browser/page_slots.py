@@ -1,0 +1,47 @@
+"""Shares the browser's pages between crawls."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+
+class PageSlots:
+    """`most` seats, and as many spare ones for crawls that have none.
+
+    A free seat goes to the crawl that holds the fewest, then to the longest wait. So a slow
+    site delays other crawls only once the spare seats are taken too.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._held: Counter[str] = Counter()
+        self._waiting: list[tuple[str, asyncio.Event]] = []
+
+    @property
+    def empty(self) -> bool:
+        return not self._held
+
+    @asynccontextmanager
+    async def taken(self, key: str) -> AsyncIterator[None]:
+        seated = asyncio.Event()
+        self._waiting.append((key, seated))
+        self._hand_out()
+        try:
+            await seated.wait()
+            yield
+        finally:
+            if seated.is_set():
+                self._held -= Counter([key])
+            else:
+                self._waiting.remove((key, seated))
+            self._hand_out()
+
+    def _hand_out(self) -> None:
+        while self._waiting:
+            key, seated = min(self._waiting, key=lambda waiter: self._held[waiter[0]])
+            if self._held.total() >= self._most * (1 if self._held[key] else 2):
+                return
+            self._waiting.remove((key, seated))
+            self._held[key] += 1
+            seated.set()

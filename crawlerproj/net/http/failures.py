@@ -1,0 +1,73 @@
+"""What can go wrong with a request, and the verdict on each."""
+
+import os
+import ssl
+
+from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
+from crawlerproj.net.http.content_encoding import Undecodable
+from crawlerproj.net.http.spooling import NoTemporarySpace
+
+CUT_SHORT = "the body was cut short or could not be decoded"
+_NOT_TLS = "the server does not speak TLS on this port"
+_OBSOLETE = "the server offers only obsolete versions of TLS"
+_TLS_PROBLEMS = {
+    "WRONG_VERSION_NUMBER": _NOT_TLS,
+    "RECORD_LAYER_FAILURE": _NOT_TLS,
+    "PACKET_LENGTH_TOO_LONG": _NOT_TLS,
+    "UNSUPPORTED_PROTOCOL": _OBSOLETE,
+    "TLSV1_ALERT_PROTOCOL_VERSION": _OBSOLETE,
+    "SSLV3_ALERT_HANDSHAKE_FAILURE": "the server refused the TLS handshake",
+}
+
+
+class Unconnected(Exception):
+    """No connection came about, so the verdict holds for the whole origin."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.detail)
+        self.verdict = verdict
+
+
+class ProxyFailure(Unconnected):
+    def __init__(self, what: str) -> None:
+        super().__init__(transient(Reason.CONNECTION, f"the proxy (PROXY_URL) {what}"))
+
+
+class BadAnswer(Exception):
+    def __init__(self, why: str = "the answer was not valid HTTP") -> None:
+        super().__init__(why)
+
+
+class StaleConnection(BadAnswer):
+    """A kept-alive connection ended unanswered. The server may have closed it just before."""
+
+
+FAILURES = (Unconnected, BadAnswer, OSError, ValueError)
+
+
+def verdict_on(error: BaseException) -> Verdict:
+    if isinstance(error, Unconnected):
+        return error.verdict
+    if isinstance(error, NoTemporarySpace):
+        why = (error.strerror or "it cannot be written").lower()
+        return transient(Reason.INTERNAL, f"the temporary folder (TMPDIR) took no body: {why}")
+    if isinstance(error, Undecodable):
+        return transient(Reason.CONNECTION, CUT_SHORT)
+    return transient(Reason.CONNECTION, ascii(str(error) or type(error).__name__)[1:-1][:200])
+
+
+def verdict_on_connecting(error: Exception) -> Verdict:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return permanent(Reason.TLS, getattr(error, "verify_message", None) or str(error))
+    if isinstance(error, ssl.SSLError):
+        if not isinstance(error, ssl.SSLEOFError):
+            code = str(getattr(error, "reason", None) or error)[:200]
+            return permanent(Reason.TLS, _TLS_PROBLEMS.get(code, code.lower().replace("_", " ")))
+    elif isinstance(error, OSError) and error.errno:
+        return transient(Reason.CONNECTION, os.strerror(error.errno).lower())
+    return transient(Reason.CONNECTION, "the connection ended while it was being set up")
+
+
+def proxy_refusal(status: int) -> ProxyFailure:
+    what = "wants a valid user and password" if status == 407 else "did not pass the request on"
+    return ProxyFailure(f"{what} (HTTP {status})")

@@ -1,0 +1,129 @@
+"""Sends requests, and keeps their connections for the next."""
+
+import asyncio
+import math
+import time
+from functools import lru_cache, partial
+
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.policy.address_rule import Private
+from crawlerproj.core.policy.robots_rules import user_agent
+from crawlerproj.core.policy.urls import origin_of
+from crawlerproj.net.http import dialing
+from crawlerproj.net.http.connection import Connection, Reply
+from crawlerproj.net.http.content_encoding import ACCEPTED
+from crawlerproj.net.http.failures import BadAnswer, ProxyFailure, StaleConnection, proxy_refusal
+from crawlerproj.net.http.heads import Fields, Head, request_head
+
+_IDLE_S = 15
+_SWEEP_EVERY_S = 1
+_MAY_HAVE_NO_BODY = frozenset({"GET", "HEAD", "OPTIONS"})
+_endpoint_of = lru_cache(maxsize=4096)(dialing.Endpoint.of)
+
+# An open connection is not checked again, so it serves only requests under the same rules.
+_Route = tuple[str, Private, bool]
+
+
+class Pools:
+    def __init__(self, settings: Settings) -> None:
+        self._proxy = settings.proxy
+        self._defaults: Fields = {
+            b"User-Agent": [user_agent(settings.contact_url).encode()],
+            b"Accept": [b"text/html,application/xhtml+xml,*/*;q=0.8"],
+            b"Accept-Encoding": [ACCEPTED.encode()],
+        }
+        self._idle: dict[_Route, list[tuple[Connection, float]]] = {}
+        self._most_idle = 4 * settings.concurrent_requests  # Each with TLS takes up to 0.3 MB.
+        self._sweeper: asyncio.TimerHandle | None = None
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        headers: Fields,
+        body: bytes,
+        *,
+        private_allowed: Private,
+        verify_tls: bool,
+    ) -> Reply:
+        """Exactly one request: it is never repeated, and no redirect is followed.
+
+        `url` is normalized. The caller releases the reply.
+        """
+        origin = origin_of(url)
+        to = _endpoint_of(origin)
+        proxy = self._proxy if self._proxy and self._proxy.serves(to.host) else None
+        fields = {b"Host": [origin.partition("//")[2].encode()], **self._defaults, **headers}
+        if body or method not in _MAY_HAVE_NO_BODY:
+            fields[b"Content-Length"] = [b"%d" % len(body)]
+        route, target = (origin, private_allowed, verify_tls), url[len(origin) :]
+        relayed = proxy is not None and not to.secure
+        if proxy:
+            await dialing.check_for_the_proxy(to, private_allowed)
+            if relayed:
+                fields.update(dialing.credentials_for(proxy))
+                target = url
+        message = request_head(method, target, fields) + body
+
+        if connection := self._take(route):
+            pass
+        elif proxy is None:
+            connection = await dialing.connect(
+                to, private_allowed=private_allowed, verify_tls=verify_tls
+            )
+        elif relayed:
+            connection = await dialing.connect_to_proxy(proxy)
+        else:
+            connection = await dialing.tunnel(proxy, to, verify_tls=verify_tls)
+
+        try:
+            keep = partial(self._keep, route)
+            reply = await connection.ask(message, keep, bodiless=method == "HEAD")
+        except BadAnswer as error:
+            raise (_blamed_on_the_proxy(error) if relayed else error) from None
+        if relayed and _is_the_proxys_own(reply.head):
+            reply.release()
+            raise proxy_refusal(reply.status)
+        return reply
+
+    def close(self) -> None:
+        if self._sweeper:
+            self._sweeper.cancel()
+        self._close_idle_since(math.inf)
+
+    def _take(self, route: _Route) -> Connection | None:
+        idle = self._idle.get(route)
+        while idle:
+            connection, _ = idle.pop()
+            if not connection.closed:
+                return connection
+        return None
+
+    def _keep(self, route: _Route, connection: Connection) -> None:
+        self._idle.setdefault(route, []).append((connection, time.monotonic()))
+        if self._sweeper is None:
+            self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_EVERY_S, self._sweep)
+
+    def _sweep(self) -> None:
+        newest = sorted((since for idle in self._idle.values() for _, since in idle), reverse=True)
+        self._close_idle_since(max([time.monotonic() - _IDLE_S, *newest[self._most_idle :][:1]]))
+        later = asyncio.get_running_loop().call_later
+        self._sweeper = later(_SWEEP_EVERY_S, self._sweep) if self._idle else None
+
+    def _close_idle_since(self, moment: float) -> None:
+        for route, idle in list(self._idle.items()):
+            while idle and idle[0][1] < moment:
+                idle.pop(0)[0].close()
+            if not idle:
+                del self._idle[route]
+
+
+def _blamed_on_the_proxy(error: BadAnswer) -> Exception:
+    if isinstance(error, StaleConnection):
+        return StaleConnection("the proxy (PROXY_URL) hung up without an answer")
+    return ProxyFailure("passed on no valid answer")
+
+
+def _is_the_proxys_own(head: Head) -> bool:
+    says_so = b"X-Squid-Error" in head.fields or "error=" in head.joined(b"Proxy-Status")
+    return head.status == 407 or (head.status >= 400 and says_so)

@@ -1,0 +1,43 @@
+"""Finds the crawlers whose processing lags, and catches their index up. It loads no parser."""
+
+from collections.abc import Iterator
+
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.texts import Text
+from crawlerproj.stores.search import IndexedEntity, IndexedPage
+
+
+def crawlers_to_process(records: Records) -> set[str]:
+    return {
+        *records.marks.crawlers(),
+        *records.executions.crawlers_unsettled(),
+        *records.processing.flagged("index_behind"),
+    }
+
+
+def due_for_processing(records: Records) -> list[str]:
+    return records.processing.free_among(crawlers_to_process(records))
+
+
+def due_for_delivery(records: Records) -> list[str]:
+    return records.deliveries.free_among(records.changes.crawlers_to_deliver_for())
+
+
+def catch_up_index(backends: Backends, crawler: str) -> None:
+    def pages_after(seq: int) -> Iterator[list[IndexedPage]]:
+        for batch in backends.records.texts.after(crawler, seq):
+            yield list(map(_indexed, batch))
+
+    def note_refusal(url: str, cause: str) -> None:
+        backends.records.texts.add_problem(crawler, url, "unindexed", f"the search server: {cause}")
+
+    backends.index.catch_up(crawler, pages_after, note_refusal)
+
+
+def _indexed(text: Text) -> IndexedPage:
+    if (reading := text.reading) is None:
+        return IndexedPage(text.url, text.seq, removed=True)
+    entities = [IndexedEntity(*entity) for entity in text.searchable]
+    title, description = reading.title or "", reading.description or ""
+    return IndexedPage(text.url, text.seq, False, title, description, reading.text, entities)

@@ -1,0 +1,47 @@
+"""A claim that is kept up while its holder works."""
+
+import contextlib
+import secrets
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.stores.records.claims import Claims
+
+
+@dataclass(slots=True)
+class Claim:
+    claims: Claims
+    crawler: str
+    holder: str
+    seconds: float
+    found: dict[str, Any]  # What the last holder left.
+    leaves: dict[str, Any] = field(default_factory=dict)
+    rest_s: float = 0  # How long nobody may take it afterwards.
+
+    def keep(self, **state: object) -> bool:
+        return self.claims.keep(self.crawler, self.holder, self.seconds, **state)
+
+
+@contextlib.contextmanager
+def claimed(claims: Claims, crawler: str, seconds: float) -> Iterator[Claim | None]:
+    holder = secrets.token_hex(6)
+    if (found := claims.take(crawler, holder, seconds)) is None:
+        yield None
+        return
+    claim, done = Claim(claims, crawler, holder, seconds, found), threading.Event()
+
+    def keep_up() -> None:
+        while not done.wait(seconds / 4):
+            with contextlib.suppress(Unavailable):
+                claim.keep()
+
+    threading.Thread(target=keep_up, daemon=True).start()
+    try:
+        yield claim
+    finally:
+        done.set()
+        with contextlib.suppress(Unavailable):
+            claims.release(crawler, holder, rest_s=claim.rest_s, **claim.leaves)

@@ -1,0 +1,96 @@
+"""Collects the entities of one page: distinct, within limits, and fit to store."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, replace
+
+from crawlerproj.core.model.entity import JSON, Entity
+
+MOST_ENTITIES = 2000
+MOST_BYTES = 4_000_000
+LONGEST_VALUE = 100_000
+_MOST_PROBLEMS = 20
+_MOST_STEPS = 1_000_000
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNFIT_IN_NAME = re.compile("[$.\0\ud800-\udfff]")
+
+
+class LimitReached(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    entities: list[Entity]
+    problems: list[str]
+
+
+class EntityCollector:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._entities: dict[str, Entity] = {}
+        self._problems: dict[str, None] = {}
+        self._bytes = 0
+        self._steps = 0
+
+    def __contains__(self, entity_id: str) -> bool:
+        return entity_id in self._entities
+
+    def begin_source(self) -> None:
+        self._steps = 0
+
+    def spend(self, steps: int = 1) -> None:
+        """Count work, since nesting and references can make a small page cost without end."""
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise LimitReached("the markup is too large or too tangled to read in full")
+
+    def report(self, problem: str) -> None:
+        if len(self._problems) < _MOST_PROBLEMS:
+            self._problems[_UNSTORABLE.sub("", problem[:400])] = None
+
+    def report_limit(self, problem: str) -> None:
+        """Lost entities matter more than bad values, so these are never crowded out."""
+        self._problems[_UNSTORABLE.sub("", problem[:400])] = None
+
+    def add(self, entity: Entity) -> None:
+        """A second entity with one id fills the gaps of the first."""
+        first = self._entities.get(entity.id)
+        if first is None and len(self._entities) == MOST_ENTITIES:
+            raise LimitReached(f"only the first {MOST_ENTITIES:,} entities of a page are kept")
+        fields = {field_name(name): self._storable(v) for name, v in entity.fields.items()}
+        references = {field_name(name): ids for name, ids in entity.references.items()}
+        size = len(json.dumps([fields, references, entity.url], ensure_ascii=False).encode()) + 100
+        if self._bytes + size > MOST_BYTES:
+            raise LimitReached(f"only {MOST_BYTES // 10**6} MB of a page's entities are kept")
+        self._bytes += size
+        if first is None:
+            self._entities[entity.id] = replace(entity, fields=fields, references=references)
+            return
+        for name, value in fields.items():
+            first.fields.setdefault(name, value)
+        for name, ids in references.items():
+            first.references[name] = list(dict.fromkeys(first.references.get(name, []) + ids))
+
+    def found(self) -> Found:
+        return Found(list(self._entities.values()), list(self._problems))
+
+    def _storable(self, value: JSON) -> JSON:
+        if isinstance(value, str):
+            if len(value) > LONGEST_VALUE:
+                self.report_limit(f"a value was cut to {LONGEST_VALUE:,} characters")
+            return _UNSTORABLE.sub("", value[:LONGEST_VALUE])
+        if isinstance(value, list):
+            return [self._storable(each) for each in value]
+        if isinstance(value, dict):
+            return {field_name(name): self._storable(each) for name, each in value.items()}
+        if isinstance(value, float) and not math.isfinite(value):
+            return None
+        if isinstance(value, int) and abs(value) >= 2**63:
+            return str(value)
+        return value
+
+
+def field_name(name: str) -> str:
+    return _UNFIT_IN_NAME.sub("_", name[:100]) or "_"

@@ -1,0 +1,128 @@
+"""Compiles a customer's selectors and regexes so that a deadline can stop them."""
+
+import math
+import re
+import time
+from contextvars import Context, ContextVar
+from functools import lru_cache
+from typing import Any
+
+import regex
+from cssselect import SelectorError
+from lxml import etree
+from parsel.csstranslator import HTMLTranslator
+
+from crawlerproj.processing.connectors.collector import LimitReached
+
+_XPATH_STARTS = ("/", "./", "..", "(", "@", "xpath:")
+_FUNCTIONS = frozenset(
+    {
+        "last", "position", "count", "id", "local-name", "namespace-uri", "name", "string",
+        "concat", "starts-with", "contains", "substring-before", "substring-after", "substring",
+        "string-length", "normalize-space", "translate", "boolean", "not", "true", "false", "lang",
+        "number", "sum", "floor", "ceiling", "round", "has-class", "node", "text", "comment",
+        "processing-instruction", "and", "or", "div", "mod",
+    }
+)  # fmt: skip
+_LITERAL = r"""(?:"[^"]*"|'[^']*')"""
+_CALL = re.compile(r"((?:[\w-]+:)?[^\W\d][\w.-]*)\s*\(")
+# The places where work can multiply: every union, every step to far nodes, and every
+# predicate but those that look at attributes or the position alone.
+_COSTLY = re.compile(
+    rf"{_LITERAL}|^\(?\.?//|^descendant-or-self::|(?P<descent>//)"
+    r"|(?P<parent>\.\.)|(?P<union>\|)"
+    r"|(?P<step>(?:following|preceding|descendant|ancestor|parent)[a-z-]*\s*::\s*"
+    r"(?:\*|(?:node|text|comment|processing-instruction)\s*\([^)]*\)|[\w.:-]+))"
+    rf"""|(?P<predicate>\[(?!(?>{_LITERAL}|[^\[\]/.:("']|\((?!\s*\)))*+\]))"""
+)
+_CHECK = "[in-time()]"
+_REPEAT = re.compile(r"(\))?\{(\d+)")
+_MOST_REPEATS = 10_000
+_TOO_SLOW = "stopped, since it needs too much time for this page"
+
+_translator = HTMLTranslator()
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+def allow(seconds: float) -> None:
+    """Set the CPU time that expressions may use in this thread from now on."""
+    _deadline.set(time.thread_time() + seconds)
+
+
+def seconds_left() -> float:
+    if (left := _deadline.get() - time.thread_time()) <= 0:
+        raise LimitReached(_TOO_SLOW)
+    return left
+
+
+@lru_cache(maxsize=1024)
+def selector(written: str) -> Any:
+    """A function from an element to what is selected. Raises ValueError."""
+    written = written.strip()
+    is_xpath = written == "." or written.startswith(_XPATH_STARTS)
+    try:
+        path = (
+            written.removeprefix("xpath:").strip()
+            if is_xpath
+            else _translator.css_to_xpath(written)
+        )
+        etree.XPath(path)
+        code = re.sub(_LITERAL, "''", path)
+        if unknown := [name for name in _CALL.findall(code) if name not in _FUNCTIONS]:
+            raise ValueError(f"{unknown[0]}() is no function of XPath 1.0")
+        if "$" in code:
+            raise ValueError("there are no variables")
+        # libxml2 cannot be interrupted, except by a function that the expression calls.
+        checked = _COSTLY.sub(_with_check, path)
+        compiled = etree.XPath(
+            checked, regexp=False, smart_strings=False, extensions={(None, "in-time"): _in_time}
+        )
+        Context().run(compiled, etree.Element("html"))  # A trial, free of any deadline.
+    except (SelectorError, etree.XPathError, ValueError, RecursionError) as error:
+        raise ValueError(f"bad {'XPath' if is_xpath else 'CSS selector'}: {error}") from None
+    return compiled
+
+
+def _in_time(context: object) -> bool:
+    return seconds_left() > 0
+
+
+def _with_check(found: re.Match[str]) -> str:
+    if found["descent"]:
+        return f"/descendant-or-self::node(){_CHECK}/"
+    if found["parent"]:
+        return f"parent::node(){_CHECK}"
+    if found["union"]:
+        return f"|self::node(){_CHECK}[false()]|"
+    if found["step"]:
+        return found[0] + _CHECK
+    return _CHECK + found[0] if found["predicate"] else found[0]
+
+
+@lru_cache(maxsize=256)
+def pattern(written: str) -> Any:
+    """Raises ValueError."""
+    # Compiling writes counted repeats out, and verbose mode would hide them from this count.
+    if re.search(r"\(\?[\w-]*x[\w-]*[:)]", written):
+        raise ValueError("bad regex: verbose mode is not supported")
+    repeats = [(bool(group), max(int(n), 1)) for group, n in _REPEAT.findall(written)]
+    of_groups = math.prod(n for is_group, n in repeats if is_group)
+    if of_groups * (sum(n for is_group, n in repeats if not is_group) or 1) > _MOST_REPEATS:
+        raise ValueError(f"bad regex: its counted repeats exceed {_MOST_REPEATS:,}")
+    try:
+        return regex.compile(written, cache_pattern=False)
+    except Exception as error:  # Some malformed patterns raise other errors than regex.error.
+        raise ValueError(f"bad regex: {error}") from None
+
+
+def matches_in(text: str, written: str, every: bool) -> list[str]:
+    """Of each match, the first group that took part or else all of it."""
+    kept = []
+    try:
+        for found in pattern(written).finditer(text, timeout=seconds_left()):
+            kept.append(next((group for group in found.groups() if group is not None), found[0]))
+            if not every and kept[-1]:
+                break
+    except (TimeoutError, MemoryError):
+        raise LimitReached(_TOO_SLOW) from None
+    return kept

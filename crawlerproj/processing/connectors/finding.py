@@ -1,0 +1,81 @@
+"""Runs every connector that a page may have something for."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from selectolax.lexbor import LexborHTMLParser
+
+from crawlerproj.core.extract.html_tree import base_of
+from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.policy.scope import compile_globs, matches_globs
+from crawlerproj.processing.connectors import faqs, json_ld, microdata, schema_org
+from crawlerproj.processing.connectors.collector import EntityCollector, Found, LimitReached
+from crawlerproj.processing.connectors.item_graph import Graph
+
+CUSTOM_CPU_SECONDS = 2.0
+
+logger = logging.getLogger(__name__)
+
+
+def applies(connector: Connector, url: str) -> bool:
+    globs = compile_globs(connector.pages)
+    return globs is not None and matches_globs(globs, url)
+
+
+def entities_of(
+    tree: LexborHTMLParser, utf8: bytes, url: str, connectors: Sequence[Connector]
+) -> Found:
+    """Never raises, and leaves `tree` as it is. `url` is normalized."""
+    collector = EntityCollector(url)
+    # What the customer asked for goes first, in case the page has more than is kept.
+    if custom := [connector for connector in connectors if applies(connector, url)]:
+        with _reading("connectors", collector):
+            _add_custom(tree, custom, collector)
+    lowered = utf8.lower()
+    has_json_ld, has_microdata = b"ld+json" in lowered, b"itemtype" in lowered
+    if has_json_ld or has_microdata:
+        graph = Graph(base_of(tree, url), collector)
+        if has_json_ld:
+            with _reading("JSON-LD", collector):
+                for node in json_ld.nodes_of(tree, collector):
+                    graph.add(node)
+        if has_microdata:
+            with _reading("microdata", collector):
+                for node in microdata.nodes_of(tree, graph.base, collector):
+                    graph.add(node)
+        with _reading("FAQs", collector):
+            faqs.add_marked_up(graph, collector)
+        with _reading("schema.org", collector):
+            schema_org.add_entities(graph, collector)
+    if faqs.may_ask(lowered):
+        with _reading("FAQs", collector):
+            faqs.add_written(tree, collector)
+    return collector.found()
+
+
+def _add_custom(
+    tree: LexborHTMLParser, connectors: list[Connector], collector: EntityCollector
+) -> None:
+    from crawlerproj.processing.connectors import custom
+
+    root, base = custom.document_of(tree), base_of(tree, collector.url)
+    end = time.thread_time() + CUSTOM_CPU_SECONDS
+    for done, connector in enumerate(connectors):
+        share = (end - time.thread_time()) / (len(connectors) - done)
+        with _reading(connector.label, collector):
+            custom.add_entities(connector, root, base, share, collector)
+
+
+@contextmanager
+def _reading(source: str, collector: EntityCollector) -> Iterator[None]:
+    """A source that fails keeps what it has found, and harms no other."""
+    collector.begin_source()
+    try:
+        yield
+    except LimitReached as limit:
+        collector.report_limit(f"{source:.100}: {limit}")
+    except Exception as error:
+        logger.debug("Could not read %s", source, exc_info=True)
+        collector.report_limit(f"{source:.100}: failed with {type(error).__name__}: {error}")

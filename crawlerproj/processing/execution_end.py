@@ -1,0 +1,37 @@
+"""What is decided once an execution has ended and all its pages are processed."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+
+from crawlerproj.core.model.change import Change
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.processing.claim_keeper import Claim
+from crawlerproj.processing.graph.crawler_graph import analyse_for_the_plan
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.mongo_records import Records
+
+
+def follow_connectors(records: Records, crawler: Crawler, claim: Claim) -> None:
+    """Pages that have not changed still have to meet a connector that has."""
+    written = "".join(connector.model_dump_json() for connector in crawler.options.connector)
+    digest = hashlib.sha256(written.encode()).hexdigest()
+    if claim.found.get("connectors") != digest:
+        if claim.found.get("seq"):
+            records.marks.mark_all(crawler.id)
+        claim.keep(connectors=digest)
+
+
+def settle(backends: Backends, crawler: Crawler, execution: Execution) -> None:
+    records = backends.records
+    ended = Change(
+        execution.id, None, execution.state, None, execution.ended_at or datetime.now(UTC)
+    )
+    if not execution.is_fast:
+        records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
+    kept = timedelta(days=backends.settings.keep_changes_days)
+    records.changes.expire(crawler.id, datetime.now(UTC) - kept)
+    # First, so that a graph too large is not tried for ever.
+    records.executions.settled(execution.id)
+    if crawler.options.budget and not execution.is_fast:
+        analyse_for_the_plan(records, crawler, execution)

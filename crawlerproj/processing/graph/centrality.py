@@ -1,0 +1,124 @@
+"""Harmonic centrality: for each node, the sum of 1 / distance from every other node.
+
+Effort is counted in steps (about one edge read), not in seconds, so every run gives the same.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.csgraph import dijkstra
+
+from crawlerproj.processing.graph.structure import Floats, Ints
+
+MOST_STEPS = 2_500_000_000
+_WORD = 64
+_LEVEL_STEPS = 10_000  # What the calls into numpy cost, however little they do.
+_PUSH_STEPS = 8  # A scattered write, beside a read in order.
+_PAIR_STEPS = 400  # Pairs take memory: this allows about 6 million.
+_MOST_RADIUS = 64
+
+
+def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
+    """The centralities and whether they are exact, which they are if the steps suffice."""
+    linking = np.flatnonzero(np.diff(matrix.indptr))
+    order = np.random.default_rng(0).permutation(linking)
+    search, done = Search(matrix), _WORD
+    far = search.beyond(1, order[:done])
+    near, within, radius = search.incoming.astype(float), matrix, 1
+    if search.steps * len(order) / _WORD > most_steps:
+        # A near source weighs much and is seldom drawn, so those are counted, not sampled.
+        near, within, radius = _surroundings(matrix, most_steps / _PAIR_STEPS)
+        if radius > 1:
+            far = search.beyond(radius, order[:done])
+    while done < len(order) and search.steps < most_steps:
+        far += search.beyond(radius, order[done : done + _WORD])
+        done += _WORD
+    exact = done >= len(order)
+    if not exact:
+        far *= _strangers(within, linking) / np.maximum(_strangers(within, order[:done]), 1)
+    # Rounded, so that the order of the additions breaks no tie.
+    return np.round(near + far, 8), exact
+
+
+def _surroundings(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
+    """The sums up to the largest distance that is cheap, the pairs within it, and that distance."""
+    size, outgoing = matrix.shape[0], np.diff(matrix.indptr)
+    links, itself = matrix.astype(bool), eye_array(size, dtype=bool, format="csr")
+    within, rim, radius = links, links, 1
+    sums = np.bincount(links.indices, minlength=size).astype(float)
+    while rim.nnz and radius < _MOST_RADIUS:
+        if within.nnz + outgoing[rim.indices].sum() > most_pairs:
+            break
+        rim = (rim @ links > within) > itself
+        within, radius = within + rim, radius + 1
+        sums += np.bincount(rim.indices, minlength=size) / radius
+    return sums, within, radius
+
+
+def _strangers(within: csr_array, nodes: Ints) -> Floats:
+    """For each node, how many others among `nodes` are not near it."""
+    among = np.zeros(within.shape[0])
+    among[nodes] = 1
+    strangers: Floats = len(nodes) - among - among @ within
+    return strangers
+
+
+class Search:
+    """Breadth-first searches from 64 nodes at once, with one bit of a word for each."""
+
+    def __init__(self, matrix: csr_array) -> None:
+        self.steps = 0
+        self._matrix, self._size = matrix, matrix.shape[0]
+        reverse = matrix.tocsc()
+        self.incoming = np.diff(reverse.indptr)
+        self._outgoing = np.diff(matrix.indptr)
+        self._linked = np.flatnonzero(self.incoming)
+        self._linkers = reverse.indices.astype(np.intp)
+        self._linkers_start = reverse.indptr[self._linked]
+        self._single_steps = matrix.nnz + 12 * self._size
+        self._deep = False
+
+    def beyond(self, radius: int, starts: Ints) -> Floats:
+        """For each node, the sum of 1 / distance from those starts further than `radius`."""
+        if not self._deep and (sums := self._together(radius, starts)) is not None:
+            return sums
+        self._deep = True
+        sums = np.zeros(self._size)
+        for first in range(0, len(starts), 8):
+            distances = dijkstra(self._matrix, indices=starts[first : first + 8])
+            distances[distances <= radius] = np.inf
+            sums += np.reciprocal(distances).sum(axis=0)
+        self.steps += len(starts) * self._single_steps
+        return sums
+
+    def _together(self, radius: int, starts: Ints) -> Floats | None:
+        """None if the graph is so deep that one compiled search for each start costs less."""
+        give_up = self.steps + _WORD * self._single_steps
+        sums, seen = np.zeros(self._size), np.zeros(self._size, dtype=np.int64)
+        nodes, bits, distance = starts, np.int64(1) << np.arange(len(starts)), 0
+        while len(nodes):
+            if self.steps > give_up:
+                return None
+            seen[nodes] |= bits
+            if distance > radius:
+                sums[nodes] += np.bitwise_count(bits.view(np.uint64)) / distance
+            nodes, bits = self._spread(nodes, bits)
+            bits &= ~seen[nodes]
+            nodes, bits, distance = nodes[bits != 0], bits[bits != 0], distance + 1
+        return sums
+
+    def _spread(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
+        """The nodes one link further, and the bits that reach each."""
+        counts = self._outgoing[nodes]
+        edges = int(counts.sum())
+        pushing, pulling = edges * _PUSH_STEPS, self._matrix.nnz + 4 * self._size
+        self.steps += _LEVEL_STEPS + min(pushing, pulling)
+        if pulling < pushing:
+            words = np.zeros(self._size, dtype=np.int64)
+            words[nodes] = bits
+            return self._linked, np.bitwise_or.reduceat(words[self._linkers], self._linkers_start)
+        shifts = self._matrix.indptr[nodes] - (np.cumsum(counts) - counts)
+        targets = self._matrix.indices[np.repeat(shifts, counts) + np.arange(edges)]
+        reached, place = np.unique(targets, return_inverse=True)
+        words = np.zeros(len(reached), dtype=np.int64)
+        np.bitwise_or.at(words, place, np.repeat(bits, counts))
+        return reached, words

@@ -1,0 +1,88 @@
+"""A crawler's link graph, from its stored pages, and what it says about where to crawl next."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from crawlerproj.core.extract.media_types import is_image
+from crawlerproj.core.model.crawler import MOST_PAGES, Crawler
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.plan import KnownPage, KnownSite
+from crawlerproj.core.policy.traps import trap_ahead
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.scopes import load_scope
+
+if TYPE_CHECKING:
+    from crawlerproj.processing.graph.structure import Graph
+
+
+def link_graph(
+    records: Records, crawler: Crawler, *, with_linked: bool, spelled: Callable[[str], str | None]
+) -> "Graph":
+    """`spelled` gives the URL that a link counts as, or None to leave it out."""
+    from crawlerproj.processing.graph.graph_builder import Node, build_graph
+
+    def nodes() -> Iterator[Node]:
+        for page in records.pages.stored(crawler.id, with_links=True):
+            if page.content and not is_image(page.content.content_type):
+                links = () if page.validators and page.validators.nofollow else page.content.links
+                yield Node(
+                    page.row.url, page.content.title, list(filter(None, map(spelled, links)))
+                )
+
+    return build_graph(
+        nodes(), records.removals.last_redirects(crawler.id), with_linked=with_linked
+    )
+
+
+def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -> None:
+    """Does nothing if the analysis of that execution, under these options, is there."""
+    options = crawler.options
+    basis = hashlib.sha256(f"{ended.id} {crawler.url_list} {options!r}".encode()).hexdigest()
+    if records.analyses.basis(crawler.id) == basis:
+        return
+    from crawlerproj.processing.graph.analysis import analyse
+
+    scope, _ = load_scope(records, crawler, ended)
+
+    @lru_cache(maxsize=100_000)
+    def in_scope(link: str) -> str | None:
+        return None if scope.refusal(url := scope.identity(link), 1) else url
+
+    graph = link_graph(records, crawler, with_linked=True, spelled=in_scope)
+    analysis, by_site = analyse(graph), graph.by_site()
+    depths, dead = records.pages.depths(crawler.id)
+    reached = _depths(graph, depths)
+    pages: defaultdict[str, list[KnownPage]] = defaultdict(list)
+    unfetched = Counter[str]()
+    for node in analysis.ranked():
+        url, depth = graph.ids[node], reached[node]
+        site, fetched = site_of(url).removeprefix("www."), url in depths
+        refused = url in dead or scope.refusal(url, depth) or trap_ahead(Task(url, depth))
+        room = len(pages[site]) < options.task_limit or (
+            not fetched and unfetched[site] < options.task_limit
+        )
+        if room and not refused:
+            unfetched[site] += not fetched
+            pages[site].append(KnownPage(url, depth, float(analysis.centrality[node]), fetched))
+    centrality: dict[str, float] = {}
+    for host, value in zip(by_site.ids, analyse(by_site).centrality, strict=True):
+        site = host.removeprefix("www.")
+        centrality[site] = max(centrality.get(site, 0), float(value))
+    sites = [KnownSite(site, centrality[site], known) for site, known in pages.items() if known]
+    records.analyses.save(crawler.id, basis, ended.number, sites)
+
+
+def _depths(graph: "Graph", known: dict[str, int]) -> list[int]:
+    """A URL that is only linked to lies one link beyond the nearest page that has it."""
+    import numpy as np
+
+    own = np.array([known.get(url, MOST_PAGES) for url in graph.ids], dtype=np.int64)
+    linked = own.copy()
+    np.minimum.at(linked, graph.targets, own[graph.sources] + 1)
+    depths: list[int] = linked.tolist()
+    return depths

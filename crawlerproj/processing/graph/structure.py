@@ -1,0 +1,50 @@
+"""A directed graph held in arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawlerproj.core.policy.urls import site_of
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Graph:
+    """Nodes are sorted by id, and edges by source and target. No edge is a loop or a repeat."""
+
+    ids: list[str]
+    titles: list[str | None]
+    pages: Ints  # Stored pages per node.
+    sources: Ints
+    targets: Ints
+    links: Ints  # Page-to-page links per edge.
+    of_sites: bool = False
+
+    @property
+    def stored(self) -> Flags:
+        return self.pages > 0
+
+    def by_site(self) -> Graph:
+        """One node for each host name. Links within a site go."""
+        if self.of_sites:
+            return self
+        hosts = [site_of(url) for url in self.ids]
+        number = {host: n for n, host in enumerate(sorted(set(hosts)))}
+        site = np.array([number[host] for host in hosts], dtype=np.int64)
+        sources, targets, links = merged(site[self.sources], site[self.targets])
+        pages = np.bincount(site[self.stored], minlength=len(number))
+        titles: list[str | None] = [None] * len(number)
+        return Graph(list(number), titles, pages, sources, targets, links, of_sites=True)
+
+
+def merged(sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct edges in order, and how often each came. Loops and negative ends go."""
+    wanted = (sources != targets) & (sources >= 0) & (targets >= 0)
+    pairs, counts = np.unique(sources[wanted] << 32 | targets[wanted], return_counts=True)
+    return pairs >> 32, pairs & 0xFFFFFFFF, counts

@@ -1,0 +1,61 @@
+"""Starts a processor beside a worker when there is work for one. It leaves when it is idle."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+import time
+
+from crawlerproj.processing.backlog import due_for_delivery, due_for_processing
+from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.periodic_jobs import JobContext
+
+_HEAD_START_S = 10  # A short crawl is cheaper to process when it is over.
+_REST_AFTER_A_CRASH_S = 5
+_STOP_S = 5
+
+
+class ProcessorLauncher:
+    """A process of its own at low priority, so that it neither slows a crawl nor can end one.
+
+    It stops when its standard input closes, so it never outlives the worker.
+    """
+
+    role = None
+    every_s = 2.0
+
+    def __init__(self, only: str | None = None) -> None:
+        self._only = only
+        self._child: subprocess.Popen[bytes] | None = None
+        self._start_at = time.monotonic() + (_HEAD_START_S if only else 0)
+
+    async def step(self, context: JobContext) -> bool:
+        if self._child and (code := self._child.poll()) is not None:
+            self.close()
+            self._start_at = time.monotonic() + (_REST_AFTER_A_CRASH_S if code else 0)
+        if self._child is None and time.monotonic() >= self._start_at:
+            due = await asyncio.to_thread(_due, context.backends)
+            if self._only in due or (due and self._only is None):
+                self._child = self._start(context.backends)
+        return False
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child and child.stdin:
+            child.stdin.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(_STOP_S)
+            child.kill()
+
+    def _start(self, backends: Backends) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "crawlerproj", "process", f"--beside={self._only or ''}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            env=os.environ | backends.settings.for_a_child(),
+        )
+
+
+def _due(backends: Backends) -> list[str]:
+    return due_for_processing(backends.records) + due_for_delivery(backends.records)

@@ -1,0 +1,103 @@
+"""The processor's loops: for all crawlers without end, and for one until it has caught up."""
+
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.processing.backlog import crawlers_to_process, due_for_delivery, due_for_processing
+from crawlerproj.processing.processor import Processor
+from crawlerproj.processing.webhooks import deliver
+from crawlerproj.stores.backends import Backends
+
+logger = logging.getLogger(__name__)
+_LOOK_EVERY_S = 0.5
+_IF_LONG_QUIET_EVERY_S = 3
+_WEBHOOKS_AT_ONCE = 16
+_PATIENCE_WITH_A_WEBHOOK_S = 10
+_REPEAT_A_WARNING_S = 600
+
+
+class StandingProcessor:
+    """It outlasts any outage. Webhooks go in threads, so a slow one holds up nothing."""
+
+    def __init__(self, backends: Backends, *, only: str | None = None) -> None:
+        self._backends = backends
+        self._only = only
+        self._processor = Processor(backends, warns=only is None)
+        self._senders = ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
+        self._sending: dict[str, Future[None]] = {}
+        self._quiet_until: dict[str, float] = {}
+        self._busy_at = time.monotonic()
+
+    def run(self, most_idle_s: float = math.inf) -> None:
+        try:
+            while self._sending or time.monotonic() - self._busy_at < most_idle_s:
+                started_at = time.monotonic()
+                self._attempt(self._round)
+                if self._busy_at < started_at:
+                    quiet_s = 0 if self._sending else started_at - self._busy_at
+                    time.sleep(min(max(quiet_s / 2, _LOOK_EVERY_S), _IF_LONG_QUIET_EVERY_S))
+        finally:
+            self._senders.shutdown(wait=False, cancel_futures=True)
+            self._processor.close()
+
+    def _round(self) -> None:
+        backends = self._backends
+        self._sending = {name: job for name, job in self._sending.items() if not job.done()}
+        for crawler in due_for_delivery(backends.records):
+            if self._only in (None, crawler) and crawler not in self._sending:
+                job = partial(deliver, backends, crawler)
+                self._sending[crawler] = self._senders.submit(self._attempt, job)
+        for crawler in due_for_processing(backends.records):
+            if self._only in (None, crawler):
+                self._attempt(partial(self._processor.step, crawler))
+                self._busy_at = time.monotonic()
+
+    def _attempt(self, job: Callable[[], object]) -> None:
+        try:
+            trouble = job()
+        except CrawlerprojError as error:
+            trouble = str(error).rstrip(".")
+            with contextlib.suppress(CrawlerprojError):
+                self._backends.revive()
+        except Exception as error:
+            trouble = f"The processor failed ({error!r:.200})"
+        if isinstance(trouble, str) and time.monotonic() >= self._quiet_until.get(trouble, 0):
+            self._quiet_until[trouble] = time.monotonic() + _REPEAT_A_WARNING_S
+            logger.warning("%s. It will be tried again; nothing is lost.", trouble)
+
+
+def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None]) -> None:
+    """Also waits for another process that has the crawler."""
+    records = backends.records
+    with contextlib.closing(Processor(backends)) as processor:
+        records.processing.end_rest(crawler.id)
+        while crawler.id in crawlers_to_process(records):
+            on_progress()
+            if not processor.step(crawler.id):
+                time.sleep(0.1)
+
+
+def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
+    """Try for a short while, and return why something is left."""
+    records, trouble = backends.records, None
+    records.deliveries.end_rest(crawler.id)
+    deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, 0
+    while pending := records.changes.undelivered(crawler.id, 1):
+        if pending[0].id != first:
+            deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, pending[0].id
+        state = records.deliveries.state(crawler.id)
+        wait_s = (state["until"] - datetime.now(UTC)).total_seconds() if state else 0
+        wait_s = min(wait_s, 0.1) if state.get("holder") else wait_s
+        if time.monotonic() + max(wait_s, 0) > deadline:
+            return trouble or f"The webhook of {crawler.name} has not taken everything yet"
+        time.sleep(max(wait_s, 0))
+        trouble = deliver(backends, crawler.id) or trouble
+    return None

@@ -1,0 +1,104 @@
+"""Reads one stored body: its text, and its entities."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborHTMLParser
+
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.media_types import HTML_TYPES
+from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.page import Content, Extraction
+from crawlerproj.core.policy.urls import target_of
+from crawlerproj.processing.connectors import entities_of
+from crawlerproj.processing.documents import DocumentReader, can_read
+from crawlerproj.processing.text.main_text import main_text
+from crawlerproj.processing.text.markdown import main_markdown
+from crawlerproj.processing.text.plain_text import plain_text
+from crawlerproj.processing.text.storable import MOST_CHARACTERS
+
+logger = logging.getLogger(__name__)
+_MOST_PROBLEMS = 10
+
+
+class PageReader:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def read(
+        self, url: str, content: Content, body: bytes, connectors: Sequence[Connector] = ()
+    ) -> Extraction:
+        """A fault of ours costs one page."""
+        reading = Extraction(content.title, content.description)
+        try:
+            self._fill(reading, url, content, body, connectors)
+        except (KeyboardInterrupt, SystemExit, Unavailable):
+            raise
+        except BaseException as error:  # A panic in a native parser is no Exception.
+            logger.debug("Could not read %s.", url, exc_info=error)
+            reading.problems.append(("internal", type(error).__name__))
+        if len(reading.text) >= MOST_CHARACTERS and "truncated" not in dict(reading.problems):
+            reading.problems.append(("truncated", f"only {MOST_CHARACTERS:,} characters are kept"))
+        return reading
+
+    def close(self) -> None:
+        if "_documents" in vars(self):
+            self._documents.close()
+
+    def _fill(
+        self,
+        reading: Extraction,
+        url: str,
+        content: Content,
+        body: bytes,
+        connectors: Sequence[Connector],
+    ) -> None:
+        if content.content_type in HTML_TYPES:
+            tree, utf8 = tree_of(content, body)
+            found = entities_of(tree, utf8, url, connectors)
+            reading.entities = found.entities
+            reading.problems = [("entities", text) for text in found.problems[:_MOST_PROBLEMS]]
+            reading.text = main_text(tree)
+            return
+        if can_read(content.content_type):
+            document = self._documents.read(body, content.content_type)
+            reading.title, reading.text = document.title, document.text
+            reading.facts = document.facts
+            if problem := document.problem:
+                reading.problems.append((problem.reason, problem.detail))
+        else:
+            reading.text = plain_text(body, content.content_type, content.charset)
+        if content.title:  # An image's alt text.
+            reading.facts["alt"] = reading.title = content.title
+            reading.text = f"{content.title}\n\n{reading.text}".strip()
+        name = target_of(url).partition("?")[0].rstrip("/").rpartition("/")[2]
+        reading.title = reading.title or unquote(name).replace("\0", "")[:200] or None
+
+    @cached_property
+    def _documents(self) -> DocumentReader:
+        settings = self._settings
+        return DocumentReader(
+            seconds=settings.document_seconds,
+            memory_bytes=settings.document_memory_bytes,
+            ocr=settings.ocr,
+            ocr_languages=settings.ocr_languages,
+        )
+
+
+def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
+    utf8, _ = as_utf8(body, content.charset and f"charset={content.charset}")
+    return parse(utf8, safe_to_parse=content.safe_to_parse), utf8
+
+
+def markdown_of(url: str, content: Content, body: bytes) -> str | None:
+    """None for what is not HTML, whose text has no markup to keep."""
+    return (
+        main_markdown(tree_of(content, body)[0], url)
+        if content.content_type in HTML_TYPES
+        else None
+    )

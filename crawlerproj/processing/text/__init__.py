@@ -1,0 +1,1 @@
+"""Turns a stored page into its main text or into Markdown."""

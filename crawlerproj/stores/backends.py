@@ -1,0 +1,123 @@
+"""From settings to the stores. Each is opened, and its client imported, on first use."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
+from crawlerproj.core.model.operator_settings import Settings, full_path
+from crawlerproj.core.model.page import BodyLocation
+from crawlerproj.core.model.redis_address import RedisAddress
+from crawlerproj.stores.local.local_servers import local_servers
+from crawlerproj.stores.records.content_store import ContentStore, FolderStore
+from crawlerproj.stores.records.mongo_records import Records
+
+if TYPE_CHECKING:
+    from crawlerproj.stores.frontier.redis_frontier import Frontier
+    from crawlerproj.stores.search import SearchIndex
+
+Result = TypeVar("Result")
+
+
+class Backends:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._local_redis, self._local_mongo = local_servers(settings.home)
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(self.settings.mongo_uri or self._local_mongo.start())
+
+    @cached_property
+    def redis(self) -> RedisAddress:
+        from crawlerproj.stores.frontier.redis_connection import check_redis
+
+        address = self.settings.redis or RedisAddress(self._local_redis.start())
+        check_redis(address)
+        return address
+
+    @cached_property
+    def store(self) -> ContentStore:
+        where = self.settings.content_store
+        if where is None:
+            return FolderStore(self.settings.home / "content")
+        if where.lower().startswith("s3://"):
+            from crawlerproj.stores.records.s3 import S3Store
+
+            return S3Store(where)
+        if "://" in where:
+            raise BadInput("CONTENT_STORE must be s3://bucket/prefix or the path of a folder")
+        return FolderStore(full_path(where))
+
+    @cached_property
+    def index(self) -> SearchIndex:
+        from crawlerproj.stores.search import open_index
+
+        return open_index(self.settings.search_url, self.settings.home / "search")
+
+    def forget_crawler(self, crawler: str) -> None:
+        """Delete its records and its index. Safe to repeat."""
+        self.index.drop(crawler)
+        self.records.delete_data(crawler)
+
+    def check(self, *, with_redis: bool = True) -> None:
+        """Open them all. The user's own come first: a mistake there starts no local server."""
+        steps: list[tuple[object, Callable[[], object]]] = [
+            (self.settings.content_store, lambda: self.store.check()),
+            (self.settings.search_url, lambda: self.settings.search_url and self.index),
+            (self.settings.redis, lambda: with_redis and self.redis),
+            (self.settings.mongo_uri, lambda: self.records),
+        ]
+        for _, step in sorted(steps, key=lambda entry: entry[0] is None):
+            step()
+
+    def check_store_is_the_same(self, crawler: Crawler) -> None:
+        """Raise if the content store lacks the crawler's packs.
+
+        Otherwise a run would call pages unchanged whose bodies nobody can read.
+        """
+        if pack := self.records.bodies.any_pack(crawler.id):
+            try:
+                self.store.read(BodyLocation(pack, 0, 1))
+            except NotFound as error:
+                raise CrawlerprojError(
+                    f"{error}, which {crawler.name} stored earlier. Set CONTENT_STORE back, copy "
+                    "the packs over, or delete the crawler to start afresh."
+                ) from error
+
+    def open_frontier(self) -> Frontier:
+        """A client for the running event loop. The caller closes it."""
+        from crawlerproj.stores.frontier.redis_connection import open_frontier
+
+        return open_frontier(self.redis)
+
+    def with_frontier(self, action: Callable[[Frontier], Awaitable[Result]]) -> Result:
+        """Do one thing in Redis from code that has no event loop."""
+        frontier = self.open_frontier()
+
+        async def act() -> Result:
+            try:
+                return await action(frontier)
+            finally:
+                await frontier.close()
+
+        return asyncio.run(act())
+
+    def revive(self) -> None:
+        """Restart the local servers that have died."""
+        if not self.settings.redis:
+            self._local_redis.revive()
+        if not self.settings.mongo_uri:
+            self._local_mongo.revive()
+
+    def close(self) -> None:
+        if "index" in vars(self):
+            self.index.close()
+            del self.index
+        if "records" in vars(self):
+            self.records.close()
+            del self.records

@@ -1,0 +1,216 @@
+"""What passes between a worker and the frontier. Times are seconds on Redis's clock."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+from crawlerproj.core.model.task import Kind, Task
+from crawlerproj.core.policy.pace import Pace
+from crawlerproj.core.policy.urls import origin_of, target_of
+from crawlerproj.stores.trail_field import decode_trail, encode_trail
+
+
+class Build(NamedTuple):
+    """One generation of an execution's frontier."""
+
+    execution: str
+    generation: int
+
+
+class Phase(StrEnum):
+    MISSING = "missing"
+    BUILDING = "building"
+    BROKEN = "broken"  # Some of its keys are gone.
+    PAUSED = "paused"
+    ATTACHED = "attached"  # Running, but not for the worker that asks.
+    RUNNING = "running"
+
+
+@dataclass(frozen=True, slots=True)
+class ExecutionStatus:
+    execution: str
+    phase: Phase
+    generation: int = 0
+    brand: str = ""
+    created_at: float = 0
+    served_at: float = 0
+    first_run: bool = False
+    admitted: int = 0
+    open: int = 0  # Admitted and not acknowledged.
+    held: int = 0  # Of those, the ones that workers have taken.
+    failed: int = 0
+    resumptions: int = 0
+    revision: int = 0  # How often the scope has moved in this generation.
+    capped: bool = False
+    hungry: int = 0  # Sites with spares: tasks that their budget had no room for.
+    spilled: bool = False  # Some spares were dropped for want of room.
+    attached: int = 0
+    attached_and_heard: int = 0
+    due_sites: int = 0
+    next_site: str | None = None
+    next_due: float = 0
+    note: str | None = None
+
+    @classmethod
+    def parse(cls, reply: dict[str, Any]) -> Self:
+        return cls(
+            phase=Phase(reply.pop("phase")),
+            created_at=reply.pop("created", 0) / 1000,
+            served_at=reply.pop("served", 0) / 1000,
+            next_due=reply.pop("next_due", 0) / 1000,
+            **reply,
+        )
+
+    @property
+    def build(self) -> Build:
+        return Build(self.execution, self.generation)
+
+    @property
+    def progress(self) -> tuple[object, ...]:
+        return self.generation, self.admitted, self.capped, self.hungry
+
+    @property
+    def needs_building(self) -> bool:
+        return self.phase in (Phase.MISSING, Phase.BROKEN)
+
+    @property
+    def complete(self) -> bool:
+        return self.phase in (Phase.RUNNING, Phase.ATTACHED, Phase.PAUSED) and self.open == 0
+
+
+class Survey(NamedTuple):
+    statuses: list[ExecutionStatus]
+    inbox: list[tuple[str, str]]  # (execution, site): new work on a site that this worker leases.
+    wanted: list[str]
+
+
+class Beat(NamedTuple):
+    alive: bool
+    now: float
+    dead: list[str]
+    roles: list[str]
+
+
+_NOTES = {
+    "leased": "is leased to another process",
+    "pace": "has to be asked more slowly",
+    "rebuilt": "is resting after a rebuild of the queue",
+}
+
+
+class WaitingSite(NamedTuple):
+    execution: str
+    site: str
+    due: float
+    note: str
+
+    def why(self, now: float) -> str:
+        if self.due < now - 1 or not self.note:
+            return "has no worker with a free slot yet"
+        return _NOTES.get(self.note, self.note)
+
+    def describe(self, now: float) -> str:
+        wait_s = self.due - now
+        return f"{self.site} {self.why(now)}" + (
+            f", {math.ceil(wait_s)} s to go" if wait_s > 1 else ""
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerReport:
+    host: str
+    pid: int
+    attached: str | None
+    slots: int
+    open: int
+    sites: int
+    state: str
+    waiting: list[WaitingSite]
+    id: str = ""
+    open_by_execution: dict[str, int] = field(default_factory=dict)
+
+
+class Overview(NamedTuple):
+    now: float
+    workers: list[WorkerReport]
+    roles: dict[str, str]
+    due_sites: int  # That wait for a standing worker.
+    memory: str
+
+
+class LeaseRequest(NamedTuple):
+    build: Build
+    sites: int
+    named_sites: list[str]
+
+
+class OpenedQueue(NamedTuple):
+    execution: str
+    site: str
+    pace: Pace
+    handover_state: str
+
+
+class Taken(NamedTuple):
+    tasks: list[Task]
+    scope_revision: int
+    more_at: float = math.inf
+
+
+class TaskAck(NamedTuple):
+    task: Task
+    site: str
+    due: float | None  # When to try it again; None if it is recorded.
+    failed: bool = False
+
+
+class ClosedQueue(NamedTuple):
+    build: Build
+    site: str
+    not_before: float
+    handover_state: str
+    note: str
+
+
+class SavedSite(NamedTuple):
+    site: str
+    pace: Pace
+    due: float
+    keep_s: float  # 0 keeps the lease. Otherwise it ends, and the pace is kept this long.
+
+
+_FLAGS = {Kind.PAGE: "-", Kind.IMAGE: "i", Kind.SITEMAP: "s", Kind.SITEMAP_SEARCH: "?"}
+_KINDS = {flag: kind for kind, flag in _FLAGS.items()}
+
+
+def pack_task(task: Task) -> str:
+    """The part of a task that scripts do not look into. A normalized URL has no spaces."""
+    cookie = "2" if task.second_visit else "c" if task.cookie_set else "-"
+    found_on = task.found_on or "-"
+    if task.depth and found_on.startswith(origin_of(task.url) + "/"):
+        found_on = target_of(found_on)
+    marks = cookie + _FLAGS[task.kind] + encode_trail(task.trap_state, task.alt)
+    return " ".join((marks, task.url, found_on, *task.chain))
+
+
+def unpack_task(entry: str) -> Task:
+    depth, history, deaths, marks, url, found_on, *chain = entry.split(" ")
+    attempts, comma, failures = history.partition(",")
+    if found_on[0] == "/":
+        found_on = origin_of(url) + found_on
+    trap_state, alt = decode_trail(marks[2:])
+    return Task(
+        url,
+        int(depth),
+        None if found_on == "-" else found_on,
+        tuple(chain),
+        cookie_set=marks[0] != "-",
+        second_visit=marks[0] == "2",
+        attempts=int(attempts),
+        deaths=int(deaths),
+        kind=_KINDS[marks[1]],
+        trap_state=trap_state,
+        alt=alt,
+        failures=comma + failures,
+    )

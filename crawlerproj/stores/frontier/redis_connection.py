@@ -1,0 +1,48 @@
+"""Connects to Redis, and checks that it can hold a frontier."""
+
+import logging
+from typing import Any
+
+from redis import Redis
+from redis import asyncio as aioredis
+from redis.asyncio.retry import Retry as AsyncRetry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisError
+from redis.retry import Retry
+
+from crawlerproj.core.model.errors import BadInput, Unavailable, without_secrets
+from crawlerproj.core.model.redis_address import RedisAddress
+from crawlerproj.stores.frontier.redis_frontier import Frontier
+
+logger = logging.getLogger(__name__)
+_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "socket_timeout": 4, "protocol": 2}
+
+
+def open_frontier(address: RedisAddress) -> Frontier:
+    # Never retried: the first try may have taken tasks that only its lost reply named.
+    options: dict[str, Any] = _OPTIONS | address.params | {"retry": AsyncRetry(NoBackoff(), 0)}
+    return Frontier(aioredis.Redis.from_url(address.url, **options))
+
+
+def check_redis(address: RedisAddress) -> None:
+    url, options = address.url, _OPTIONS | address.params | {"retry": Retry(NoBackoff(), 0)}
+    try:
+        with Redis.from_url(url, **options) as redis:
+            info: Any = redis.info()
+    except TypeError as error:
+        raise BadInput(f"REDIS_URL or REDIS_PARAMS has an unknown argument: {error}") from error
+    except ValueError as error:
+        raise BadInput(
+            "REDIS_URL is not a Redis URL such as redis://:password@host:6379/0"
+        ) from error
+    except (RedisError, OSError) as error:
+        raise Unavailable(
+            without_secrets(f"cannot use Redis at {url} (REDIS_URL): {error}")
+        ) from error
+    version = str(info.get("redis_version", "0"))
+    if int(version.partition(".")[0]) < 7 or info.get("cluster_enabled"):
+        raise Unavailable(
+            f"REDIS_URL must name a single Redis 7 or later, not a cluster; this is {version}"
+        )
+    if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
+        logger.warning("Redis (REDIS_URL) may evict queued tasks: set maxmemory-policy noeviction")

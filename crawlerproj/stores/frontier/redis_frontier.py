@@ -1,0 +1,309 @@
+"""One method for each transition. The contracts are at the top of the Lua files."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeVar
+
+from redis.asyncio import Redis
+from redis.commands.core import AsyncScript
+from redis.exceptions import ReadOnlyError, RedisError
+
+from crawlerproj.core.model.errors import Unavailable, without_secrets
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.task import Kind, Task
+from crawlerproj.core.policy.domains import domain_of
+from crawlerproj.core.policy.pace import Pace
+from crawlerproj.core.policy.plan import Plan
+from crawlerproj.core.policy.retry_rules import DEATHS_BEFORE_SUSPECT
+from crawlerproj.core.policy.sitemap_rules import MOST_SITEMAPS
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.stores.frontier.messages import (
+    Beat,
+    Build,
+    ClosedQueue,
+    ExecutionStatus,
+    LeaseRequest,
+    OpenedQueue,
+    Overview,
+    SavedSite,
+    Survey,
+    Taken,
+    TaskAck,
+    WaitingSite,
+    WorkerReport,
+    pack_task,
+    unpack_task,
+)
+
+Item = TypeVar("Item")
+_BATCH = 1000  # Redis serves nobody else while a script runs.
+
+
+class FrontierLost(Unavailable):
+    """Redis failed, perhaps after it did what was asked. Whoever holds leases must start afresh."""
+
+
+class Frontier:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._sources = _sources()
+        self._scripts: dict[str, AsyncScript] = {}
+
+    async def close(self) -> None:
+        await self._redis.aclose()
+
+    async def heartbeat(
+        self,
+        worker: str,
+        lease_s: float,
+        *,
+        joining: bool = False,
+        attached: str | None = None,
+        roles: Sequence[str] = (),
+        report: WorkerReport | None = None,
+    ) -> Beat:
+        reply = await self._run(
+            "heartbeat",
+            worker=worker,
+            lease_ms=_ms(lease_s),
+            joining=joining,
+            attached=attached or "",
+            roles=roles,
+            report=json.dumps(asdict(report)) if report else "",
+        )
+        return Beat(reply["alive"], reply["now"] / 1000, list(reply["dead"]), list(reply["roles"]))
+
+    async def overview(self) -> Overview:
+        reply, workers = await self._run("overview"), []
+        for worker, text in sorted(dict(reply["reports"]).items()):
+            report = json.loads(text)
+            report |= {"id": worker, "waiting": [WaitingSite(*site) for site in report["waiting"]]}
+            workers.append(WorkerReport(**report))
+        return Overview(
+            reply["now"] / 1000, workers, dict(reply["roles"]), reply["due_sites"], reply["memory"]
+        )
+
+    async def remember(self, memory: str) -> None:
+        await self._run("remember", memory=memory)
+
+    async def some_executions(self, count: int) -> list[str]:
+        return list(await self._run("some_executions", count=count))
+
+    async def waiting_sites(self, executions: Sequence[str], count: int) -> list[WaitingSite]:
+        found = await self._run("waiting_sites", executions=executions, count=count)
+        return [
+            WaitingSite(execution, site, due / 1000, note) for execution, site, due, note in found
+        ]
+
+    async def retire(self, worker: str, *, leaving: bool) -> None:
+        arguments = {"worker": worker, "leaving": leaving, "suspect_after": DEATHS_BEFORE_SUSPECT}
+        while await self._run("retire", **arguments) == "more":
+            pass
+
+    async def mark_suspects(self, worker: str, suspects: Sequence[tuple[str, Task]]) -> None:
+        names = "".join(f"[{execution} {task.id}]" for execution, task in suspects)
+        await self._run("mark_suspects", worker=worker, suspects=names)
+
+    async def claim_build(self, worker: str, execution: str, *, broken: int = 0) -> bool:
+        """Whether `worker` is now the one to build this frontier, and finds it empty."""
+        reply = await self._run("claim_build", worker=worker, execution=execution, broken=broken)
+        return reply == "yours" and await self._clear(execution, builder=worker)
+
+    async def begin_build(
+        self,
+        worker: str,
+        execution: Execution,
+        generation: int,
+        *,
+        failed: int = 0,
+        plan: Plan | None = None,
+    ) -> bool:
+        return bool(
+            await self._run(
+                "begin_build",
+                worker=worker,
+                execution=execution.id,
+                generation=generation,
+                brand=execution.crawler.brand,
+                created=_ms(execution.created_at.timestamp()),
+                first_run=int(execution.is_first),
+                max_pages=execution.crawler.options.task_limit,
+                shares=(plan.pool, plan.per_new_site, plan.per_new_domain) if plan else (),
+                failed=failed,
+            )
+        )
+
+    async def mark_recorded(
+        self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False
+    ) -> None:
+        for batch in _batches(tasks):
+            rows = [(t.id, t.depth, t.counts, *_payers(t, by_domain)) for t in batch]
+            await self._run("mark_recorded", **build._asdict(), tasks=rows)
+
+    async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
+        return bool(await self._run("finish_build", **build._asdict(), hold_ms=_ms(hold_s)))
+
+    async def set_paused(self, execution: str, *, paused: bool) -> None:
+        await self._run("set_paused", execution=execution, paused=paused)
+
+    async def drop(self, execution: str) -> None:
+        await self._clear(execution, builder="")
+
+    async def admit(
+        self,
+        worker: str,
+        build: Build,
+        tasks: Sequence[Task],
+        *,
+        scope_moved: bool = False,
+        by_domain: bool = False,
+    ) -> None:
+        for batch in _batches(tasks):
+            rows = [
+                (
+                    t.id,
+                    *_payers(t, by_domain),
+                    t.depth,
+                    pack_task(t),
+                    t.counts,
+                    t.kind is Kind.SITEMAP,
+                )
+                for t in batch
+            ]
+            await self._run(
+                "admit",
+                worker=worker,
+                **build._asdict(),
+                tasks=rows,
+                scope_moved=scope_moved,
+                most_sitemaps=MOST_SITEMAPS,
+            )
+
+    async def allow(self, build: Build, grants: Mapping[str, int]) -> list[Task]:
+        """Let sites have so many more tasks; return the spares that now fit."""
+        spares: list[Task] = []
+        for batch in _batches(list(grants.items())):
+            spares += map(unpack_task, await self._run("allow", **build._asdict(), grants=batch))
+        return spares
+
+    async def hungry_sites(self, execution: str) -> list[str]:
+        sites, cursor = set[str](), "0"
+        while True:
+            cursor, found = await self._run("hungry_sites", execution=execution, cursor=cursor)
+            sites.update(found)
+            if cursor == "0":
+                return sorted(sites)
+
+    async def survey(self, worker: str, executions: Sequence[str], *, discover: int = 0) -> Survey:
+        reply = await self._run("survey", worker=worker, executions=executions, discover=discover)
+        return Survey(
+            [ExecutionStatus.parse(status) for status in reply["standings"]],
+            [tuple(lane.split(" ")) for lane in reply["inbox"]],
+            list(reply["wanted"]),
+        )
+
+    async def status(self, execution: str) -> ExecutionStatus:
+        return (await self.statuses([execution]))[0]
+
+    async def statuses(self, executions: Sequence[str]) -> list[ExecutionStatus]:
+        return (await self.survey("", executions)).statuses
+
+    async def lease(self, worker: str, lease_requests: Sequence[LeaseRequest]) -> list[OpenedQueue]:
+        rows = [(*wanted.build, wanted.sites, wanted.named_sites) for wanted in lease_requests]
+        return [
+            OpenedQueue(
+                lane["execution"],
+                lane["site"],
+                Pace(**json.loads(lane["pace"] or "{}")),
+                lane["memo"],
+            )
+            for lane in await self._run("lease", worker=worker, wishes=rows)
+        ]
+
+    async def take(
+        self, worker: str, lanes: Sequence[tuple[Build, str, int]]
+    ) -> list[Taken | None]:
+        """Up to that many tasks of each lane, or None for a lane to leave."""
+        rows = [(*build, site, count) for build, site, count in lanes]
+        return [
+            Taken(
+                [unpack_task(entry) for entry in reply["entries"]],
+                reply["revision"],
+                reply.get("due", math.inf) / 1000,
+            )
+            if reply
+            else None
+            for reply in await self._run("take", worker=worker, lanes=rows)
+        ]
+
+    async def ack(self, worker: str, build: Build, acks: Sequence[TaskAck]) -> None:
+        for batch in _batches(acks):
+            rows = [
+                (
+                    t.id,
+                    site,
+                    t.depth,
+                    f"{t.attempts}{t.failures}",
+                    _ms(due or 0),
+                    due is None,
+                    failed,
+                )
+                for t, site, due, failed in batch
+            ]
+            await self._run("ack", worker=worker, **build._asdict(), tasks=rows)
+
+    async def release(
+        self, worker: str, lanes: Sequence[ClosedQueue], sites: Sequence[SavedSite]
+    ) -> None:
+        await self._run(
+            "release",
+            worker=worker,
+            lanes=[(*c.build, c.site, _ms(c.not_before), c.handover_state, c.note) for c in lanes],
+            sites=[(s.site, json.dumps(asdict(s.pace)), _ms(s.due), _ms(s.keep_s)) for s in sites],
+        )
+
+    async def _clear(self, execution: str, *, builder: str) -> bool:
+        while (reply := await self._run("clear", execution=execution, builder=builder)) == "more":
+            pass
+        return bool(reply == "cleared")
+
+    async def _run(self, script: str, **arguments: object) -> Any:
+        if script not in self._scripts:
+            self._scripts[script] = self._redis.register_script(self._sources[script])
+        try:
+            return json.loads(await self._scripts[script](args=[json.dumps(arguments)]))
+        except (RedisError, OSError) as error:
+            if isinstance(error, ReadOnlyError):  # After a failover its name leads elsewhere.
+                await self._redis.connection_pool.disconnect(inuse_connections=False)
+            raise FrontierLost(
+                f"Redis (REDIS_URL) failed: {without_secrets(str(error))}"
+            ) from error
+
+
+@cache
+def _sources() -> dict[str, str]:
+    """All at once, because Scrapyd may replace the egg that they lie in."""
+    folder = files("crawlerproj.stores.frontier") / "lua"
+    names = ("keys", "executions", "lanes", "budgets")
+    prelude = "\n".join((folder / "lib" / f"{name}.lua").read_text() for name in names)
+    scripts = (entry for entry in folder.iterdir() if entry.name.endswith(".lua"))
+    return {
+        script.name.removesuffix(".lua"): f"{prelude}\n{script.read_text()}" for script in scripts
+    }
+
+
+def _payers(task: Task, by_domain: bool) -> tuple[str, str]:
+    site = site_of(task.url)
+    return site, domain_of(site) if by_domain else ""
+
+
+def _ms(seconds: float) -> int:
+    return math.ceil(seconds * 1000)
+
+
+def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -1,0 +1,92 @@
+"""The two private servers."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from crawlerproj.stores.local.programs import Program
+from crawlerproj.stores.local.server_process import Identity, LocalServer, write_private
+
+_USER = "crawlerproj"
+_AUTHENTICATION_FAILED = 18
+
+
+class LocalRedis(LocalServer):
+    name = "redis"
+    program = Program("Redis", "redis-server", "redis-server", ">=7,<9", 7, "REDIS_URL")
+
+    def url_with(self, password: str) -> str:
+        return f"unix://:{password}@{self.socket}"
+
+    def command(self, identity: Identity) -> list[str]:
+        # In a file, because every user can read a command line.
+        config = self.folder / "redis.conf"
+        lines = [
+            "port 0",
+            f"unixsocket {self.socket}",
+            "unixsocketperm 700",
+            f"requirepass {identity.password}",
+            "maxmemory-policy noeviction",
+            "appendonly yes",
+            'save ""',
+        ]
+        write_private(config, "\n".join(lines) + "\n")
+        return [identity.program, str(config)]
+
+    def prepare(self, password: str) -> bool:
+        from redis import Redis, RedisError  # Commands that only read never need it.
+
+        try:
+            with Redis.from_url(self.url_with(password), socket_timeout=2) as redis:
+                return bool(redis.ping())
+        except RedisError:
+            return False
+
+
+class LocalMongo(LocalServer):
+    name = "mongo"
+    # One minor line is pinned because MongoDB opens only data from its own or the one before.
+    program = Program("MongoDB", "mongod", "mongodb", ">=7,<8.1", 7, "MONGO_URI")
+
+    def url_with(self, password: str) -> str:
+        return f"mongodb://{_USER}:{password}@{self._address}/crawlerproj?authSource=admin"
+
+    def command(self, identity: Identity) -> list[str]:
+        return [
+            identity.program,
+            *("--dbpath", str(self.data)),
+            *("--bind_ip", str(self.socket), "--nounixsocket", "--auth", "--quiet"),
+            *("--wiredTigerCacheSizeGB", "0.5"),
+            *("--setParameter", "diagnosticDataCollectionEnabled=false"),
+        ]
+
+    def prepare(self, password: str) -> bool:
+        from pymongo.errors import OperationFailure, PyMongoError
+
+        try:
+            try:
+                self._ask(self.url_with(password), {"ping": 1})
+            except OperationFailure as error:
+                if error.code != _AUTHENTICATION_FAILED:
+                    raise
+                # MongoDB lets a local client create the first user, and nothing else.
+                user = {"createUser": _USER, "pwd": password, "roles": ["root"]}
+                self._ask(f"mongodb://{self._address}", user | {"writeConcern": {"j": True}})
+        except PyMongoError:
+            return False
+        return True
+
+    @property
+    def _address(self) -> str:
+        return quote(str(self.socket), safe="")
+
+    @staticmethod
+    def _ask(uri: str, command: dict[str, object]) -> None:
+        from pymongo import MongoClient
+
+        client: MongoClient[dict[str, object]] = MongoClient(uri, serverSelectionTimeoutMS=1000)
+        with client:
+            client.admin.command(command)
+
+
+def local_servers(home: Path) -> tuple[LocalRedis, LocalMongo]:
+    return LocalRedis(home), LocalMongo(home)

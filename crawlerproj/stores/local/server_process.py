@@ -1,0 +1,200 @@
+"""The life of one private server: start, find, stop."""
+
+import contextlib
+import hashlib
+import json
+import os
+import secrets
+import signal
+import stat
+import subprocess
+import time
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.stores.local.programs import Program, find_or_install
+from crawlerproj.stores.locks import locked, try_lock
+
+_LONGEST_SOCKET_PATH = 90
+_PATIENCE_S = 120
+_children: list[subprocess.Popen[bytes]] = []  # They outlive us; keeping them avoids a warning.
+
+
+@dataclass(slots=True)
+class Identity:
+    """What stays the same across restarts."""
+
+    password: str
+    program: str = ""  # Data written by one version may not open in another.
+
+
+class LocalServer(ABC):
+    """Listens only on a password-protected unix socket in a folder that is closed to others.
+
+    The server inherits a lock on its pid file, so "running" is never fooled by a reused pid.
+    """
+
+    name: ClassVar[str]
+    program: ClassVar[Program]
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self.folder = home / "servers"
+        self.data = self.folder / self.name
+        self.log = self.folder / f"{self.name}.log"
+        self.socket = self.folder / f"{self.name}.sock"
+        if len(bytes(self.socket)) > _LONGEST_SOCKET_PATH or not _is_plain(str(self.socket)):
+            digest = hashlib.sha256(bytes(home)).hexdigest()[:16]
+            self.socket = Path(f"/tmp/crawlerproj-{os.getuid()}-{digest}/{self.name}.sock")
+        self._identity_file = self.folder / f"{self.name}.json"
+        self._pid_file = self.folder / f"{self.name}.pid"
+        self._ready_file = self.folder / f"{self.name}.ready"
+
+    @abstractmethod
+    def url_with(self, password: str) -> str: ...
+
+    @abstractmethod
+    def command(self, identity: Identity) -> list[str]: ...
+
+    @abstractmethod
+    def prepare(self, password: str) -> bool:
+        """Make a server that has just started usable; False if it does not answer yet."""
+
+    @property
+    def url(self) -> str | None:
+        identity = self._identity()
+        return self.url_with(identity.password) if identity else None
+
+    @property
+    def pid(self) -> int | None:
+        try:
+            with self._pid_file.open() as file:
+                return None if try_lock(file, shared=True) else int(file.read() or 0) or None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def start(self) -> str:
+        """Start it unless it runs, and return its URL."""
+        try:
+            if not self._is_ready():
+                self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _make_private(self.folder)
+                with locked(self.folder / f"{self.name}.lock"):
+                    if not self._is_ready():
+                        self._bring_up()
+        except OSError as error:
+            raise Unavailable(
+                f"cannot run {self.program.title} under {self._home} (CRAWLERPROJ_HOME): {error}"
+            ) from error
+        assert self.url is not None
+        return self.url
+
+    def revive(self) -> None:
+        """Start it if it died, but not if somebody stopped it."""
+        if self._ready_file.exists() and not self.pid:
+            self.start()
+
+    def stop(self) -> None:
+        if self.folder.is_dir():
+            with locked(self.folder / f"{self.name}.lock"):
+                self._ready_file.unlink(missing_ok=True)
+                self._terminate()
+                self.socket.unlink(missing_ok=True)
+                if self.socket.parent != self.folder:
+                    with contextlib.suppress(OSError):  # The other server may still use it.
+                        self.socket.parent.rmdir()
+
+    def _is_ready(self) -> bool:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return self._ready_file.read_text() == str(self.pid) and self.socket.exists()
+        return False
+
+    def _bring_up(self) -> None:
+        if self._ready_file.exists() and not self.socket.exists():
+            self._terminate()  # Something cleaned its socket away, and only a start makes one.
+        if (identity := self._identity()) is None:
+            identity = Identity(secrets.token_hex(24))
+            self._save(identity)
+        if not (identity.program and Path(identity.program).exists()):
+            identity.program = str(find_or_install(self.program))
+        child = None if self.pid else self._spawn(identity)
+        deadline = time.monotonic() + _PATIENCE_S
+        while not (self.socket.exists() and self.prepare(identity.password)):
+            if child is None and not self.pid:  # It was dying when we came.
+                child = self._spawn(identity)
+            if (child and child.poll() is not None) or time.monotonic() > deadline:
+                raise Unavailable(
+                    f"the local {self.program.title} did not start; {self.log} says why. "
+                    f"Its program is {identity.program}. "
+                    f"To use a server that you run, set {self.program.setting}."
+                )
+            time.sleep(0.02)
+        self._save(identity)  # Only now: a home must not keep to a program that cannot open it.
+        write_private(self._ready_file, str(self.pid))
+
+    def _spawn(self, identity: Identity) -> subprocess.Popen[bytes]:
+        _make_private(self.data)
+        _make_private(self.socket.parent)
+        self.socket.unlink(missing_ok=True)
+        if self.log.exists():
+            self.log.replace(self.log.with_suffix(".old.log"))
+        with self._pid_file.open("w") as pid_file, self.log.open("ab") as log:
+            while not try_lock(pid_file):  # Somebody is looking whether it runs.
+                time.sleep(0.01)
+            child = subprocess.Popen(
+                self.command(identity),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.data,
+                pass_fds=[pid_file.fileno()],
+                start_new_session=True,
+                umask=0o077,
+            )
+            pid_file.write(str(child.pid))
+        _children.append(child)
+        return child
+
+    def _terminate(self) -> None:
+        for how in (signal.SIGTERM, signal.SIGKILL):
+            deadline = time.monotonic() + _PATIENCE_S / 2
+            if pid := self.pid:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, how)
+            while self.pid and time.monotonic() < deadline:
+                time.sleep(0.02)
+
+    def _save(self, identity: Identity) -> None:
+        write_private(self._identity_file, json.dumps(asdict(identity)))
+
+    def _identity(self) -> Identity | None:
+        try:
+            return Identity(**json.loads(self._identity_file.read_text()))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+
+def write_private(path: Path, text: str) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    with open(partial, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def _make_private(folder: Path) -> None:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid():
+        raise PermissionError(f"{folder} belongs to another user")
+    if stat.S_IMODE(found.st_mode) != 0o700:
+        folder.chmod(0o700)
+
+
+def _is_plain(path: str) -> bool:
+    """Servers and their clients each trip over other characters in a socket's path."""
+    return path.isascii() and all(c.isalnum() or c in "/._-" for c in path)

@@ -1,0 +1,28 @@
+"""Counts API calls for all server processes, by MongoDB's clock."""
+
+from pymongo import ReturnDocument, WriteConcern
+
+from crawlerproj.stores.records.database import Database, reports_outages
+
+_MINUTE_MS = 60_000
+
+
+class Calls:
+    def __init__(self, database: Database) -> None:
+        # A count that a crash loses is not worth a wait for the disk.
+        self._calls = database.calls.with_options(write_concern=WriteConcern(w=1, j=False))
+
+    @reports_outages
+    def count(self, account: str) -> tuple[int, float]:
+        """Add one. Return the calls of the minute that the first began, and its seconds left."""
+        goes_on = {"$gt": ["$until", "$$NOW"]}
+        fields = {
+            "calls": {"$cond": [goes_on, {"$add": ["$calls", 1]}, 1]},
+            "until": {"$cond": [goes_on, "$until", {"$add": ["$$NOW", _MINUTE_MS]}]},
+            "at": "$$NOW",
+        }
+        minute = self._calls.find_one_and_update(
+            {"_id": account}, [{"$set": fields}], upsert=True, return_document=ReturnDocument.AFTER
+        )
+        assert minute is not None
+        return minute["calls"], (minute["until"] - minute["at"]).total_seconds()

@@ -1,0 +1,137 @@
+"""Writes a batch of results in the order that a crash cannot break: packs, pages, rows."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import blake2b
+
+from crawlerproj.core.model.errors import WriteRefused
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.outcome import Error, Outcome, Reason
+from crawlerproj.core.model.page import BodyLocation, Page
+from crawlerproj.core.policy.refused_writes import write_around_refusals
+from crawlerproj.stores.records.body_index import CrawlerHash, StoredPack
+from crawlerproj.stores.records.content_store import ContentStore
+from crawlerproj.stores.records.mongo_records import Records
+
+_UPLOADS_AT_ONCE = 8
+
+
+@dataclass(slots=True)
+class Result:
+    execution: Execution
+    page: Page
+    known: Page | None  # What was recorded of the URL before.
+    warc_record: bytes | None = None  # Present when `page` brings new content.
+    replayed: bool = False  # `page` is recorded already; only its row may be missing.
+
+    @property
+    def crawler(self) -> str:
+        return self.execution.crawler.id
+
+    @property
+    def body_key(self) -> CrawlerHash:
+        assert self.page.content is not None
+        return self.crawler, self.page.content.hash
+
+
+class Batch:
+    """`write` may be repeated after any failure, and then writes the same objects again."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._results = results
+        self._token = secrets.token_hex(8)
+
+    def write(self, records: Records, store: ContentStore) -> None:
+        """Record every result. One that a store refuses for good is recorded as a failure."""
+        alive = records.executions.existing({result.execution.id for result in self._results})
+        write_around_refusals(
+            [result for result in self._results if result.execution.id in alive],
+            partial(self._write, records=records, store=store),
+            partial(_record_refusal, records=records),
+        )
+
+    def _write(self, results: Sequence[Result], records: Records, store: ContentStore) -> None:
+        if with_bodies := [result for result in results if result.warc_record]:
+            self._store_bodies(with_bodies, records, store)
+        _write_pages([result for result in results if not result.replayed], records)
+        records.rows.write([(result.execution.id, result.page) for result in results])
+
+    def _store_bodies(self, results: list[Result], records: Records, store: ContentStore) -> None:
+        known = records.bodies.find({result.body_key for result in results})
+        added: dict[CrawlerHash, BodyLocation] = {}
+        packs: defaultdict[str, list[bytes]] = defaultdict(list)
+        sizes: defaultdict[str, int] = defaultdict(int)
+        owners: dict[str, Execution] = {}
+        token = self._token_for(r.body_key for r in results if r.body_key not in known)
+        for result in results:
+            assert result.warc_record is not None
+            location = known.get(result.body_key) or added.get(result.body_key)
+            if location is None:
+                execution = result.execution
+                key = f"{execution.crawler.pack_prefix}{execution.serial:06}-{token}.warc.gz"
+                location = BodyLocation(key, sizes[key], len(result.warc_record))
+                packs[key].append(result.warc_record)
+                sizes[key] += location.length
+                owners[key], added[result.body_key] = execution, location
+            result.page.body = location
+        with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as pool:
+            list(pool.map(lambda key: store.put(key, b"".join(packs[key])), packs))
+        stored = [StoredPack(k, e.crawler.id, e.id, sizes[k]) for k, e in owners.items()]
+        records.bodies.add(stored, added)
+        for result in results:
+            result.warc_record = None
+
+    def _token_for(self, bodies: Iterable[CrawlerHash]) -> str:
+        """Name packs by their bodies, so a repeat or a part of the batch overwrites no others."""
+        return blake2b(repr([self._token, *bodies]).encode(), digest_size=8).hexdigest()
+
+
+def _write_pages(results: list[Result], records: Records) -> None:
+    superseded = records.pages.write(
+        [(result.crawler, result.page) for result in results],
+        likely_new=[result.known is None for result in results],
+    )
+    _adopt_the_record([results[position] for position in superseded], records)
+
+
+def _record_refusal(result: Result, refusal: WriteRefused, records: Records) -> None:
+    """Replace the result by a bare failure, which leaves any stored version as it is."""
+    page = result.page
+    row = replace(
+        page.row,
+        outcome=Outcome.FAILED,
+        reason=Reason.UNSTORABLE,
+        error=Error.PERMANENT,
+        detail=str(refusal),
+        redirects_to=None,
+        title=None,
+        content_type=None,
+        hash=None,
+        warning=None,
+    )
+    result.page, result.warc_record = Page(page.serial, row, page.second_visit), None
+    with suppress(WriteRefused):  # The row alone lets the execution end.
+        records.pages.write([(result.crawler, result.page)], likely_new=[False])
+    try:
+        records.rows.write([(result.execution.id, result.page)])
+    except WriteRefused:
+        # A store that refuses even this is out of order. Cancelling the execution ends the wait.
+        execution = records.executions.get(result.execution.id)
+        if execution and not execution.state.ended:
+            raise
+
+
+def _adopt_the_record(superseded: list[Result], records: Records) -> None:
+    """Where this execution has written a page before, its row must say what that write said."""
+    recorded = records.pages.find([(result.crawler, result.page.row.url) for result in superseded])
+    for result in superseded:
+        page = recorded.get((result.crawler, result.page.row.url))
+        if page and page.serial == result.execution.serial:
+            mine = result.page.row
+            result.page = page.reached(mine.depth, mine.found_on)
+            result.replayed = True

@@ -1,0 +1,79 @@
+"""Lets one process at a time do a job for a crawler, and keeps what it passes on to the next."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+
+from pymongo import ReturnDocument
+from pymongo.collection import Collection as MongoCollection
+from pymongo.errors import DuplicateKeyError
+
+from crawlerproj.stores.records.database import Document, reports_outages
+
+
+class Claims:
+    def __init__(self, collection: MongoCollection[Document]) -> None:
+        self._claims = collection
+
+    @reports_outages
+    def take(self, crawler: str, holder: str, seconds: float) -> Document | None:
+        """The state as it was, or None if it is not free. One with a `holder` was abandoned."""
+        free = {"_id": crawler, "until": {"$lte": datetime.now(UTC)}}
+        try:
+            taken = {"$set": {"holder": holder, "until": _in(seconds)}}
+            return self._claims.find_one_and_update(free, taken, upsert=True) or {}
+        except DuplicateKeyError:
+            return None
+
+    @reports_outages
+    def keep(self, crawler: str, holder: str, seconds: float, **state: object) -> bool:
+        """Return whether it is still the holder's."""
+        change = {"$set": {"until": _in(seconds), **state}}
+        return self._claims.update_one({"_id": crawler, "holder": holder}, change).matched_count > 0
+
+    @reports_outages
+    def count_up(
+        self, crawler: str, holder: str, counter: str, by: int, **state: object
+    ) -> int | None:
+        """The counter's new value, or None if the claim is lost."""
+        found = self._claims.find_one_and_update(
+            {"_id": crawler, "holder": holder},
+            {"$inc": {counter: by}, "$set": state},
+            return_document=ReturnDocument.AFTER,
+        )
+        return int(found[counter]) if found else None
+
+    @reports_outages
+    def release(self, crawler: str, holder: str, *, rest_s: float = 0, **state: object) -> None:
+        change = {"$set": {"holder": None, "until": _in(rest_s), **state}}
+        self._claims.update_one({"_id": crawler, "holder": holder}, change)
+
+    @reports_outages
+    def state(self, crawler: str) -> Document:
+        return self._claims.find_one({"_id": crawler}) or {}
+
+    @reports_outages
+    def end_rest(self, crawler: str) -> None:
+        self._claims.update_one({"_id": crawler, "holder": None}, {"$set": {"until": _in(0)}})
+
+    @reports_outages
+    def flagged(self, flag: str) -> list[str]:
+        return self._claims.distinct("_id", {flag: True})
+
+    @reports_outages
+    def free_among(self, crawlers: Collection[str]) -> list[str]:
+        """Those that have been free for longest come first, so all get their turn."""
+        if not crawlers:
+            return []
+        found = self._claims.find({"_id": {"$in": list(crawlers)}}, ["until"])
+        until, now = {claim["_id"]: claim["until"] for claim in found}, datetime.now(UTC)
+        never = datetime.fromtimestamp(0, UTC)
+        free = (crawler for crawler in crawlers if until.get(crawler, never) <= now)
+        return sorted(free, key=lambda crawler: until.get(crawler, never))
+
+    @reports_outages
+    def delete(self, crawler: str) -> None:
+        self._claims.delete_one({"_id": crawler})
+
+
+def _in(seconds: float) -> datetime:
+    return datetime.now(UTC) + timedelta(seconds=seconds)

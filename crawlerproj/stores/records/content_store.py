@@ -1,0 +1,114 @@
+"""The content store holds WARC packs. This is its contract, and the kind that is a folder."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from crawlerproj.core.model.errors import NotFound, Unavailable, WriteRefused
+from crawlerproj.core.model.page import BodyLocation
+
+
+class PackMissing(NotFound):
+    pass
+
+
+class ContentStore(Protocol):
+    """Every call blocks, and raises Unavailable when the store fails."""
+
+    name: str
+
+    def check(self) -> None:
+        """Fail quickly if the store cannot be used."""
+
+    def put(self, key: str, pack: bytes) -> None:
+        """Store a pack whole or not at all. A repeat writes the same object.
+
+        Call this before recording its pages: a crash may orphan a pack but never a record.
+        """
+
+    def read(self, location: BodyLocation) -> bytes:
+        """One record. Raises NotFound if its pack is not there."""
+
+    def delete(self, key: str) -> None:
+        """Safe to repeat, as is `delete_prefix`."""
+
+    def delete_prefix(self, prefix: str) -> None: ...
+
+
+def missing_pack(store: ContentStore, key: str) -> NotFound:
+    return PackMissing(f"the content store {store.name} (CONTENT_STORE) has no pack {key}")
+
+
+class FolderStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.name = str(folder)
+
+    def check(self) -> None:
+        with self._reporting():
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._folder).close()
+
+    def put(self, key: str, pack: bytes) -> None:
+        path = self._folder / key
+        partial = path.with_name(f".{path.name}.partial")
+        with self._reporting():
+            # Never the folder itself: if that has gone, so has the disk that it was on.
+            created = [folder for folder in reversed(Path(key).parents[:-1]) if self._make(folder)]
+            try:
+                with partial.open("wb") as file:
+                    file.write(pack)
+                    file.flush()
+                    os.fsync(file.fileno())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            for entry in (*created, Path(key)):
+                _sync_folder(self._folder / entry.parent)
+
+    def read(self, location: BodyLocation) -> bytes:
+        path = self._folder / location.pack
+        with self._reporting():
+            if not path.exists():
+                raise missing_pack(self, location.pack)
+            with path.open("rb") as file:
+                file.seek(location.offset)
+                return file.read(location.length)
+
+    def delete(self, key: str) -> None:
+        with self._reporting():
+            (self._folder / key).unlink(missing_ok=True)
+
+    def delete_prefix(self, prefix: str) -> None:
+        with self._reporting():
+            if (self._folder / prefix).exists():
+                shutil.rmtree(self._folder / prefix)
+
+    def _make(self, folder: Path) -> bool:
+        try:
+            (self._folder / folder).mkdir()
+        except FileExistsError:
+            return False
+        return True
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise (WriteRefused if error.errno == errno.EFBIG else Unavailable)(
+                f"cannot use the folder {self.name} (CONTENT_STORE): {error.strerror or error}"
+            ) from error
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,204 @@
+"""Saved crawlers and their start URLs."""
+
+import secrets
+import zlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pymongo import UpdateOne
+from pymongo.errors import BulkWriteError
+
+from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options
+from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.errors import BadInput, NotFound
+from crawlerproj.core.policy.schedules import first_turn
+from crawlerproj.stores.records.database import (
+    Database,
+    Document,
+    duplicates_in,
+    insert_once,
+    owned_by,
+    owned_id,
+    reports_outages,
+)
+
+_PART_BYTES = 8_000_000
+
+
+class Crawlers:
+    def __init__(self, database: Database) -> None:
+        self._crawlers = database.crawlers
+        self._url_lists = database.url_lists
+
+    def save(self, spec: CrawlerSpec) -> Crawler:
+        return self.save_all([spec])[0]
+
+    @reports_outages
+    def save_all(self, specs: Sequence[CrawlerSpec]) -> list[Crawler]:
+        """The URLs are stored first, and then all crawlers change in one command."""
+        while True:
+            changes = [self._prepare(spec) for spec in specs]
+            try:
+                if changes:
+                    self._crawlers.bulk_write([update for _, update in changes])
+                return [crawler for crawler, _ in changes]
+            except BulkWriteError as error:
+                for position in duplicates_in(error):  # Another command has just created it.
+                    self._url_lists.delete_many(owned_by(changes[position][0].id))
+
+    def _prepare(self, spec: CrawlerSpec) -> tuple[Crawler, UpdateOne]:
+        known, url_list = self.find(spec.brand, spec.name), spec.url_list
+        if known and not spec.name_was_chosen and known.url_list != url_list:
+            raise BadInput(
+                f"a crawler named {spec.name} exists with other URLs ({known.first_url}). "
+                f"Choose a name with --name; --name {spec.name} replaces that one's URLs"
+            )
+        options = spec.options
+        if known and spec.keeps_tables:
+            if known.api_made and (known.options.auth or known.options.webhook):
+                raise BadInput(
+                    f"{spec.name} has a login or webhook from its brand, which must not get "
+                    "an operator's reach. Use `run`, or choose another name"
+                )
+            if known.options.auth and known.url_list != url_list:
+                raise BadInput(
+                    f"{spec.name} has a login, which other URLs would get too. Change them in its "
+                    "TOML file, or choose another name"
+                )
+            options = options.model_copy(
+                update={key: getattr(known.options, key) for key in TABLES}
+            )
+        crawler = Crawler(
+            known.id if known else secrets.token_hex(6),
+            spec.brand,
+            spec.name,
+            url_list,
+            spec.urls[0],
+            len(spec.urls),
+            options,
+            spec.api_made,
+            spec.sealed,
+        )
+        self._save_urls(crawler, "\n".join(spec.urls).encode())
+        fields = encode_crawler(crawler)
+        new, old = spec.options, known.options if known else None
+        if old is None or (old.schedule, old.timezone) != (new.schedule, new.timezone):
+            fields["turn"] = fields["due_at"] = first_turn(new, datetime.now(UTC))
+        if (old and old.fast_crawl) != new.fast_crawl:
+            fields |= {"pass_at": datetime.now(UTC) if new.fast_crawl else None, "passes": {}}
+        return crawler, UpdateOne({"_id": fields.pop("id")}, {"$set": fields}, upsert=True)
+
+    @reports_outages
+    def find(self, brand: str, name: str) -> Crawler | None:
+        document = self._crawlers.find_one({"brand": brand, "name": name})
+        return decode_crawler(document) if document else None
+
+    @reports_outages
+    def with_id(self, crawler: str) -> Crawler | None:
+        document = self._crawlers.find_one({"_id": crawler})
+        return decode_crawler(document) if document else None
+
+    def get(self, brand: str, name: str) -> Crawler:
+        if crawler := self.find(brand, name):
+            return crawler
+        where = "" if brand == "default" else f" of brand {brand!r}"
+        raise NotFound(f"no crawler{where} is named {name!r}; `{program()} crawlers` lists them")
+
+    @reports_outages
+    def due(self, now: datetime, most: int) -> list[tuple[Crawler, datetime]]:
+        """Crawlers whose turn has come, each with that turn."""
+        found = self._crawlers.find({"due_at": {"$lte": now}}).sort("due_at").limit(most)
+        return [(decode_crawler(document), document["turn"]) for document in found]
+
+    @reports_outages
+    def due_for_a_pass(self, now: datetime, most: int) -> list[tuple[Crawler, dict[str, datetime]]]:
+        """Each with what earlier passes noted."""
+        found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
+        return [(decode_crawler(document), document["passes"]) for document in found]
+
+    @reports_outages
+    def plan_a_pass(self, crawler: Crawler, at: datetime, **noted: datetime) -> None:
+        which = {"_id": crawler.id, "options.fast_crawl": crawler.options.fast_crawl}
+        fields = {"pass_at": at} | {f"passes.{name}": value for name, value in noted.items()}
+        self._crawlers.update_one(which, {"$set": fields})
+
+    @reports_outages
+    def next_turns(self) -> dict[str, datetime]:
+        return {c["_id"]: c["turn"] for c in self._crawlers.find({"turn": {"$ne": None}}, ["turn"])}
+
+    @reports_outages
+    def pass_turn(self, crawler: Crawler, turn: datetime, following: datetime | None) -> None:
+        fields = {"turn": following, "due_at": following}
+        self._crawlers.update_one({"_id": crawler.id, "turn": turn}, {"$set": fields})
+
+    @reports_outages
+    def postpone(self, crawler: Crawler, turn: datetime, until: datetime) -> None:
+        self._crawlers.update_one({"_id": crawler.id, "turn": turn}, {"$set": {"due_at": until}})
+
+    @reports_outages
+    def unschedule(self, crawler: Crawler) -> None:
+        fields = {"turn": None, "due_at": None, "options.schedule": None}
+        fields |= {"pass_at": None, "options.fast_crawl": None}
+        self._crawlers.update_one({"_id": crawler.id}, {"$set": fields})
+
+    @reports_outages
+    def of_brand(self, brand: str | None, *, after: str = "", most: int = 0) -> list[Crawler]:
+        query = {"brand": brand, "name": {"$gt": after}} if brand else {}
+        found = self._crawlers.find(query).sort(["brand", "name"]).limit(most)
+        return [decode_crawler(document) for document in found]
+
+    @reports_outages
+    def count(self, brand: str) -> int:
+        return self._crawlers.count_documents({"brand": brand})
+
+    @reports_outages
+    def next_turn(self, crawler: Crawler) -> datetime | None:
+        return (self._crawlers.find_one({"_id": crawler.id}, ["turn"]) or {}).get("turn")
+
+    @reports_outages
+    def first_urls(self, crawler: Crawler, most: int) -> list[str]:
+        if crawler.url_count == 1:
+            return [crawler.first_url]
+        parts = owned_by(owned_id(crawler.id, crawler.url_list))
+        part = self._url_lists.find_one(parts, sort=[("_id", 1)])
+        text = zlib.decompressobj().decompress(part["urls"], most * 10_000) if part else b""
+        return text.decode().split()[:most]
+
+    @reports_outages
+    def urls(self, crawler: Crawler) -> list[str]:
+        parts = self._url_lists.find(owned_by(owned_id(crawler.id, crawler.url_list))).sort("_id")
+        return [url for part in parts for url in zlib.decompress(part["urls"]).decode().split()]
+
+    @reports_outages
+    def delete(self, crawler: Crawler) -> None:
+        self._crawlers.delete_one({"_id": crawler.id})
+        self._url_lists.delete_many(owned_by(crawler.id))
+
+    def _save_urls(self, crawler: Crawler, text: bytes) -> None:
+        """100,000 URLs may not fit into one document, so they are cut at line ends."""
+        parts: list[Document] = []
+        while text:
+            end = text.find(b"\n", _PART_BYTES) + 1 or len(text)
+            name = owned_id(crawler.url_list, f"{len(parts):04}")
+            parts.append({"_id": owned_id(crawler.id, name), "urls": zlib.compress(text[:end])})
+            text = text[end:]
+        insert_once(self._url_lists, parts)
+
+
+def encode_crawler(crawler: Crawler) -> Document:
+    fields = {name: getattr(crawler, name) for name in crawler.__slots__}
+    return fields | {"options": crawler.options.model_dump(mode="json")}
+
+
+def decode_crawler(document: Document) -> Crawler:
+    return Crawler(
+        document.get("id") or document["_id"],
+        document["brand"],
+        document["name"],
+        document["url_list"],
+        document["first_url"],
+        document["url_count"],
+        Options.model_validate(document["options"]),
+        document["api_made"],
+        document["sealed"],
+    )

@@ -1,0 +1,196 @@
+"""The MongoDB connection, its indexes and its format version."""
+
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from bson.errors import InvalidDocument
+from pymongo import MongoClient
+from pymongo.collection import Collection as MongoCollection
+from pymongo.database import Database as MongoDatabase
+from pymongo.errors import (
+    BulkWriteError,
+    ConfigurationError,
+    InvalidURI,
+    OperationFailure,
+    PyMongoError,
+)
+
+from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
+
+FORMAT_VERSION = 1
+Document = dict[str, Any]
+Database = MongoDatabase[Document]
+
+_DUPLICATE_KEY = 11000
+# These codes blame the document: a bad value, deep nesting, failed validation, or too many bytes.
+_REFUSED_FOR_GOOD = frozenset({2, 15, 121, 10334, 17280, 17419, 17420})
+_PAGE = 500
+_Params = ParamSpec("_Params")
+_Result = TypeVar("_Result")
+
+
+def reports_outages(method: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
+    @wraps(method)
+    def guarded(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:
+        try:
+            return method(*args, **kwargs)
+        except PyMongoError as error:
+            raise outage(error) from error
+        except (InvalidDocument, OverflowError, UnicodeEncodeError) as error:
+            raise _refusal(str(error)) from error
+
+    return guarded
+
+
+def _refusal(cause: str) -> WriteRefused:
+    printable = cause[:200].encode(errors="replace").decode()
+    return WriteRefused(f"MongoDB (MONGO_URI) refuses the record: {printable}")
+
+
+def outage(error: PyMongoError) -> Unavailable:
+    details = (isinstance(error, OperationFailure) and error.details) or {}
+    for failure in details.get("writeErrors", [details]):
+        if failure.get("code") in _REFUSED_FOR_GOOD:
+            return _refusal(failure.get("errmsg", ""))
+    cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0]
+    return Unavailable(f"cannot use MongoDB (MONGO_URI): {without_secrets(cause)[:300]}")
+
+
+@reports_outages
+def open_database(uri: str) -> Database:
+    try:
+        if not uri.startswith(("mongodb://", "mongodb+srv://")):
+            raise InvalidURI(uri)
+        client: MongoClient[Document] = MongoClient(
+            uri,
+            # Without the journal, a killed mongod loses writes that it had acknowledged.
+            journal=True,
+            readPreference="primary",
+            tz_aware=True,
+            serverSelectionTimeoutMS=4000,
+            connectTimeoutMS=4000,
+            socketTimeoutMS=60_000,
+            serverMonitoringMode="poll",
+        )
+    except (InvalidURI, ValueError) as error:
+        raise BadInput(
+            "MONGO_URI is not a MongoDB URI such as mongodb://user:password@host:27017/crawlerproj"
+        ) from error
+    except ConfigurationError as error:
+        raise outage(error) from error
+    database = client.get_default_database("crawlerproj")
+    try:
+        _prepare(database)
+    except BaseException:
+        client.close()
+        raise
+    return database
+
+
+def _prepare(database: Database) -> None:
+    marker = database.meta.find_one({"_id": "format"})
+    if marker is None:
+        database.crawlers.create_index(["brand", "name"], unique=True)
+        database.executions.create_index(["crawler.id", "serial"], unique=True)
+        database.executions.create_index(["crawler.id", "kind", "number"])
+        database.crawlers.create_index("pass_at", sparse=True)
+        database.pages.create_index(["revisit_for", "revisit_at"], sparse=True)
+        database.executions.create_index("unfinished_for", unique=True, sparse=True)
+        database.executions.create_index("tidy_at", sparse=True)
+        database.crawlers.create_index("due_at")
+        database.packs.create_index("execution")
+        database.executions.create_index("unsettled_for", sparse=True)
+        database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
+        database.processing.create_index("index_behind")
+        database.texts.create_index(["crawler", "seq"])
+        troubled = {"troubled_for": {"$exists": True}}
+        database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
+        database.entities.create_index("page")
+        database.changes.create_index(["crawler", "id"], unique=True)
+        database.changes.create_index(["crawler", "url", "id"])
+        database.rows.create_index(["outcome", "_id"])
+        database.rows.create_index(
+            ["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}}
+        )
+        database.tokens.create_index("hash", unique=True)
+        undelivered = {"undelivered_for": {"$exists": True}}
+        database.changes.create_index(
+            ["undelivered_for", "id"], partialFilterExpression=undelivered
+        )
+        insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
+    elif marker["version"] > FORMAT_VERSION:
+        raise Unavailable(
+            f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
+            f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
+        )
+
+
+def streamed(cursor: Iterable[Document]) -> Iterator[Document]:
+    try:
+        yield from cursor
+    except PyMongoError as error:
+        raise outage(error) from error
+
+
+def paged(
+    collection: MongoCollection[Document],
+    query: Document,
+    *,
+    by: str = "_id",
+    fields: Sequence[str] | Document | None = None,
+    most: int = 0,
+) -> Iterator[Document]:
+    """For a reader that may be slow: MongoDB ends a cursor that has been idle for ten minutes."""
+    left = most or sys.maxsize
+    while size := min(left, _PAGE):
+        batch = list(streamed(collection.find(query, fields, batch_size=size).sort(by).limit(size)))
+        left = left - size if len(batch) == size else 0
+        if left:
+            query = query | {by: query[by] | {"$gt": batch[-1][by]}}
+        yield from batch
+
+
+def values_of(collection: MongoCollection[Document], field: str, query: Document) -> set[str]:
+    """Not `distinct`, whose answer has to fit into one document."""
+    groups = collection.aggregate([{"$match": query}, {"$group": {"_id": f"${field}"}}])
+    return {group["_id"] for group in groups if group["_id"] is not None}
+
+
+def owned_id(owner: str, name: str) -> str:
+    """Ids that start with their owner's let the one index that is always there do the listing."""
+    return f"{owner} {name}"
+
+
+def owned_among(owner: str, names: Collection[str]) -> Iterator[Document]:
+    """Conditions that together match these ids, each small enough for one command."""
+    ids = [owned_id(owner, name) for name in names]
+    return ({"$in": ids[start : start + 1000]} for start in range(0, len(ids), 1000))
+
+
+def owned_by(owner: str) -> Document:
+    return {"_id": {"$gte": f"{owner} ", "$lt": f"{owner}!"}}
+
+
+def owned_after(owner: str, name: str) -> Document:
+    return {"_id": {"$gt": owned_id(owner, name), "$lt": f"{owner}!"}}
+
+
+def insert_once(collection: MongoCollection[Document], documents: Sequence[Document]) -> list[int]:
+    """Insert the documents that are not there yet; return the positions of those that were."""
+    try:
+        if documents:
+            collection.insert_many(documents, ordered=False)
+    except BulkWriteError as error:
+        return duplicates_in(error)
+    return []
+
+
+def duplicates_in(error: BulkWriteError) -> list[int]:
+    details: Mapping[str, Any] = error.details
+    failures = details["writeErrors"]
+    if details.get("writeConcernErrors") or any(f["code"] != _DUPLICATE_KEY for f in failures):
+        raise error
+    return [failure["index"] for failure in failures]

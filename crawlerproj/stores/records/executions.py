@@ -1,0 +1,326 @@
+"""Executions, and the places that their scope moved to."""
+
+import hashlib
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+
+from pymongo import ReturnDocument
+from pymongo.errors import DuplicateKeyError
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import Execution, ReasonCount, State, Tally
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.stores.records.crawlers import decode_crawler, encode_crawler
+from crawlerproj.stores.records.database import (
+    Database,
+    Document,
+    insert_once,
+    owned_by,
+    owned_id,
+    reports_outages,
+)
+
+_UNFINISHED: Document = {"unfinished_for": {"$exists": True}}
+_TIME_TO_ATTACH = timedelta(seconds=15)
+_TIME_TO_FLUSH = timedelta(minutes=15)
+
+
+class Executions:
+    def __init__(self, database: Database) -> None:
+        self._executions = database.executions
+        self._scope_moves = database.scope_moves
+
+    @reports_outages
+    def start(
+        self,
+        crawler: Crawler,
+        *,
+        retries: int,
+        private_hosts: Sequence[str],
+        attached: bool = False,
+        turn: datetime | None = None,
+    ) -> Execution:
+        """A new execution, or the crawler's unfinished one: a unique index allows only one.
+
+        The id of a scheduled one follows from its turn, so a turn is never taken twice.
+        """
+        seed = f"{crawler.id} {turn.timestamp()}".encode() if turn else secrets.token_bytes()
+        execution_id = hashlib.sha256(seed).hexdigest()[:12]
+        while True:
+            latest = self.latest(crawler)
+            if latest and not latest.state.ended:
+                return latest
+            if (fast := self.unfinished_of(crawler)) and fast.is_fast:
+                self.end(fast.id, State.CANCELLED)  # A fast pass gives way.
+            fields: Document = {
+                "_id": execution_id,
+                "kind": "full",
+                "number": latest.number + 1 if latest else 1,
+            }
+            fields |= {"retries": retries, "private_hosts": list(private_hosts), "turn": turn}
+            if started := self._insert(crawler, fields | _reservation(attached)) or self.get(
+                execution_id
+            ):
+                return started
+
+    @reports_outages
+    def start_fast(
+        self, crawler: Crawler, full: Execution, *, retries: int, with_sitemaps: bool
+    ) -> Execution | None:
+        """None if another execution has started meanwhile."""
+        same_urls = crawler.url_list == full.crawler.url_list
+        fields: Document = {
+            "_id": secrets.token_hex(6),
+            "kind": "fast",
+            "number": full.number,
+            "turn": None,
+        }
+        fields |= {"retries": retries, "reads_sitemaps": with_sitemaps and same_urls}
+        fields |= {"private_hosts": list(full.private_hosts if same_urls else ())}
+        return self._insert(crawler, fields | _reservation(attached=False))
+
+    def _insert(self, crawler: Crawler, fields: Document) -> Execution | None:
+        last = self._executions.find_one(
+            {"crawler.id": crawler.id}, ["serial", "number"], sort=[("serial", -1)]
+        )
+        if fields["number"] != (last["number"] if last else 0) + (fields["kind"] == "full"):
+            return None  # A whole execution has passed since the caller looked.
+        document = fields | {
+            "crawler": encode_crawler(crawler),
+            "unfinished_for": crawler.id,
+            "serial": last["serial"] + 1 if last else 1,
+            "state": State.QUEUED,
+            "generation": 0,
+            "created_at": datetime.now(UTC),
+        }
+        try:
+            self._executions.insert_one(document)
+        except DuplicateKeyError:
+            return None
+        return self.get(fields["_id"])
+
+    @reports_outages
+    def unfinished_of(self, crawler: Crawler) -> Execution | None:
+        document = self._executions.find_one({"unfinished_for": crawler.id})
+        return _decode(document) if document else None
+
+    @reports_outages
+    def claim(self, execution: str, *, attached: bool) -> None:
+        self._executions.update_one({"_id": execution}, {"$set": _reservation(attached)})
+
+    @reports_outages
+    def record_job(self, execution: str, scrapyd_job: str) -> None:
+        self._executions.update_one({"_id": execution}, {"$set": {"scrapyd_job": scrapyd_job}})
+
+    @reports_outages
+    def unfinished(self, after: str, most: int) -> tuple[dict[str, State], str]:
+        """A page of them but the reserved ones, and where the next starts ("" after the last)."""
+        query, fields = (
+            {"unfinished_for": {"$gt": after}},
+            ["unfinished_for", "state", "reserved_until"],
+        )
+        page = list(self._executions.find(query, fields).sort("unfinished_for").limit(most))
+        now = datetime.now(UTC)
+        states = {e["_id"]: State(e["state"]) for e in page if (e["reserved_until"] or now) <= now}
+        return states, page[-1]["unfinished_for"] if len(page) == most else ""
+
+    @reports_outages
+    def unfinished_among(self, executions: Collection[str]) -> set[str]:
+        return set(
+            self._executions.distinct("_id", {"_id": {"$in": list(executions)}, **_UNFINISHED})
+        )
+
+    @reports_outages
+    def oldest_unfinished(self, brand: str | None, most: int) -> tuple[int, list[Execution]]:
+        """How many there are, and the oldest."""
+        query = _UNFINISHED | ({"crawler.brand": brand} if brand else {})
+        oldest = self._executions.find(query).sort("created_at").limit(most)
+        return self._executions.count_documents(query), list(map(_decode, oldest))
+
+    @reports_outages
+    def any_wanting_workers(self) -> bool:
+        return bool(self._executions.find_one(_UNFINISHED | {"state": {"$ne": State.PAUSED}}, []))
+
+    @reports_outages
+    def get(self, execution: str) -> Execution | None:
+        document = self._executions.find_one({"_id": execution})
+        return _decode(document) if document else None
+
+    @reports_outages
+    def existing(self, executions: Collection[str]) -> set[str]:
+        return set(self._executions.distinct("_id", {"_id": {"$in": list(executions)}}))
+
+    @reports_outages
+    def latest(self, crawler: Crawler) -> Execution | None:
+        document = self._executions.find_one(_full(crawler), sort=[("number", -1)])
+        return _decode(document) if document else None
+
+    @reports_outages
+    def numbered(self, crawler: Crawler, number: int) -> Execution | None:
+        document = self._executions.find_one(_full(crawler) | {"number": number})
+        return _decode(document) if document else None
+
+    @reports_outages
+    def of_crawler(self, crawler: Crawler, *, with_fast: bool = False) -> list[Execution]:
+        query = {"crawler.id": crawler.id} if with_fast else _full(crawler)
+        return list(map(_decode, self._executions.find(query).sort("serial")))
+
+    @reports_outages
+    def newest(
+        self, crawler: Crawler, kind: str, *, before: int | None, most: int
+    ) -> list[Execution]:
+        """`before` is a serial."""
+        query: Document = {"crawler.id": crawler.id, "kind": kind}
+        query |= {"serial": {"$lt": before}} if before else {}
+        return list(map(_decode, self._executions.find(query).sort("serial", -1).limit(most)))
+
+    @reports_outages
+    def brands_of_unfinished(self) -> dict[str, str]:
+        found = self._executions.find(_UNFINISHED, ["crawler.brand"])
+        return {execution["_id"]: execution["crawler"]["brand"] for execution in found}
+
+    @reports_outages
+    def is_followed(self, execution: Execution) -> bool:
+        query = {"crawler.id": execution.crawler.id, "serial": {"$gt": execution.serial}}
+        return bool(self._executions.find_one(query, []))
+
+    @reports_outages
+    def next_generation(self, execution: str) -> int | None:
+        """None if the execution has ended."""
+        document = self._executions.find_one_and_update(
+            {"_id": execution, **_UNFINISHED},
+            {"$inc": {"generation": 1}},
+            return_document=ReturnDocument.AFTER,
+        )
+        return int(document["generation"]) if document else None
+
+    @reports_outages
+    def move(self, execution: str, to: State, *, only_from: Sequence[State]) -> bool:
+        """Go from one unfinished state to another; return whether it did."""
+        query = {"_id": execution, "state": {"$in": list(only_from)}}
+        return self._executions.update_one(query, {"$set": {"state": to}}).modified_count == 1
+
+    @reports_outages
+    def end(
+        self,
+        execution: str,
+        state: State,
+        *,
+        stop_reason: str | None = None,
+        tally: Tally | None = None,
+    ) -> None:
+        """The first ending counts, so this is safe to repeat."""
+        fields = {
+            "state": state,
+            "stop_reason": stop_reason,
+            "tally": tally and asdict(tally),
+            "ended_at": datetime.now(UTC),
+            "tidy_at": datetime.now(UTC) + (timedelta() if tally else _TIME_TO_FLUSH),
+        }
+        self._executions.update_one(
+            {"_id": execution, **_UNFINISHED},
+            {"$set": fields, "$rename": {"unfinished_for": "unsettled_for"}},
+        )
+
+    @reports_outages
+    def crawlers_unsettled(self) -> list[str]:
+        return self._executions.distinct("unsettled_for", {"unsettled_for": {"$gt": ""}})
+
+    @reports_outages
+    def unsettled(self, crawler: str) -> Execution | None:
+        """The oldest that has ended, and that the processor has not followed up."""
+        document = self._executions.find_one({"unsettled_for": crawler}, sort=[("serial", 1)])
+        return _decode(document) if document else None
+
+    @reports_outages
+    def settled(self, execution: str) -> None:
+        self._executions.update_one({"_id": execution}, {"$unset": {"unsettled_for": ""}})
+
+    @reports_outages
+    def ids_of(self, crawler: Crawler, serials: Collection[int]) -> dict[int, str]:
+        query = {"crawler.id": crawler.id, "serial": {"$in": list(serials)}}
+        return {e["serial"]: e["_id"] for e in self._executions.find(query, ["serial"])}
+
+    @reports_outages
+    def ids_of_all(self, crawler: str) -> list[str]:
+        return [
+            execution["_id"] for execution in self._executions.find({"crawler.id": crawler}, [])
+        ]
+
+    @reports_outages
+    def next_to_tidy(self, now: datetime, crawler: Crawler | None) -> Execution | None:
+        query = {"tidy_at": {"$lte": now}} | ({"crawler.id": crawler.id} if crawler else {})
+        document = self._executions.find_one(query, sort=[("tidy_at", 1)])
+        return _decode(document) if document else None
+
+    @reports_outages
+    def tidied(self, execution: Execution, *, again_at: datetime | None) -> None:
+        change = {"$set": {"tidy_at": again_at}} if again_at else {"$unset": {"tidy_at": ""}}
+        self._executions.update_one({"_id": execution.id}, change)
+
+    @reports_outages
+    def with_rows(self, crawler: Crawler) -> list[Execution]:
+        """Oldest first."""
+        query = _full(crawler) | {"rows_expired": {"$ne": True}}
+        return list(map(_decode, self._executions.find(query).sort("number")))
+
+    @reports_outages
+    def keep_tally(self, execution: str, tally: Tally) -> None:
+        self._executions.update_one({"_id": execution}, {"$set": {"tally": asdict(tally)}})
+
+    @reports_outages
+    def mark_rows_expired(self, execution: str) -> None:
+        self._scope_moves.delete_many(owned_by(execution))
+        self._executions.update_one({"_id": execution}, {"$set": {"rows_expired": True}})
+
+    @reports_outages
+    def save_scope_moves(self, execution: str, urls: Sequence[str]) -> None:
+        insert_once(self._scope_moves, [{"_id": owned_id(execution, u), "url": u} for u in urls])
+
+    @reports_outages
+    def scope_moves(self, execution: str) -> list[str]:
+        return [move["url"] for move in self._scope_moves.find(owned_by(execution))]
+
+    @reports_outages
+    def delete(self, execution: str) -> None:
+        self._scope_moves.delete_many(owned_by(execution))
+        self._executions.delete_one({"_id": execution})
+
+
+def _full(crawler: Crawler) -> Document:
+    return {"crawler.id": crawler.id, "kind": "full"}
+
+
+def _reservation(attached: bool) -> Document:
+    """Keeps the coordinator from handing it to workers while its own process is still starting."""
+    return {"reserved_until": datetime.now(UTC) + _TIME_TO_ATTACH if attached else None}
+
+
+def _decode(document: Document) -> Execution:
+    tally = document.get("tally")
+    return Execution(
+        document["_id"],
+        decode_crawler(document["crawler"]),
+        document["number"],
+        State(document["state"]),
+        document["retries"],
+        frozenset(document["private_hosts"]),
+        document["created_at"],
+        document.get("ended_at"),
+        document.get("stop_reason"),
+        _decode_tally(tally) if tally else None,
+        document["turn"],
+        document.get("scrapyd_job"),
+        document.get("rows_expired", False),
+        document["serial"],
+        document["kind"] == "fast",
+        document.get("reads_sitemaps", False),
+    )
+
+
+def _decode_tally(tally: Document) -> Tally:
+    reasons = (ReasonCount(**r | {"outcome": Outcome(r["outcome"])}) for r in tally["reasons"])
+    traps = tuple((pattern, count) for pattern, count in tally["traps"])
+    return Tally(tally["counts"], tuple(reasons), traps, tally["warnings"], tally["stored_bytes"])

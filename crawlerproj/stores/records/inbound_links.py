@@ -1,0 +1,41 @@
+"""Which pages lead to a URL. Links have no index, so each question reads a crawler's pages."""
+
+import re
+from collections.abc import Container, Iterator
+
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.page import Page, version_of
+from crawlerproj.stores.records.database import Database, Document, owned_by, streamed
+from crawlerproj.stores.records.page_documents import decode_page
+
+_FIELDS = ("content.links", "passing_links", "withheld_links", "row.redirects_to")
+
+
+class Links:
+    def __init__(self, database: Database) -> None:
+        self._pages = database.pages
+
+    def pages_read_by(self, execution: Execution) -> Iterator[Page]:
+        return self._find(execution, {})
+
+    def far_along_a_chain(self, execution: Execution, streak: int) -> Iterator[Page]:
+        return self._find(execution, {"trail": re.compile(f"^{streak}\\.")})
+
+    def leading_to(self, execution: Execution, url: str, *, any_query: bool) -> Iterator[Page]:
+        pattern = re.compile(f"^{re.escape(url.partition('?')[0])}(\\?|$)")
+        wanted = pattern if any_query else url
+        shown = {"content.images": {"$elemMatch": {"0": url}}}
+        offered = {"action_links": {"$elemMatch": {"0": wanted}}}
+        return self._find(
+            execution, {"$or": [shown, offered, *({field: wanted} for field in _FIELDS)]}
+        )
+
+    def actions_among(self, execution: Execution, urls: Container[str]) -> dict[str, str]:
+        """Return the sign of each of these URLs that a page of the execution marks as an action."""
+        pages = self._find(execution, {"action_links.0": {"$exists": True}})
+        return {url: sign for page in pages for url, sign in page.action_links or () if url in urls}
+
+    def _find(self, execution: Execution, query: Document) -> Iterator[Page]:
+        first = version_of(execution.serial, second_visit=False)
+        query = owned_by(execution.crawler.id) | {"version": {"$gte": first}} | query
+        return map(decode_page, streamed(self._pages.find(query, batch_size=500).sort("_id")))

@@ -1,0 +1,93 @@
+"""All of MongoDB behind one handle."""
+
+from dataclasses import replace
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import Execution, Summary, Tally
+from crawlerproj.stores.records.analyses import Analyses
+from crawlerproj.stores.records.api_calls import Calls
+from crawlerproj.stores.records.body_index import Bodies
+from crawlerproj.stores.records.brands import Brands
+from crawlerproj.stores.records.changes import Changes
+from crawlerproj.stores.records.claims import Claims
+from crawlerproj.stores.records.crawlers import Crawlers
+from crawlerproj.stores.records.database import open_database, reports_outages
+from crawlerproj.stores.records.entities import Entities
+from crawlerproj.stores.records.executions import Executions
+from crawlerproj.stores.records.inbound_links import Links
+from crawlerproj.stores.records.marks import Marks
+from crawlerproj.stores.records.pages import Pages
+from crawlerproj.stores.records.removals import Removals
+from crawlerproj.stores.records.revisit_times import Revisits
+from crawlerproj.stores.records.rows import Rows
+from crawlerproj.stores.records.sitemap_notes import SitemapNotes
+from crawlerproj.stores.records.texts import Texts
+from crawlerproj.stores.records.tokens import Tokens
+
+
+class Records:
+    """Every call blocks, and raises Unavailable when MongoDB fails."""
+
+    def __init__(self, uri: str) -> None:
+        self._database = database = open_database(uri)
+        self.crawlers = Crawlers(database)
+        self.executions = Executions(database)
+        self.pages = Pages(database)
+        self.rows = Rows(database)
+        self.bodies = Bodies(database)
+        self.marks = Marks(database)
+        self.texts = Texts(database)
+        self.entities = Entities(database)
+        self.changes = Changes(database)
+        self.processing = Claims(database.processing)
+        self.deliveries = Claims(database.deliveries)
+        self.brands = Brands(database)
+        self.tokens = Tokens(database)
+        self.calls = Calls(database)
+        self.analyses = Analyses(database)
+        self.revisits = Revisits(database)
+        self.links = Links(database)
+        self.removals = Removals(database)
+        self.sitemaps = SitemapNotes(database)
+
+    def within_caps(self, crawler: Crawler) -> Crawler:
+        """As an execution of it runs. Caps may have changed since it was saved."""
+        if not crawler.api_made:
+            return crawler
+        return replace(crawler, options=self.brands.caps(crawler.brand).applied_to(crawler.options))
+
+    def tally(self, execution: str) -> Tally:
+        return replace(self.rows.count(execution), stored_bytes=self.bodies.stored_bytes(execution))
+
+    def summary(self, execution: Execution) -> Summary:
+        return Summary(execution, execution.tally or self.tally(execution.id))
+
+    def delete_rows(self, execution: str) -> None:
+        self.rows.delete_all(execution)
+        self.sitemaps.delete_all(execution)
+
+    def delete_data(self, crawler: str) -> None:
+        """All that is kept of a crawler but its configuration."""
+        executions = self.executions.ids_of_all(crawler)
+        for execution in executions:
+            self.delete_rows(execution)
+        for store in (
+            self.pages,
+            self.bodies,
+            self.texts,
+            self.entities,
+            self.changes,
+            self.analyses,
+        ):
+            store.delete_all(crawler)
+        for execution in executions:
+            self.executions.delete(execution)
+        self.processing.delete(crawler)
+        self.deliveries.delete(crawler)
+
+    @reports_outages
+    def ping(self) -> None:
+        self._database.command("ping")
+
+    def close(self) -> None:
+        self._database.client.close()

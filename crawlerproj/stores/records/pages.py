@@ -1,0 +1,95 @@
+"""Each crawler's latest state of each URL. The writes fence themselves by version."""
+
+from collections.abc import Iterator, Sequence
+
+from pymongo.errors import BulkWriteError
+
+from crawlerproj.core.model.outcome import USABLE, Error
+from crawlerproj.core.model.page import Page
+from crawlerproj.stores.records.database import (
+    Database,
+    duplicates_in,
+    insert_once,
+    owned_among,
+    owned_by,
+    owned_id,
+    paged,
+    reports_outages,
+    values_of,
+)
+from crawlerproj.stores.records.page_documents import (
+    WITHOUT_LINKS,
+    decode_page,
+    new_document,
+    update_of,
+)
+
+CrawlerUrl = tuple[str, str]
+
+
+class Pages:
+    def __init__(self, database: Database) -> None:
+        self._pages = database.pages
+
+    @reports_outages
+    def find(self, wanted: Sequence[CrawlerUrl]) -> dict[CrawlerUrl, Page]:
+        """The pages that exist among these (crawler id, URL) pairs."""
+        found = {}
+        for start in range(0, len(wanted), 1000):
+            ids = {owned_id(*pair): pair for pair in wanted[start : start + 1000]}
+            for document in self._pages.find({"_id": {"$in": list(ids)}}, batch_size=len(ids) + 1):
+                found[ids[document["_id"]]] = decode_page(document)
+        return found
+
+    @reports_outages
+    def write(self, pages: Sequence[tuple[str, Page]], *, likely_new: Sequence[bool]) -> list[int]:
+        """Write each page over a lower version only; return the positions of those refused."""
+        # An insert costs MongoDB far less than an upsert, and a first crawl is all inserts.
+        fresh = [index for index, new in enumerate(likely_new) if new]
+        taken = insert_once(self._pages, [new_document(*pages[index]) for index in fresh])
+        rest = [index for index, new in enumerate(likely_new) if not new]
+        rest += [fresh[position] for position in taken]
+        try:
+            if rest:
+                self._pages.bulk_write([update_of(*pages[index]) for index in rest], ordered=False)
+        except BulkWriteError as error:
+            return [rest[position] for position in duplicates_in(error)]
+        return []
+
+    @reports_outages
+    def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
+        """The serial of the execution, for those whose latest fetch was usable."""
+        serials = {}
+        for ids in owned_among(crawler, urls):
+            query = {"_id": ids, "row.outcome": {"$in": list(USABLE)}}
+            for page in self._pages.find(query, ["row.url", "version"]):
+                serials[page["row"]["url"]] = page["version"] // 2
+        return serials
+
+    @reports_outages
+    def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
+        """Of the URLs that have been tasks; and those that gave no page, and would not again."""
+        depths, dead = {}, set()
+        for page in self._pages.find(
+            owned_by(crawler), ["row.url", "row.depth", "row.outcome", "row.error"]
+        ):
+            row = page["row"]
+            depths[row["url"]] = row["depth"]
+            if row["outcome"] not in USABLE and row["error"] != Error.TRANSIENT:
+                dead.add(row["url"])
+        return depths, dead
+
+    def stored(self, crawler: str, *, with_links: bool = False) -> Iterator[Page]:
+        """By URL."""
+        query = owned_by(crawler) | {"body": {"$exists": True}}
+        fields = None if with_links else WITHOUT_LINKS
+        return map(decode_page, paged(self._pages, query, fields=fields))
+
+    @reports_outages
+    def packs_in_use(self, crawler: str) -> set[str]:
+        current = values_of(self._pages, "body.pack", owned_by(crawler))
+        return current | values_of(self._pages, "earlier.body.pack", owned_by(crawler))
+
+    @reports_outages
+    def delete_all(self, crawler: str) -> None:
+        self._pages.delete_many(owned_by(crawler))

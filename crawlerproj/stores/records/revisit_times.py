@@ -1,0 +1,75 @@
+"""When a crawler's stored pages are due in a fast pass."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.revisit_intervals import History
+from crawlerproj.stores.records.database import (
+    Database,
+    Document,
+    owned_among,
+    owned_by,
+    reports_outages,
+)
+
+# A pass takes its pages by making them due again then, in case it never gets to them.
+_IF_NOT_VISITED = timedelta(hours=6, milliseconds=1)
+
+
+class Revisits:
+    def __init__(self, database: Database) -> None:
+        self._pages = database.pages
+
+    @reports_outages
+    def soonest(self, crawler: str) -> datetime | None:
+        page = self._pages.find_one(
+            {"revisit_for": crawler}, ["revisit_at"], sort=[("revisit_at", 1)]
+        )
+        return page["revisit_at"] if page else None
+
+    @reports_outages
+    def make_due(self, crawler: str, at: datetime) -> None:
+        """Those that were stored before the crawler had a fast crawl, or under a slower one."""
+        query = owned_by(crawler) | {"content.content_type": re.compile("^(?!image/)")}
+        self._pages.update_many(
+            query, {"$set": {"revisit_for": crawler}, "$min": {"revisit_at": at}}
+        )
+
+    @reports_outages
+    def due_in(self, execution: Execution) -> list[tuple[Task, History | None]]:
+        """Also those that an earlier build of the pass took, and it has not visited since."""
+        at = execution.created_at
+        when: list[Document] = [{"revisit_at": {"$lte": at}}, {"revisit_at": at + _IF_NOT_VISITED}]
+        query = {"$or": [{"revisit_for": execution.crawler.id} | each for each in when]}
+        return [
+            (
+                Task(p["row"]["url"], p["row"]["depth"], trap_state=p["trail"]),
+                History(**p["history"]) if "history" in p else None,
+            )
+            for p in self._pages.find(query, ["row.url", "row.depth", "trail", "history"])
+        ]
+
+    @reports_outages
+    def take(self, execution: Execution, urls: Sequence[str]) -> None:
+        later = {"$set": {"revisit_at": execution.created_at + _IF_NOT_VISITED}}
+        for ids in owned_among(execution.crawler.id, urls):
+            self._pages.update_many({"_id": ids}, later)
+
+    @reports_outages
+    def give_back(self, execution: Execution) -> None:
+        """Those that a pass took and did not visit are due again."""
+        at = execution.created_at
+        query = {"revisit_for": execution.crawler.id, "revisit_at": at + _IF_NOT_VISITED}
+        self._pages.update_many(query, {"$set": {"revisit_at": at}})
+
+    @reports_outages
+    def last_visits(self, crawler: str, urls: Sequence[str]) -> dict[str, float]:
+        """Of those that have ever been tasks, whatever came of them."""
+        visits = {}
+        for ids in owned_among(crawler, urls):
+            for page in self._pages.find({"_id": ids}, ["row.url", "row.at"]):
+                visits[page["row"]["url"]] = page["row"]["at"].timestamp()
+        return visits

@@ -1,0 +1,107 @@
+"""Each page's text. In the order of `seq` they are also the log that search indexes follow."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pymongo import ReplaceOne
+
+from crawlerproj.core.model.page import Extraction
+from crawlerproj.stores.records.database import (
+    Database,
+    Document,
+    owned_by,
+    owned_id,
+    paged,
+    reports_outages,
+)
+
+_BATCH = 500
+_BATCH_CHARACTERS = 20_000_000
+
+
+class Text(NamedTuple):
+    url: str
+    seq: int
+    reading: Extraction | None  # None for a page that was removed. It comes without entities.
+    searchable: Sequence[Sequence[str]] = ()  # The id, type, title and text of each entity.
+
+
+class Texts:
+    def __init__(self, database: Database) -> None:
+        self._texts = database.texts
+
+    @reports_outages
+    def write(self, crawler: str, texts: Sequence[Text]) -> None:
+        """In order, so that a reader of the log passes over none, and never over a later one."""
+        documents = [_encode(crawler, text) for text in texts]
+        ids = [document["_id"] for document in documents]
+        present = self._texts.distinct("_id", {"_id": {"$in": ids}})
+        if documents and not present:  # An insert costs far less, and a first crawl is all inserts.
+            self._texts.insert_many(documents)
+        elif documents:
+            self._texts.bulk_write(
+                [
+                    ReplaceOne({"_id": d["_id"], "seq": {"$lte": d["seq"]}}, d, upsert=True)
+                    for d in documents
+                ]
+            )
+
+    def after(self, crawler: str, seq: int) -> Iterator[list[Text]]:
+        while batch := self._batch_after(crawler, seq):
+            yield batch
+            seq = batch[-1].seq
+
+    @reports_outages
+    def find(self, crawler: str, urls: Sequence[str]) -> dict[str, Extraction]:
+        query = {"_id": {"$in": [owned_id(crawler, url) for url in urls]}}
+        found = map(_decode, self._texts.find(query, {"searchable": False}))
+        return {text.url: text.reading for text in found if text.reading}
+
+    @reports_outages
+    def add_problem(self, crawler: str, url: str, reason: str, detail: str) -> None:
+        """Note what went wrong with a text after it was written. Its next version starts afresh."""
+        change = {"$addToSet": {"problems": [reason, detail]}, "$set": {"troubled_for": crawler}}
+        self._texts.update_one({"_id": owned_id(crawler, url)}, change)
+
+    def problems(self, crawler: str, *, from_url: str = "") -> Iterator[tuple[str, str, str]]:
+        """Each a URL, a reason and a detail."""
+        query = {"troubled_for": crawler, "_id": {"$gte": owned_id(crawler, from_url)}}
+        for text in paged(self._texts, query, fields=["problems"]):
+            for reason, detail in text["problems"]:
+                yield text["_id"].partition(" ")[2], reason, detail
+
+    @reports_outages
+    def delete_all(self, crawler: str) -> None:
+        self._texts.delete_many(owned_by(crawler))
+
+    @reports_outages
+    def _batch_after(self, crawler: str, seq: int) -> list[Text]:
+        batch, size = [], 0
+        query = {"crawler": crawler, "seq": {"$gt": seq}}
+        with self._texts.find(query, batch_size=_BATCH + 1).sort("seq").limit(_BATCH) as cursor:
+            for document in cursor:
+                batch.append(_decode(document))
+                if (size := size + len(document.get("text", ""))) > _BATCH_CHARACTERS:
+                    break
+        return batch
+
+
+_FIELDS = ("title", "description", "text", "facts", "problems")
+
+
+def _encode(crawler: str, text: Text) -> Document:
+    document: Document = {"_id": owned_id(crawler, text.url), "crawler": crawler, "seq": text.seq}
+    if reading := text.reading:
+        document |= {name: getattr(reading, name) for name in _FIELDS}
+        document["searchable"] = text.searchable
+        if reading.problems:
+            document["troubled_for"] = crawler
+    return document
+
+
+def _decode(document: Document) -> Text:
+    reading = (
+        Extraction(**{name: document[name] for name in _FIELDS}) if "text" in document else None
+    )
+    url = document["_id"].partition(" ")[2]
+    return Text(url, document["seq"], reading, document.get("searchable", ()))

@@ -1,0 +1,82 @@
+"""API tokens. Only their hashes are kept; they are random enough to need no slow one."""
+
+import hashlib
+import secrets
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from crawlerproj.core.model.execution import iso
+from crawlerproj.stores.records.database import Database, Document, reports_outages
+
+
+class TokenKind(StrEnum):
+    FULL = "full"
+    SEARCH = "search"
+    OPERATOR = "operator"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    brand: str
+    kind: TokenKind
+    label: str = ""
+    crawler: str | None = None  # The only one that a search token may search.
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def as_json(self) -> dict[str, object]:
+        return asdict(self) | {"created_at": iso(self.created_at)}
+
+
+def new_secret(token: Token) -> str:
+    """It shows the kind and the id, so whoever finds one knows what to revoke."""
+    return f"cp_{token.kind}_{token.id}_{secrets.token_hex(24)}"
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._tokens = database.tokens
+
+    @reports_outages
+    def add(self, token: Token) -> str:
+        """Return its secret, which cannot be had again."""
+        secret, fields = new_secret(token), asdict(token)
+        self._tokens.insert_one({"_id": fields.pop("id"), "hash": _hash(secret), **fields})
+        return secret
+
+    @reports_outages
+    def with_secret(self, secret: str) -> Token | None:
+        document = self._tokens.find_one({"hash": _hash(secret)})
+        return _decode(document) if document else None
+
+    @reports_outages
+    def with_id(self, token: str) -> Token | None:
+        document = self._tokens.find_one({"_id": token})
+        return _decode(document) if document else None
+
+    @reports_outages
+    def of_brand(self, brand: str | None) -> list[Token]:
+        found = self._tokens.find({"brand": brand} if brand else {}).sort(["brand", "created_at"])
+        return list(map(_decode, found))
+
+    @reports_outages
+    def revoke(self, token: str) -> Token | None:
+        document = self._tokens.find_one_and_delete({"_id": token})
+        return _decode(document) if document else None
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _decode(document: Document) -> Token:
+    kind = TokenKind(document["kind"])
+    return Token(
+        document["brand"],
+        kind,
+        document["label"],
+        document["crawler"],
+        document["_id"],
+        document["created_at"],
+    )

@@ -1,0 +1,18 @@
+"""The search index: a copy of the pages that catches up with their log."""
+
+from pathlib import Path
+
+from crawlerproj.stores.search.index_contract import Hit, IndexedEntity, IndexedPage, SearchIndex
+
+__all__ = ["Hit", "IndexedEntity", "IndexedPage", "SearchIndex", "open_index"]
+
+
+def open_index(search_url: str | None, folder: Path) -> SearchIndex:
+    """Touches neither the disk nor the network."""
+    if search_url:
+        from crawlerproj.stores.search.server_index import ServerIndex
+
+        return ServerIndex(search_url)
+    from crawlerproj.stores.search.embedded_index import EmbeddedIndex
+
+    return EmbeddedIndex(folder)

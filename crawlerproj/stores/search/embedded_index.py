@@ -1,0 +1,184 @@
+"""Tantivy indexes in a folder, one for each crawler, which several processes may share."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from tantivy import Index, Searcher
+
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.stores.locks import locked
+from crawlerproj.stores.search.embedded_layout import (
+    SCHEMA,
+    STEMMER,
+    EmbeddedFinder,
+    read_position,
+    write_batch,
+)
+from crawlerproj.stores.search.index_contract import Hit, IndexedPage, OnRefusal, PagesAfter
+from crawlerproj.stores.search.parts import checked_id
+from crawlerproj.stores.search.ranking import find_hits
+from crawlerproj.stores.search.words import stemmer
+
+_WRITER_BYTES = 50_000_000
+_MOST_OPEN = 32
+# Tantivy raises ValueError for everything. These are the machine's troubles, not damage.
+_NOT_DAMAGE = re.compile("permission denied|too many open files|allocate memory|read-only", re.I)
+
+
+class _Snapshot(NamedTuple):
+    files: frozenset[tuple[str, int, int]]
+    searcher: Searcher
+    position: int
+
+
+class EmbeddedIndex:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._snapshots: dict[str, _Snapshot] = {}  # Least recently used first.
+        self._guard = threading.Lock()
+
+    def catch_up(
+        self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
+    ) -> None:
+        asked_at = self.position(crawler)
+        batches: Iterator[Sequence[IndexedPage]] = filter(None, pages_after(asked_at))
+        if (first := next(batches, None)) is None:
+            return
+        with self._only_writer(crawler):
+            position = self.position(crawler)
+            batches = chain([first], batches) if position == asked_at else pages_after(position)
+            for batch in batches:
+                if pages := [page for page in batch if page.seq > position]:
+                    # The folder may have been deleted by hand since the last batch.
+                    if self.position(crawler) != position:
+                        raise Unavailable(f"the search index in {self._folder} vanished in use")
+                    self._commit(crawler, pages, afresh=position == 0)
+                    position = pages[-1].seq
+
+    def position(self, crawler: str) -> int:
+        snapshot = self._snapshot(crawler)
+        return snapshot.position if snapshot else 0
+
+    def search(
+        self, crawler: str, query: str, *, limit: int, offset: int = 0, type: str | None = None
+    ) -> list[Hit]:
+        if (snapshot := self._snapshot(crawler)) is None:
+            return []
+        with self._explained():
+            return find_hits(EmbeddedFinder(snapshot.searcher), query, limit, offset, type)
+
+    def drop(self, crawler: str) -> None:
+        with self._explained():
+            exists = self._path(crawler).exists()
+        if exists:
+            with self._only_writer(crawler), self._explained():
+                self._erase(crawler)
+
+    def close(self) -> None:
+        with self._guard:
+            self._snapshots.clear()
+
+    def _path(self, crawler: str) -> Path:
+        return self._folder / checked_id(crawler)
+
+    def _commit(self, crawler: str, pages: Sequence[IndexedPage], *, afresh: bool) -> None:
+        with self._explained():
+            if afresh:
+                self._erase(crawler)
+                self._path(crawler).mkdir()
+            index = Index(SCHEMA, str(self._path(crawler)))
+            index.config_reader("manual")
+            index.register_tokenizer(STEMMER, stemmer())
+            writer = index.writer(_WRITER_BYTES, num_threads=1)
+            try:
+                # A killed commit leaves files whose names its repeat needs.
+                writer.garbage_collect_files()
+                write_batch(writer, pages)
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()  # This also gives up Tantivy's own lock.
+
+    def _erase(self, crawler: str) -> None:
+        with self._guard:
+            self._snapshots.pop(crawler, None)
+        with suppress(FileNotFoundError):
+            # Without this file the rest is no index, wherever a kill interrupts.
+            (self._path(crawler) / "meta.json").unlink(missing_ok=True)
+            shutil.rmtree(self._path(crawler))
+
+    def _snapshot(self, crawler: str) -> _Snapshot | None:
+        """The last commit, opened again only if a file has changed. None if there is none."""
+        path = self._path(crawler)
+        with self._explained():
+            files = _files(path)
+            with self._guard:
+                snapshot = self._snapshots.get(crawler)
+            if snapshot is None or snapshot.files != files:
+                snapshot = _open(path, files)
+        with self._guard:
+            self._snapshots.pop(crawler, None)
+            if snapshot:
+                self._snapshots[crawler] = snapshot
+            if len(self._snapshots) > _MOST_OPEN:
+                del self._snapshots[next(iter(self._snapshots))]
+        return snapshot
+
+    @contextmanager
+    def _only_writer(self, crawler: str) -> Iterator[None]:
+        # A lock file cannot safely be deleted, so crawlers share a fixed set of them.
+        lock = self._folder / "locks" / crawler[-2:]
+        with ExitStack() as held:
+            with self._explained():
+                lock.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(locked(lock))
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, OSError) or _from_tantivy(error):
+                raise Unavailable(
+                    f"cannot use the search index in {self._folder}: {error}\n"
+                    "Check the disk. The folder is only a copy: if deleted, it is built again."
+                ) from error
+            raise
+
+
+def _from_tantivy(error: BaseException) -> bool:
+    # A torn file can make Rust panic. That is no `Exception`, and its class cannot be imported.
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
+
+
+def _files(path: Path) -> frozenset[tuple[str, int, int]]:
+    files = set()
+    with suppress(FileNotFoundError), os.scandir(path) as entries:
+        for entry in entries:
+            if not entry.name.startswith("."):
+                with suppress(FileNotFoundError):
+                    status = entry.stat()
+                    files.add((entry.name, status.st_size, status.st_mtime_ns))
+    return frozenset(files)
+
+
+def _open(path: Path, files: frozenset[tuple[str, int, int]]) -> _Snapshot | None:
+    if not files:
+        return None
+    try:
+        index = Index.open(str(path))
+        index.config_reader("manual")
+        searcher = index.searcher()
+        position = read_position(searcher) if index.schema == SCHEMA else 0
+    except BaseException as error:
+        if not _from_tantivy(error) or _NOT_DAMAGE.search(str(error)):
+            raise
+        return None
+    return _Snapshot(files, searcher, position) if position else None

@@ -1,0 +1,58 @@
+"""What both indexes hold: a page is a list of parts, itself first and then its entities."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from crawlerproj.core.model.errors import BadInput
+from crawlerproj.stores.search.index_contract import PAGE, IndexedPage
+from crawlerproj.stores.search.spellings import searched
+from crawlerproj.stores.search.words import spaced
+
+# Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
+LAYOUT = 2
+
+
+class Part(NamedTuple):
+    url: str
+    type: str
+    entity: str | None
+    title: str
+    text: str
+
+    def searched_fields(self) -> dict[str, str]:
+        return {
+            "type": self.type,
+            "whole_title": digest(" ".join(spaced(self.title).split())),
+            "title": searched(self.title),
+            "text": searched(self.text),
+        }
+
+
+def parts_of(page: IndexedPage) -> list[Part]:
+    if page.removed:
+        return []
+    text = page.text
+    if page.description not in text:
+        text = f"{page.description}\n{text}"
+    url = _encodable(page.url)
+    return [Part(url, PAGE, None, _encodable(page.title), _encodable(text))] + [
+        Part(url, *map(_encodable, (entity.type, entity.id, entity.title, entity.text)))
+        for entity in page.entities
+    ]
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
+
+
+def checked_id(crawler: str) -> str:
+    """The id becomes a folder's name, or part of a URL."""
+    if not re.fullmatch("[0-9a-f]{12}", crawler):
+        raise BadInput(f"{crawler!r} is not a crawler's id")
+    return crawler
+
+
+def _encodable(text: str) -> str:
+    """JSON on a page can spell half a surrogate pair, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,71 @@
+"""Encrypts the secrets that brands hand in, and finds a crawler's secrets."""
+
+import base64
+import hashlib
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.secrets import SecretMissing
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+
+def seal(values: Mapping[str, str], settings: Settings) -> str:
+    return _cipher(settings).encrypt(json.dumps(dict(values)).encode()).decode() if values else ""
+
+
+def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
+    """What its `*_env` names refer to. For one that came by the API, never our environment."""
+    if crawler.sealed is None:
+        return os.environ
+    if not crawler.sealed:
+        return {}
+    from cryptography.fernet import InvalidToken
+
+    try:
+        values: dict[str, str] = json.loads(_cipher(settings).decrypt(crawler.sealed))
+    except InvalidToken:
+        raise SecretMissing(
+            "its secrets were saved under another SECRET_KEY than the one set"
+        ) from None
+    return values
+
+
+def secret_key(settings: Settings) -> bytes:
+    """SECRET_KEY, or else one that is made under the home on first use."""
+    if settings.secret_key:
+        return settings.secret_key.encode(errors="surrogateescape")
+    path = settings.home / "secret.key"
+    try:
+        if not path.exists():
+            _create(path)
+        return path.read_bytes().strip()
+    except OSError as error:
+        raise Unavailable(f"cannot use {path}, so set SECRET_KEY: {error.strerror}") from error
+
+
+def _create(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent) as file:
+        file.write(secrets.token_urlsafe(32).encode())
+        file.flush()
+        os.fsync(file.fileno())
+        with suppress(FileExistsError):  # Another process was first, and its key stands.
+            os.link(file.name, path)
+
+
+def _cipher(settings: Settings) -> "Fernet":
+    from cryptography.fernet import Fernet
+
+    key = hashlib.sha256(b"crawlerproj sealed secrets\0" + secret_key(settings)).digest()
+    return Fernet(base64.urlsafe_b64encode(key))

@@ -1,0 +1,71 @@
+"""Every failure as JSON. What concerns the servers goes to the log, not to the caller."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from crawlerproj.control.operations.conflicts import AlreadyThere, Conflict, OverCap
+from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
+from crawlerproj.stores.records.content_store import PackMissing
+
+logger = logging.getLogger(__name__)
+_STATUSES = {BadInput: 422, NotFound: 404, Conflict: 409, OverCap: 403, AlreadyThere: 412}
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: object) -> bytes:
+        return json.dumps(content, separators=(",", ":")).encode()
+
+
+class Refused(HTTPException):
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        field: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(status, message, headers)
+        self.field = field
+
+
+def failure(
+    status: int, message: str, field: str | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    return Json({"error": {"message": message, "field": field}}, status, headers)
+
+
+async def answer_to(_: Request, error: Exception) -> Response:
+    field = getattr(error, "field", None)
+    if isinstance(error, HTTPException):
+        return failure(error.status_code, error.detail, field, error.headers)
+    if isinstance(error, RequestValidationError):
+        return _invalid(error)
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind) and not isinstance(error, PackMissing):
+            # A command's flags are parameters here.
+            return failure(status, re.sub(r"(?<= )--(?=[a-z])", "", str(error)), field)
+    if isinstance(error, CrawlerprojError | OSError):
+        logger.warning("A request failed: %s", error)
+        message = "one of the service's stores cannot be used now; try again later"
+        return failure(503, message, headers={"Retry-After": "5"})
+    logger.error("A request failed", exc_info=error)
+    return failure(500, "the server failed; its log has the cause")
+
+
+def _invalid(error: RequestValidationError) -> Response:
+    """No value is quoted, since it may be a secret."""
+    finding = error.errors()[0]
+    field = ".".join(str(part)[:80] for part in finding["loc"][1:]) or None
+    problem = {"extra_forbidden": "unknown key", "missing": "is missing"}.get(
+        finding["type"]
+    ) or finding["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return failure(422, f"{field or 'the body'}: {problem}", field)

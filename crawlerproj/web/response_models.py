@@ -1,0 +1,190 @@
+"""The shapes of the answers, for the OpenAPI document. Later releases may add fields.
+
+They repeat some of the records' fields on purpose: a record may change, and these may not.
+"""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from crawlerproj.core.model.caps import Caps
+from crawlerproj.core.model.execution import Progress, State
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.stores.records.tokens import TokenKind
+from crawlerproj.web.request_models import CrawlerKeys
+
+Item = TypeVar("Item")
+
+
+class Listing(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None
+
+
+class Cause(BaseModel):
+    message: str
+    field: str | None
+
+
+class Failure(BaseModel):
+    error: Cause
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Me(BaseModel):
+    brand: str
+    kind: TokenKind
+    caps: Caps
+
+
+class Summary(BaseModel):
+    execution: str
+    brand: str
+    crawler: str
+    number: int
+    kind: Literal["full", "fast"]
+    state: State
+    stop_reason: str | None
+    counts: dict[str, int]
+    reasons: list[dict[str, str | int]]
+    traps: list[dict[str, str | int]]
+    warnings: dict[str, int]
+    stored_bytes: int
+    scheduled: bool
+    scrapyd_job: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Bucket(BaseModel):
+    at: datetime
+    count: int
+
+
+class LiveSummary(Summary):
+    progress: Progress | None
+    timeline: list[Bucket]
+
+
+class SavedCrawler(CrawlerKeys, frozen=True):
+    """A crawler's TOML keys without its secrets, and how it stands."""
+
+    url_count: int
+    api_made: bool
+    next_run: datetime | None
+    latest: Summary | None
+
+
+class ScopeVerdict(BaseModel):
+    url: str
+    in_scope: bool
+    reason: str | None
+    detail: str
+
+
+class Row(BaseModel):
+    url: str
+    outcome: Outcome
+    reason: str | None
+    error: str | None
+    detail: str | None
+    status: int | None
+    depth: int
+    attempts: int
+    found_on: str | None
+    redirects_to: str | None
+    title: str | None
+    content_type: str | None
+    hash: str | None
+    at: datetime
+    warning: str | None
+
+
+class Why(BaseModel):
+    url: str
+    outcome: Outcome | None
+    reason: str | None
+    detail: str
+    depth: int | None
+    found_on: str | None
+    linked_from: list[str]
+    link_count: int
+    attempts: list[dict[str, str]]
+
+
+class Broken(BaseModel):
+    url: str
+    reason: str | None
+    error: str | None
+    status: int | None
+    linked_from: list[str]
+
+
+class Problem(BaseModel):
+    url: str
+    reason: str
+    detail: str
+
+
+class PageText(BaseModel):
+    url: str
+    title: str | None
+    text: str
+    problems: list[dict[str, str]]
+
+
+class Diff(BaseModel):
+    url: str
+    before_at: datetime | None
+    after_at: datetime
+    removed: list[str]
+    added: list[str]
+    lines: list[str]
+
+
+class Change(BaseModel):
+    id: int
+    execution: str
+    url: str
+    outcome: Outcome
+    hash: str | None
+    at: datetime
+
+
+class Entity(BaseModel):
+    id: str
+    type: str
+    url: str
+    fields: dict[str, Any]
+    references: dict[str, list[str]]
+    source: str
+
+
+class EntityType(BaseModel):
+    type: str
+    count: int
+
+
+class Hit(BaseModel):
+    url: str
+    title: str
+    snippet: str
+    score: float
+    highlights: list[tuple[int, int]]
+    snippet_html: str
+    type: str
+    entity: str | None
+
+
+class Job(BaseModel):
+    site: str
+    budget: int
+    urls: list[str]
+
+
+class Link(BaseModel):
+    url: str

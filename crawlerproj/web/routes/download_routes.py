@@ -1,0 +1,119 @@
+"""Files. They hold other people's text, so no browser may show one under our origin."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl
+
+from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
+
+from crawlerproj.control.operations.conflicts import BadField, blaming
+from crawlerproj.control.operations.exporting import export_entities, export_pages
+from crawlerproj.control.operations.lookups import stored_body
+from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
+from crawlerproj.web.authentication import DOWNLOAD, HEAVY, Own, Server, Stores, Who, router
+from crawlerproj.web.error_responses import Json
+from crawlerproj.web.request_models import LinkRequest, Text
+from crawlerproj.web.response_models import Link
+from crawlerproj.web.routes.page_routes import PageUrl
+from crawlerproj.web.service import SIGNATURE
+
+routes = router("downloads")
+_CHUNK_BYTES = 65_536
+_BYTES = "application/octet-stream"
+_GRAPHS = {"json": "application/json", "graphml": "application/graphml+xml", "html": "text/html"}
+_EXPORTS = {
+    "jsonl": "application/x-ndjson",
+    "csv": "text/csv",
+    "warc": "application/gzip",
+    "jsonld": "application/ld+json",
+}
+_IN_A_FRAME = {
+    "Content-Security-Policy": "sandbox allow-scripts allow-popups",
+    "X-Frame-Options": "SAMEORIGIN",
+}
+
+
+def _file_of(types: Iterable[str]) -> dict[str, Any]:
+    answer = {"description": "An attachment.", "content": {type: {} for type in types}}
+    return {"response_class": Response, "responses": {200: answer}}
+
+
+@routes.get("/content", dependencies=[DOWNLOAD], **_file_of([_BYTES]))
+def content(backends: Stores, crawler: Own, url: PageUrl) -> Response:
+    """A stored body, byte for byte."""
+    last_part = url.partition("?")[0].rpartition("/")[2]
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", last_part)[-100:].strip(".") or "page"
+    return _streamed([stored_body(backends, crawler, url)], _BYTES, _saved_as(name))
+
+
+@routes.get("/graph", dependencies=[DOWNLOAD, HEAVY], **_file_of(_GRAPHS.values()))
+def graph(
+    backends: Stores,
+    crawler: Own,
+    format: GraphFormat = "json",
+    sites: Annotated[bool, Query(description="One node for each site.")] = False,
+    linked: Annotated[bool, Query(description="Also URLs that are only linked to.")] = False,
+    top: Annotated[int | None, Query(ge=1, le=10**9, description="The most central.")] = None,
+    inline: Annotated[bool, Query(description="Show `html` in a sandbox.")] = False,
+) -> Response:
+    """The link graph."""
+    pieces = graph_export(
+        backends, crawler, format, by_site=sites, with_linked=linked, most_nodes=top
+    )
+    shown = inline and format == "html"
+    headers = _IN_A_FRAME if shown else _saved_as(f"{crawler.name}-graph.{format}")
+    return _streamed(pieces, _GRAPHS[format], headers)
+
+
+@routes.get("/export", dependencies=[DOWNLOAD], **_file_of(_EXPORTS.values()))
+def export(
+    backends: Stores,
+    crawler: Own,
+    format: Literal["jsonl", "csv", "warc", "jsonld"] = "jsonl",
+    entities: bool = False,
+    type: Text | None = None,
+    markdown: bool = False,
+) -> Response:
+    """The current pages, or the entities."""
+    entities = entities or bool(type) or format == "jsonld"
+    with blaming("format"):
+        if entities:
+            pieces = export_entities(backends, crawler, format, type=type)
+        else:
+            pieces = export_pages(backends, crawler, format, markdown=markdown)
+    suffix = "warc.gz" if format == "warc" else format
+    name = f"{crawler.name}-{'entities' if entities else 'pages'}.{suffix}"
+    return _streamed(pieces, _EXPORTS[format], _saved_as(name))
+
+
+@routes.post("/links", response_model=Link)
+def make_link(service: Server, caller: Who, crawler: Own, wanted: LinkRequest) -> Response:
+    """A link that needs no token, good for a minute and for that one GET."""
+    path, _, query = wanted.path.partition("?")
+    if path not in (f"/v1/crawlers/{crawler.name}/{end}" for end in ("graph", "export", "content")):
+        raise BadField("path", f"must be /v1/crawlers/{crawler.name}/graph, /export or /content")
+    pairs = [pair for pair in parse_qsl(query) if pair[0] != SIGNATURE]
+    return Json({"url": service.link(caller, path, pairs + [("inline", "true")] * wanted.inline)})
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _streamed(pieces: Iterable[bytes], type: str, headers: dict[str, str]) -> Response:
+    chunks = _even(pieces)
+    first = next(chunks)  # While a failure can still have its own status.
+    return StreamingResponse(chain([first], chunks), media_type=type, headers=headers)
+
+
+def _even(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    pending = bytearray()
+    for piece in pieces:
+        pending += piece
+        while len(pending) >= _CHUNK_BYTES:
+            yield bytes(pending[:_CHUNK_BYTES])
+            del pending[:_CHUNK_BYTES]
+    yield bytes(pending)

@@ -1,0 +1,104 @@
+"""Starting, watching and steering executions."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from fastapi import Depends, Path, Response
+
+from crawlerproj.control.operations import execution_lifecycle
+from crawlerproj.control.operations.fleet_status import progress_from_afar
+from crawlerproj.control.operations.live_figures import recent_summary, timeline
+from crawlerproj.control.operations.lookups import find_execution
+from crawlerproj.control.operations.plan_preview import learn_from_the_last_execution
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.stores.backends import Backends
+from crawlerproj.web.authentication import HEAVY, Own, Stores, router
+from crawlerproj.web.error_responses import Json, Refused
+from crawlerproj.web.paging import Paged
+from crawlerproj.web.response_models import Listing, LiveSummary, Summary
+
+routes = router("executions")
+
+
+def _execution(
+    backends: Stores,
+    crawler: Own,
+    id: Annotated[str, Path(description="An id, a number or `latest`.", max_length=64)],
+) -> Execution:
+    return find_execution(backends, crawler, None if id == "latest" else id)
+
+
+Named = Annotated[Execution, Depends(_execution)]
+
+
+@routes.post("/executions", status_code=202, response_model=Summary, dependencies=[HEAVY])
+def start_execution(backends: Stores, crawler: Own) -> Response:
+    """Queue an execution for the workers, or resume the unfinished one."""
+    learn_from_the_last_execution(backends, crawler)
+    started = execution_lifecycle.queue_for_workers(backends, crawler)
+    return Json(_summary_now(backends, started.execution), 202)
+
+
+@routes.get("/executions", response_model=Listing[Summary])
+def list_executions(
+    backends: Stores, crawler: Own, pager: Paged, kind: Literal["full", "fast"] = "full"
+) -> Response:
+    """Newest first."""
+    records = backends.records
+    found = records.executions.newest(crawler, kind, before=pager.after, most=pager.wanted)
+    return pager.page(found, lambda e: e.serial, lambda e: recent_summary(backends, e))
+
+
+@routes.get("/executions/{id}", response_model=LiveSummary)
+def get_execution(backends: Stores, execution: Named) -> Response:
+    """The summary, how it is getting on, and how many tasks were recorded when."""
+    progress = None
+    if not execution.state.ended:
+        progress = asdict(progress_from_afar(backends, execution, advise=False))
+    live = {"progress": progress, "timeline": timeline(backends, execution)}
+    return Json(recent_summary(backends, execution) | live)
+
+
+@routes.post("/executions/{id}/pause", response_model=Summary)
+def pause(backends: Stores, execution: Named) -> Response:
+    """Stop fetching until it is resumed."""
+    return _steer(backends, execution, execution_lifecycle.pause, [State.PAUSED])
+
+
+@routes.post("/executions/{id}/resume", response_model=Summary)
+def resume(backends: Stores, execution: Named) -> Response:
+    """Let the workers go on with a paused execution."""
+    return _steer(backends, execution, execution_lifecycle.resume, [State.QUEUED, State.RUNNING])
+
+
+@routes.post("/executions/{id}/cancel", response_model=Summary)
+def cancel(backends: Stores, execution: Named) -> Response:
+    """End it. What it stored stays."""
+    return _steer(backends, execution, execution_lifecycle.cancel, list(State))
+
+
+@routes.post("/confirm", response_model=Summary, dependencies=[HEAVY])
+def confirm_removal(backends: Stores, crawler: Own) -> Response:
+    """Remove the pages that the latest execution's removal guard held back."""
+    execution_lifecycle.confirm_removal(backends, crawler)
+    return Json(_summary_now(backends, find_execution(backends, crawler)))
+
+
+def _steer(
+    backends: Backends,
+    execution: Execution,
+    action: Callable[[Backends, Crawler], bool],
+    goals: list[State],
+) -> Response:
+    if find_execution(backends, execution.crawler).id != execution.id:
+        raise Refused(409, "only the latest full execution can be paused, resumed or cancelled")
+    changed, summary = action(backends, execution.crawler), _summary_now(backends, execution)
+    if not changed and summary["state"] not in goals:
+        raise Refused(409, f"execution {execution.number} has ended as {summary['state']}")
+    return Json(summary)
+
+
+def _summary_now(backends: Backends, execution: Execution) -> dict[str, object]:
+    return recent_summary(backends, backends.records.executions.get(execution.id) or execution)

@@ -1,0 +1,75 @@
+"""What the processor has made of the pages."""
+
+from itertools import groupby
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from crawlerproj.control.operations import knowledge
+from crawlerproj.control.operations.conflicts import blaming
+from crawlerproj.control.operations.lookups import spellings_of
+from crawlerproj.core.model.change import Change
+from crawlerproj.web import response_models
+from crawlerproj.web.authentication import Own, Stores, router
+from crawlerproj.web.paging import Paged
+from crawlerproj.web.request_models import Text, Url
+from crawlerproj.web.response_models import Listing
+
+routes = router("knowledge")
+
+
+@routes.get("/search", response_model=Listing[response_models.Hit])
+def search(
+    backends: Stores, crawler: Own, pager: Paged, q: Text, type: Text | None = None
+) -> Response:
+    """The best 1,000 hits at most. A search token may call this, from any origin."""
+    offset = pager.after or 0
+    limit = min(pager.wanted, knowledge.MOST_HITS - offset)
+    hits = knowledge.search(backends, crawler, q, limit=limit, offset=offset, type=type or None)
+    return pager.page_by_position(map(knowledge.hit_as_json, hits))
+
+
+@routes.get("/entities", response_model=Listing[response_models.Entity])
+def list_entities(
+    backends: Stores, crawler: Own, pager: Paged, type: Text | None = None
+) -> Response:
+    """FAQs, schema.org items and what connectors found."""
+    found = knowledge.entities(backends, crawler, type=type, after=pager.after or "")
+    return pager.page(found, lambda entity: entity.id, knowledge.entity_as_json)
+
+
+@routes.get("/entity-types", response_model=Listing[response_models.EntityType])
+def list_entity_types(backends: Stores, crawler: Own, pager: Paged) -> Response:
+    """The most frequent first."""
+    counts = backends.records.entities.types(crawler.id)
+    return pager.part_of([{"type": type, "count": count} for type, count in counts.items()])
+
+
+@routes.get("/changes", response_model=Listing[response_models.Change])
+def list_changes(
+    backends: Stores,
+    crawler: Own,
+    pager: Paged,
+    after: Annotated[int, Query(ge=0, le=2**53, description="The last id seen.")] = 0,
+    url: Url | None = None,
+) -> Response:
+    """New, changed and removed pages, oldest first."""
+    with blaming("url"):
+        spellings = spellings_of(url) if url else []
+    changes = backends.records.changes
+    found = changes.after(crawler.id, pager.after or after, urls=spellings, most=pager.wanted)
+    return pager.page(found, lambda change: change.id, Change.as_json)
+
+
+@routes.get("/problems", response_model=Listing[response_models.Problem])
+def list_problems(backends: Stores, crawler: Own, pager: Paged) -> Response:
+    """What could not be read, and why."""
+    last_url, last_number = pager.after or ("", 0)
+    found = backends.records.texts.problems(crawler.id, from_url=last_url)
+    keyed = (
+        ((url, number), problem)
+        for url, of_a_page in groupby(found, lambda problem: problem[0])
+        for number, problem in enumerate(of_a_page)
+        if (url, number) > (last_url, last_number)
+    )
+    return pager.page(keyed, lambda e: e[0], lambda e: knowledge.problem_as_json(e[1]))

@@ -1,0 +1,96 @@
+"""What became of each URL, and what a stored page says."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Response
+
+from crawlerproj.control.operations.conflicts import blaming
+from crawlerproj.control.operations.diffs import difference
+from crawlerproj.control.operations.explaining import broken_links, explain
+from crawlerproj.control.operations.lookups import find_execution, spellings_of, stored_page
+from crawlerproj.control.operations.plan_preview import next_jobs
+from crawlerproj.control.operations.stored_bodies import text_of
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import TaskRow
+from crawlerproj.web import limits, response_models
+from crawlerproj.web.authentication import HEAVY, Own, Stores, router
+from crawlerproj.web.error_responses import Json, Refused
+from crawlerproj.web.paging import Paged
+from crawlerproj.web.request_models import Text
+from crawlerproj.web.response_models import Listing
+
+routes = router("pages")
+
+
+async def _page_url(url: Annotated[str, Query(max_length=limits.URL_LENGTH)]) -> str:
+    with blaming("url"):
+        spellings_of(url)
+    return url
+
+
+PageUrl = Annotated[str, Depends(_page_url)]
+
+
+@routes.get("/pages", response_model=Listing[response_models.Row])
+def list_pages(
+    backends: Stores,
+    crawler: Own,
+    pager: Paged,
+    execution: Annotated[str, Query(description="An id or a number.", max_length=64)] = "latest",
+    outcome: Outcome | None = None,
+    reason: Text | None = None,
+) -> Response:
+    """One row for each task, by URL. A cursor stays with the execution that it began in."""
+    wanted, after = pager.after or (execution, "")
+    if wanted == "latest" and not backends.records.executions.latest(crawler):
+        return pager.part_of([])
+    run = find_execution(backends, crawler, None if wanted == "latest" else wanted)
+    if run.rows_expired:
+        raise Refused(404, f"the rows of execution {run.number} have expired", "execution")
+    rows = backends.records.rows.of_execution(
+        run.id, outcome=outcome, reason=reason, after=after, most=pager.wanted
+    )
+    return pager.page(rows, lambda row: (run.id, row.url), TaskRow.as_json)
+
+
+@routes.get("/why", response_model=response_models.Why, dependencies=[HEAVY])
+def why(backends: Stores, crawler: Own, url: PageUrl) -> Response:
+    """What became of any URL in the latest execution, also if it was never fetched."""
+    return Json(explain(backends, find_execution(backends, crawler), url).as_json())
+
+
+@routes.get("/broken", response_model=Listing[response_models.Broken], dependencies=[HEAVY])
+def list_broken(backends: Stores, crawler: Own, pager: Paged) -> Response:
+    """Each failed or vanished URL of the latest execution, with the pages that link to it."""
+    latest = backends.records.executions.latest(crawler)
+    links = broken_links(backends, latest) if latest else []
+    rest = (link for link in links if link.row.url > (pager.after or ""))
+    return pager.page(rest, lambda link: link.row.url, lambda link: link.as_json())
+
+
+@routes.get("/text", response_model=response_models.PageText, dependencies=[HEAVY])
+def text(backends: Stores, crawler: Own, url: PageUrl, markdown: bool = False) -> Response:
+    """The main text of a stored page or document."""
+    page = stored_page(backends, crawler, url)
+    reading = text_of(backends, crawler, url, markdown=markdown)
+    return Json(
+        {
+            "url": page.row.url,
+            "title": (page.content and page.content.title) or reading.title,
+            "text": reading.text,
+            "problems": [{"reason": r, "detail": d} for r, d in reading.problems],
+        }
+    )
+
+
+@routes.get("/diff", response_model=response_models.Diff, dependencies=[HEAVY])
+def diff(backends: Stores, crawler: Own, url: PageUrl, source: bool = False) -> Response:
+    """What the latest change did to a page's text, or with `source` to its markup."""
+    found = difference(backends, crawler, url, source=source)
+    return Json(found.as_json() | {"lines": found.lines})
+
+
+@routes.get("/plan", response_model=Listing[response_models.Job], dependencies=[HEAVY])
+def plan(backends: Stores, crawler: Own, pager: Paged) -> Response:
+    """The next execution's budget and URLs for each site."""
+    return pager.part_of(next_jobs(backends, crawler))

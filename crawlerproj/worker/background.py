@@ -1,0 +1,76 @@
+"""Running things side by side on the event loop."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.stores.frontier.redis_frontier import FrontierLost
+from crawlerproj.stores.periodic_jobs import JobContext, PeriodicJob
+from crawlerproj.worker.outages import OutageTracker
+
+logger = logging.getLogger(__name__)
+_BETWEEN_STEPS_S = 0.05
+_LOOK_FOR_THE_ROLE_S = 0.5
+
+
+class Alarm:
+    """A ring that comes while nobody waits is kept for the next wait."""
+
+    def __init__(self) -> None:
+        self._event = asyncio.Event()
+
+    def ring(self) -> None:
+        self._event.set()
+
+    async def wait(self, seconds: float | None) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._event.wait()
+        self._event.clear()
+
+
+async def first_of(*coroutines: Coroutine[Any, Any, None]) -> None:
+    """Run them until one returns or raises, and do as it did."""
+    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        # Python 3.11's wait_for, which the Redis client uses, can swallow a cancellation.
+        while running := [task for task in tasks if task.cancel()]:
+            with contextlib.suppress(asyncio.CancelledError):  # Ours is under way already.
+                await asyncio.wait(running, timeout=0.1)
+        for task in tasks:
+            if not task.cancelled():
+                task.exception()  # Only the first matters; asyncio would log the others.
+    for task in done:
+        task.result()
+
+
+async def perform(
+    job: PeriodicJob,
+    context: JobContext,
+    holds: Callable[[str | None], bool],
+    outages: OutageTracker,
+) -> None:
+    """Step through a duty while this worker holds its role. Its failures stop no crawl."""
+    activity = type(job).__name__
+    while True:
+        if not holds(job.role):
+            outages.clear(activity)
+            await asyncio.sleep(min(job.every_s, _LOOK_FOR_THE_ROLE_S))
+            continue
+        more = False
+        try:
+            more = await job.step(context)
+            outages.clear(activity)
+        except FrontierLost:
+            raise
+        except Unavailable as error:
+            await outages.wait_and_retry(activity, error)
+        except Exception:
+            logger.exception("The duty %s failed, and will be tried again.", activity)
+            await asyncio.sleep(10)
+        await asyncio.sleep(_BETWEEN_STEPS_S if more else job.every_s)

@@ -1,0 +1,55 @@
+"""The outages that a worker is sitting out."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+
+from crawlerproj.core.model.errors import CrawlerprojError
+
+logger = logging.getLogger(__name__)
+_RETRY_AFTER_S = 1
+_SLOW_S = 4
+
+
+class OutageTracker:
+    def __init__(self, revive: Callable[[], None]) -> None:
+        self._revive = revive
+        self._by_activity: dict[str, str] = {}
+        self._asked_at: dict[str, float] = {}
+
+    @property
+    def message(self) -> str | None:
+        now = time.monotonic()
+        slow = (
+            f"{store} has not answered for {now - since:.0f} s"
+            for store, since in list(self._asked_at.items())
+            if now - since > _SLOW_S
+        )
+        return next(iter(list(self._by_activity.values())), None) or next(slow, None)
+
+    @contextlib.contextmanager
+    def asking(self, store: str) -> Iterator[None]:
+        """A store that hangs raises nothing for a long time, yet it is why we wait."""
+        self._asked_at[store] = time.monotonic()
+        try:
+            yield
+        finally:
+            self._asked_at.pop(store, None)
+
+    def report(self, activity: str, error: Exception) -> None:
+        if not self._by_activity:
+            logger.warning("%s. Waiting for it; nothing is lost.", str(error).rstrip("."))
+        self._by_activity[activity] = str(error)
+
+    async def wait_and_retry(self, activity: str, error: Exception) -> None:
+        """Report the failure, and return when it is worth trying again."""
+        self.report(activity, error)
+        await asyncio.sleep(_RETRY_AFTER_S)
+        with contextlib.suppress(CrawlerprojError):
+            await asyncio.to_thread(self._revive)
+
+    def clear(self, activity: str) -> None:
+        if self._by_activity.pop(activity, None) and not self._by_activity:
+            logger.info("The outage is over.")
