@@ -1,82 +1,65 @@
-"""The item that passes through the pipelines, and a visit's passage through Scrapy."""
+"""The item that passes from the spider through the pipelines: the result of one task."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import UTC, datetime
 
-from scrapy import Request
-from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
-
-from crawlerproj.core.model.outcome import Outcome, Verdict
-from crawlerproj.core.model.page import CacheValidators, Content
-from crawlerproj.worker.fetch import Call
-from crawlerproj.worker.task_fetch import Visit
-
-_CALL = "crawlerproj_call"
+from crawlerproj.core.model.outcome import Outcome, Verdict, Warn
+from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow
+from crawlerproj.worker.task_fetch import TaskFetch
 
 
 @dataclass(slots=True, repr=False)
 class PageItem:
-    """The result of one task. Without a `verdict` it is a usable page."""
+    """A usable page starts as `new` or `changed`. Only the dedupe pipeline finds it `unchanged`."""
 
     url: str
-    visit: Visit
-    verdict: Verdict | None = None
-    content_type: str | None = None
-    title: str | None = None
-    body: bytes | None = None  # None for a 304, and for the very bytes that are stored.
+    fetch: TaskFetch
+    page: Page
+    outcome: Outcome
+    body: bytes | None = None  # A 304 and a task without a usable page have none.
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)
-    content: Content | None = None
-    validators: CacheValidators | None = None
-    passing_links: list[str] = field(default_factory=list)
-    withheld_links: list[str] = field(default_factory=list)
-    action_links: list[list[str]] | None = None
-    hash: str | None = None  # Set by the hash pipeline.
-    outcome: Outcome | None = None  # Set by the dedupe pipeline.
+    hash: str | None = None
 
     def __repr__(self) -> str:
         return f"<PageItem {self.url}>"
 
 
-class Ended(IgnoreRequest):
-    """The request yields no page, and the spider is to report why."""
-
-    def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict.reason or verdict.outcome)
-        self.verdict = verdict
-
-
-class Unreachable(Ended):
-    """No connection came about, so the verdict holds for the whole origin."""
+def usable_item(fetch: TaskFetch, content: Content, validators: CacheValidators) -> PageItem:
+    outcome = Outcome.CHANGED if fetch.known and fetch.known.content else Outcome.NEW
+    verdict = Verdict(outcome, detail=fetch.notes.remark)
+    item = verdict_item(fetch, verdict, content.content_type, content.title)
+    item.page.content, item.page.validators = content, validators
+    item.page.row.warning = Warn.EMPTY_SHELL if content.shell else None
+    return item
 
 
-class Concluded(IgnoreRequest):
-    """A middleware has concluded the visit, and there is nothing to report."""
-
-
-def request_for(call: Call, **arguments: Any) -> Request:
-    meta = {_CALL: call, "verbatim_url": True}
-    return Request(call.url, dont_filter=True, meta=meta, **arguments)
-
-
-def call_of(request: Request) -> Call:
-    call: Call | None = request.meta.get(_CALL)
-    if call is None:
-        raise IgnoreRequest(f"{request.url} is no task, so robots.txt and the pace do not cover it")
-    return call
-
-
-def visit_of(request: Request) -> Visit | None:
-    """None for an errand, whose sender deals with redirects, failures and robots.txt."""
-    call = call_of(request)
-    return call if type(call) is Visit else None
-
-
-def headers(response: Response, name: bytes) -> list[bytes]:
-    """`name` is in title case. Scrapy's own look-up takes ten times as long."""
-    return dict.get(response.headers, name, [])
-
-
-def header(response: Response, name: bytes) -> str | None:
-    values = dict.get(response.headers, name)
-    return values[-1].decode("latin-1") if values else None
+def verdict_item(
+    fetch: TaskFetch, verdict: Verdict, content_type: str | None = None, title: str | None = None
+) -> PageItem:
+    task = fetch.task
+    row = TaskRow(
+        url=task.url,
+        outcome=verdict.outcome,
+        reason=verdict.reason,
+        error=verdict.error,
+        detail=verdict.detail,
+        status=fetch.status,
+        depth=task.depth,
+        attempts=task.attempts,
+        found_on=task.found_on,
+        redirects_to=fetch.notes.redirects_to,
+        title=title,
+        content_type=content_type,
+        hash=None,
+        at=datetime.now(UTC),
+        earlier_attempts=task.earlier_attempts() if task.failures else (),
+    )
+    page = Page(
+        fetch.execution.serial,
+        row,
+        task.second_visit,
+        fetch.notes.redirect,
+        trap_state=task.trap_state,
+        alt=task.alt,
+    )
+    return PageItem(task.url, fetch, page, verdict.outcome)

@@ -8,6 +8,7 @@ BOT_NAME = "crawlerproj"
 SPIDER_MODULES = ["crawlerproj.spiders"]
 COMMANDS_MODULE = "crawlerproj.cli.scrapy_commands"
 
+ADDONS = {"crawlerproj.addon.Addon": 0}
 SCHEDULER = "crawlerproj.scheduler.FairScheduler"
 
 # The components are in the *_BASE settings, so that DOWNLOADER_MIDDLEWARES and ITEM_PIPELINES
@@ -18,6 +19,7 @@ SCHEDULER = "crawlerproj.scheduler.FairScheduler"
 DOWNLOADER_MIDDLEWARES_BASE = {
     "crawlerproj.middlewares.redirects.RedirectMiddleware": 100,
     "crawlerproj.middlewares.retry.RetryMiddleware": 200,
+    "crawlerproj.middlewares.sitemap_discovery.SitemapDiscoveryMiddleware": 290,
     "crawlerproj.middlewares.robots.RobotsMiddleware": 300,
     "crawlerproj.middlewares.login.LoginMiddleware": 350,
     "crawlerproj.middlewares.rendering.RenderMiddleware": 370,
@@ -30,25 +32,24 @@ DOWNLOADER_MIDDLEWARES_BASE = {
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 
 DOWNLOADER = "crawlerproj.engine.downloader.DirectDownloader"
-# Only http and https: Scrapy would also fetch file:, s3:, ftp: and data: URLs.
+# Only http and https have a handler, since Scrapy would also fetch file:, s3:, ftp: and data: URLs.
 DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
     ("http", "https"), "crawlerproj.engine.http_handler.HttpHandler"
 )
 
-# Low numbers, so that pipelines which users add get the finished task row.
+# The numbers are low, so that pipelines which users add get the finished task row.
 ITEM_PIPELINES_BASE = {
     "crawlerproj.pipelines.hash.HashPipeline": 10,
     "crawlerproj.pipelines.dedupe.DedupePipeline": 20,
     "crawlerproj.pipelines.store.StorePipeline": 30,
 }
 
-# Without the telnet console and remote control, which run Python for whoever connects, and without
-# AutoThrottle: the scheduler keeps the pace.
+# The telnet console and remote control are left out, since they run Python for whoever connects.
+# AutoThrottle is left out, since the scheduler keeps the pace.
 EXTENSIONS_BASE = {
     "crawlerproj.engine.metrics.Metrics": 0,
-    "crawlerproj.engine.shortcuts.Shortcuts": 0,
-    "crawlerproj.engine.stats.CoreStats": 0,
     "scrapy.extensions.closespider.CloseSpider": 0,
+    "scrapy.extensions.corestats.CoreStats": 0,
     "scrapy.extensions.feedexport.FeedExporter": 0,
     "scrapy.extensions.logcount.LogCount": 0,
     "scrapy.extensions.logstats.LogStats": 0,
@@ -75,7 +76,6 @@ ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-STATS_CLASS = "crawlerproj.engine.stats.StatsCollector"
 LOG_LEVEL = "INFO"
 LOG_FORMATTER = "crawlerproj.engine.log_formatter.QuietLogFormatter"
 WARN_ON_GENERATOR_RETURN_VALUE = False

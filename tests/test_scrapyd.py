@@ -25,7 +25,7 @@ def test_the_deployed_egg_runs_all_four_spiders(lone_cli, serve):
     cli.env |= {"PYTHONPATH": "", "PYTHONSAFEPATH": "1", "NO_PROXY": "*"}
     cli.spawn(SCRIPTS / "scrapyd", "--pidfile=", cwd=checkout)
     wait_until(lambda: listens(port), "Scrapyd listens")
-    init = checkout / "crawlerproj" / "__init__.py"
+    init = checkout / "crawlerproj" / "core" / "__init__.py"
     source = init.read_text()
     init.write_text(source.replace(__version__, "99.0"))
     deployed = cli.spawn(SCRIPTS / "scrapyd-deploy", cwd=checkout).wait()

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from crawlerproj.cli.fast_startup import run_and_leave_quickly, start_quickly
+from crawlerproj.cli.fast_startup import run_and_exit_quickly, start_quickly
 from crawlerproj.cli.terminal import log_to_stderr, on_stop_signals, say
 from crawlerproj.core.model.errors import CrawlerprojError
 
@@ -16,11 +16,11 @@ _BROKEN_PIPE = 141
 
 
 def run() -> NoReturn:
-    run_and_leave_quickly(main)
+    run_and_exit_quickly(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    start_quickly(sys.argv[1:] if argv is None else argv)
+    start_quickly()
     on_stop_signals(signal.default_int_handler)
     try:
         from crawlerproj.cli.parser import parse

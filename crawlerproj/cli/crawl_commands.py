@@ -69,16 +69,18 @@ def _work_on(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
     execution = started.execution
     try:
         say(started.announcement)
-        gc.freeze()  # Or the imports below would set off a look at all that came before.
+        gc.freeze()  # Otherwise the imports below make the collector walk all older objects.
         from crawlerproj.cli import spider_runner
-        from crawlerproj.spiders.attached import AttachedSpider
 
         process = spider_runner.new_process(overrides_of(arguments))
         scrapy_crawler = process.create_crawler(f"{execution.crawler.options.strategy}_pages")
-        prepared = {"_prepared": (backends, execution), "_process": arguments.process is not False}
-        spider = spider_runner.Runner(display_for_stderr()).run(process, scrapy_crawler, prepared)
+        prepared = {
+            "_backends": backends,
+            "_execution": execution,
+            "_process": arguments.process is not False,
+        }
+        addon = spider_runner.Runner(display_for_stderr()).run(process, scrapy_crawler, prepared)
     except (KeyboardInterrupt, CrawlerprojError):
         backends.records.executions.move(execution.id, State.PAUSED, only_from=[State.QUEUED])
         raise
-    assert isinstance(spider, AttachedSpider)
-    return report(spider_runner.ending_of(spider), as_json=arguments.json)
+    return report(spider_runner.ending_of(addon, execution), as_json=arguments.json)

@@ -1,30 +1,24 @@
-"""Spares the command's own process work that libraries do at its start and its end."""
+"""Shortens the start and the end of the command's own process."""
 
 import atexit
 import gc
+import importlib
 import logging
 import os
-import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NoReturn
 
-_MONGO_WITH_TLS = re.compile(r"mongodb\+srv:|mongodb:.*(tls|ssl)", re.IGNORECASE)
 
-
-def start_quickly(argv: Sequence[str]) -> None:
+def start_quickly() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and little garbage.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every package.
-    if not any(map(_MONGO_WITH_TLS.search, [*argv, *os.environ.values()])):
-        # PyMongo can do without. It wants this only to check certificates for revocation.
-        sys.modules.setdefault("pymongo.pyopenssl_context", None)  # type: ignore[arg-type]
 
 
-def run_and_leave_quickly(main: Callable[[], int]) -> NoReturn:
-    """After the exit handlers Python would take every module apart, to no effect outside."""
+def run_and_exit_quickly(main: Callable[[], int]) -> NoReturn:
+    """Run `main` and its exit handlers, and exit before Python takes every module apart."""
     code: int | None = None
 
-    @atexit.register  # First, so that it runs last.
     def leave() -> None:
         if code is not None:
             logging.shutdown()
@@ -32,9 +26,10 @@ def run_and_leave_quickly(main: Callable[[], int]) -> NoReturn:
             sys.stderr.flush()
             os._exit(code)
 
+    # Exit handlers run in reverse order. PyMongo's only waits up to half a second for idle daemon
+    # threads, so ours is registered after it, and before any that a user's component may add.
+    start_quickly()
+    importlib.import_module("pymongo")
+    atexit.register(leave)
     code = main()
-    # It waits up to half a second for daemon threads to wake from their sleep.
-    monitors = sys.modules.get("pymongo.synchronous.monitor")
-    if join_threads := getattr(monitors, "_shutdown_resources", None):
-        atexit.unregister(join_threads)
     sys.exit(code)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import get_origin
 
-from crawlerproj import __version__
+from crawlerproj.core import __version__
 from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS
 from crawlerproj.core.model.environment import program

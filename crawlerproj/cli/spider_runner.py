@@ -11,10 +11,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from scrapy import signals
+from scrapy import Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings as ScrapySettings
 
+from crawlerproj.addon import Addon, addon_of, worker_of
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.display import UPDATE_EVERY_S, Display
 from crawlerproj.cli.summary import Ending
@@ -22,8 +23,7 @@ from crawlerproj.cli.terminal import on_stop_signals
 from crawlerproj.control.coordinator.retention import tidy_next
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
-from crawlerproj.spiders.attached import AttachedSpider
-from crawlerproj.spiders.base import FrontierSpider
+from crawlerproj.core.model.execution import Execution
 from crawlerproj.worker.progress import progress_of
 from crawlerproj.worker.worker import Worker
 
@@ -72,8 +72,8 @@ class Runner:
 
     def run(
         self, process: AsyncCrawlerProcess, crawler: Crawler, arguments: Mapping[str, Any]
-    ) -> FrontierSpider:
-        """Raises what the spider's set-up raised."""
+    ) -> Addon:
+        """Run the spider to its end, and return its add-on. Raise what its set-up raised."""
         self._loop = asyncio.get_event_loop()
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
@@ -86,10 +86,10 @@ class Runner:
         if self._worker is None and isinstance(task.exception(), _MISTAKES_IN_SETTINGS):
             raise _bad_settings(task.exception())
         task.result()
-        assert isinstance(crawler.spider, FrontierSpider)
-        if crawler.spider.worker.crash:
-            raise crawler.spider.worker.crash
-        return crawler.spider
+        addon = addon_of(crawler)
+        if addon.worker.crash:
+            raise addon.worker.crash
+        return addon
 
     def _signalled(self, number: int, _: object) -> None:
         if self._stop_asked and not self._supervised and number != signal.SIGHUP:
@@ -105,19 +105,19 @@ class Runner:
     def _drain(self) -> None:
         if self._supervised:
             self._loop.remove_reader(0)
-        if self._worker and not (self._worker.draining or self._worker.done):
+        if self._worker and not (self._worker.state.draining or self._worker.state.done):
             force = "" if self._supervised else " Another Ctrl-C stops at once."
             logger.info("Stopping once the open requests are stored.%s", force)
-            self._worker.drain()
+            self._worker.state.drain()
 
-    def _opened(self, spider: FrontierSpider) -> None:
-        self._worker = spider.worker
+    def _opened(self, spider: Spider) -> None:
+        self._worker = worker_of(spider.crawler)
         if self._stop_asked:
             self._drain()
         elif self._supervised:
             self._loop.add_reader(0, self._drain)
-        if self._display and spider.worker.attached:
-            self._watch = asyncio.create_task(self._show_progress(spider, self._display))
+        if self._display and self._worker.state.attached:
+            self._watch = asyncio.create_task(_show_progress(spider.crawler, self._display))
 
     def _closed(self) -> None:
         if self._watch:
@@ -126,25 +126,28 @@ class Runner:
             with contextlib.suppress(OSError):
                 self._display.close()
 
-    async def _show_progress(self, spider: FrontierSpider, display: Display) -> None:
-        while not spider.worker.done:
-            failed = spider.crawler.stats.get_value("tasks/failed", 0)
-            with contextlib.suppress(OSError):  # The terminal may have been closed.
-                display.update(progress_of(spider.worker, failed))
-            await asyncio.sleep(UPDATE_EVERY_S)
+
+async def _show_progress(crawler: Crawler, display: Display) -> None:
+    worker = worker_of(crawler)
+    while not worker.state.done:
+        failed = crawler.stats.get_value("tasks/failed", 0)
+        with contextlib.suppress(OSError):  # The terminal may have been closed.
+            display.update(progress_of(worker, failed))
+        await asyncio.sleep(UPDATE_EVERY_S)
 
 
-def ending_of(spider: AttachedSpider) -> Ending:
-    backends, crawler = spider.worker.backends, spider.execution.crawler
-    execution = backends.records.executions.get(spider.execution.id)
+def ending_of(addon: Addon, started: Execution) -> Ending:
+    """Sum up the execution that the process was attached to, and process its pages if asked."""
+    backends, crawler = addon.worker.backends, started.crawler
+    execution = backends.records.executions.get(started.id)
     if execution is None:
         raise NotFound(f"{crawler.name} was deleted while it ran")
     # On a laptop there may never be a coordinator.
     with contextlib.suppress(Unavailable):
         while execution.state.ended and tidy_next(backends, datetime.now(UTC), crawler):
             pass
-    ending = Ending(backends.records.summary(execution), interrupted=not spider.worker.done)
-    if spider.processes and execution.state.ended and not ending.interrupted:
+    ending = Ending(backends.records.summary(execution), interrupted=not addon.worker.state.done)
+    if addon.assignment.processes and execution.state.ended and not ending.interrupted:
         from crawlerproj.cli.process_commands import process_now
 
         on_stop_signals(signal.default_int_handler)

@@ -1,1 +1,3 @@
 """Records, decisions and parsing. Nothing here does I/O."""
+
+__version__ = "0.1.0"

@@ -15,7 +15,6 @@ from crawlerproj.core.extract.media_types import (
     starts_like_media,
 )
 from crawlerproj.core.model.outcome import Reason, permanent, skipped
-from crawlerproj.items import Ended
 from crawlerproj.net.http.connection import Reply
 from crawlerproj.net.http.content_encoding import (
     Undecodable,
@@ -26,6 +25,7 @@ from crawlerproj.net.http.content_encoding import (
 from crawlerproj.net.http.failures import CUT_SHORT, BadAnswer
 from crawlerproj.net.http.framing import Ending
 from crawlerproj.net.http.spooling import SMALL_BYTES, Budget, Spool
+from crawlerproj.worker.scrapy_requests import TaskEnded
 
 # Reading the body of an error or a redirect only serves to keep the connection.
 _UNWANTED_BODY_BYTES = 65_536
@@ -35,50 +35,50 @@ _COMPRESSED_SNIFF_BYTES = 256 * 1024  # More than a block of zstd, which decodes
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class BodyLimits:
     html_bytes: int
     other_bytes: int
     refuses_media: bool = False
-    images: bool = False  # Are no media then.
+    images: bool = False  # If so, images do not count as media.
     truncates: bool = False  # The start of a body that is too long will do.
     any_status: bool = False  # Otherwise only a 2xx has a body.
 
 
 class BodyReader:
     def __init__(self, congested: Callable[[], bool] = lambda: False) -> None:
-        """While `congested` says so, large bodies stay on disk."""
+        """While `congested` returns true, large bodies stay on disk."""
         self._budget = Budget(congested)
         self._large_decoder = asyncio.Lock()
 
     async def read(
         self,
         reply: Reply,
-        wanted: Wanted,
+        limits: BodyLimits,
         until_done: contextlib.ExitStack,
         before_waiting: Callable[[], object] = lambda: None,
     ) -> bytes:
-        """`until_done` is closed when the caller no longer holds the body.
+        """Return the decoded body. The caller closes `until_done` when it no longer holds it.
 
         `before_waiting` is called when a large body is complete, and any further delay is ours.
         """
-        if not (200 <= reply.status < 300 or wanted.any_status):
+        if not (200 <= reply.status < 300 or limits.any_status):
             await _discard(reply)
             return b""
         declared = declared_type(reply.head.last(b"Content-Type"))
         if (
-            wanted.refuses_media
+            limits.refuses_media
             and is_refused(declared)
-            and not (wanted.images and is_image(declared))
+            and not (limits.images and is_image(declared))
         ):
-            raise Ended(skipped(Reason.CONTENT_TYPE, declared))
+            raise TaskEnded(skipped(Reason.CONTENT_TYPE, declared))
         if reply.framing.bodiless:
             return b""
         encodings = reply.head.joined(b"Content-Encoding")
         layers = layers_of(encodings) if encodings else []
-        download = _Download(reply, layers, declared, wanted, self._large_decoder)
+        download = _Download(reply, layers, declared, limits, self._large_decoder)
         try:
             body = await download.finished()
-            if body.size > download.limit and not wanted.truncates:
+            if body.size > download.limit and not limits.truncates:
                 raise _too_large(download.limit)
             if body.size > SMALL_BYTES:
                 reply.release()
@@ -97,28 +97,28 @@ class _Download:
         reply: Reply,
         layers: list[str],
         declared: str | None,
-        wanted: Wanted,
+        limits: BodyLimits,
         large_decoder: asyncio.Lock,
     ) -> None:
         self._reply, self._layers, self._declared = reply, layers, declared
-        self._wanted, self._large_decoder = wanted, large_decoder
-        self.limit = wanted.html_bytes if declared in HTML_TYPES else wanted.other_bytes
+        self._limits, self._large_decoder = limits, large_decoder
+        self.limit = limits.html_bytes if declared in HTML_TYPES else limits.other_bytes
         self._sent, self._decoded = Spool(), Spool()
         self._start = b""
         self._silence_s = _FIRST_SILENCE_S
 
     async def finished(self) -> Spool:
-        """The whole body, or a start of it that is longer than the limit."""
-        reply, framing, sent, wanted = self._reply, self._reply.framing, self._sent, self._wanted
-        if not (self._layers or wanted.truncates) and (framing.announced or 0) > self.limit:
-            if wanted.refuses_media:  # A film is skipped, however long it is.
+        """Return the whole body, or a start of it that is longer than the limit."""
+        reply, framing, sent, limits = self._reply, self._reply.framing, self._sent, self._limits
+        if not (self._layers or limits.truncates) and (framing.announced or 0) > self.limit:
+            if limits.refuses_media:  # A film is skipped, however long it is.
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_FIRST_SILENCE_S):
                         await self._receive()
                 self._refuse_media()
             raise _too_large(self.limit)
         sniff_at = _COMPRESSED_SNIFF_BYTES if self._layers else SNIFFED_BYTES
-        unsniffed = wanted.refuses_media
+        unsniffed = limits.refuses_media
         while sent.size <= self.limit and not reply.exhausted:
             if not await self._receive():
                 with contextlib.suppress(Undecodable):
@@ -128,7 +128,7 @@ class _Download:
                 unsniffed = False
                 self._refuse_media()
         if sent.size > self.limit:
-            if not wanted.truncates:
+            if not limits.truncates:
                 raise _too_large(self.limit)
         elif framing.ending is Ending.CUT and not self._may_end_early():
             raise BadAnswer(CUT_SHORT)
@@ -139,11 +139,11 @@ class _Download:
         self._decoded.close()
 
     def _may_end_early(self) -> bool:
-        """Some servers announce the length that a body had before they compressed it."""
+        """Tell whether the announced length may be that of the body before compression."""
         return bool(self._reply.framing.announced) and marks_its_own_end(self._layers, self._start)
 
     async def _receive(self) -> bool:
-        """False if the server falls silent in a body that may be complete."""
+        """Read one piece. Return False if the server falls silent in what may be a whole body."""
         reply = self._reply
         if not reply.framing.ending and self._may_end_early():
             try:
@@ -167,19 +167,22 @@ class _Download:
         if self._layers and not any(start):
             return  # Compressed zeros are a bomb, and `too_large` says so.
         if starts_like_media(self._declared, start) and not (
-            self._wanted.images and image_type(start)
+            self._limits.images and image_type(start)
         ):
-            raise Ended(skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document"))
+            raise TaskEnded(
+                skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document")
+            )
 
     async def _decode(self, *, framed: bool) -> Spool:
         if self._sent.size <= SMALL_BYTES:
-            limit = min(self.limit, SMALL_BYTES // 2)  # With the piece that goes past, still small.
+            # Half of that leaves room for the piece that goes past the limit.
+            limit = min(self.limit, SMALL_BYTES // 2)
             self._decode_past(limit, framed)
             if self._decoded.size <= limit or limit == self.limit:
                 return self._decoded
             self._decoded.close()
         async with self._large_decoder:
-            await asyncio.sleep(0)  # Many at once must not hold up the loop together.
+            await asyncio.sleep(0)  # Other work gets a turn between two large bodies.
             self._decode_past(self.limit, framed)
         return self._decoded
 
@@ -188,8 +191,8 @@ class _Download:
             self._decoded.add(piece)
 
 
-def _too_large(limit: int) -> Ended:
-    return Ended(permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"))
+def _too_large(limit: int) -> TaskEnded:
+    return TaskEnded(permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"))
 
 
 async def _discard(reply: Reply) -> None:

@@ -14,14 +14,12 @@ from scrapy.utils.deprecate import argument_is_required
 from scrapy.utils.python import global_object_name
 from twisted.internet.defer import Deferred
 
-from crawlerproj.engine.http_handler import HttpHandler
-
 _Hook = Callable[..., Any]
 _Result = Response | Request
 
 
 class DirectDownloader(Downloader):
-    """It calls the middlewares as Scrapy's manager would, which costs several times as much."""
+    """It calls the middlewares itself, since Scrapy's manager costs several times as much."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -74,12 +72,7 @@ class DirectDownloader(Downloader):
         send = partial(self.signals.send_catch_log, request=request, spider=self.crawler.spider)
         send(signals.request_reached_downloader)
         try:
-            handler = self.handlers._get_handler(request.url.partition(":")[0])
-            response = await (
-                handler.download_request(request)
-                if isinstance(handler, HttpHandler)  # Scrapy would parse the whole URL for this.
-                else self.handlers.download_request_async(request)
-            )
+            response = await self.handlers.download_request_async(request)
             send(signals.response_downloaded, response=response)
             return response
         finally:

@@ -7,30 +7,31 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from crawlerproj.addon import Addon
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES
-from crawlerproj.spiders.base import FrontierSpider
+from crawlerproj.worker.worker import Worker
 
 
 class Metrics:
     """It reads what is counted anyway when it is asked, so a page costs nothing more."""
 
-    def __init__(self, crawler: Crawler, spider: FrontierSpider) -> None:
+    def __init__(self, crawler: Crawler, worker: Worker) -> None:
         self._stats = crawler.stats
-        self._worker = spider.worker
+        self._worker = worker
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        spider = crawler.spider
-        if not isinstance(spider, FrontierSpider) or spider.worker.done:
+        addon = crawler.get_addon(Addon)
+        if addon is None or addon.worker.state.done:
             raise NotConfigured
-        settings = spider.worker.backends.settings
+        settings = addon.worker.backends.settings
         if settings.metrics_port is None:
             raise NotConfigured
         from prometheus_client import CollectorRegistry, start_http_server
 
-        metrics, registry = cls(crawler, spider), CollectorRegistry()
+        metrics, registry = cls(crawler, addon.worker), CollectorRegistry()
         registry.register(metrics)
         try:
             server, _ = start_http_server(settings.metrics_port, settings.metrics_address, registry)

@@ -1,5 +1,5 @@
-"""Downloader middlewares, one concern each. settings.py has their order.
+"""Downloader middlewares. Each has one concern, and can be switched off without the others.
 
-One that ends a task raises `Ended` with the verdict; one that has dealt with a visit in another
-way raises `Concluded`.
+A middleware that ends a task raises `TaskEnded` with the verdict. One that has retried the task
+or put it back raises `AlreadyHandled`. settings.py has their order.
 """

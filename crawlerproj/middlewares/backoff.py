@@ -1,4 +1,4 @@
-"""Keeps each site's pace, and pauses the whole site on a 429 or 503."""
+"""Pauses a whole site when it answers 429 or 503, and speeds up again as it recovers."""
 
 from datetime import UTC, datetime
 from typing import Self
@@ -9,15 +9,12 @@ from scrapy.http import Response
 from scrapy.statscollectors import StatsCollector
 
 from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES, retry_after_s
-from crawlerproj.core.policy.urls import site_of
-from crawlerproj.items import Concluded, call_of, header, visit_of
+from crawlerproj.engine.internals import header
+from crawlerproj.worker.scrapy_requests import AlreadyHandled, fetch_of, page_of
 
 
 class BackoffMiddleware:
-    """It sits next to the downloader, so only requests that really go out count toward the pace.
-
-    The waiting is done in the scheduler, where it holds no slot.
-    """
+    """It sits next to the downloader. The waiting is done in the scheduler, and holds no slot."""
 
     def __init__(self, stats: StatsCollector) -> None:
         self._stats = stats
@@ -27,33 +24,21 @@ class BackoffMiddleware:
         return cls(crawler.stats)
 
     def process_request(self, request: Request) -> None:
-        call = call_of(request)
-        if not call.send():
-            call.put_back()
-            raise Concluded
+        fetch = fetch_of(request)
+        if not fetch.may_send():
+            fetch.put_back()
+            raise AlreadyHandled
 
     def process_response(self, request: Request, response: Response) -> Response:
-        call, visit = call_of(request), visit_of(request)
-        site, now = call.lane.site, call.now()
-        sent_at = call.sent_at or now
-        if visit is None and site_of(request.url) != site.name:
-            pass  # Another site's answer to an errand says nothing of this one.
-        elif response.status in SLOW_DOWN_STATUSES:
+        if response.status in SLOW_DOWN_STATUSES:
             wait_s = retry_after_s(
                 header(response, b"Retry-After"),
                 date_header=header(response, b"Date"),
                 now=datetime.now(UTC),
             )
-            site.pace.refused(
-                response.status, wait_s, sent_at=sent_at, now=now, again=call.failed_before
-            )
-            site.pace_unsaved = True
-            self._stats.inc_value(f"backoff/{response.status}")
-        elif visit and visit.is_page:  # Nor does a robots.txt or a script that a cache serves.
-            site.pace.answered(sent_at=sent_at, now=now)
-        self._stats.inc_value("response_received_count")
-        call.answered()
+            if fetch_of(request).slow_down(response.status, wait_s):
+                self._stats.inc_value(f"backoff/{response.status}")
+        # Only a page shows that the site has recovered: a cache may serve robots.txt and scripts.
+        elif fetch := page_of(request):
+            fetch.note_served()
         return response
-
-    def process_exception(self, request: Request, exception: Exception) -> None:
-        call_of(request).answered()

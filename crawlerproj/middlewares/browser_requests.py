@@ -6,50 +6,52 @@ from dataclasses import replace
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.core.model.outcome import Error, Reason, Verdict, skipped, transient
+from crawlerproj.core.model.outcome import Error, Reason, Verdict, skipped
 from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.retry_rules import failure_for
 from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.urls import origin_of, resolve, site_of
-from crawlerproj.items import Ended
-from crawlerproj.middlewares.subrequests import redirect_of, run_errand
+from crawlerproj.engine.internals import fields_of
+from crawlerproj.middlewares.subrequest_sender import send_subrequest
 from crawlerproj.net.browser import Ask, Reply
-from crawlerproj.worker.subrequest_fetch import Errand
-from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.worker.scrapy_requests import TaskEnded, redirect_of
+from crawlerproj.worker.subrequest import SubRequest
+from crawlerproj.worker.task_fetch import TaskFetch
 
 _MOST_HOPS = 5
 
 
-class PageRequests:
-    """All go at the pace of the page's site, also those to another."""
+class BrowserRequests:
+    """All of a page's requests keep the pace of its site, also those to another site."""
 
-    def __init__(self, crawler: Crawler, visit: Visit) -> None:
+    def __init__(self, crawler: Crawler, fetch: TaskFetch) -> None:
         self._crawler = crawler
-        self._visit = visit
+        self._fetch = fetch
         self._one_at_a_time = asyncio.Lock()
-        self.outage: Verdict | None = None  # A failure that may pass.
+        self.outage: Verdict | None = None  # This is the first transient failure.
         self.remark: str | None = None
 
-    async def fetch(self, ask: Ask) -> Reply | None:
+    async def serve(self, ask: Ask) -> Reply | None:
         async with self._one_at_a_time:
             try:
                 return await self._follow(ask)
-            except Ended as error:
+            except TaskEnded as error:
                 self._note(ask.url, error.verdict)
                 return None
 
     async def _follow(self, ask: Ask) -> Reply | None:
         url = resolve(ask.url)
         for _ in range(_MOST_HOPS):
-            if url is None or self._visit.run.admission.scope.refuses_to_scripts(url):
+            if url is None or self._fetch.scope.refuses_to_scripts(url):
                 break
             if not (await self._rules_for(url)).allows(url):
-                raise Ended(skipped(Reason.ROBOTS))
-            response = await run_errand(
-                self._crawler, self._errand(url), ask.method, ask.headers, ask.body
+                raise TaskEnded(skipped(Reason.ROBOTS))
+            response = await send_subrequest(
+                self._crawler, self._subrequest(url), ask.method, ask.headers, ask.body
             )
             if (target := redirect_of(response)) is None:
-                self._visit.denied |= response.status == 401 and url in self._visit.run.own_origins
+                if response.status == 401 and self._fetch.session.is_own_origin(url):
+                    self._fetch.notes.scripts_denied = True
                 if response.status >= 400:
                     self._note(url, failure_for(response.status))
                 return as_reply(response)
@@ -59,39 +61,32 @@ class PageRequests:
         return None
 
     async def _rules_for(self, url: str) -> RobotsRules:
-        visit = self._visit
-        origin = visit.lane.origins.get(origin_of(url))
-        if origin and origin.rules:
-            return origin.rules
-        origin = visit.run.origin_for_errands(origin_of(url))
-        while origin.needs_probe(visit.now()) and not origin.refusal_at(visit.now()):
-            await self._probe(origin)
-        if refusal := origin.refusal_at(visit.now()):
-            raise Ended(refusal)
+        fetch, now = self._fetch, self._fetch.now
+        if rules := fetch.robots_rules_of(origin_of(url)):
+            return rules
+        origin = fetch.origin_for_subrequests(origin_of(url))
+        while origin.needs_probe(now()) and not origin.refusal_at(now()):
+            if failure := await self._read_robots(origin):
+                origin.probe_failed(failure, retries=0, now=now(), jitter=0)
+        if refusal := origin.refusal_at(now()):
+            raise TaskEnded(refusal)
         assert origin.rules is not None
         return origin.rules
 
-    async def _probe(self, origin: Origin) -> None:
-        now, errand = self._visit.now, self._errand(origin.probe_url, is_robots=True)
+    async def _read_robots(self, origin: Origin) -> Verdict | None:
+        subrequest = self._subrequest(origin.probe_url, is_robots=True)
         try:
-            response = await run_errand(self._crawler, errand)
-        except Ended as error:
-            origin.probe_failed(error.verdict, retries=0, now=now(), jitter=0)
-            return
-        if target := redirect_of(response):
-            origin.probe_redirected(target, now())
-        elif response.status >= 500 or response.status == 429:
-            origin.probe_failed(
-                transient(Reason.ROBOTS_UNAVAILABLE), retries=0, now=now(), jitter=0
-            )
-        else:
-            origin.learn(RobotsRules(response.body), now())
+            response = await send_subrequest(self._crawler, subrequest)
+        except TaskEnded as error:
+            return error.verdict
+        redirect, now = redirect_of(response), self._fetch.now()
+        return origin.probe_answered(response.status, redirect, response.body, now)
 
-    def _errand(self, url: str, *, is_robots: bool = False) -> Errand:
-        """Another site's script must not act with the crawler's login."""
-        page, own = self._visit.url, self._visit.run.own_origins
-        trusted = page in own or (site_of(url) == site_of(page) and url not in own)
-        return Errand(self._visit, url, anonymous=not trusted, is_robots=is_robots)
+    def _subrequest(self, url: str, *, is_robots: bool = False) -> SubRequest:
+        # Another site's script must not act with the crawler's login.
+        page, is_own = self._fetch.url, self._fetch.session.is_own_origin
+        trusted = is_own(page) or (site_of(url) == site_of(page) and not is_own(url))
+        return self._fetch.subrequest(url, anonymous=not trusted, is_robots=is_robots)
 
     def _note(self, url: str, verdict: Verdict) -> None:
         detail = f"its request for {url.partition('?')[0][:200]}"
@@ -103,7 +98,7 @@ class PageRequests:
 def as_reply(response: Response) -> Reply:
     headers = [
         (name.decode("latin-1"), value.decode("latin-1"))
-        for name, values in dict.items(response.headers)
+        for name, values in fields_of(response.headers).items()
         for value in values
     ]
     return Reply(response.status, headers, response.body)

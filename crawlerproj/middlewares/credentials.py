@@ -8,52 +8,62 @@ from scrapy.http import Response
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import Challenges
-from crawlerproj.items import Concluded, Ended, call_of, visit_of
-from crawlerproj.middlewares.subrequests import ErrandRunner, Interrupted, run_errand
-from crawlerproj.worker.subrequest_fetch import Errand
-from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.middlewares.subrequest_sender import CrawlerBound, Interrupted, send_subrequest
+from crawlerproj.worker.scrapy_requests import (
+    AlreadyHandled,
+    TaskEnded,
+    fetch_of,
+    page_of,
+    task_of,
+)
+from crawlerproj.worker.subrequest import SubRequest
+from crawlerproj.worker.task_fetch import TaskFetch
 
 
-class CredentialsMiddleware(ErrandRunner):
+class CredentialsMiddleware(CrawlerBound):
     async def process_request(self, request: Request) -> None:
-        call = call_of(request)
-        auth, login = call.run.options.auth, call.lane.login_for(request.url)
-        if auth is None or login is None or (isinstance(call, Errand) and call.anonymous):
+        fetch = fetch_of(request)
+        auth, login = fetch.options.auth, fetch.session.login_for(request.url)
+        if auth is None or login is None or fetch.anonymous:
             return
         if isinstance(login, Challenges):
             if login.withheld:
                 return
-            if login.in_doubt and login.witnesses and isinstance(call, Visit) and not call.is_probe:
-                if call.started_alone:  # Tests that overlap would misread each other's finding.
+            if login.in_doubt and login.witnesses and (task := task_of(request)):
+                if task.started_alone:  # Tests that overlap would misread each other's finding.
                     with contextlib.suppress(Interrupted):
-                        login.tested(await self._protected_witness(call, login))
-                call.put_back()
-                raise Concluded
+                        login.tested(await self._find_protected_page(task, login))
+                task.put_back()
+                raise AlreadyHandled
         try:
-            request.headers.update(auth.request_headers(call.secrets))
+            request.headers.update(auth.request_headers(fetch.session.secrets))
         except SecretMissing as error:
-            raise Ended(permanent(Reason.LOGIN, f"{error} for the worker")) from None
+            raise TaskEnded(permanent(Reason.LOGIN, f"{error} for the worker")) from None
 
     def process_response(self, request: Request, response: Response) -> Response:
-        visit = visit_of(request)
-        if visit is None or not isinstance(login := visit.lane.login_for(visit.url), Challenges):
+        fetch = fetch_of(request)
+        login = fetch.session.login_for(fetch.url)
+        if not isinstance(login, Challenges) or isinstance(fetch, SubRequest):
             return response
-        # Once a page has been served, a 403 is about the page.
+        # Once a page has been served, a 403 is about the page and not about the credentials.
         if response.status == 401 or (response.status == 403 and not login.witnesses):
             login.refusals += 1
-            if visit.is_page:
+            if page_of(request):
                 detail = f"the site refused the credentials (HTTP {response.status})"
-                raise Ended(permanent(Reason.LOGIN, detail))
-        elif visit.is_page and (response.status < 300 or response.status == 304):
-            login.served(visit.url)
+                raise TaskEnded(permanent(Reason.LOGIN, detail))
+        elif page_of(request) and (response.status < 300 or response.status == 304):
+            login.served(fetch.url)
         return response
 
-    async def _protected_witness(self, visit: Visit, login: Challenges) -> str | None:
-        """One that is refused without the credentials or, once that is known, served with them."""
+    async def _find_protected_page(self, fetch: TaskFetch, login: Challenges) -> str | None:
+        """Return an earlier page that proves the credentials to work, if there is one.
+
+        The first proof is a page that is refused without them. Later, it must be served with them.
+        """
         for url in dict.fromkeys(login.witnesses):
-            with contextlib.suppress(Ended):
-                errand = Errand(visit, url, anonymous=not login.proven)
-                status = (await run_errand(self._crawler, errand)).status
+            with contextlib.suppress(TaskEnded):
+                subrequest = fetch.subrequest(url, anonymous=not login.proven)
+                status = (await send_subrequest(self._crawler, subrequest)).status
                 if status != 401 if login.proven else 300 <= status < 429:
                     return url
         return None

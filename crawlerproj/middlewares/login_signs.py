@@ -1,4 +1,4 @@
-"""Whether a response is the site's way of asking for a login."""
+"""Tells whether a response is the site's way of asking for a login."""
 
 import re
 
@@ -9,10 +9,10 @@ from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.policy.logins import FormSession, is_login_page, may_lead_to_a_login
 from crawlerproj.core.policy.urls import resolve
-from crawlerproj.items import header
-from crawlerproj.middlewares.subrequests import redirect_of
+from crawlerproj.engine.internals import header
+from crawlerproj.worker.scrapy_requests import redirect_of
 
-_MORE_WORDS = 30  # Such as "Your session has expired".
+_MORE_WORDS = 30  # A login page may add a notice such as "Your session has expired".
 _REFRESH = re.compile(rb"http-equiv\W{1,5}refresh", re.IGNORECASE)
 _BARE_SCRIPT = re.compile(
     rb"""<script[^>]*>\s*[\w.]*location(?:\.\w+)?\s*[=(]\s*["']([^"']+)""", re.IGNORECASE
@@ -26,7 +26,7 @@ def asks_for_a_login(response: Response, auth: Auth, session: FormSession) -> bo
 
 
 def may_ask_for_a_login(response: Response) -> bool:
-    """What is worth one fresh login, and is taken at its word if it comes again."""
+    """Tell whether the response is worth one fresh login. If it comes again, it is accepted."""
     target = redirect_of(response) if response.status not in (301, 308) else None
     return response.status == 403 or bool(target and may_lead_to_a_login(target))
 
@@ -45,7 +45,7 @@ def _sends_to(response: Response) -> str | None:
 def shows_the_form(
     response: Response, auth: Auth, session: FormSession, *, at_any_length: bool = False
 ) -> bool:
-    """A page with much more text than the login page has the form only in its margin."""
+    """Tell whether this is the login page. One with much more text only has the form aside."""
     form = form_on(response, auth)
     if form is None or form.signature != session.form_fields:
         return False

@@ -6,6 +6,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawlerproj.addon import worker_of
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
@@ -15,12 +16,12 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.urls import resolve
-from crawlerproj.items import Concluded, Ended, header, visit_of
-from crawlerproj.middlewares.browser_requests import PageRequests, as_reply
-from crawlerproj.middlewares.subrequests import Interrupted
+from crawlerproj.engine.internals import header
+from crawlerproj.middlewares.browser_requests import BrowserRequests, as_reply
+from crawlerproj.middlewares.subrequest_sender import Interrupted
 from crawlerproj.net.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
-from crawlerproj.spiders.base import FrontierSpider
-from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of
+from crawlerproj.worker.task_fetch import TaskFetch
 
 _SHRUNK_TO = 0.8
 
@@ -38,49 +39,47 @@ class RenderMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        assert isinstance(crawler.spider, FrontierSpider)
-        return cls(crawler, crawler.spider.worker.backends.settings)
+        return cls(crawler, worker_of(crawler).backends.settings)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        visit = visit_of(request)
-        if not (visit and visit.is_page and _wants_a_browser(response, visit.run.options.render)):
+        fetch = page_of(request)
+        if not (fetch and _wants_a_browser(response, fetch.options.render)):
             return response
-        requests = PageRequests(self._crawler, visit)
-        rendered = await self._render(response, visit, requests)
+        requests = BrowserRequests(self._crawler, fetch)
+        rendered = await self._render(response, fetch, requests)
         if isinstance(rendered, Verdict):
-            raise Concluded if visit.retry(rendered) else Ended(rendered)
+            raise AlreadyHandled if fetch.retry(rendered) else TaskEnded(rendered)
         if rendered.cookies:
             values = [f"{name}={value}; Path=/" for name, value in rendered.cookies.items()]
-            visit.run.cookies.accept(visit.url, values, visit.lane.cookie_log)
-            visit.cookie_set = True
+            fetch.session.accept_cookies(fetch.url, values)
+            fetch.cookie_set = True
         if rendered.went_to and (target := resolve(rendered.went_to)):
             return response.replace(status=302, headers={"Location": target}, body=b"")
-        if requests.outage and _is_incomplete(rendered.html, visit):
-            raise Concluded if visit.retry(requests.outage) else Ended(requests.outage)
-        visit.rendered, visit.remark = True, requests.remark
+        if requests.outage and _is_incomplete(rendered.html, fetch):
+            raise AlreadyHandled if fetch.retry(requests.outage) else TaskEnded(requests.outage)
+        fetch.notes.rendered, fetch.notes.remark = True, requests.remark
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"
         return response.replace(body=rendered.html, headers=headers)
 
     async def _render(
-        self, response: Response, visit: Visit, requests: PageRequests
+        self, response: Response, fetch: TaskFetch, requests: BrowserRequests
     ) -> Rendered | Verdict:
-        run = visit.run
         try:
             return await self._browser.render(
-                visit.url,
+                fetch.url,
                 as_reply(response),
-                requests.fetch,
-                timeout_s=run.options.timeout,
-                cookies=run.cookies.for_scripts(visit.url),
-                cache_key=run.execution.id,
-                most_bytes=run.options.byte_limit(html=True),
+                requests.serve,
+                timeout_s=fetch.options.timeout,
+                cookies=fetch.session.cookies_for_scripts(fetch.url),
+                cache_key=fetch.execution.id,
+                most_bytes=fetch.options.byte_limit(html=True),
             )
         except Interrupted:
-            if (pace := visit.lane.site.pace).paused_until > visit.now():
-                return transient(f"http_{pace.refused_with}", "while the page was rendered")
-            visit.put_back()
-            raise Concluded from None
+            if status := fetch.paused_by:
+                return transient(f"http_{status}", "while the page was rendered")
+            fetch.put_back()
+            raise AlreadyHandled from None
         except RenderTimeout as error:
             return transient(Reason.TIMEOUT, str(error))
         except (NoBrowser, RenderFailed) as error:
@@ -102,7 +101,7 @@ def _is_a_shell(utf8: bytes) -> bool:
     return needs_javascript(parse(utf8))
 
 
-def _is_incomplete(html: bytes, visit: Visit) -> bool:
-    """Whether a request that failed seems to have mattered. Some fail on every page."""
-    stored = visit.known and visit.known.content
+def _is_incomplete(html: bytes, fetch: TaskFetch) -> bool:
+    """Tell whether a failed request seems to have mattered, since some fail on every page."""
+    stored = fetch.known and fetch.known.content
     return bool(stored and len(html) < _SHRUNK_TO * stored.size) or _is_a_shell(html)

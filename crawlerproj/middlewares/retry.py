@@ -1,31 +1,28 @@
-"""Reports permanent errors, and retries transient ones with exponential backoff."""
+"""Retries transient failures with exponential backoff, and ends a task that has no retry left."""
 
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlerproj.core.policy.retry_rules import failure_for, is_a_fragment
-from crawlerproj.items import Concluded, Ended, header, visit_of
+from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, failure_in, task_of
 
 
 class RetryMiddleware:
     """A retry waits in Redis, where it holds no slot and survives this process."""
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if (visit := visit_of(request)) is None:
+        if (fetch := task_of(request)) is None:
             return response
-        fragment = response.status == 206 and is_a_fragment(header(response, b"Content-Range"))
-        if 200 <= response.status < 400 and not fragment:
-            visit.origin.task_answered()
-            return response
-        verdict = failure_for(response.status)
-        raise Concluded if visit.retry(verdict) else Ended(verdict)
+        if verdict := failure_in(response):
+            raise AlreadyHandled if fetch.retry(verdict) else TaskEnded(verdict)
+        fetch.note_origin_up()
+        return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        visit = visit_of(request)
+        fetch = task_of(request)
         if (
-            visit
-            and visit.sent_at
-            and isinstance(exception, Ended)
-            and visit.retry(exception.verdict)
+            fetch
+            and fetch.sent_at
+            and isinstance(exception, TaskEnded)
+            and fetch.retry(exception.verdict)
         ):
-            raise Concluded
+            raise AlreadyHandled

@@ -9,6 +9,6 @@ from crawlerproj.items import PageItem
 class HashPipeline:
     def process_item(self, item: PageItem) -> PageItem:
         page = ItemAdapter(item)
-        if (body := page["body"]) is not None:
+        if page["hash"] is None and (body := page["body"]) is not None:
             page["hash"] = hash_of(body)
         return item

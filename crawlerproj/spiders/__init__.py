@@ -1,1 +1,1 @@
-"""A spider chooses what to work on. The strategy that it names decides which links count."""
+"""A spider says what its process works on, reads each response, and chooses the links to follow."""

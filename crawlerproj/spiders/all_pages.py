@@ -1,4 +1,5 @@
 from crawlerproj.core.model.crawler import Strategy
+from crawlerproj.core.policy.scope import Scope
 from crawlerproj.spiders.attached import AttachedSpider
 
 
@@ -7,3 +8,7 @@ class AllPagesSpider(AttachedSpider):
 
     name = "all_pages"
     strategy = Strategy.ALL
+
+    @staticmethod
+    def follows(scope: Scope, link: str) -> bool:
+        return scope.options.any_site or scope.is_on_a_start_site(link)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from scrapy.crawler import Crawler
 
+from crawlerproj.addon import Assignment, off_the_loop
 from crawlerproj.control.coordinator.starting import start_execution
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
@@ -13,9 +14,10 @@ from crawlerproj.control.operations.fleet_status import warn_if_no_worker
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, CrawlerSpec, Strategy
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import Execution
-from crawlerproj.spiders.base import FrontierSpider, backends_of, off_the_loop, take_flag
+from crawlerproj.core.policy.scope import LinkRule, Scope
+from crawlerproj.spiders.base import FrontierSpider, take_flag
 from crawlerproj.stores.backends import Backends
-from crawlerproj.worker.worker import Worker
+from crawlerproj.worker.task_fetch import TaskFetch
 
 logger = logging.getLogger(__name__)
 
@@ -27,28 +29,52 @@ class AttachedSpider(FrontierSpider):
     """
 
     strategy: ClassVar[Strategy]
-    execution: Execution
-    processes: bool
+    _what_to_run: CrawlerSpec | Execution
+    _detach: bool
+    _process: bool
+    _scrapyd_job: str | None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         spider = super().from_crawler(crawler)
-        detach = take_flag(arguments, "detach", default=False)
-        # The command line has done the set-up already, before it paid for importing Scrapy.
-        if prepared := arguments.get("_prepared"):
-            backends, spider.execution = prepared
-        else:
-            spec, backends, job = cls._spec(arguments), backends_of(crawler), arguments.get("_job")
-            spider.execution = off_the_loop(lambda: _start(backends, spec, job, detach=detach))
-        owner = spider.execution.crawler
-        spider.processes = owner.options.process and arguments.get("_process", True)
-        jobs = [spider.processor_for(owner.id)] if spider.processes else []
-        spider.work_with(
-            Worker(backends, attached=None if detach else spider.execution.id, jobs=jobs)
+        spider._detach = take_flag(arguments, "detach", default=False)
+        spider._process, spider._scrapyd_job = (
+            arguments.get("_process", True),
+            arguments.get("_job"),
         )
-        if detach:
-            spider.worker.finish()
+        # The command line passes the stores that it has opened and the execution that it started.
+        spider.opened_backends = arguments.get("_backends")
+        spider._what_to_run = arguments.get("_execution") or cls._spec(arguments)
         return spider
+
+    @staticmethod
+    def follows(scope: Scope, link: str) -> bool:
+        """Tell whether this strategy follows a link. The crawler's options may still refuse it."""
+        raise NotImplementedError
+
+    def link_rule(self, fetch: TaskFetch) -> LinkRule:
+        # A resumed execution keeps the strategy that it started with, whichever spider resumes it.
+        return self.follows if fetch.options.strategy is self.strategy else Scope.covers
+
+    def assignment(self, backends: Backends) -> Assignment:
+        given = self._what_to_run
+        execution = (
+            given
+            if isinstance(given, Execution)
+            else off_the_loop(lambda: self._start(backends, given))
+        )
+        processes = execution.crawler.options.process and self._process
+        return Assignment(execution, processes=processes, detached=self._detach)
+
+    def _start(self, backends: Backends, spec: CrawlerSpec) -> Execution:
+        crawler, job = backends.records.crawlers.save(spec), self._scrapyd_job
+        if self._detach:
+            started = queue_for_workers(backends, crawler, job=job)
+            warn_if_no_worker(backends, "nothing is fetched")
+        else:
+            started = start_execution(backends, crawler, attached=True, scrapyd_job=job)
+        logger.info("%s", started.announcement)
+        return started.execution
 
     @classmethod
     def _spec(cls, arguments: dict[str, Any]) -> CrawlerSpec:
@@ -62,7 +88,7 @@ class AttachedSpider(FrontierSpider):
         urls = list(options.pop("url", []))
         if listed := options.pop("urls_file", None):
             from crawlerproj.control.operations.operator_files import (
-                read_urls_file,  # Most need no such parser.
+                read_urls_file,  # It loads parsers.
             )
 
             urls += read_urls_file(Path(listed))
@@ -70,15 +96,3 @@ class AttachedSpider(FrontierSpider):
             raise BadInput("give a URL to start from: -a url=URL")
         brand, name = options.pop("brand", DEFAULT_BRAND), options.pop("crawler_name", None)
         return check_crawler(urls, options, brand=brand, name=name)
-
-
-def _start(backends: Backends, spec: CrawlerSpec, job: str | None, *, detach: bool) -> Execution:
-    backends.check()
-    crawler = backends.records.crawlers.save(spec)
-    if detach:
-        started = queue_for_workers(backends, crawler, job=job)
-        warn_if_no_worker(backends, "nothing is fetched")
-    else:
-        started = start_execution(backends, crawler, attached=True, scrapyd_job=job)
-    logger.info("%s", started.announcement)
-    return started.execution

@@ -1,116 +1,118 @@
-"""What all spiders share: they read what the scheduler gives them, and yield one item for each."""
+"""What all spiders share: each response gives links for the scheduler and one item."""
 
-import asyncio
-import logging
-import os
-import sys
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, TypeVar
+from asyncio import to_thread
+from collections.abc import AsyncIterator
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from scrapy import Request, Spider, signals
-from scrapy.crawler import Crawler
+from scrapy import Request, Spider
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from crawlerproj.addon import Addon
+from crawlerproj.core.extract.sitemap_parser import read_sitemap
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.operator_settings import Settings
-from crawlerproj.core.model.outcome import Reason, Verdict, permanent
-from crawlerproj.items import Ended, PageItem, visit_of
-from crawlerproj.processing.launcher import ProcessorLauncher
+from crawlerproj.core.model.outcome import Verdict
+from crawlerproj.core.model.page import SitemapNote
+from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.fast_pass import fresh_links_of
+from crawlerproj.core.policy.scope import LinkRule
+from crawlerproj.core.policy.sitemap_rules import is_worth_following, sitemaps_after
+from crawlerproj.items import PageItem, verdict_item
+from crawlerproj.scheduler import scheduler_of
 from crawlerproj.spiders.parse_response import read_response
-from crawlerproj.spiders.sitemaps import follow_sitemap, pass_over_sitemap
 from crawlerproj.stores.backends import Backends
-from crawlerproj.worker.task_fetch import Visit
-from crawlerproj.worker.worker import Worker
-
-logger = logging.getLogger(__name__)
-Result = TypeVar("Result")
-_REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
+from crawlerproj.worker.scrapy_requests import TaskEnded, internal_error, task_of
+from crawlerproj.worker.task_fetch import TaskFetch
 
 
 class FrontierSpider(Spider):
-    worker: Worker
+    opened_backends: Backends | None = None
 
-    def work_with(self, worker: Worker) -> None:
-        self.worker = worker
-        _warn_if_the_egg_is_shadowed()
-        # scrapy-redis's components are to use the same Redis, also when it is the local one.
-        address = worker.backends.redis
-        resolved = {"REDIS_URL": address.url, "REDIS_HOST": None, "REDIS_PORT": None}
-        self.crawler.settings.setdict(resolved, priority="cmdline")
-        self.crawler.settings.set("REDIS_PARAMS", _REDIS_TIMEOUTS | address.params, "cmdline")
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        # A user's own ADDONS replaces the project's, and these spiders cannot run without ours.
+        settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
 
-    def processor_for(self, crawler_id: str | None) -> ProcessorLauncher:
-        """For that crawler, or else for all."""
-        self._launcher = ProcessorLauncher(crawler_id)
-        self.crawler.signals.connect(self._stop_the_processor, signals.spider_closed)
-        return self._launcher
-
-    async def _stop_the_processor(self) -> None:
-        await asyncio.to_thread(self._launcher.close)
+    def link_rule(self, fetch: TaskFetch) -> LinkRule:
+        """Return the rule of the strategy that this task's crawler has."""
+        raise NotImplementedError
 
     async def start(self) -> AsyncIterator[Any]:
-        """Start URLs go into the frontier like any link, so no request starts here."""
+        """Yield nothing, since start URLs go into the frontier like any link."""
         return
         yield
 
     def parse(self, response: Response, **_: Any) -> PageItem:
-        visit = _visit_behind(response.request)
+        fetch = _task_behind(response.request)
         try:
-            return read_response(response, visit)
+            return self._follow_links(read_response(response, fetch))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in a native parser is no Exception.
-            return PageItem(visit.url, visit, _internal_error(visit, error))
+            return self._follow_links(verdict_item(fetch, internal_error(fetch.url, error)))
 
     async def parse_sitemap(self, response: Response) -> None:
-        visit = _visit_behind(response.request)
+        fetch = _task_behind(response.request)
         try:
-            await follow_sitemap(response, visit)
+            note, tasks = await self._read_sitemap(response, fetch)
         except Exception as error:
-            pass_over_sitemap(visit, _internal_error(visit, error))
+            note, tasks = _unread_sitemap(fetch, internal_error(fetch.url, error))
+        self._finish_sitemap(fetch, note, tasks)
 
     def report_failure(self, failure: Failure) -> PageItem | None:
-        visit, error = _visit_behind(failure.request), failure.value  # type: ignore[attr-defined]
+        """Turn a skip, a redirect or a failure into an item, as every task needs its row."""
+        fetch, error = _task_behind(failure.request), failure.value  # type: ignore[attr-defined]
         assert error is not None
-        if visit.concluded:
+        if fetch.concluded:
             return None
-        verdict = error.verdict if isinstance(error, Ended) else _internal_error(visit, error)
-        if visit.is_page:
-            return PageItem(visit.url, visit, verdict)
-        if visit.is_probe:
-            visit.origin.probe_failed(verdict, retries=0, now=visit.now(), jitter=0)
-            visit.conclude()
-        else:
-            pass_over_sitemap(visit, verdict)
+        verdict = (
+            error.verdict if isinstance(error, TaskEnded) else internal_error(fetch.url, error)
+        )
+        if fetch.is_page:
+            return self._follow_links(verdict_item(fetch, verdict))
+        self._finish_sitemap(fetch, *_unread_sitemap(fetch, verdict))
         return None
 
+    def _follow_links(self, item: PageItem) -> PageItem:
+        fetch, page = item.fetch, item.page
+        if fetch.options.fast_crawl:
+            page.fresh_links = fresh_links_of(page, fetch.known)
+        tasks = fetch.admission.tasks_after(page, self.link_rule(fetch))
+        scheduler_of(self.crawler).enqueue_links(fetch, tasks)
+        return item
 
-def _visit_behind(request: Request | None) -> Visit:
-    visit = request and visit_of(request)
-    assert visit
-    return visit
+    async def _read_sitemap(
+        self, response: Response, fetch: TaskFetch
+    ) -> tuple[SitemapNote, list[Task]]:
+        url, with_dates = fetch.url, fetch.execution.is_fast
+        sitemap = await to_thread(read_sitemap, response.body, url, with_dates=with_dates)
+        if sitemap is None:
+            return SitemapNote(url, problem="it is no sitemap or feed"), []
+        pages = fetch.admission.listed(sitemap.urls, url, sitemap.dates, self.link_rule(fetch))
+        note = SitemapNote(url, len(sitemap.urls), len(sitemap.sitemaps), sitemap.problem)
+        return note, pages + sitemaps_after(fetch.task, sitemap.sitemaps)
+
+    def _finish_sitemap(self, fetch: TaskFetch, note: SitemapNote, tasks: list[Task]) -> None:
+        scheduler_of(self.crawler).enqueue_links(fetch, tasks)
+        fetch.finish_sitemap(note)
 
 
-def _internal_error(visit: Visit, error: BaseException) -> Verdict:
-    """A fault of ours costs one page, never the crawl."""
-    logger.error("Could not handle %s: %r", visit.url, error)
-    logger.debug("The traceback:", exc_info=error)
-    return permanent(Reason.INTERNAL, type(error).__name__)
+def _task_behind(request: Request | None) -> TaskFetch:
+    fetch = request and task_of(request)
+    assert fetch
+    return fetch
 
 
-def backends_of(crawler: Crawler) -> Backends:
-    names = (name.upper() for name in Settings.model_fields)
-    return Backends(Settings.load({n: crawler.settings[n] for n in names if n in crawler.settings}))
-
-
-def off_the_loop(function: Callable[[], Result]) -> Result:
-    """For set-up, which may block since nothing runs yet, but needs event loops of its own."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(function).result()
+def _unread_sitemap(fetch: TaskFetch, verdict: Verdict) -> tuple[SitemapNote, list[Task]]:
+    if target := fetch.notes.redirects_to:
+        onward = [target] if is_worth_following(fetch.task, target) else []
+        note = SitemapNote(fetch.url, problem=f"it redirects to {target}")
+        return note, sitemaps_after(fetch.task, onward)
+    problem = ": ".join(filter(None, (verdict.reason, verdict.detail)))
+    return SitemapNote(fetch.url, problem=problem), []
 
 
 def take_flag(arguments: dict[str, Any], name: str, *, default: bool) -> bool:
@@ -118,14 +120,3 @@ def take_flag(arguments: dict[str, Any], name: str, *, default: bool) -> bool:
         return TypeAdapter(bool).validate_python(arguments.pop(name, default))
     except ValidationError:
         raise BadInput(f"{name} must be 1 or 0") from None
-
-
-def _warn_if_the_egg_is_shadowed() -> None:
-    if "SCRAPY_PROJECT" in os.environ and ".egg" not in __file__:
-        for egg in (entry for entry in sys.path if entry.endswith(".egg")):
-            logger.warning(
-                "This job runs the code in %s, not the deployed %s. Start Scrapyd where Python "
-                "cannot import crawlerproj otherwise.",
-                Path(__file__).parents[1],
-                egg,
-            )

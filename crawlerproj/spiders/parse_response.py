@@ -1,4 +1,4 @@
-"""From a response to an item."""
+"""Reads a page's response into an item."""
 
 from dataclasses import replace
 
@@ -24,134 +24,159 @@ from crawlerproj.core.model.page import CacheValidators, Content
 from crawlerproj.core.model.task import Kind
 from crawlerproj.core.policy.calendar_traps import template_hash_of
 from crawlerproj.core.policy.robots_rules import Directives, directives_in
-from crawlerproj.core.policy.urls import without_noise
-from crawlerproj.items import PageItem, header, headers
-from crawlerproj.spiders.parse_cache import would_read_the_same
-from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.engine.internals import fields_of, header, header_values
+from crawlerproj.items import PageItem, usable_item, verdict_item
+from crawlerproj.spiders.parse_cache import cached_content
+from crawlerproj.worker.scrapy_requests import failure_in
+from crawlerproj.worker.task_fetch import TaskFetch
 
 _LONGEST_VALIDATOR = 500
-_FEED_BYTES = 5_000_000  # A page is read on the event loop, and its links are stored with it.
+_FEED_BYTES = 5_000_000  # A feed is read on the event loop, and its links are stored with it.
+ActionLinks = list[list[str]] | None
 
 
-def read_response(response: Response, visit: Visit) -> PageItem:
-    robots = [value.decode("latin-1") for value in headers(response, b"X-Robots-Tag")]
+def read_response(response: Response, fetch: TaskFetch) -> PageItem:
     if response.status == 304:
-        return _not_modified(visit, directives_in(robots))
-    url, body, options = visit.url, response.body, visit.run.options
-    content_type = header(response, b"Content-Type")
+        return _read_not_modified(response, fetch)
+    body, declared = response.body, declared_type(header(response, b"Content-Type"))
+    # Errors and redirects get here only if their middleware is switched off.
+    if response.status >= 300 or failure_in(response):
+        return verdict_item(fetch, failure_in(response) or permanent(f"http_{response.status}"))
     if not body or body.isspace():
-        return PageItem(url, visit, permanent(Reason.EMPTY), declared_type(content_type))
-    media_type = (options.images and image_type(body)) or sniffed_type(
-        declared_type(content_type), body
-    )
-    shown = visit.task.kind is Kind.IMAGE
-    if (
-        shown
-        and not is_image(media_type)
-        and visit.run.admission.scope.refusal(url, visit.task.depth)
-    ):
+        return verdict_item(fetch, permanent(Reason.EMPTY), declared)
+    media_type = (fetch.options.images and image_type(body)) or sniffed_type(declared, body)
+    if _is_a_false_image(fetch, media_type):
         verdict = skipped(Reason.CONTENT_TYPE, "a page shows it as an image, but it is none")
-        return PageItem(url, visit, verdict, media_type)
+        return verdict_item(fetch, verdict, media_type)
     if media_type is None:
         verdict = skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document")
-        return PageItem(url, visit, verdict, declared_type(content_type))
+        return verdict_item(fetch, verdict, declared)
+    return (_read_html if media_type in HTML_TYPES else _read_file)(response, fetch, media_type)
 
-    content, actions = Content(media_type, len(body), rendered=visit.rendered), None
-    if media_type in HTML_TYPES:
-        if len(body) > (limit := options.byte_limit(html=True)):
-            verdict = permanent(Reason.TOO_LARGE, f"over {limit:,} bytes")
-            return PageItem(url, visit, verdict, media_type)
-        if would_read_the_same(response, visit, media_type):
-            return PageItem(url, visit, validators=_validators(response, directives_in(robots)))
-        facts = read_html(
-            body,
-            url,
-            content_type,
-            with_actions=options.auth is not None,
-            with_feeds=bool(options.fast_crawl),
-            refresh=header(response, b"Refresh"),
-        )
-        robots += facts.robots
-        actions = facts.action_links
-        _describe(content, facts, visit)
-        # What has a date is mostly a file, which has no noise and is spared this work.
-        if options.compare is Compare.CONTENT and (
-            visit.rendered or not headers(response, b"Last-Modified")
-        ):
-            content.fingerprint = fingerprint_for(visit, facts.utf8)
-        if facts.refreshes_to:
-            follow = facts.refresh_s > 0 and not directives_in(robots).nofollow
-            verdict = visit.redirected(facts.refreshes_to)
-            return _not_stored(visit, verdict, content, actions, follow=follow)
-        if options.cut_traps and (
-            trap := visit.run.copies.verdict_on(url, facts.links, facts.text)
-        ):
-            return _not_stored(visit, trap, content, actions, follow=False)
-    elif is_image(media_type):
-        content.title = visit.task.alt
-    elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], url)):
-        content.links = that_fit(feed.urls + feed.sitemaps)
-    if media_type not in HTML_TYPES and "charset" in (content_type or "").lower():
-        content.charset = as_utf8(body[:4], content_type)[1]
-    if not content.language and (language := header(response, b"Content-Language")):
-        content.language = language.partition(",")[0].strip()[:35]
 
-    directives = directives_in(robots)
+def _is_a_false_image(fetch: TaskFetch, media_type: str | None) -> bool:
+    """Tell whether something else has used an image's exemption from the scope."""
+    task = fetch.task
+    claims_to_be_one = task.kind is Kind.IMAGE and not is_image(media_type)
+    return claims_to_be_one and fetch.scope.refusal(task.url, task.depth) is not None
+
+
+def _read_not_modified(response: Response, fetch: TaskFetch) -> PageItem:
+    """Stand the stored page in for the body that the site did not send."""
+    known, directives = fetch.known, _directives(response)
+    if known is None or known.content is None or known.validators is None:
+        return verdict_item(fetch, permanent("http_304", "nothing was stored to compare with"))
+    nofollow = directives.nofollow or known.validators.nofollow
     if directives.noindex:
-        follow = not directives.nofollow
-        return _not_stored(visit, skipped(Reason.NOINDEX), content, actions, follow=follow)
-    fields = [(name, value) for name, values in dict.items(response.headers) for value in values]
-    validators = _validators(response, directives)
-    return PageItem(
-        url,
-        visit,
-        body=body,
-        headers=fields,
-        content=content,
-        validators=validators,
-        action_links=actions,
+        verdict = skipped(Reason.NOINDEX)
+        return _not_stored(fetch, verdict, known.content, known.action_links, follow=not nofollow)
+    item = usable_item(fetch, known.content, replace(known.validators, nofollow=nofollow))
+    item.hash, item.page.body = known.content.hash, known.body
+    item.page.action_links = known.action_links
+    return item
+
+
+def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
+    options = fetch.options
+    if len(response.body) > (limit := options.byte_limit(html=True)):
+        return verdict_item(fetch, permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"), media_type)
+    if cached := cached_content(response, fetch, media_type):
+        item = _storable(response, fetch, cached, _directives(response))
+        item.hash = cached.hash
+        return item
+    facts = read_html(
+        response.body,
+        fetch.url,
+        header(response, b"Content-Type"),
+        with_actions=options.auth is not None,
+        with_feeds=bool(options.fast_crawl),
+        refresh=header(response, b"Refresh"),
+    )
+    content = _content_of(response, fetch, media_type, facts)
+    directives = _directives(response, *facts.robots)
+    if facts.refreshes_to:
+        verdict = fetch.note_redirect(facts.refreshes_to)
+        follow = facts.refresh_s > 0 and not directives.nofollow
+        return _not_stored(fetch, verdict, content, facts.action_links, follow=follow)
+    traps = fetch.duplicate_traps
+    if options.cut_traps and (trap := traps.verdict_on(fetch.url, facts.links, facts.text)):
+        return _not_stored(fetch, trap, content, None, follow=False)
+    return _storable(response, fetch, content, directives, facts.action_links)
+
+
+def _content_of(response: Response, fetch: TaskFetch, media_type: str, facts: HtmlFacts) -> Content:
+    rendered = fetch.notes.rendered
+    # A page with Last-Modified is usually static, so it is spared the fingerprint. The dedupe
+    # pipeline computes that if the bytes ever differ.
+    may_have_noise = fetch.options.compare is Compare.CONTENT and (
+        rendered or not header_values(response, b"Last-Modified")
+    )
+    return Content(
+        media_type,
+        len(response.body),
+        charset=facts.charset,
+        title=facts.title,
+        description=facts.description,
+        language=facts.language or _language(response),
+        canonical_url=facts.canonical_url,
+        links=facts.links,
+        images=images_in(facts.tree, facts.base) if fetch.options.images else None,
+        fingerprint=fingerprint(facts.utf8, fetch.scope.link_identity) if may_have_noise else None,
+        template_hash=template_hash_of(fetch.url, facts.links, facts.text),
+        safe_to_parse=facts.safe_to_parse,
+        shell=not rendered and needs_javascript(facts.tree),
+        rendered=rendered,
     )
 
 
-def _describe(content: Content, facts: HtmlFacts, visit: Visit) -> None:
-    content.charset, content.title, content.links = facts.charset, facts.title, facts.links
-    content.description, content.language = facts.description, facts.language
-    content.canonical_url, content.safe_to_parse = facts.canonical_url, facts.safe_to_parse
-    content.images = images_in(facts.tree, facts.base) if visit.run.options.images else None
-    content.template_hash = template_hash_of(visit.url, facts.links, facts.text)
-    content.shell = not visit.rendered and needs_javascript(facts.tree)
+def _read_file(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
+    body, content_type = response.body, header(response, b"Content-Type")
+    content = Content(media_type, len(body), language=_language(response))
+    if is_image(media_type):
+        content.title = fetch.task.alt
+    elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], fetch.url)):
+        content.links = that_fit(feed.urls + feed.sitemaps)
+    if "charset" in (content_type or "").lower():
+        content.charset = as_utf8(body[:4], content_type)[1]
+    return _storable(response, fetch, content, _directives(response))
 
 
-def fingerprint_for(visit: Visit, utf8: bytes) -> str:
-    identity = visit.run.admission.scope.identity
-    return fingerprint(utf8, lambda href: identity(without_noise(href)))
-
-
-def _not_modified(visit: Visit, directives: Directives) -> PageItem:
-    known = visit.known
-    if known is None or known.content is None or known.validators is None:
-        verdict = permanent("http_304", "nothing was stored to compare with")
-        return PageItem(visit.url, visit, verdict)
-    nofollow = directives.nofollow or known.validators.nofollow
+def _storable(
+    response: Response,
+    fetch: TaskFetch,
+    content: Content,
+    directives: Directives,
+    action_links: ActionLinks = None,
+) -> PageItem:
     if directives.noindex:
-        return _not_stored(
-            visit, skipped(Reason.NOINDEX), known.content, known.action_links, follow=not nofollow
-        )
-    return PageItem(visit.url, visit, validators=replace(known.validators, nofollow=nofollow))
+        verdict, follow = skipped(Reason.NOINDEX), not directives.nofollow
+        return _not_stored(fetch, verdict, content, action_links, follow=follow)
+    item = usable_item(fetch, content, _validators(response, directives))
+    fields = fields_of(response.headers).items()
+    item.headers = [(name, value) for name, values in fields for value in values]
+    item.body, item.page.action_links = response.body, action_links
+    return item
 
 
 def _not_stored(
-    visit: Visit,
-    verdict: Verdict,
-    content: Content,
-    actions: list[list[str]] | None,
-    *,
-    follow: bool,
+    fetch: TaskFetch, verdict: Verdict, content: Content, action_links: ActionLinks, *, follow: bool
 ) -> PageItem:
-    item = PageItem(visit.url, visit, verdict, content.content_type, content.title)
-    (item.passing_links if follow else item.withheld_links).extend(content.links)
-    item.action_links = actions if follow else None
+    item = verdict_item(fetch, verdict, content.content_type, content.title)
+    if follow:
+        item.page.passing_links, item.page.action_links = content.links, action_links
+    else:
+        item.page.withheld_links = content.links
     return item
+
+
+def _directives(response: Response, *from_meta_tags: str) -> Directives:
+    sent = [value.decode("latin-1") for value in header_values(response, b"X-Robots-Tag")]
+    return directives_in([*sent, *from_meta_tags])
+
+
+def _language(response: Response) -> str | None:
+    languages = header(response, b"Content-Language")
+    return languages.partition(",")[0].strip()[:35] if languages else None
 
 
 def _validators(response: Response, directives: Directives) -> CacheValidators:
@@ -162,7 +187,7 @@ def _validators(response: Response, directives: Directives) -> CacheValidators:
 
 
 def _validator(response: Response, name: bytes) -> str | None:
-    """Only what can be sent back as it came."""
+    """Return the header's value, if it can be sent back exactly as it came."""
     value = header(response, name) or ""
     safe = value.isascii() and value.isprintable() and len(value) <= _LONGEST_VALIDATOR
     return value if value and safe else None

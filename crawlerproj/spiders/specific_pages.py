@@ -1,4 +1,5 @@
 from crawlerproj.core.model.crawler import Strategy
+from crawlerproj.core.policy.scope import Scope
 from crawlerproj.spiders.attached import AttachedSpider
 
 
@@ -7,3 +8,7 @@ class SpecificPagesSpider(AttachedSpider):
 
     name = "specific_pages"
     strategy = Strategy.SPECIFIC
+
+    @staticmethod
+    def follows(scope: Scope, link: str) -> bool:
+        return False

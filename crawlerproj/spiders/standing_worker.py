@@ -8,6 +8,7 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy_redis.spiders import RedisMixin
 
+from crawlerproj.addon import Assignment, worker_of
 from crawlerproj.control.coordinator.fast_passes import FastPasses
 from crawlerproj.control.coordinator.retention import Retention
 from crawlerproj.control.coordinator.scheduled_runs import Schedules
@@ -15,50 +16,66 @@ from crawlerproj.control.coordinator.sweeping import Sweep
 from crawlerproj.control.ec2.fleet_sizing import FleetSizing
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.validation import unknown_key
+from crawlerproj.core.policy.scope import LinkRule
 from crawlerproj.processing.backlog import crawlers_to_process
-from crawlerproj.spiders.base import FrontierSpider, backends_of, off_the_loop, take_flag
+from crawlerproj.spiders import all_pages, specific_pages, sub_pages
+from crawlerproj.spiders.base import FrontierSpider, take_flag
 from crawlerproj.spiders.start_urls import StartUrls
+from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import PeriodicJob
-from crawlerproj.worker.worker import Worker
+from crawlerproj.worker.task_fetch import TaskFetch
+
+_RULES = {
+    spider.strategy: spider.follows
+    for spider in (
+        specific_pages.SpecificPagesSpider,
+        sub_pages.SubPagesSpider,
+        all_pages.AllPagesSpider,
+    )
+}
 
 
 class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
-    """Takes `redis_key`, and `coordinate=0` or `process=0` to leave those duties to others."""
+    """Takes `redis_key`, and `coordinate=0` or `process=0` to leave those jobs to others."""
 
     name = "worker"
     _start_urls: StartUrls
+    _coordinates: bool
     _processes: bool
+    _scrapyd_job: str | None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         spider: Self = super().from_crawler(crawler)
-        coordinate = take_flag(arguments, "coordinate", default=True)
-        process = take_flag(arguments, "process", default=True)
-        spider._processes = process
+        spider._coordinates = take_flag(arguments, "coordinate", default=True)
+        spider._processes = take_flag(arguments, "process", default=True)
         spider.redis_key = arguments.pop("redis_key", None)
         if unknown := [key for key in arguments if not key.startswith("_")]:
             raise BadInput(unknown_key(unknown[0], ["coordinate", "process", "redis_key"]))
-        backends = arguments.get("_backends") or backends_of(crawler)
-        if "_backends" not in arguments:
-            off_the_loop(backends.check)
-        jobs: list[PeriodicJob] = [spider.processor_for(None)] if process else []
-        spider.work_with(Worker(backends, attached=None, jobs=jobs))
+        spider.opened_backends = arguments.get("_backends")
+        spider._scrapyd_job = arguments.get("_job")
+        return spider
+
+    def link_rule(self, fetch: TaskFetch) -> LinkRule:
+        return _RULES[fetch.options.strategy]
+
+    def assignment(self, backends: Backends) -> Assignment:
         try:
-            spider.setup_redis(crawler)
+            self.setup_redis(self.crawler)
         except (ValueError, KeyError, TypeError) as error:
             raise BadInput(f"a scrapy-redis setting is wrong: {error}") from error
-        spider._start_urls = StartUrls(
-            spider.server, spider.redis_key, crawler.settings, job=arguments.get("_job")
+        self._start_urls = StartUrls(
+            self.server, self.redis_key, self.settings, job=self._scrapyd_job
         )
-        jobs.append(spider._start_urls)
-        if coordinate:
+        jobs: list[PeriodicJob] = [self._start_urls]
+        if self._coordinates:
             jobs += [Schedules(), FastPasses(), Sweep(), Retention()]
             if backends.settings.autoscaling_group:
                 jobs.append(FleetSizing(backends.settings))
-        return spider
+        return Assignment(None, processes=self._processes, jobs=jobs)
 
     def spider_idle(self) -> None:
-        """scrapy-redis reads messages only here. StartUrls reads them also while we are busy."""
+        """Do nothing. scrapy-redis would read messages here, but StartUrls does, also when busy."""
 
     async def start(self) -> AsyncIterator[Any]:
         if self.max_idle_time:
@@ -67,7 +84,7 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
         yield
 
     async def _close_when_idle(self) -> None:
-        worker, busy_at = self.worker, time.monotonic()
+        worker, busy_at = worker_of(self.crawler).state, time.monotonic()
         while not worker.done and time.monotonic() - busy_at < self.max_idle_time:
             await asyncio.sleep(0.5)
             if await self._has_work():
@@ -75,8 +92,8 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
         worker.finish()
 
     async def _has_work(self) -> bool:
-        """Tasks that wait for a retry, or for a dead worker's lease, are work too."""
-        records = self.worker.backends.records
+        """Tell whether anything is left, counting tasks that wait for a retry or a lease."""
+        records = worker_of(self.crawler).backends.records
         try:
             return await asyncio.to_thread(
                 lambda: (

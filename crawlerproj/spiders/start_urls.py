@@ -35,8 +35,10 @@ _META_KEYS = [*Options.model_fields, "crawler_name", "brand"]
 
 
 class StartUrls:
-    """scrapy-redis pops a batch and may then die with it. Here a message is removed only after its
-    execution is in MongoDB, and one worker at a time reads the key."""
+    """Reads the messages in one worker at a time, and removes each once its execution is saved.
+
+    scrapy-redis itself pops a batch, which is lost if the process then dies.
+    """
 
     every_s = 0.5
 
@@ -95,7 +97,7 @@ class StartUrls:
         try:
             yield
         except RedisError as error:
-            # After a failover they would stay with the old primary, and the name leads elsewhere.
+            # After a failover, open connections would stay with the old primary.
             self._server.connection_pool.disconnect(inuse_connections=False)
             cause = without_secrets(str(error))
             if "WRONGTYPE" in cause:

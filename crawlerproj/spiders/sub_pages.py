@@ -1,4 +1,5 @@
 from crawlerproj.core.model.crawler import Strategy
+from crawlerproj.core.policy.scope import Scope
 from crawlerproj.spiders.attached import AttachedSpider
 
 
@@ -7,3 +8,7 @@ class SubPagesSpider(AttachedSpider):
 
     name = "sub_pages"
     strategy = Strategy.SUB
+
+    @staticmethod
+    def follows(scope: Scope, link: str) -> bool:
+        return scope.is_under_a_start_url(link)

@@ -1,4 +1,4 @@
-"""What a background duty is, and what it is given to work with."""
+"""The interface of a periodic job, and the context that each of its steps is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ class JobContext:
 
 
 class PeriodicJob(Protocol):
-    """Of the workers that offer a role, one holds it until it leaves or falls silent.
+    """A job runs in the one worker that holds its role, until that leaves or falls silent.
 
-    One that was frozen may finish a step after its role has passed on, so steps are safe to repeat.
+    A frozen worker may finish a step after its role has passed on, so steps must be safe to repeat.
     """
 
     @property
     def role(self) -> str | None:
-        """None for a duty that every worker performs."""
+        """Return the role that the job needs, or None if every worker runs it."""
 
     @property
     def every_s(self) -> float: ...

@@ -4,7 +4,7 @@ from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from crawlerproj import __version__
+from crawlerproj.core import __version__
 from crawlerproj.web import response_models, static
 from crawlerproj.web.error_responses import Json, answer_to
 from crawlerproj.web.middleware import Envelope

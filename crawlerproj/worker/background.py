@@ -1,4 +1,4 @@
-"""Running things side by side on the event loop."""
+"""Helpers that run coroutines side by side on the event loop."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ _LOOK_FOR_THE_ROLE_S = 0.5
 
 
 class Alarm:
-    """A ring that comes while nobody waits is kept for the next wait."""
+    """Wakes one waiting loop. A ring that comes while nobody waits is kept for the next wait."""
 
     def __init__(self) -> None:
         self._event = asyncio.Event()
@@ -33,29 +33,29 @@ class Alarm:
 
 
 async def first_of(*coroutines: Coroutine[Any, Any, None]) -> None:
-    """Run them until one returns or raises, and do as it did."""
+    """Run the coroutines until one ends, cancel the others, and pass on its exception."""
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
         # Python 3.11's wait_for, which the Redis client uses, can swallow a cancellation.
         while running := [task for task in tasks if task.cancel()]:
-            with contextlib.suppress(asyncio.CancelledError):  # Ours is under way already.
+            with contextlib.suppress(asyncio.CancelledError):  # We are cancelling anyway.
                 await asyncio.wait(running, timeout=0.1)
         for task in tasks:
             if not task.cancelled():
-                task.exception()  # Only the first matters; asyncio would log the others.
+                task.exception()  # Fetching it keeps asyncio from logging it.
     for task in done:
         task.result()
 
 
-async def perform(
+async def run_periodic_job(
     job: PeriodicJob,
     context: JobContext,
     holds: Callable[[str | None], bool],
     outages: OutageTracker,
 ) -> None:
-    """Step through a duty while this worker holds its role. Its failures stop no crawl."""
+    """Run a periodic job while this worker holds its role. Its failures stop no crawl."""
     activity = type(job).__name__
     while True:
         if not holds(job.role):
@@ -71,6 +71,6 @@ async def perform(
         except Unavailable as error:
             await outages.wait_and_retry(activity, error)
         except Exception:
-            logger.exception("The duty %s failed, and will be tried again.", activity)
+            logger.exception("The periodic job %s failed, and will be tried again.", activity)
             await asyncio.sleep(10)
         await asyncio.sleep(_BETWEEN_STEPS_S if more else job.every_s)

@@ -1,4 +1,4 @@
-"""Redis's time, read without asking Redis."""
+"""A clock that follows Redis's time without asking Redis for each reading."""
 
 import time
 
@@ -13,7 +13,7 @@ class SharedClock:
         return time.monotonic() + self._offset
 
     def align(self, redis_time: float, *, asked_at: float, answered_at: float) -> None:
-        """The other two are monotonic. A slow reply says little, so it moves the clock little."""
+        """Follow Redis, given the monotonic times of the call. A slow reply moves it little."""
         earliest, latest = redis_time - answered_at, redis_time - asked_at
         if not earliest - _TOLERATED_DRIFT_S <= self._offset <= latest + _TOLERATED_DRIFT_S:
             self._offset = min(max(self._offset, earliest), latest)

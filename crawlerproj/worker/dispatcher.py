@@ -1,23 +1,23 @@
-"""Gives free slots to the tasks at hand, by the fair quotas and within each site's pace."""
+"""Keeps a process's slots and each site's pace: it knows which tasks could start, and starts one.
+
+The scheduler decides whose turn it is.
+"""
 
 import asyncio
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 
 from crawlerproj.core.model.operator_settings import Settings
-from crawlerproj.core.model.outcome import Outcome
-from crawlerproj.core.model.page import Page
-from crawlerproj.core.model.task import Task
-from crawlerproj.core.policy.quotas import Shares, allocate
+from crawlerproj.core.policy.quotas import Shares
 from crawlerproj.stores.frontier.messages import Build, OpenedQueue
-from crawlerproj.stores.records.batch_writer import Result
 from crawlerproj.worker.background import Alarm
 from crawlerproj.worker.clock import SharedClock
-from crawlerproj.worker.queues import Lane, Site
-from crawlerproj.worker.result_sink import ResultSink
-from crawlerproj.worker.run import Run
-from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.worker.fetch import Fetch, SlotFetch
+from crawlerproj.worker.queues import ExecutionState, Site, SiteQueue
+from crawlerproj.worker.robots_fetch import RobotsFetch
+from crawlerproj.worker.task_fetch import TaskFetch
+
+_CHECK_THE_LEASE_EVERY_S = 1
 
 
 class Dispatcher:
@@ -25,7 +25,6 @@ class Dispatcher:
         self,
         settings: Settings,
         clock: SharedClock,
-        sink: ResultSink,
         *,
         holds_leases: Callable[[], bool],
         wake_engine: Callable[[], None],
@@ -39,46 +38,56 @@ class Dispatcher:
             settings.quota_first_run_share,
         )
         self.clock = clock
-        self.sink = sink
-        self.holds_leases = holds_leases
-        self.wake_engine = wake_engine
         self.needs_redis = Alarm()
-        self.runs: dict[Build, Run] = {}
+        self.executions: dict[Build, ExecutionState] = {}
         self.sites: dict[str, Site] = {}
-        self.visits: set[Visit] = set()  # Those that hold a slot.
-        self._grants: deque[Run] = deque()
+        self._holds_leases = holds_leases
+        self._wake_engine = wake_engine
+        self._open: dict[Fetch, SlotFetch] = {}
 
     @property
     def open(self) -> int:
-        return len(self.visits)
+        return len(self._open)
 
     @property
     def saturated(self) -> bool:
-        return self.open >= self.capacity and any(run.ready for run in self.runs.values())
+        return self.open >= self.capacity and any(s.ready for s in self.executions.values())
 
-    def lanes(self) -> Iterator[Lane]:
-        return (lane for site in self.sites.values() for lane in site.lanes)
+    def holds_leases(self) -> bool:
+        return self._holds_leases()
 
-    def next_visit(self) -> Visit | None:
-        if self.open >= self.capacity or self.sink.full or not self.holds_leases():
+    def queues(self) -> Iterator[SiteQueue]:
+        return (queue for site in self.sites.values() for queue in site.queues)
+
+    def start(self, build: Build) -> SlotFetch | None:
+        """Give a slot to the execution's next ready site, unless it has none any more."""
+        state = self.executions.get(build)
+        if not (state and state.ready):
             return None
-        while self._grants or self._allocate():
-            run = self._grants.popleft()
-            if run.ready and (visit := self._start(next(iter(run.ready)))):
-                return visit
-        return None
+        queue, now, fetch = next(iter(state.ready)), self.clock.now(), None
+        del state.ready[queue]  # The review below puts it at the end of the line.
+        if queue.due(now) <= now:
+            fetch = self._fetch_for(queue, now)
+            self._open[fetch] = fetch
+            self._count_open(queue, 1)
+            queue.active += 1
+            queue.site.unsent.add(fetch)
+            state.served_at = now
+        self.review(queue.site)
+        return fetch
 
     def review(self, site: Site) -> None:
-        """Work out which of a site's lanes could start now, and when to look again."""
-        now, soonest = self.clock.now(), math.inf
-        for lane in site.lanes:
-            due = lane.due(now)
+        """Work out which of a site's queues could start now, and when to look again."""
+        now = self.clock.now()
+        soonest = self._admit_subrequests(site, now) if site.subrequests else math.inf
+        for queue in site.queues:
+            due = queue.due(now)
             if due > now:
-                lane.run.ready.pop(lane, None)
+                queue.state.ready.pop(queue, None)
                 soonest = min(soonest, due)
-            elif lane not in lane.run.ready:
-                lane.run.ready[lane] = None
-                self.wake_engine()
+            elif queue not in queue.state.ready:
+                queue.state.ready[queue] = None
+                self._wake_engine()
         if site.timer:
             site.timer.cancel()
             site.timer = None
@@ -86,99 +95,80 @@ class Dispatcher:
             wait_s = max(soonest - now, 0.001)
             site.timer = asyncio.get_running_loop().call_later(wait_s, self.review, site)
 
-    def open_lane(self, run: Run, opened: OpenedQueue) -> None:
+    def open_queue(self, state: ExecutionState, opened: OpenedQueue) -> SiteQueue:
         if opened.site not in self.sites:
             self.sites[opened.site] = Site(opened.site, opened.pace, self.clock.now())
         site = self.sites[opened.site]
-        run.lanes[site.name] = lane = Lane(run, site, opened.handover_state)
-        site.lanes.append(lane)
+        state.queues[site.name] = queue = SiteQueue(state, site, opened.handover_state)
+        site.queues.append(queue)
         site.update_limits()
+        return queue
 
-    def close_lane(self, lane: Lane) -> None:
-        site = lane.site
-        while lane.buffer:
-            lane.settle(lane.buffer.popleft().task, 0)
-        site.lanes.remove(lane)
-        del lane.run.lanes[site.name]
-        lane.run.ready.pop(lane, None)
-        if not site.lanes:
+    def close_queue(self, queue: SiteQueue) -> None:
+        site = queue.site
+        while queue.buffer:
+            queue.give_back(queue.buffer.popleft().task)
+        site.queues.remove(queue)
+        del queue.state.queues[site.name]
+        queue.state.ready.pop(queue, None)
+        if not site.queues:
             del self.sites[site.name]
         site.update_limits()
         self.review(site)
 
-    def free_slot(self, visit: Visit) -> None:
-        if visit in self.visits:
-            self.visits.remove(visit)
-            self._count_open(visit.lane, -1)
-            visit.lane.site.unsent.discard(visit)
-            self.review(visit.lane.site)
+    def free_slot(self, fetch: Fetch, queue: SiteQueue) -> None:
+        if self._open.pop(fetch, None):
+            self._count_open(queue, -1)
+            queue.site.unsent.discard(fetch)
+            self.review(queue.site)
 
-    def concluded(self, lane: Lane) -> None:
-        lane.active -= 1
-        lane.run.touched.add(lane)
-        self.review(lane.site)
-        starving = len(lane.buffer) < lane.run.options.connections or not lane.buffer[0].cleared
-        if starving or lane.leaving or lane.site.pace_unsaved or lane.shortfall(self.clock.now()):
+    def concluded(self, queue: SiteQueue) -> None:
+        queue.active -= 1
+        queue.state.touched.add(queue)
+        self.review(queue.site)
+        buffer = queue.buffer
+        runs_low = len(buffer) < queue.state.options.connections or not buffer[0].may_send
+        if (
+            runs_low
+            or queue.leaving
+            or queue.site.pace_unsaved
+            or queue.shortfall(self.clock.now())
+        ):
             self.needs_redis.ring()
 
-    def record(
-        self, lane: Lane, task: Task, page: Page, known: Page | None, warc_record: bytes | None
-    ) -> None:
-        """Offer the page's links now, and acknowledge its task once it is stored."""
-        self._hand_over(lane, task, Result(lane.run.execution, page, known, warc_record))
+    def abort_all_in(self, seconds: float) -> None:
+        for fetch in self._open.values():
+            fetch.abort_in(seconds)
 
-    def replay(self, lane: Lane, task: Task, recorded: Page) -> None:
-        """Finish a task that this execution has fetched before, without another request."""
-        page = recorded.reached(task.depth, task.found_on)
-        self._hand_over(lane, task, Result(lane.run.execution, page, recorded, replayed=True))
+    def _fetch_for(self, queue: SiteQueue, now: float) -> SlotFetch:
+        head = queue.buffer[0]
+        verdict = queue.verdict_without_request(head, now)
+        if verdict is None and head.origin.needs_probe(now):
+            return RobotsFetch(self, queue, head)
+        return TaskFetch(self, queue, queue.buffer.popleft(), verdict)
 
-    def _hand_over(self, lane: Lane, task: Task, result: Result) -> None:
-        run, page = lane.run, result.page
-
-        def acknowledge(written: Result) -> None:
-            if written.page is not page:  # Another worker's result was there first.
-                run.links += run.admission.tasks_after(written.page)
-            run.unflushed -= 1
-            lane.settle(task, None, failed=written.page.row.outcome is Outcome.FAILED)
-            self.needs_redis.ring()
-
-        run.links += run.admission.tasks_after(page)
-        run.unflushed += 1
-        self.sink.add(result, acknowledge)
-
-    def _allocate(self) -> bool:
-        runs = {
-            r.execution.id: r for r in self.runs.values() if r.ready or (r.open and not r.stopped)
-        }
-        if any(run.ready for run in runs.values()):
-            demands = [run.demand(self.capacity - self.open) for run in runs.values()]
-            self._grants.extend(
-                runs[name] for name in allocate(self.capacity, demands, self.shares)
-            )
-        return bool(self._grants)
-
-    def _start(self, lane: Lane) -> Visit | None:
-        now, run = self.clock.now(), lane.run
-        del run.ready[lane]  # It comes back at the end of the line.
-        visit = None
-        if lane.due(now) <= now:
-            head = lane.buffer[0]
-            foregone = lane.foregone(head, now)
-            is_probe = foregone is None and head.origin.needs_probe(now)
-            if is_probe:
-                head.origin.probing = True
+    def _admit_subrequests(self, site: Site, now: float) -> float:
+        """Answer the sub-requests that need wait no longer, and return when to look again."""
+        refused = site.pace.paused_until > now or not self.holds_leases()
+        soonest, waiting = math.inf, []
+        for pending in site.subrequests:
+            due = pending.queue.paced_until
+            if pending.may_send.cancelled():
+                continue
+            if refused:
+                pending.may_send.set_result(False)
+            elif due <= now and not (site.unsent and pending.queue.gap_s):
+                site.unsent.add(pending.fetch)
+                pending.may_send.set_result(True)
             else:
-                lane.buffer.popleft()
-            visit = Visit(self, lane, head, is_probe=is_probe, foregone=foregone)
-            self.visits.add(visit)
-            self._count_open(lane, 1)
-            lane.active += 1
-            lane.site.unsent.add(visit)
-            run.served_at = now
-        self.review(lane.site)
-        return visit
+                waiting.append(pending)
+                soonest = min(
+                    soonest, now + _CHECK_THE_LEASE_EVERY_S, due if due > now else soonest
+                )
+        site.subrequests = waiting
+        return soonest
 
-    def _count_open(self, lane: Lane, change: int) -> None:
-        lane.open += change
-        lane.site.open += change
-        lane.run.open += change
+    def _count_open(self, queue: SiteQueue, change: int) -> None:
+        queue.open += change
+        queue.site.open += change
+        queue.state.open += change

@@ -1,57 +1,40 @@
-"""One request on its way through Scrapy."""
+"""One request on its way through Scrapy, as the middlewares and the download handler see it."""
 
 from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from crawlerproj.core.policy.address_rule import Private
-from crawlerproj.stores.secret_encryption import secrets_of
-from crawlerproj.worker.queues import Lane
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.policy.address_rule import Private, private_for
+from crawlerproj.core.policy.urls import site_of
+from crawlerproj.worker.background import Alarm
+from crawlerproj.worker.clock import SharedClock
+from crawlerproj.worker.queues import QueuedTask, Site, SiteQueue
 
-if TYPE_CHECKING:
-    from crawlerproj.worker.dispatcher import Dispatcher
+
+class Slots(Protocol):
+    """The part of the dispatcher that a fetch reports to."""
+
+    settings: Settings
+    clock: SharedClock
+    needs_redis: Alarm
+
+    def holds_leases(self) -> bool: ...
+    def review(self, site: Site) -> None: ...
+    def free_slot(self, fetch: Fetch, queue: SiteQueue) -> None: ...
+    def concluded(self, queue: SiteQueue) -> None: ...
 
 
-class Call(ABC):
-    def __init__(self, dispatcher: Dispatcher, lane: Lane, url: str) -> None:
-        self.dispatcher = dispatcher
-        self.lane = lane
-        self.run = lane.run
-        self.url = url
-        self.sent_at: float | None = None
-        self.status: int | None = None
-        self.private_allowed: Private = False
-        self.cookie_set = False
-        self.deadline: asyncio.Timeout | None = None  # While its request is open.
+class Transfer:
+    """The download handler's state for one fetch: its deadline and the memory for its body."""
+
+    def __init__(self) -> None:
+        self.deadline: asyncio.Timeout | None = None  # It is set while the request is open.
         self.aborted = False
-        self.until_concluded = ExitStack()
-
-    @property
-    def secrets(self) -> Mapping[str, str]:
-        """Raises SecretMissing."""
-        if self.run.secrets is None:
-            self.run.secrets = secrets_of(self.run.execution.crawler, self.dispatcher.settings)
-        return self.run.secrets
-
-    def now(self) -> float:
-        return self.dispatcher.clock.now()
-
-    def send(self) -> bool:
-        """Count the request in the pace, unless the lease or the site's patience has just ended."""
-        lane, site, now = self.lane, self.lane.site, self.now()
-        if not self.dispatcher.holds_leases() or site.pace.paused_until > now:
-            return False
-        self.sent_at = lane.last_start = site.pace.last_start = now
-        site.pace.last_interval_s = self.run.interval_s
-        site.unsent.discard(self)
-        site.requests += 1
-        if lane.gap_s:
-            self.dispatcher.review(site)
-        return True
+        self.held = ExitStack()  # It is closed when the body is no longer needed.
 
     def abort_in(self, seconds: float) -> None:
         if self.deadline and not self.deadline.expired():
@@ -59,22 +42,116 @@ class Call(ABC):
             self.deadline.reschedule(asyncio.get_running_loop().time() + seconds)
 
     def lift_deadline(self) -> None:
-        """The answer is complete, so a wait for memory is not the site's fault."""
+        """Stop the clock once the answer is complete: a wait for memory is not the site's fault."""
         if self.deadline and not self.deadline.expired() and not self.aborted:
             self.deadline.reschedule(None)
+
+
+class Fetch(ABC):
+    anonymous = False  # An anonymous fetch gets neither credentials nor cookies.
+
+    def __init__(self, slots: Slots, queue: SiteQueue, url: str) -> None:
+        self._slots = slots
+        self._queue = queue
+        self.url = url
+        self.execution = queue.state.execution
+        self.options = queue.state.options
+        self.session = queue.session
+        self.transfer = Transfer()
+        self.sent_at: float | None = None
+        self.status: int | None = None
+        self.cookie_set = False
+
+    def now(self) -> float:
+        return self._slots.clock.now()
+
+    def may_reach_private(self, url: str) -> Private:
+        """Return the private addresses that the address rule allows for this URL's host."""
+        return private_for(site_of(url), self.execution, self._slots.settings)
+
+    @property
+    def paused_by(self) -> int | None:
+        """Return the HTTP status with which the site has paused us, while that pause lasts."""
+        pace = self._queue.site.pace
+        return pace.refused_with if pace.paused_until > self.now() else None
+
+    def may_send(self) -> bool:
+        """Tell whether the lease still holds, and the site has not paused us since the dispatch."""
+        return self._slots.holds_leases() and self.paused_by is None
+
+    def note_sent(self) -> None:
+        """Count the request in the site's pace."""
+        queue, site = self._queue, self._queue.site
+        self.sent_at = queue.last_start = site.pace.last_start = self.now()
+        site.pace.last_interval_s = queue.state.interval_s
+        site.unsent.discard(self)
+        site.requests += 1
+        if queue.gap_s:
+            self._slots.review(site)
+
+    def slow_down(self, status: int, retry_after_s: float | None) -> bool:
+        """Pause the leased site. Return False, and do nothing, if another site gave the answer."""
+        site, now = self._queue.site, self.now()
+        if not self._is_for_the_leased_site():
+            return False
+        site.pace.refused(
+            status, retry_after_s, sent_at=self.sent_at or now, now=now, again=self.failed_before
+        )
+        site.pace_unsaved = True
+        self._slots.review(site)
+        return True
+
+    def _is_for_the_leased_site(self) -> bool:
+        return True
 
     @property
     @abstractmethod
     def failed_before(self) -> bool: ...
 
     @abstractmethod
-    def answered(self) -> None:
-        """Its connection is free again."""
+    def free_connection(self) -> None:
+        """Let the next request start, since this one has its answer."""
 
     @abstractmethod
     def put_back(self) -> None:
-        """It cannot be sent now."""
+        """End this fetch without a result, so that its request is made later."""
 
     @abstractmethod
     def send_again(self) -> bool:
-        """Put it back without counting the attempt. It works once."""
+        """Put the fetch back without counting the attempt. Return False if it had that chance."""
+
+
+class SlotFetch(Fetch):
+    """A fetch that holds a slot: that of a task, or of the robots.txt that a task waits for."""
+
+    def __init__(self, slots: Slots, queue: SiteQueue, queued: QueuedTask, url: str) -> None:
+        super().__init__(slots, queue, url)
+        self._queued = queued
+        self._origin = queued.origin
+        queued.in_flight = True
+        self.concluded = False
+
+    def abort_in(self, seconds: float) -> None:
+        self.transfer.abort_in(seconds)
+
+    def free_connection(self) -> None:
+        self._slots.free_slot(self, self._queue)
+
+    def postpone(self, until: float) -> None:
+        """Put the fetch back, and hold its whole queue until then."""
+        self._queue.postponed_until = until
+        self.put_back()
+
+    def send_again(self) -> bool:
+        if self._queued.sent_again:
+            return False
+        self._queued.sent_again = True
+        self.put_back()
+        return True
+
+    def _conclude(self) -> None:
+        self.concluded = True
+        self.transfer.held.close()
+        self._queued.in_flight = False
+        self.free_connection()
+        self._slots.concluded(self._queue)

@@ -1,4 +1,4 @@
-"""The loop that trades with Redis in batches: links and settlements out, tasks in."""
+"""The loop that sends links and acknowledgements to Redis, and takes tasks from it, in batches."""
 
 import asyncio
 import logging
@@ -7,26 +7,28 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from crawlerproj.control.coordinator.building import offer, save_scope_moves
 from crawlerproj.core.model.errors import Unavailable
-from crawlerproj.core.model.page import SitemapNote, version_of
+from crawlerproj.core.model.page import Page, SitemapNote, version_of
+from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.core.policy.retry_rules import may_join_suspects
 from crawlerproj.core.policy.urls import site_of
+from crawlerproj.stores.admitting import offer, save_scope_moves
 from crawlerproj.stores.frontier.messages import Taken, TaskAck
 from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
+from crawlerproj.stores.records.batch_writer import Result
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.worker.dispatcher import Dispatcher
 from crawlerproj.worker.leases import Leases
 from crawlerproj.worker.outages import OutageTracker
-from crawlerproj.worker.queues import Lane, Queued
-from crawlerproj.worker.run import Run
+from crawlerproj.worker.queues import ExecutionState, QueuedTask, SiteQueue
+from crawlerproj.worker.result_sink import Acknowledgement, ResultSink
 
 logger = logging.getLogger(__name__)
-_LOOK_EVERY_S = 0.25
+_POLL_EVERY_S = 0.25
 _SOON_S = 0.02
 _REST_PER_SITE_S = 0.00005  # A round costs more with more sites, so rounds come less often.
-_MOST_LANES_AT_ONCE = 250
+_MOST_QUEUES_AT_ONCE = 250
 
 
 class FrontierSync:
@@ -36,6 +38,7 @@ class FrontierSync:
         frontier: Frontier,
         records: Records,
         dispatcher: Dispatcher,
+        sink: ResultSink,
         leases: Leases,
         outages: OutageTracker,
     ) -> None:
@@ -43,19 +46,23 @@ class FrontierSync:
         self._frontier = frontier
         self._records = records
         self._dispatcher = dispatcher
+        self._sink = sink
         self._leases = leases
         self._outages = outages
-        self._look_at = 0.0
-        self._suspects: list[tuple[Lane, Queued]] = []
+        self._poll_at = 0.0
+        self._suspects: list[tuple[SiteQueue, QueuedTask]] = []
         self._stopping = False
 
-    def look_now(self) -> None:
-        self._look_at = 0
+    def poll_now(self) -> None:
+        self._poll_at = 0
         self._dispatcher.needs_redis.ring()
 
-    def look_soon(self) -> None:
-        """Not at once: the look may be what asked for the reconciling that calls this."""
-        self._look_at = min(self._look_at, self._dispatcher.clock.now() + _SOON_S)
+    def poll_soon(self) -> None:
+        """Poll Redis in 20 ms, not now.
+
+        A poll can start the reconcile that calls this, and the two would spin.
+        """
+        self._poll_at = min(self._poll_at, self._dispatcher.clock.now() + _SOON_S)
         self._dispatcher.needs_redis.ring()
 
     def stop(self) -> None:
@@ -63,7 +70,7 @@ class FrontierSync:
         self._dispatcher.needs_redis.ring()
 
     async def run(self, draining: Callable[[], bool]) -> None:
-        """Return after `stop`, with everything reported and given back."""
+        """Run until `stop` is called, and then report everything and give all leases back."""
         dispatcher = self._dispatcher
         while True:
             last = self._stopping
@@ -84,159 +91,172 @@ class FrontierSync:
         dispatcher = self._dispatcher
         try:
             await self._report()
-            taking_work = not (leaving or dispatcher.sink.full)
-            if dispatcher.clock.now() >= self._look_at:
-                self._look_at = dispatcher.clock.now() + _LOOK_EVERY_S
+            taking_work = not (leaving or self._sink.full)
+            if dispatcher.clock.now() >= self._poll_at:
+                self._poll_at = dispatcher.clock.now() + _POLL_EVERY_S
                 if await self._leases.acquire(taking_work=taking_work):
-                    self.look_now()
+                    self.poll_now()
             if taking_work:
                 await self._top_up()
-                await self._clear_suspects()
+                await self._register_poison_suspects()
         except FrontierLost:
             raise
         except Unavailable:
-            await self._release(everything=True)  # Others may be able to reach MongoDB.
+            await self._release(everything=True)  # Other workers may still reach MongoDB.
             raise
         await self._release(everything=leaving)
 
     def _until_next_round(self) -> float:
         now = self._dispatcher.clock.now()
-        retries = (lane.more_at for lane in self._dispatcher.lanes() if lane.more_at > now)
-        return max(min(self._look_at, *retries, now + _LOOK_EVERY_S) - now, 0.001)
+        retries = (queue.more_at for queue in self._dispatcher.queues() if queue.more_at > now)
+        return max(min(self._poll_at, *retries, now + _POLL_EVERY_S) - now, 0.001)
 
     async def _report(self) -> None:
-        for run in [run for run in self._dispatcher.runs.values() if run.has_news]:
-            if notes := list(run.sitemap_notes):
-                save = partial(self._records.sitemaps.save, run.execution.id)
+        for state in [
+            state for state in self._dispatcher.executions.values() if state.has_unreported
+        ]:
+            if notes := list(state.sitemap_notes):
+                save = partial(self._records.sitemaps.save, state.execution.id)
                 await to_thread(write_around_refusals, notes, save, _log_lost_note)
-                del run.sitemap_notes[: len(notes)]
-            moved = await save_scope_moves(self._records, run.execution.id, run.admission)
-            # Taken in one step, so no task is acknowledged ahead of its links.
-            links, acks = run.links, run.acks
-            run.links, run.acks, run.touched = [], [], set()
+                del state.sitemap_notes[: len(notes)]
+            moved = await save_scope_moves(self._records, state.execution.id, state.admission)
+            # Both are taken in one step, so that no task is acknowledged ahead of its links.
+            links, acks = state.links, state.acks
+            state.links, state.acks, state.touched = [], [], set()
             try:
                 await offer(
                     self._frontier,
                     self._records,
                     self._worker,
-                    run.execution,
-                    run.build,
+                    state.execution,
+                    state.build,
                     links,
                     scope_moved=moved,
                 )
             except Unavailable:  # A fast pass asks MongoDB which links are new.
-                run.links, run.acks = links + run.links, acks + run.acks
+                state.links, state.acks = links + state.links, acks + state.acks
                 raise
             for site in {site_of(task.url) for task in links}:
-                self._expect_tasks(run, site, 0)
-            await self._settle(run, acks)
+                self._expect_tasks(state, site, 0)
+            await self._send_acks(state, acks)
 
-    async def _settle(self, run: Run, acks: list[TaskAck]) -> None:
-        await self._frontier.ack(self._worker, run.build, acks)
+    async def _send_acks(self, state: ExecutionState, acks: list[TaskAck]) -> None:
+        await self._frontier.ack(self._worker, state.build, acks)
         for _, site, due, _ in acks:
             if due is not None:
-                self._expect_tasks(run, site, due)
+                self._expect_tasks(state, site, due)
         if acks:
-            self._leases.watched.add(run.execution.id)
-            self._look_at = 0
+            self._leases.watched.add(state.execution.id)
+            self._poll_at = 0
 
-    def _expect_tasks(self, run: Run, site: str, due: float) -> None:
-        if lane := run.lanes.get(site):
-            lane.more_at = min(lane.more_at, due)
+    def _expect_tasks(self, state: ExecutionState, site: str, due: float) -> None:
+        if queue := state.queues.get(site):
+            queue.more_at = min(queue.more_at, due)
         else:
-            self._look_at = 0
+            self._poll_at = 0
 
     async def _top_up(self) -> None:
         dispatcher = self._dispatcher
         now = dispatcher.clock.now()
-        short = ((lane, count) for lane in dispatcher.lanes() if (count := lane.shortfall(now)))
-        wanted = dict(islice(short, _MOST_LANES_AT_ONCE))
-        if len(wanted) == _MOST_LANES_AT_ONCE:
+        short = ((queue, count) for queue in dispatcher.queues() if (count := queue.shortfall(now)))
+        wanted = dict(islice(short, _MOST_QUEUES_AT_ONCE))
+        if len(wanted) == _MOST_QUEUES_AT_ONCE:
             dispatcher.needs_redis.ring()
         if not wanted:
             return
-        asks = [(lane.run.build, lane.site.name, count) for lane, count in wanted.items()]
+        asks = [(queue.state.build, queue.site.name, count) for queue, count in wanted.items()]
         replies = await self._frontier.take(self._worker, asks)
         taken = {}
-        for lane, reply in zip(wanted, replies, strict=True):
+        for queue, reply in zip(wanted, replies, strict=True):
             if reply is None:
-                lane.run.stopped = True
-                self.look_now()
+                queue.state.stopped = True
+                self.poll_now()
             else:
-                lane.more_at, taken[lane] = reply.more_at, reply
+                queue.more_at, taken[queue] = reply.more_at, reply
         try:
             await self._fill_buffers(taken)
         except Unavailable:
-            for lane, reply in taken.items():
+            for queue, reply in taken.items():
                 for task in reply.tasks:
-                    lane.settle(task, 0)
+                    queue.give_back(task)
             raise
 
-    async def _fill_buffers(self, taken: dict[Lane, Taken]) -> None:
+    async def _fill_buffers(self, taken: dict[SiteQueue, Taken]) -> None:
         dispatcher = self._dispatcher
-        for lane, reply in taken.items():
-            await self._catch_up_with_scope(lane.run, reply.scope_revision)
+        for queue, reply in taken.items():
+            await self._catch_up_with_scope(queue.state, reply.scope_revision)
         urls = [
-            (lane.run.execution.crawler.id, task.url)
-            for lane, reply in taken.items()
+            (queue.state.execution.crawler.id, task.url)
+            for queue, reply in taken.items()
             for task in reply.tasks
             if task.is_page
         ]
         with self._outages.asking("MongoDB"):
             known = await to_thread(self._records.pages.find, urls) if urls else {}
-        for lane, reply in taken.items():
-            execution = lane.run.execution
+        for queue, reply in taken.items():
+            execution = queue.state.execution
             for task in reply.tasks:
                 page = known.get((execution.crawler.id, task.url)) if task.is_page else None
                 version = version_of(execution.serial, second_visit=task.second_visit)
                 if page and page.serial == execution.serial and page.version >= version:
-                    dispatcher.replay(lane, task, page)
+                    self._replay(queue, task, page)
                 else:
-                    lane.add(task, page)
-            lane.sidestep_outages(dispatcher.clock.now())
-            dispatcher.review(lane.site)
-            if not lane.buffer and reply.tasks:
+                    queue.add(task, page)
+            queue.give_back_blocked_tasks(dispatcher.clock.now())
+            dispatcher.review(queue.site)
+            if not queue.buffer and reply.tasks:
                 dispatcher.needs_redis.ring()
 
-    async def _catch_up_with_scope(self, run: Run, revision: int) -> None:
-        if revision > run.scope_revision:
-            moves = await to_thread(self._records.executions.scope_moves, run.execution.id)
-            run.admission.widen(moves)
-            run.scope_revision = revision
+    def _replay(self, queue: SiteQueue, task: Task, recorded: Page) -> None:
+        """Finish a task that this execution has fetched before, without another request."""
+        state, page = queue.state, recorded.reached(task.depth, task.found_on)
+        state.links += state.admission.tasks_after(page)
+        acknowledgement = Acknowledgement(queue, task, self._dispatcher.needs_redis)
+        self._sink.add(Result(state.execution, page, recorded, replayed=True), acknowledgement)
 
-    async def _clear_suspects(self) -> None:
-        """Before a task that workers have died with is sent, Redis is told of it."""
+    async def _catch_up_with_scope(self, state: ExecutionState, revision: int) -> None:
+        if revision > state.scope_revision:
+            moves = await to_thread(self._records.executions.scope_moves, state.execution.id)
+            state.admission.widen(moves)
+            state.scope_revision = revision
+
+    async def _register_poison_suspects(self) -> None:
+        """Tell Redis of each task that workers have died with, just before it is sent."""
         now = self._dispatcher.clock.now()
-        out = [(lane, q) for lane, q in self._suspects if q.in_flight or q in lane.buffer]
+        out = [(queue, q) for queue, q in self._suspects if q.in_flight or q in queue.buffer]
         deaths = [queued.task.deaths for _, queued in out]
-        for lane in self._dispatcher.lanes():
-            if not lane.buffer or (head := lane.buffer[0]).cleared or head.origin.needs_probe(now):
+        for queue in self._dispatcher.queues():
+            if (
+                not queue.buffer
+                or (head := queue.buffer[0]).may_send
+                or head.origin.needs_probe(now)
+            ):
                 continue
-            due = lane.not_before(now) <= now + _LOOK_EVERY_S
+            due = queue.not_before(now) <= now + _POLL_EVERY_S
             if due and may_join_suspects(head.task.deaths, deaths):
-                out.append((lane, head))
+                out.append((queue, head))
                 deaths.append(head.task.deaths)
         if out != self._suspects:
-            names = [(lane.run.execution.id, queued.task) for lane, queued in out]
+            names = [(queue.state.execution.id, queued.task) for queue, queued in out]
             await self._frontier.mark_suspects(self._worker, names)
             self._suspects = out
-            for lane, queued in out:
-                if not queued.cleared:
-                    queued.cleared = True
-                    self._dispatcher.review(lane.site)
+            for queue, queued in out:
+                if not queued.may_send:
+                    queued.may_send = True
+                    self._dispatcher.review(queue.site)
 
     async def _release(self, *, everything: bool) -> None:
-        lanes, sites = self._leases.choose_releases(everything=everything)
-        if lanes:
-            self.look_now()
-            # Buffers go back first: a lane that closes empty forgets how long it has to wait.
-            for build in {lane.build for lane in lanes}:
-                if run := self._dispatcher.runs.get(build):
-                    returned = [s for s in run.acks if s.due is not None]
-                    run.acks = [s for s in run.acks if s.due is None]
-                    await self._settle(run, returned)
-        if lanes or sites:
-            await self._frontier.release(self._worker, lanes, sites)
+        queues, sites = self._leases.choose_releases(everything=everything)
+        if queues:
+            self.poll_now()
+            # Buffers go back first: a queue that closes empty forgets how long it has to wait.
+            for build in {queue.build for queue in queues}:
+                if state := self._dispatcher.executions.get(build):
+                    returned = [s for s in state.acks if s.due is not None]
+                    state.acks = [s for s in state.acks if s.due is None]
+                    await self._send_acks(state, returned)
+        if queues or sites:
+            await self._frontier.release(self._worker, queues, sites)
 
 
 def _log_lost_note(note: SitemapNote, refusal: Exception) -> None:

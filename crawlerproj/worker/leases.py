@@ -1,4 +1,4 @@
-"""Finds work in Redis and leases its sites; gives back what the worker is done with."""
+"""Finds work in Redis, leases its sites, and gives back those that the worker is done with."""
 
 from asyncio import to_thread
 from collections import defaultdict
@@ -21,14 +21,16 @@ from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import load_admission
 from crawlerproj.worker.dispatcher import Dispatcher
-from crawlerproj.worker.queues import Lane, Site
-from crawlerproj.worker.run import Origins, Run
+from crawlerproj.worker.queues import ExecutionState, Origins, Site, SiteQueue
+from crawlerproj.worker.result_sink import ResultSink
+from crawlerproj.worker.site_session import Credentials
 
 _MOST_DISCOVERED = 32
 _MOST_LEASED_AT_ONCE = 250
-_MOST_IDLE_RUNS = 100
+_MOST_IDLE_EXECUTIONS = 100
 _WHILE_A_LEASE_ENDS_S = 0.25
-_CLOSING_S = 10  # One that looks complete may still get the stored pages that no link led to.
+# A finished execution's state is kept this long: closing may still queue unreached stored pages.
+_CLOSING_S = 10
 _PACE_KEPT_S = 60
 _PENALTY_KEPT_S = 3600
 
@@ -40,6 +42,7 @@ class Leases:
         frontier: Frontier,
         records: Records,
         dispatcher: Dispatcher,
+        sink: ResultSink,
         *,
         attached: str | None,
         on_status: Callable[[ExecutionStatus], None],
@@ -48,18 +51,20 @@ class Leases:
         self._frontier = frontier
         self._records = records
         self._dispatcher = dispatcher
+        self._sink = sink
         self._attached = attached
         self._on_status = on_status
         self._offers: defaultdict[str, list[str]] = defaultdict(list)
         self._origins_of_passes: dict[tuple[str, int], Origins] = {}
-        self.watched: set[str] = set()  # Executions to ask about once, though no lane is open.
+        # The next poll asks about these executions, even if none of their queues is open.
+        self.watched: set[str] = set()
         self.queue_age_s = 0.0
-        self.inherited: dict[str, Pace] = {}  # Paces that Redis may have lost.
+        self.inherited: dict[str, Pace] = {}  # Redis may have lost these paces in an outage.
 
     async def acquire(self, *, taking_work: bool) -> bool:
-        """Look at Redis and lease what the quotas call for. Return whether it got anything."""
+        """Poll Redis and lease what the quotas call for. Return whether it got anything."""
         dispatcher = self._dispatcher
-        asked = {run.execution.id for run in dispatcher.runs.values() if not run.idle}
+        asked = {state.execution.id for state in dispatcher.executions.values() if not state.idle}
         asked |= self.watched | set(self._offers) | ({self._attached} if self._attached else set())
         self.watched = set()
         discover = (
@@ -82,7 +87,7 @@ class Leases:
         return leased or bool(self._offers)
 
     def choose_releases(self, *, everything: bool) -> tuple[list[ClosedQueue], list[SavedSite]]:
-        """Close the lanes that are done here. Their buffers become settlements."""
+        """Close the queues that are done here, and give their buffered tasks back."""
         dispatcher = self._dispatcher
         now, saturated = dispatcher.clock.now(), dispatcher.saturated
         closed, saved = [], []
@@ -92,20 +97,20 @@ class Leases:
                 age_s=now - site.leased_at,
                 contested=site.wanted or saturated,
             )
-            given_up = any(lane.is_exhausted(now) for lane in site.lanes)
-            for lane in list(site.lanes):
-                if not lane.leaving and (
-                    everything or site.ending or lane.run.stopped or _is_idle(lane, now)
+            given_up = any(queue.is_exhausted(now) for queue in site.queues)
+            for queue in list(site.queues):
+                if not queue.leaving and (
+                    everything or site.ending or queue.state.stopped or _is_idle(queue, now)
                 ):
-                    lane.leaving = True
+                    queue.leaving = True
                     dispatcher.review(site)
-                if lane.leaving and not lane.active:
-                    closed.append(_closed(lane, now))
-                    dispatcher.close_lane(lane)
-            if site.pace_unsaved or not site.lanes:
+                if queue.leaving and not queue.active:
+                    closed.append(_closed(queue, now))
+                    dispatcher.close_queue(queue)
+            if site.pace_unsaved or not site.queues:
                 site.pace_unsaved = False
                 saved.append(_saved(site, now, given_up=given_up))
-        self._forget_idle_runs(now)
+        self._forget_idle_executions(now)
         return closed, saved
 
     def _read_messages(self, inbox: list[tuple[str, str]], wanted: list[str]) -> None:
@@ -114,26 +119,26 @@ class Leases:
             if name in sites:
                 sites[name].wanted = True
         for execution, name in inbox:
-            lanes = sites[name].lanes if name in sites else []
+            queues = sites[name].queues if name in sites else []
             mine = [
-                lane
-                for lane in lanes
-                if lane.run.execution.id == execution and not lane.run.stopped
+                queue
+                for queue in queues
+                if queue.state.execution.id == execution and not queue.state.stopped
             ]
-            for lane in mine:
-                lane.more_at = 0
+            for queue in mine:
+                queue.more_at = 0
             if not mine:
                 self._offers[execution].append(name)
 
     def _follow(self, statuses: dict[str, ExecutionStatus]) -> None:
         dispatcher = self._dispatcher
-        for run in dispatcher.runs.values():
-            if status := statuses.get(run.execution.id):
-                void = status.phase is not Phase.RUNNING or status.build != run.build
-                run.stopped, run.capped = void or status.complete, status.capped
-                at_work = any(lane.buffer or lane.active for lane in run.lanes.values())
-                if void or (status.open == status.held and not at_work and not run.links):
-                    dispatcher.sink.hurry(run.execution.id)
+        for state in dispatcher.executions.values():
+            if status := statuses.get(state.execution.id):
+                void = status.phase is not Phase.RUNNING or status.build != state.build
+                state.stopped, state.capped = void or status.complete, status.capped
+                at_work = any(queue.buffer or queue.active for queue in state.queues.values())
+                if void or (status.open == status.held and not at_work and not state.links):
+                    self._sink.flush_soon(state.execution.id)
         for status in statuses.values():
             self._on_status(status)
 
@@ -141,9 +146,9 @@ class Leases:
         dispatcher = self._dispatcher
         demands = []
         for name, status in running.items():
-            if run := dispatcher.runs.get(status.build):
-                demand = run.demand(dispatcher.capacity)
-                demands.append(replace(demand, served_at=max(run.served_at, status.served_at)))
+            if state := dispatcher.executions.get(status.build):
+                demand = state.demand(dispatcher.capacity)
+                demands.append(replace(demand, served_at=max(state.served_at, status.served_at)))
             else:
                 demands.append(
                     Demand(
@@ -165,78 +170,86 @@ class Leases:
         counts: dict[str, int],
         offers: dict[str, list[str]],
     ) -> bool:
-        runs: dict[str, Run] = {}
+        executions: dict[str, ExecutionState] = {}
         for name in (*counts, *offers):
-            if name in running and (run := await self._run_for(running[name])):
-                runs[name] = run
+            if name in running and (state := await self._state_for(running[name])):
+                executions[name] = state
         lease_requests = [
             LeaseRequest(r.build, counts.get(name, 0), offers.get(name, []))
-            for name, r in runs.items()
+            for name, r in executions.items()
         ]
         opened = await self._frontier.lease(self._worker, lease_requests) if lease_requests else []
-        for lane in opened:
-            pace = self.inherited.pop(lane.site, lane.pace)
-            newest = pace if pace.next_start(0) > lane.pace.next_start(0) else lane.pace
-            self._dispatcher.open_lane(runs[lane.execution], lane._replace(pace=newest))
+        for queue in opened:
+            pace = self.inherited.pop(queue.site, queue.pace)
+            newest = pace if pace.next_start(0) > queue.pace.next_start(0) else queue.pace
+            self._dispatcher.open_queue(executions[queue.execution], queue._replace(pace=newest))
         return bool(opened)
 
-    async def _run_for(self, status: ExecutionStatus) -> Run | None:
-        runs = self._dispatcher.runs
-        if status.build not in runs:
+    async def _state_for(self, status: ExecutionStatus) -> ExecutionState | None:
+        executions = self._dispatcher.executions
+        if status.build not in executions:
             execution = await to_thread(self._records.executions.get, status.execution)
             if execution is None or execution.state.ended:
                 await self._frontier.drop(status.execution)
                 return None
             admission, starts = await to_thread(load_admission, self._records, execution)
-            runs[status.build] = Run(execution, status.build, admission, starts)
-            runs[status.build].served_at = status.served_at
+            credentials = Credentials(execution.crawler, starts, self._dispatcher.settings)
+            executions[status.build] = ExecutionState(
+                execution, status.build, admission, credentials
+            )
+            executions[status.build].served_at = status.served_at
             if execution.is_fast:
-                self._pass_on_robots(runs[status.build])
-        runs[status.build].stopped = status.complete
-        return runs[status.build]
+                self._share_robots_between_passes(executions[status.build])
+        executions[status.build].stopped = status.complete
+        return executions[status.build]
 
-    def _pass_on_robots(self, run: Run) -> None:
-        """The passes between two full executions share what they know of robots.txt."""
-        key = run.execution.crawler.id, run.execution.number
-        run.origins = self._origins_of_passes[key] = self._origins_of_passes.pop(key, run.origins)
-        if len(self._origins_of_passes) > _MOST_IDLE_RUNS:
+    def _share_robots_between_passes(self, state: ExecutionState) -> None:
+        """Let the fast passes between two full executions share what they know of robots.txt."""
+        key = state.execution.crawler.id, state.execution.number
+        state.origins = self._origins_of_passes[key] = self._origins_of_passes.pop(
+            key, state.origins
+        )
+        if len(self._origins_of_passes) > _MOST_IDLE_EXECUTIONS:
             del self._origins_of_passes[next(iter(self._origins_of_passes))]
 
     async def _mark_running(self, running: dict[str, ExecutionStatus]) -> None:
-        """An execution is queued until a worker has one of its sites, also after a pause."""
+        """Mark an execution as running once we hold one of its sites, also after a pause."""
         for status in running.values():
-            run = self._dispatcher.runs.get(status.build)
-            if run and run.lanes and run.resumptions != status.resumptions:
+            state = self._dispatcher.executions.get(status.build)
+            if state and state.queues and state.resumptions != status.resumptions:
                 move = self._records.executions.move
                 await to_thread(move, status.execution, State.RUNNING, only_from=[State.QUEUED])
-                run.resumptions = status.resumptions
+                state.resumptions = status.resumptions
 
-    def _forget_idle_runs(self, now: float) -> None:
-        """An idle run is kept a while for its robots.txt."""
-        runs = self._dispatcher.runs
-        idle = sorted((run for run in runs.values() if run.idle), key=lambda run: -run.served_at)
-        for rank, run in enumerate(idle):
+    def _forget_idle_executions(self, now: float) -> None:
+        """Drop the state of idle executions, but only after a while, since it holds robots.txt."""
+        executions = self._dispatcher.executions
+        idle = sorted(
+            (state for state in executions.values() if state.idle),
+            key=lambda state: -state.served_at,
+        )
+        for rank, state in enumerate(idle):
             if (
-                (run.stopped and now - run.served_at > _CLOSING_S)
-                or rank >= _MOST_IDLE_RUNS
-                or now - run.served_at > 2 * LONGEST_WAIT_S
+                (state.stopped and now - state.served_at > _CLOSING_S)
+                or rank >= _MOST_IDLE_EXECUTIONS
+                or now - state.served_at > 2 * LONGEST_WAIT_S
             ):
-                del runs[run.build]
+                del executions[state.build]
 
 
-def _is_idle(lane: Lane, now: float) -> bool:
-    if lane.active or lane in lane.run.touched:
+def _is_idle(queue: SiteQueue, now: float) -> bool:
+    if queue.active or queue in queue.state.touched:
         return False
-    return lane.next_work_at(now) > now + LONGEST_IDLE_LEASE_S
+    return queue.next_work_at(now) > now + LONGEST_IDLE_LEASE_S
 
 
-def _closed(lane: Lane, now: float) -> ClosedQueue:
-    not_before = lane.not_before(now)
-    if lane.site.ending and any(other.active for other in lane.site.lanes):
-        # Otherwise it would be opened and closed without rest until the last request ends.
+def _closed(queue: SiteQueue, now: float) -> ClosedQueue:
+    not_before = queue.not_before(now)
+    if queue.site.ending and any(other.active for other in queue.site.queues):
+        # Otherwise the queue would be opened and closed in a loop until the last request ends.
         not_before = max(not_before, now + _WHILE_A_LEASE_ENDS_S)
     return ClosedQueue(
-        lane.run.build, lane.site.name, not_before, lane.handover_state, lane.why_waiting(now)
+        queue.state.build, queue.site.name, not_before, queue.handover_state, queue.why_waiting(now)
     )
 
 
@@ -247,4 +260,4 @@ def _saved(site: Site, now: float, *, given_up: bool) -> SavedSite:
     )
     # Tasks fail instead of waiting for such a site, and it takes a lease to fail them.
     leasable_at = 0 if given_up else due
-    return SavedSite(site.name, site.pace, leasable_at, 0 if site.lanes else keep_s)
+    return SavedSite(site.name, site.pace, leasable_at, 0 if site.queues else keep_s)

@@ -1,4 +1,4 @@
-"""The outages that a worker is sitting out."""
+"""Tracks the outages of stores that a worker is waiting for."""
 
 import asyncio
 import contextlib
@@ -31,7 +31,7 @@ class OutageTracker:
 
     @contextlib.contextmanager
     def asking(self, store: str) -> Iterator[None]:
-        """A store that hangs raises nothing for a long time, yet it is why we wait."""
+        """Time a call to a store, so that one which hangs without an error is reported too."""
         self._asked_at[store] = time.monotonic()
         try:
             yield

@@ -1,4 +1,4 @@
-"""How an attached worker's execution is getting on, for people."""
+"""Describes the progress of an attached worker's execution, for the display."""
 
 from itertools import islice
 
@@ -9,11 +9,11 @@ from crawlerproj.worker.worker import Worker
 
 
 def progress_of(worker: Worker, failed_here: int) -> Progress:
-    status = worker.status
+    status = worker.state.attached_status
     if status is None or worker.session is None or not status.generation:
         return Progress(waiting=worker.outages.message or "preparing the queue")
     dispatcher = worker.session.dispatcher
-    queued = max(status.open - sum(run.unflushed for run in dispatcher.runs.values()), 0)
+    queued = max(status.open - sum(state.unflushed for state in dispatcher.executions.values()), 0)
     return Progress(
         max(status.admitted - queued, 0),
         queued,
@@ -26,15 +26,15 @@ def _why_waiting(worker: Worker, dispatcher: Dispatcher, status: ExecutionStatus
     now = worker.clock.now()
     if worker.outages.message:
         return worker.outages.message
-    if worker.draining:
+    if worker.state.draining:
         return f"{dispatcher.open} open requests"
     if worker.sink.full:
         return "storing pages"
-    for lane in islice(dispatcher.lanes(), 20):
-        if note := lane.why_waiting(now):
-            return WaitingSite("", lane.site.name, max(lane.next_work_at(now), now), note).describe(
-                now
-            )
+    for queue in islice(dispatcher.queues(), 20):
+        if note := queue.why_waiting(now):
+            return WaitingSite(
+                "", queue.site.name, max(queue.next_work_at(now), now), note
+            ).describe(now)
     if dispatcher.sites:
         return None
     if status.next_site and status.note:

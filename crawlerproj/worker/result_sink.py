@@ -6,24 +6,46 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import Page
+from crawlerproj.core.model.task import Task
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.batch_writer import Batch, Result
 from crawlerproj.worker.background import Alarm
 from crawlerproj.worker.outages import OutageTracker
+from crawlerproj.worker.queues import SiteQueue
 
 _FLUSH_AT_RESULTS = 2000
 _FULL_AT_RESULTS = 3 * _FLUSH_AT_RESULTS
 _FULL_AT_PACKS = 6
-_BYTES_PER_LINK = 16  # They weigh on memory too, though most are shared between pages.
+_BYTES_PER_LINK = 16  # Links take memory too, though most are shared between pages.
+
+
+class Acknowledgement:
+    """Stands for a task whose result waits to be stored. Redis learns of it only through `send`."""
+
+    def __init__(self, queue: SiteQueue, task: Task, needs_redis: Alarm) -> None:
+        self._queue = queue
+        self._task = task
+        self._needs_redis = needs_redis
+        queue.state.unflushed += 1
+
+    def send(self, recorded: Page, *, is_ours: bool) -> None:
+        state = self._queue.state
+        if not is_ours:  # Another worker's result was there first, and it may have other links.
+            state.links += state.admission.tasks_after(recorded)
+        state.unflushed -= 1
+        self._queue.acknowledge(self._task, failed=recorded.row.outcome is Outcome.FAILED)
+        self._needs_redis.ring()
 
 
 @dataclass(slots=True)
-class _Pile:
-    """One execution's results, which will share a pack."""
+class _PendingPack:
+    """Holds one execution's results, which will share a pack."""
 
     due_at: float
     size: int = 0
-    entries: list[tuple[Result, Callable[[Result], None]]] = field(default_factory=list)
+    entries: list[tuple[Result, Page, Acknowledgement]] = field(default_factory=list)
 
 
 class ResultSink:
@@ -34,7 +56,7 @@ class ResultSink:
         self._settings = backends.settings
         self._outages = outages
         self._on_room = on_room
-        self._piles: dict[str, _Pile] = {}
+        self._packs: dict[str, _PendingPack] = {}
         self._alarm = Alarm()
         self._size = self._count = 0
         self.flushes, self.flush_s = 0, 0.0
@@ -42,33 +64,34 @@ class ResultSink:
 
     @property
     def full(self) -> bool:
-        """Whether fetching has to wait."""
+        """Tell whether fetching has to wait for a flush."""
         most_bytes = _FULL_AT_PACKS * self._settings.pack_bytes
         return self._failing or self._size >= most_bytes or self._count >= _FULL_AT_RESULTS
 
     def has_backlog(self) -> bool:
-        """Whether large bodies had better stay on disk."""
+        """Tell whether so much awaits a flush that large bodies should stay on disk."""
         return self.full or self._size >= 4 * self._settings.pack_bytes
 
-    def add(self, result: Result, when_recorded: Callable[[Result], None]) -> None:
-        pile = self._piles.get(result.execution.id)
-        if pile is None:
-            pile = _Pile(time.monotonic() + self._settings.flush_seconds)
-            self._piles[result.execution.id] = pile
+    def add(self, result: Result, acknowledgement: Acknowledgement) -> None:
+        """Store the result with the next flush, and send the acknowledgement after that."""
+        pending = self._packs.get(result.execution.id)
+        if pending is None:
+            pending = _PendingPack(time.monotonic() + self._settings.flush_seconds)
+            self._packs[result.execution.id] = pending
             self._alarm.ring()
         size = len(result.warc_record or b"") + _BYTES_PER_LINK * len(result.page.links_to_follow())
-        pile.entries.append((result, when_recorded))
-        pile.size += size
+        pending.entries.append((result, result.page, acknowledgement))
+        pending.size += size
         self._size += size
         self._count += 1
-        if pile.size >= self._settings.pack_bytes or len(pile.entries) >= _FLUSH_AT_RESULTS:
-            self.hurry(result.execution.id)
+        if pending.size >= self._settings.pack_bytes or len(pending.entries) >= _FLUSH_AT_RESULTS:
+            self.flush_soon(result.execution.id)
         elif self.full:
             self._alarm.ring()
 
-    def hurry(self, execution: str) -> None:
-        if pile := self._piles.get(execution):
-            pile.due_at = 0
+    def flush_soon(self, execution: str) -> None:
+        if pending := self._packs.get(execution):
+            pending.due_at = 0
             self._alarm.ring()
 
     def close(self) -> None:
@@ -77,20 +100,22 @@ class ResultSink:
         self._alarm.ring()
 
     async def run(self) -> None:
-        while self._piles or not self._closing:
+        while self._packs or not self._closing:
             now = time.monotonic()
             at_once = self._closing or self.full
-            if due := [name for name, pile in self._piles.items() if at_once or pile.due_at <= now]:
-                if not await self._flush([self._piles.pop(name) for name in due]):
+            if due := [
+                name for name, pending in self._packs.items() if at_once or pending.due_at <= now
+            ]:
+                if not await self._flush([self._packs.pop(name) for name in due]):
                     return
             else:
                 await self._alarm.wait(
-                    min((p.due_at - now for p in self._piles.values()), default=None)
+                    min((p.due_at - now for p in self._packs.values()), default=None)
                 )
 
-    async def _flush(self, piles: list[_Pile]) -> bool:
-        entries = [entry for pile in piles for entry in pile.entries]
-        batch = Batch([result for result, _ in entries])
+    async def _flush(self, packs: list[_PendingPack]) -> bool:
+        entries = [entry for pending in packs for entry in pending.entries]
+        batch = Batch([result for result, _, _ in entries])
         started = time.monotonic()
         while True:
             try:
@@ -106,9 +131,9 @@ class ResultSink:
         self._outages.clear("storing")
         self.flushes, self.flush_s = self.flushes + 1, self.flush_s + time.monotonic() - started
         self._failing = False
-        self._size -= sum(pile.size for pile in piles)
+        self._size -= sum(pending.size for pending in packs)
         self._count -= len(entries)
-        for result, when_recorded in entries:
-            when_recorded(result)
+        for result, page, acknowledgement in entries:
+            acknowledgement.send(result.page, is_ours=result.page is page)
         self._on_room()
         return True

@@ -1,16 +1,15 @@
 """One registration of a worker in Redis. Its leases, tasks and roles end with it."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import secrets
 import socket
 import time
+from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from crawlerproj.control.coordinator.reconciling import reconcile
+from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.frontier.messages import (
     Beat,
     ExecutionStatus,
@@ -18,16 +17,17 @@ from crawlerproj.stores.frontier.messages import (
     WaitingSite,
     WorkerReport,
 )
-from crawlerproj.stores.frontier.redis_frontier import FrontierLost
-from crawlerproj.stores.periodic_jobs import JobContext
-from crawlerproj.worker.background import first_of, perform
+from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
+from crawlerproj.stores.periodic_jobs import JobContext, PeriodicJob
+from crawlerproj.worker.background import first_of, run_periodic_job
+from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.dispatcher import Dispatcher
 from crawlerproj.worker.frontier_sync import FrontierSync
 from crawlerproj.worker.leases import Leases
+from crawlerproj.worker.outages import OutageTracker
 from crawlerproj.worker.reconciler import Reconciler
-
-if TYPE_CHECKING:
-    from crawlerproj.worker.worker import Worker
+from crawlerproj.worker.result_sink import ResultSink
+from crawlerproj.worker.worker_state import WorkerState
 
 _BEAT_EVERY_S = 1
 _RECHECK_ATTACHED_S = 3
@@ -35,39 +35,48 @@ _SITES_REPORTED = 10
 
 
 class Session:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(
+        self,
+        worker: WorkerState,
+        backends: Backends,
+        frontier: Frontier,
+        clock: SharedClock,
+        sink: ResultSink,
+        outages: OutageTracker,
+        jobs: Sequence[PeriodicJob],
+    ) -> None:
         self.id = f"{os.getpid()}-{secrets.token_hex(4)}"
         self._worker = worker
-        self._frontier = worker.frontier
-        self._lease_s = worker.backends.settings.lease_seconds
+        self._backends = backends
+        self._frontier = frontier
+        self._clock = clock
+        self._outages = outages
+        self._jobs = jobs
+        self._lease_s = backends.settings.lease_seconds
         self._valid_until = 0.0
         self._roles: list[str] = []
-        self._reconciler = Reconciler(self._reconcile, worker.outages)
+        self._reconciler = Reconciler(self._reconcile, outages)
         self.dispatcher = Dispatcher(
-            worker.backends.settings,
-            worker.clock,
-            worker.sink,
-            holds_leases=self._is_valid,
-            wake_engine=worker.wake_engine,
+            backends.settings, clock, holds_leases=self._is_valid, wake_engine=worker.wake_engine
         )
-        shared = (self.id, self._frontier, worker.backends.records, self.dispatcher)
+        shared = (self.id, frontier, backends.records, self.dispatcher, sink)
         self.leases = Leases(*shared, attached=worker.attached, on_status=self._notice)
-        self.exchange = FrontierSync(*shared, self.leases, worker.outages)
+        self.frontier_sync = FrontierSync(*shared, self.leases, outages)
 
     async def join(self) -> None:
         await self._beat(joining=True)
 
     async def run(self) -> None:
-        """Work until the exchange is stopped. Raises FrontierLost when the leases are gone."""
+        """Work until the frontier sync is stopped. Raise FrontierLost if the leases are gone."""
         worker = self._worker
-        context = JobContext(worker.backends, self._frontier, self.id, self._reconciler.soon)
+        context = JobContext(self._backends, self._frontier, self.id, self._reconciler.soon)
         try:
             await first_of(
-                self.exchange.run(lambda: worker.draining),
+                self.frontier_sync.run(lambda: worker.draining),
                 self._keep_beating(),
                 self._reconciler.run(),
                 *([self._keep_rechecking(worker.attached)] if worker.attached else []),
-                *(perform(job, context, self._holds, worker.outages) for job in worker.jobs),
+                *(run_periodic_job(job, context, self._holds, self._outages) for job in self._jobs),
             )
         finally:
             self._valid_until = 0
@@ -85,25 +94,25 @@ class Session:
             self._lease_s,
             joining=joining,
             attached=worker.attached,
-            roles=[] if worker.draining else sorted({job.role for job in worker.jobs if job.role}),
+            roles=[] if worker.draining else sorted({job.role for job in self._jobs if job.role}),
             report=self._report(),
         )
         if not beat.alive:
             raise FrontierLost("Redis (REDIS_URL) no longer knows this worker's leases")
-        worker.clock.align(beat.now, asked_at=asked_at, answered_at=time.monotonic())
-        # Counted from before the question, so it ends here before it ends in Redis.
+        self._clock.align(beat.now, asked_at=asked_at, answered_at=time.monotonic())
+        # The lease is counted from before the call, so that it ends here before it does in Redis.
         self._valid_until = asked_at + 0.9 * self._lease_s
         self._roles = beat.roles
         return beat
 
     def _report(self) -> WorkerReport:
-        worker, dispatcher, now = self._worker, self.dispatcher, self._worker.clock.now()
+        worker, dispatcher, now = self._worker, self.dispatcher, self._clock.now()
         waiting = (
             WaitingSite(
-                lane.run.execution.id, lane.site.name, max(lane.next_work_at(now), now), note
+                queue.state.execution.id, queue.site.name, max(queue.next_work_at(now), now), note
             )
-            for lane in islice(dispatcher.lanes(), 200)
-            if not lane.open and (note := lane.why_waiting(now))
+            for queue in islice(dispatcher.queues(), 200)
+            if not queue.open and (note := queue.why_waiting(now))
         )
         return WorkerReport(
             host=socket.gethostname(),
@@ -112,9 +121,11 @@ class Session:
             slots=dispatcher.capacity,
             open=dispatcher.open,
             sites=len(dispatcher.sites),
-            state="draining" if worker.draining else worker.outages.message or "working",
+            state="draining" if worker.draining else self._outages.message or "working",
             waiting=list(islice(waiting, _SITES_REPORTED)),
-            open_by_execution={r.execution.id: r.open for r in dispatcher.runs.values() if r.open},
+            open_by_execution={
+                s.execution.id: s.open for s in dispatcher.executions.values() if s.open
+            },
         )
 
     async def _keep_beating(self) -> None:
@@ -126,7 +137,7 @@ class Session:
             await asyncio.sleep(min(_BEAT_EVERY_S, self._lease_s / 4))
 
     async def _keep_rechecking(self, execution: str) -> None:
-        """An attached process may be the only one, so it cannot count on a coordinator."""
+        """Reconcile the attached execution now and then, since there may be no coordinator."""
         while True:
             self._reconciler.soon(execution)
             await asyncio.sleep(_RECHECK_ATTACHED_S)
@@ -134,7 +145,7 @@ class Session:
     def _notice(self, status: ExecutionStatus) -> None:
         attached = status.execution == self._worker.attached
         if attached:
-            self._worker.status = status
+            self._worker.attached_status = status
         paused_here = attached and status.phase is Phase.PAUSED
         if (status.complete or status.needs_building or paused_here) and not self._worker.done:
             self._reconciler.soon(status.execution)
@@ -142,8 +153,8 @@ class Session:
     async def _reconcile(self, execution: str) -> None:
         worker = self._worker
         if await reconcile(
-            self._frontier, worker.backends.records, self.id, execution, tell=not worker.attached
+            self._frontier, self._backends.records, self.id, execution, tell=not worker.attached
         ):
-            self.exchange.look_soon()
+            self.frontier_sync.poll_soon()
         elif execution == worker.attached:
             worker.finish()

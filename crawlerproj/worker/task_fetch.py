@@ -1,126 +1,150 @@
-"""The request for a task or for robots.txt, from when it gets a slot until it is concluded."""
-
-from __future__ import annotations
+"""A task, from when it gets a slot until it is concluded. This is all that components see."""
 
 import random
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from crawlerproj.core.model.outcome import Error, Outcome, Reason, Verdict, permanent
-from crawlerproj.core.model.page import Page, SitemapNote
+from crawlerproj.core.model.page import SitemapNote
 from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES
 from crawlerproj.core.policy.redirect_chains import next_hop
 from crawlerproj.core.policy.retry_rules import retry_wait_s
+from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.sitemap_rules import SITEMAP_RETRIES
-from crawlerproj.worker.fetch import Call
-from crawlerproj.worker.queues import Lane, Queued
+from crawlerproj.worker.fetch import SlotFetch, Slots
+from crawlerproj.worker.queues import QueuedTask, SiteQueue
+from crawlerproj.worker.result_sink import Acknowledgement
+from crawlerproj.worker.subrequest import SubRequest
 
-if TYPE_CHECKING:
-    from crawlerproj.worker.dispatcher import Dispatcher
+
+@dataclass(slots=True)
+class Notes:
+    """What middlewares find out about a task's response, for each other and for the spider."""
+
+    login_number: int = 0
+    rendered: bool = False
+    scripts_denied: bool = False  # A script got a 401 from the crawler's own origin.
+    remark: str | None = None  # This becomes the detail of a usable page's row.
+    redirects_to: str | None = None
+    redirect: Task | None = None
 
 
-class Visit(Call):
-    """Ends in exactly one of `record`, `finish_sitemap`, `retry`, `put_back` and `conclude`."""
+class TaskFetch(SlotFetch):
+    """It ends in exactly one of `finish`, `finish_sitemap`, `retry` and `put_back`."""
 
     def __init__(
-        self,
-        dispatcher: Dispatcher,
-        lane: Lane,
-        queued: Queued,
-        *,
-        is_probe: bool,
-        foregone: Verdict | None,
+        self, slots: Slots, queue: SiteQueue, queued: QueuedTask, verdict: Verdict | None
     ) -> None:
-        super().__init__(dispatcher, lane, queued.origin.probe_url if is_probe else queued.task.url)
-        self.queued = queued
-        queued.in_flight = True
+        super().__init__(slots, queue, queued, queued.task.url)
         self.task = queued.task
-        self.origin = queued.origin
         self.known = queued.known
-        self.is_probe = is_probe  # It asks for robots.txt; `task` stays in the buffer.
-        self.is_page = not is_probe and self.task.is_page
-        self.foregone = foregone
-        self.started_alone = not lane.open
-        self.login_number = 0
-        self.rendered = False
-        self.denied = False  # A request of its scripts got a 401 from the crawler's own origin.
-        self.remark: str | None = None  # The detail of a usable page's row.
-        self.errand: Call | None = None
-        self.redirects_to: str | None = None
-        self.redirect: Task | None = None
-        self.concluded = False
+        self.is_page = self.task.is_page
+        self.build = queue.state.build
+        self.admission = queue.state.admission
+        self.scope = self.admission.scope
+        self.duplicate_traps = queue.state.duplicate_traps
+        self.verdict_without_request = verdict
+        self.started_alone = not queue.open
+        self.notes = Notes()
+        self._subrequest: SubRequest | None = None
 
     @property
     def failed_before(self) -> bool:
-        return bool(self.origin.failed_probes) if self.is_probe else self.task.attempts > 1
+        return self.task.attempts > 1
 
-    def send(self) -> bool:
-        if (sent := super().send()) and not self.is_probe:
-            self.task.attempts += 1
-        return sent
+    @property
+    def robots_rules(self) -> RobotsRules:
+        assert self._origin.rules is not None  # No task is sent before robots.txt is read.
+        return self._origin.rules
+
+    @property
+    def logins_caused(self) -> int:
+        """Return how many logins this task has caused, over all of its fetches."""
+        return self._queued.logins_caused
+
+    def note_login_caused(self) -> None:
+        self._queued.logins_caused += 1
+
+    def note_sent(self) -> None:
+        super().note_sent()
+        self.task.attempts += 1
+
+    def note_served(self) -> None:
+        """Count an answer that was no request to slow down, which eases the site's pace."""
+        now = self.now()
+        self._queue.site.pace.answered(sent_at=self.sent_at or now, now=now)
+
+    def note_origin_up(self) -> None:
+        self._origin.task_answered()
+
+    def note_redirect(self, location: str) -> Verdict:
+        """Make the target a task of its own, and return the verdict on this one."""
+        hop = next_hop(
+            self.task, location, cookie_set=self.cookie_set, identity=self.scope.identity
+        )
+        self.notes.redirect, self.notes.redirects_to = hop, hop.url if hop else location
+        return Verdict(Outcome.REDIRECTED) if hop else permanent(Reason.REDIRECT_LOOP)
+
+    def pause_origin(self, cause: str, seconds: float) -> None:
+        """Make the origin's tasks wait as they do in an outage, which costs them no retry."""
+        self._origin.trouble, self._origin.next_probe_at = cause, self.now() + seconds
+
+    def subrequest(
+        self, url: str, *, anonymous: bool = False, is_robots: bool = False
+    ) -> SubRequest:
+        self._subrequest = SubRequest(
+            self._slots, self._queue, self, url, anonymous=anonymous, is_robots=is_robots
+        )
+        return self._subrequest
+
+    def robots_rules_of(self, origin: str) -> RobotsRules | None:
+        """Return the rules of an origin on this task's site, if they have been read."""
+        known = self._queue.origins.get(origin)
+        return known.rules if known else None
+
+    def origin_for_subrequests(self, url: str) -> Origin:
+        """Return an origin whose Crawl-delay and outages, unlike a task's, bind no whole site."""
+        return self._queue.state.origins_of(f"for subrequests: {url}").setdefault(url, Origin(url))
 
     def abort_in(self, seconds: float) -> None:
-        Call.abort_in(self.errand or self, seconds)
+        super().abort_in(seconds)
+        if self._subrequest:
+            self._subrequest.transfer.abort_in(seconds)
 
-    def answered(self) -> None:
-        if not self.run.runs_errands:
-            self.dispatcher.free_slot(self)
+    def finish(self) -> Acknowledgement:
+        """Conclude a page's fetch. The caller sends the acknowledgement once the page is stored."""
+        acknowledgement = Acknowledgement(self._queue, self.task, self._slots.needs_redis)
+        self._conclude()
+        return acknowledgement
 
-    def redirected(self, location: str) -> Verdict:
-        identity = self.run.admission.scope.identity
-        self.redirect = next_hop(self.task, location, cookie_set=self.cookie_set, identity=identity)
-        self.redirects_to = self.redirect.url if self.redirect else location
-        return Verdict(Outcome.REDIRECTED) if self.redirect else permanent(Reason.REDIRECT_LOOP)
-
-    def record(self, page: Page, warc_record: bytes | None) -> None:
-        self.dispatcher.record(self.lane, self.task, page, self.known, warc_record)
-        self.conclude()
-
-    def finish_sitemap(self, note: SitemapNote | None, onward: list[Task]) -> None:
-        """It needs no record, because a rebuild reads the sitemaps again."""
-        self.run.links += onward
-        self.run.sitemap_notes += [note] if note else []
-        self.lane.settle(self.task, None)
-        self.conclude()
-        self.dispatcher.needs_redis.ring()
+    def finish_sitemap(self, note: SitemapNote | None) -> None:
+        """Acknowledge a sitemap at once. It needs no record, because a rebuild reads it again."""
+        self._queue.state.sitemap_notes += [note] if note else []
+        self._queue.acknowledge(self.task)
+        self._conclude()
+        self._slots.needs_redis.ring()
 
     def retry(self, verdict: Verdict) -> bool:
-        """Conclude the visit if the failure earns another try, which waits in Redis."""
+        """Give the task back to Redis if this failure earns another try, and say whether it did."""
         if verdict.error is not Error.TRANSIENT:
-            self.origin.task_answered()
+            self.note_origin_up()
             return False
-        task, now, retries = self.task, self.now(), self.run.execution.retries
+        task, now, retries = self.task, self.now(), self.execution.retries
         if task.attempts == 1 and self.status not in SLOW_DOWN_STATUSES and task.is_page:
-            self.origin.task_failed(now)
+            self._origin.task_failed(now)
         most = retries if task.is_page else min(retries, SITEMAP_RETRIES)
-        if task.attempts > most or self.lane.is_exhausted(now):
+        if task.attempts > most or self._queue.is_exhausted(now):
             return False
         task.note_failure(verdict.reason or "", self.sent_at or now)
-        self.lane.settle(task, now + retry_wait_s(task.attempts, jitter=random.random()))
-        self.conclude()
+        self._queue.give_back(task, now + retry_wait_s(task.attempts, jitter=random.random()))
+        self._conclude()
         return True
 
     def send_again(self) -> bool:
-        if self.queued.sent_again:
-            return False
-        self.queued.sent_again = True
-        if not self.is_probe:
-            self.task.attempts -= 1
-        self.put_back()
-        return True
+        self.task.attempts -= not self._queued.sent_again
+        return super().send_again()
 
     def put_back(self, place: int = 0) -> None:
-        if not self.is_probe:
-            self.lane.buffer.insert(place, self.queued)
-        self.conclude()
-
-    def conclude(self) -> None:
-        self.concluded = True
-        self.until_concluded.close()
-        self.queued.in_flight = False
-        if self.is_probe:
-            self.origin.probing = False
-            self.lane.site.update_limits()
-            self.lane.sidestep_outages(self.now())
-        self.dispatcher.free_slot(self)
-        self.dispatcher.concluded(self.lane)
+        self._queue.buffer.insert(place, self._queued)
+        self._conclude()

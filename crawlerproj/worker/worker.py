@@ -1,4 +1,4 @@
-"""A process's life as a worker: one session after another, through any outage, then a drain."""
+"""Runs one Redis session after another, through any outage, until the process drains."""
 
 import asyncio
 import contextlib
@@ -7,82 +7,75 @@ from collections.abc import Callable, Sequence
 
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.execution import State
+from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.pace import Pace
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.frontier.messages import ExecutionStatus
+from crawlerproj.stores.frontier.messages import Build
 from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
 from crawlerproj.stores.periodic_jobs import PeriodicJob
 from crawlerproj.worker.clock import SharedClock
+from crawlerproj.worker.dispatcher import Dispatcher
 from crawlerproj.worker.outages import OutageTracker
 from crawlerproj.worker.result_sink import ResultSink
 from crawlerproj.worker.session import Session
-from crawlerproj.worker.task_fetch import Visit
+from crawlerproj.worker.worker_state import WorkerState
 
 _GRACE_S = 1
 _WIND_DOWN_S = 5
 
 
 class Worker:
-    """Serves one execution if it is `attached` to it, or else all that nobody is attached to."""
+    """Serves the execution that it is `attached` to, or else all that nobody is attached to."""
 
     def __init__(
         self, backends: Backends, *, attached: str | None, jobs: Sequence[PeriodicJob] = ()
     ) -> None:
         self.backends = backends
-        self.attached = attached
-        self.jobs = jobs
-        self.frontier = backends.open_frontier()
+        self.state = WorkerState(attached)
         self.clock = SharedClock()
         self.outages = OutageTracker(backends.revive)
-        self.sink = ResultSink(backends, self.outages, self.wake_engine)
+        self.sink = ResultSink(backends, self.outages, self.state.wake_engine)
         self.session: Session | None = None
-        self.status: ExecutionStatus | None = None  # Of the attached execution.
-        self.done = False
         self.crash: BaseException | None = None
-        self.draining = False
-        self._wake_engine: Callable[[], None] = lambda: None
+        self._jobs = jobs
+        self._frontier = backends.open_frontier()
         self._stopping = False
         self._unretired: list[str] = []
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self, wake_engine: Callable[[], None]) -> None:
-        self._wake_engine = wake_engine
-        self._stopping = self.done
+        self.state.on_change = wake_engine
+        self._stopping = self.state.done
         self._tasks = [asyncio.create_task(self.sink.run()), asyncio.create_task(self._serve())]
         for task in self._tasks:
             task.add_done_callback(self._end_on_a_crash)
 
-    def wake_engine(self) -> None:
-        self._wake_engine()
-
-    def finish(self) -> None:
-        self.done = True
-        self.wake_engine()
-
-    def drain(self) -> None:
-        """Start no more requests, so that Scrapy falls idle and closes."""
-        self.draining = True
-        self.wake_engine()
-
-    def next_visit(self) -> Visit | None:
-        if self.session is None or self.done or self.draining:
+    def open_dispatcher(self) -> Dispatcher | None:
+        """Return the current session's dispatcher, unless no request may start now."""
+        if self.session is None or self.state.done or self.state.draining or self.sink.full:
             return None
-        return self.session.dispatcher.next_visit()
+        return self.session.dispatcher
+
+    def enqueue(self, build: Build, tasks: list[Task]) -> None:
+        """Send the tasks to Redis with the next batch, ahead of any later acknowledgement."""
+        # After a lost session the page that found them is not acknowledged, so they come again.
+        if self.session and (state := self.session.dispatcher.executions.get(build)):
+            state.links += tasks
 
     async def stop(self) -> None:
         """Flush, acknowledge, and give everything back. Call it when no request is open."""
-        self.draining = True
+        self.state.draining = True
         self.sink.close()
         await asyncio.wait(self._tasks[:1])
         self._stopping = True
         if self.session:
-            self.session.exchange.stop()
+            self.session.frontier_sync.stop()
         await asyncio.wait(self._tasks)
-        await self._leave(self.frontier)
-        await self.frontier.close()
+        await self._leave(self._frontier)
+        await self._frontier.close()
 
     def abandon(self) -> None:
-        """From another thread, just before the process ends undrained: spare others the wait."""
+        """Give the leases back before a forced exit. Call this from another thread."""
         if self.session:
             self._unretired.append(self.session.id)
             self.backends.with_frontier(self._leave)
@@ -97,12 +90,20 @@ class Worker:
     async def _serve(self) -> None:
         pauses: dict[str, Pace] = {}
         while not self._stopping:
-            self.session = session = Session(self)
+            self.session = session = Session(
+                self.state,
+                self.backends,
+                self._frontier,
+                self.clock,
+                self.sink,
+                self.outages,
+                self._jobs,
+            )
             session.leases.inherited = pauses
             try:
                 # Joining first leaves no moment at which the execution is not attached.
                 await session.join()
-                await self._retire_old_sessions(self.frontier)
+                await self._retire_old_sessions(self._frontier)
                 self.outages.clear("redis")
                 await session.run()
             except FrontierLost as error:
@@ -117,16 +118,15 @@ class Worker:
         """Let open requests end and be recorded, so the next session need not repeat them."""
         if self._stopping:
             return
-        for visit in session.dispatcher.visits:  # Their sites are soon somebody else's.
-            visit.abort_in(_GRACE_S)
+        session.dispatcher.abort_all_in(_GRACE_S)  # The sites will soon be another worker's.
         await self.outages.wait_and_retry("redis", error)
         dispatcher, deadline = session.dispatcher, time.monotonic() + _WIND_DOWN_S
         while time.monotonic() < deadline and not self._stopping:
-            unflushed = [run for run in dispatcher.runs.values() if run.unflushed]
+            unflushed = [state for state in dispatcher.executions.values() if state.unflushed]
             if not (dispatcher.open or unflushed):
                 return
-            for run in unflushed:
-                self.sink.hurry(run.execution.id)
+            for state in unflushed:
+                self.sink.flush_soon(state.execution.id)
             await asyncio.sleep(0.1)
 
     async def _retire_old_sessions(self, frontier: Frontier) -> None:
@@ -135,17 +135,19 @@ class Worker:
             self._unretired.pop()
 
     async def _pause_if_last(self, frontier: Frontier) -> None:
-        """An interrupted execution waits for the same command, unless another process is on it."""
-        if self.attached is None or (self.done and not self.crash):
+        """Pause an interrupted execution, unless another process is still attached to it."""
+        if self.state.attached is None or (self.state.done and not self.crash):
             return
         with contextlib.suppress(FrontierLost):
-            if (await frontier.status(self.attached)).attached_and_heard:
+            if (await frontier.status(self.state.attached)).attached_and_heard:
                 return
         executions, unfinished = self.backends.records.executions, [State.QUEUED, State.RUNNING]
-        await asyncio.to_thread(executions.move, self.attached, State.PAUSED, only_from=unfinished)
-        await frontier.set_paused(self.attached, paused=True)
+        await asyncio.to_thread(
+            executions.move, self.state.attached, State.PAUSED, only_from=unfinished
+        )
+        await frontier.set_paused(self.state.attached, paused=True)
 
     def _end_on_a_crash(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():
             self.crash = self.crash or task.exception()
-            self.finish()
+            self.state.finish()

@@ -69,7 +69,8 @@ def test_middlewares_signals_and_stats(cli, serve):
     assert seen.pop("exceptions") >= 1
     assert seen == {
         "items": 1,
-        **dict.fromkeys(["downloaded", "response_received_count"], 3),  # With robots.txt.
+        "downloaded": 3,  # This includes robots.txt.
+        "response_received_count": 2,  # As in any Scrapy project, it leaves out /odd.
         **dict.fromkeys(["scraped", "item_scraped_count"], 3),
     }
 

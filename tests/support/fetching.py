@@ -11,13 +11,13 @@ import trustme
 import uvloop
 
 from crawlerproj.core.model.operator_settings import Settings
-from crawlerproj.engine.body_reader import BodyReader, Wanted
-from crawlerproj.items import Ended
+from crawlerproj.engine.body_reader import BodyLimits, BodyReader
 from crawlerproj.net.http.dialing import tls_context
 from crawlerproj.net.http.failures import FAILURES, verdict_on
 from crawlerproj.net.http.pools import Pools
+from crawlerproj.worker.scrapy_requests import TaskEnded
 
-PAGES = Wanted(10_000_000, 50_000_000, refuses_media=True)
+PAGES = BodyLimits(10_000_000, 50_000_000, refuses_media=True)
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Fetcher:
                     with await self.pools.request("GET", url, {}, b"", **rules) as reply:
                         body = await self.bodies.read(reply, wanted, held or until_done)
                         return Got(reply.status, body, reply.head.fields)
-        except Ended as ended:
+        except TaskEnded as ended:
             return ended.verdict
         except TimeoutError:
             raise

@@ -11,7 +11,6 @@ from crawlerproj.cli.display import PlainDisplay
 from crawlerproj.cli.spider_runner import Runner, ending_of
 from crawlerproj.cli.summary import describe
 from crawlerproj.core.model.errors import CrawlerprojError
-from crawlerproj.spiders.attached import AttachedSpider
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +27,9 @@ class Command(crawl.Command):
             message = f"Scrapy reserves -a {min(reserved)}; use -a crawler_name"
             raise UsageError(message, print_help=False)
         try:
-            spider = Runner(PlainDisplay()).run(process, self._create_crawler(args[0]), opts.spargs)
-            if isinstance(spider, AttachedSpider) and spider.worker.attached:
-                ending = ending_of(spider)
+            addon = Runner(PlainDisplay()).run(process, self._create_crawler(args[0]), opts.spargs)
+            if addon.assignment.execution and not addon.assignment.detached:
+                ending = ending_of(addon, addon.assignment.execution)
                 logger.info("%s", describe(ending.summary))
                 self.exitcode = ending.exit_code
         except CrawlerprojError as error:

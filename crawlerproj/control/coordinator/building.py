@@ -3,12 +3,13 @@
 import logging
 from asyncio import to_thread
 
-from crawlerproj.control.coordinator.fast_passes import seeds_of_a_pass, worth_a_pass
+from crawlerproj.control.coordinator.fast_passes import seeds_of_a_pass
 from crawlerproj.control.coordinator.site_budgets import plan_for, planned_seeds
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.admission import Admission
+from crawlerproj.stores.admitting import offer, save_scope_moves
 from crawlerproj.stores.frontier.messages import Build
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.records.mongo_records import Records
@@ -20,37 +21,10 @@ _PAGES_AT_ONCE = 500
 _HOLD_AFTER_REBUILD_S = 2
 
 
-async def offer(
-    frontier: Frontier,
-    records: Records,
-    worker: str,
-    execution: Execution,
-    build: Build,
-    tasks: list[Task],
-    *,
-    scope_moved: bool = False,
-) -> None:
-    """Admit what pages and sitemaps lead to."""
-    if execution.is_fast and tasks:
-        tasks = await to_thread(worth_a_pass, records, execution, tasks)
-    by_domain = execution.crawler.options.any_site
-    await frontier.admit(worker, build, tasks, scope_moved=scope_moved, by_domain=by_domain)
-
-
-async def save_scope_moves(records: Records, execution: str, admission: Admission) -> bool:
-    """Return whether there were any."""
-    moved = False
-    while moves := list(admission.unsaved_moves):
-        await to_thread(records.executions.save_scope_moves, execution, moves)
-        del admission.unsaved_moves[: len(moves)]
-        moved = True
-    return moved
-
-
 async def build_frontier(
     frontier: Frontier, records: Records, worker: str, execution: Execution, *, broken: int = 0
 ) -> None:
-    """Does nothing if another worker is at it. `broken` is a generation to replace."""
+    """Build the frontier, unless another worker is at it. `broken` is a generation to replace."""
     if not await frontier.claim_build(worker, execution.id, broken=broken):
         return
     generation = await to_thread(records.executions.next_generation, execution.id)
@@ -85,7 +59,7 @@ async def build_frontier(
         seeds = await to_thread(planned_seeds, records, execution, plan, seeds)
     await frontier.admit(worker, build, seeds, by_domain=by_domain)
 
-    recorded.sort(key=lambda task: task.depth)  # So that max_pages cuts off the deepest.
+    recorded.sort(key=lambda task: task.depth)  # Then max_pages cuts off the deepest.
     for start in range(0, len(recorded), _PAGES_AT_ONCE):
         batch = recorded[start : start + _PAGES_AT_ONCE]
         onward = await to_thread(_tasks_after, records, execution, admission, batch)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.task import Kind, Task
-from crawlerproj.core.policy.fast_pass import most_urgent, new_or_hinted
+from crawlerproj.core.policy.fast_pass import most_urgent
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.sitemap_rules import rereading_interval_s
 from crawlerproj.stores.backends import Backends
@@ -82,10 +82,3 @@ def seeds_of_a_pass(records: Records, execution: Execution, scope: Scope) -> lis
     ):
         tasks += [Task(note.url, kind=Kind.SITEMAP) for note in records.sitemaps.readable(full.id)]
     return tasks
-
-
-def worth_a_pass(records: Records, execution: Execution, tasks: list[Task]) -> list[Task]:
-    """Of what pages and sitemaps lead to: URLs that are new, or are said to have changed."""
-    visits = records.revisits.last_visits(execution.crawler.id, [t.url for t in tasks if t.counts])
-    now, least_s = datetime.now(UTC).timestamp(), execution.crawler.options.fast_crawl_s
-    return new_or_hinted(tasks, visits, now=now, least_s=least_s)

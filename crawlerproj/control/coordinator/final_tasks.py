@@ -1,4 +1,4 @@
-"""What is still to be fetched when the links have run out."""
+"""Finds what is still to be fetched when the links have run out."""
 
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.task import Kind, Task
@@ -10,7 +10,7 @@ from crawlerproj.stores.records.scopes import learn_marked_actions, load_admissi
 
 
 def final_tasks(records: Records, execution: Execution, *, capped: bool) -> list[Task]:
-    """Some may have been tasks already."""
+    """Return second visits, unreached stored pages and the ends of traps. Some may be done."""
     hops = records.rows.hops(execution.id)
     tasks = (
         refetches_after_cookie_redirect(hops, records.rows.revisited(execution.id)) if hops else []

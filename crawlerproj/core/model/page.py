@@ -1,4 +1,4 @@
-"""What is recorded of a task, and what a crawler keeps of a URL."""
+"""The records of a task, and of what a crawler keeps of a URL."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -36,12 +36,12 @@ class TaskRow:
 
     def as_json(self) -> dict[str, object]:
         fields = self.as_dict() | {"at": iso(self.at)}
-        del fields["earlier_attempts"]  # `why` tells those.
+        del fields["earlier_attempts"]  # Only `why` shows them.
         return fields
 
 
 class Hop(NamedTuple):
-    """What a redirected row says."""
+    """The target of a redirect, with the facts from its row that a second visit needs."""
 
     to: str
     depth: int
@@ -51,7 +51,7 @@ class Hop(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SitemapNote:
-    """What came of reading a sitemap."""
+    """The result of reading one sitemap."""
 
     url: str
     pages: int = 0
@@ -81,11 +81,12 @@ class Content:
     language: str | None = None
     canonical_url: str | None = None
     links: list[str] = field(default_factory=list)
-    images: list[list[str]] | None = None  # URL and alt text; None if they were not looked for.
-    fingerprint: str | None = None  # Of an HTML page without its noise.
-    template_hash: str | None = None  # See policy/chains.py.
-    safe_to_parse: bool | None = None  # Whether HTML can be parsed without being flattened.
-    shell: bool = False
+    # Each image has its URL and alt text. None means that we did not look for images.
+    images: list[list[str]] | None = None
+    fingerprint: str | None = None  # This is a digest of an HTML page without its noise.
+    template_hash: str | None = None  # This is a digest of all but numbers and dates.
+    safe_to_parse: bool | None = None  # HTML that is not safe is flattened before parsing.
+    shell: bool = False  # The page seems empty until its scripts have run.
     rendered: bool = False
     stored_at: datetime | None = None
 
@@ -113,24 +114,25 @@ class CacheValidators:
 class Page:
     """A crawler's state of a URL: its latest task, and the latest usable body if there is one."""
 
-    serial: int  # Of the execution that recorded `row`.
+    serial: int  # This is the serial of the execution that recorded `row`.
     row: TaskRow
     second_visit: bool = False
     redirect: Task | None = None
-    passing_links: list[str] = field(default_factory=list)  # Of a page read but not stored.
+    # A page that is read but not stored has its links here, or in `withheld_links` if they are not
+    # followed.
+    passing_links: list[str] = field(default_factory=list)
     content: Content | None = None
     validators: CacheValidators | None = None
     body: BodyLocation | None = None
-    withheld_links: list[str] = field(default_factory=list)  # Like passing ones, but not followed.
-    trap_state: str = ""  # The task's.
+    withheld_links: list[str] = field(default_factory=list)
+    trap_state: str = ""  # This and `alt` are copied from the task.
     content_differs: bool = False  # The body is unchanged, but what we read from it is not.
-    earlier: Version | None = None  # What the latest change replaced.
-    history: dict[str, Any] | None = None  # Of its visits, under a fast crawl.
-    fresh_links: list[str] = field(
-        default_factory=list
-    )  # That its last version lacked. Not stored.
-    alt: str | None = None  # The task's, if it is an image.
-    # Each URL that the page marks up as a button, with the sign. None if none was looked for.
+    earlier: Version | None = None  # The latest change replaced this version.
+    history: dict[str, Any] | None = None  # A fast crawl plans the next visit from it.
+    # The last version lacked these links. They are not stored.
+    fresh_links: list[str] = field(default_factory=list)
+    alt: str | None = None
+    # The page marks these URLs up as buttons, each with a sign. None means that we did not look.
     action_links: list[list[str]] | None = None
 
     @property
@@ -158,7 +160,7 @@ class Page:
         return [] if nofollow else [url for url, _ in self.action_links or ()]
 
     def reached(self, depth: int, found_on: str | None) -> "Page":
-        """The same result, by this way if it is shorter than the recorded one."""
+        """Return the page with this depth and source, if they are a shorter way to it."""
         if depth >= self.row.depth:
             return self
         redirect = self.redirect and replace(self.redirect, depth=depth)
@@ -171,15 +173,17 @@ def hash_of(body: bytes) -> str:
 
 
 def version_of(serial: int, *, second_visit: bool) -> int:
-    """Orders the writes to one page: a write only ever replaces a lower version."""
+    """Return the number that orders the writes to a page. A write replaces only a lower one."""
     return 2 * serial + second_visit
 
 
 @dataclass(slots=True)
 class Extraction:
+    """The text, facts and entities that the processor makes of a stored body."""
+
     title: str | None = None
     description: str | None = None
     text: str = ""
-    facts: dict[str, JSON] = field(default_factory=dict)  # Of a document or an image.
-    problems: list[tuple[str, str]] = field(default_factory=list)  # Each a reason and a detail.
+    facts: dict[str, JSON] = field(default_factory=dict)  # Documents and images have these.
+    problems: list[tuple[str, str]] = field(default_factory=list)  # Each is (reason, detail).
     entities: list[Entity] = field(default_factory=list)

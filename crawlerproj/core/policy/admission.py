@@ -1,4 +1,4 @@
-"""Which tasks a recorded page or a sitemap leads to."""
+"""Works out which tasks a page or a sitemap leads to."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from crawlerproj.core.policy.calendar_traps import (
     shape_of,
     streak_of,
 )
-from crawlerproj.core.policy.scope import Refusal, Scope
+from crawlerproj.core.policy.scope import LinkRule, Refusal, Scope
 from crawlerproj.core.policy.urls import origin_of
 
 _MOST_REMEMBERED = 150_000
@@ -22,11 +22,14 @@ class Admission:
     """Drops links that are out of scope or were offered before, so Redis sees few twice."""
 
     def __init__(self, scope: Scope, *, fast: bool = False, cut_short_at: float = 0) -> None:
-        """`cut_short_at` is for a pass after an execution that left links, which are no news."""
+        """`cut_short_at` is the start of the last full execution, if that hit a limit.
+
+        A fast pass then follows only the links and sitemap entries that are newer.
+        """
         self._fast, self._cut_short_at = fast, cut_short_at
         self.scope = scope
         self._chains = CalendarTraps()
-        self._offered: dict[str, int] = {}  # The least depth that each URL was offered at.
+        self._offered: dict[str, int] = {}  # It has the least depth that each URL was offered at.
         self.unsaved_moves: list[str] = []  # Save these before admitting what they led to.
 
     def widen(self, roots: list[str]) -> None:
@@ -37,19 +40,26 @@ class Admission:
     def starts(self, urls: list[str]) -> list[Task]:
         return [Task(url) for url in urls if not self.scope.refusal(url, 0)]
 
-    def listed(self, urls: list[str], sitemap: str, dates: Mapping[str, float]) -> list[Task]:
+    def listed(
+        self,
+        urls: list[str],
+        sitemap: str,
+        dates: Mapping[str, float],
+        follows: LinkRule = Scope.covers,
+    ) -> list[Task]:
         if self._cut_short_at:
             urls = [url for url in urls if dates.get(url, 0) > self._cut_short_at]
-        tasks = self._tasks_for(urls, 1, sitemap, {})
+        tasks = self._tasks_for(urls, 1, sitemap, {}, follows)
         for task in tasks:
             task.modified_at = dates.get(task.url, 0)
         return tasks
 
-    def tasks_after(self, page: Page) -> list[Task]:
+    def tasks_after(self, page: Page, follows: LinkRule = Scope.covers) -> list[Task]:
+        """Return the tasks for the page's redirect, images and links. A spider passes its rule."""
         row, hop = page.row, page.redirect
         if hop and hop.kind == Kind.IMAGE:
             return [hop] if self.scope.admits_image(hop.url) else []
-        if hop and self.scope.refusal(hop.url, hop.depth):
+        if hop and self.scope.refusal(hop.url, hop.depth, follows):
             hop = None
         if hop and hop.depth == 0 and self.scope.moves_with(hop.url):
             self.widen([hop.url])
@@ -70,9 +80,11 @@ class Admission:
         if self._cut_short_at:
             fresh = set(page.fresh_links)
             links = [link for link in links if link in fresh]
-        elif self._fast and row.outcome is Outcome.UNCHANGED:
-            links = [link for link in links if link not in trap_states]  # Chains were cut before.
-        tasks += self._tasks_for(links, row.depth + 1, row.url, trap_states)
+        elif self._fast and row.outcome in (Outcome.CHANGED, Outcome.UNCHANGED):
+            # The page's old links along a calendar were followed or cut at an earlier visit.
+            old = trap_states.keys() - page.fresh_links
+            links = [link for link in links if link not in old]
+        tasks += self._tasks_for(links, row.depth + 1, row.url, trap_states, follows)
         if hop:
             return [hop, *tasks]
         # Only now is it known where the start URL leads, and so what its sitemaps may add.
@@ -81,7 +93,7 @@ class Admission:
         return tasks
 
     def chain_ends(self, page: Page) -> list[Task]:
-        """The links that a chain was cut at. As tasks they get rows, which name the trap."""
+        """Return tasks for the links that a chain was cut at, so that their rows name the trap."""
         url, trap_states = page.row.url, self._trap_states(page, CalendarTraps())
         ends = [
             link
@@ -89,7 +101,7 @@ class Admission:
             if streak_of(trap_states.get(link) or "") >= LONGEST_STREAK
             and shape_of(link) == shape_of(url)
         ]
-        return self._tasks_for(ends, page.row.depth + 1, url, trap_states)
+        return self._tasks_for(ends, page.row.depth + 1, url, trap_states, Scope.covers)
 
     def _trap_states(self, page: Page, chains: CalendarTraps) -> Mapping[str, str | None]:
         if not (page.content and page.content.template_hash and self.scope.options.cut_traps):
@@ -99,7 +111,12 @@ class Admission:
         )
 
     def _tasks_for(
-        self, links: list[str], depth: int, found_on: str, trap_states: Mapping[str, str | None]
+        self,
+        links: list[str],
+        depth: int,
+        found_on: str,
+        trap_states: Mapping[str, str | None],
+        follows: LinkRule,
     ) -> list[Task]:
         if len(self._offered) > _MOST_REMEMBERED:
             self._offered.clear()
@@ -110,7 +127,7 @@ class Admission:
                 and (trap_state := trap_states.get(link, "")) is not None
             ):
                 url = self.scope.identity(link)
-                refusal = self.scope.refusal(url, depth)
+                refusal = self.scope.refusal(url, depth, follows)
                 offered[link] = depth if refusal in (None, Refusal.MAX_DEPTH) else _NEVER
                 if refusal is None:
                     tasks.append(Task(url, depth, found_on, trap_state=trap_state))

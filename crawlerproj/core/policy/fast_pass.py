@@ -1,4 +1,4 @@
-"""Which URLs a fast crawl watches, and which of them a pass takes."""
+"""Decides which URLs a fast crawl watches, and which of them a pass takes."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,14 +15,18 @@ _FEWEST_FOR_A_SITE = 5
 _FEW_DATES = 4
 
 
+def fresh_links_of(page: Page, known: Page | None) -> list[str]:
+    """Return the links that the page's last version lacked, if that had any."""
+    before = set(_outgoing_links(known)) if known else set()
+    return [link for link in _outgoing_links(page) if link not in before] if before else []
+
+
 def note_visit(
     page: Page, known: Page | None, *, now: float, least_s: float, in_a_pass: bool
 ) -> None:
-    """Give the page its history, and the links that its last version lacked."""
+    """Add this visit to the page's history, from which its next one is planned."""
     row = page.row
     history = History(**known.history) if known and known.history else None
-    before = set(_ways_on(known)) if known else set()
-    page.fresh_links = [link for link in _ways_on(page) if link not in before] if before else []
     if history is None and not _is_worth_watching(page, known, in_a_pass=in_a_pass):
         return
     changed = row.outcome is Outcome.CHANGED or bool(page.fresh_links)
@@ -37,14 +41,14 @@ def note_visit(
     page.history = asdict(after)
 
 
-def _ways_on(page: Page) -> list[str]:
+def _outgoing_links(page: Page) -> list[str]:
     if page.row.redirects_to:
         return [page.row.redirects_to]
     return page.passing_links or (page.content.links if page.content else [])
 
 
 def _is_worth_watching(page: Page, known: Page | None, *, in_a_pass: bool) -> bool:
-    """Stored pages but images, hubs that are not stored, and what may yet come up."""
+    """Choose stored pages except images, unstored pages with links, and URLs that may come up."""
     row = page.row
     if content := (page.content if row.outcome in USABLE else known and known.content):
         return not content.content_type.startswith("image/")
@@ -58,7 +62,7 @@ def _is_worth_watching(page: Page, known: Page | None, *, in_a_pass: bool) -> bo
 def most_urgent(
     due: Sequence[tuple[Task, History | None]], options: Options, now: float
 ) -> list[Task]:
-    """No more than a site answers before the next pass is due, so that one is not held up."""
+    """Return the most overdue tasks, but no more than a site answers before the next pass."""
 
     def overdue(history: History | None) -> float:
         return (now - history.visited_at) / (history.due_at - history.visited_at) if history else 1
@@ -77,11 +81,11 @@ def most_urgent(
 def new_or_hinted(
     tasks: Sequence[Task], visits: Mapping[str, float], *, now: float, least_s: float
 ) -> list[Task]:
-    """`visits` has when each known URL was last fetched."""
+    """Keep the URLs that are new, or whose sitemap date is after their last fetch in `visits`."""
     dated = [task for task in tasks if task.modified_at and task.url in visits]
     newer = [task for task in dated if visits[task.url] < task.modified_at <= now]
     if len(newer) > max(_FEW_DATES, len(dated) / 2):
-        newer = []  # The sitemap dates its pages by its own making.
+        newer = []  # Such a sitemap gives the time at which it was generated.
     hinted = {task.url for task in newer if visits[task.url] + least_s <= now}
     return [
         task for task in tasks if not task.counts or task.url not in visits or task.url in hinted

@@ -30,7 +30,7 @@ class Origin:
     trouble: str = ""
     refusal: Verdict | None = None
     refused_until: float = 0
-    failed_tasks: int = 0  # Different ones, in a row.
+    failed_tasks: int = 0  # This counts different tasks that failed in a row.
     failed_tasks_allowed: int = 4
 
     @property
@@ -55,11 +55,18 @@ class Origin:
             self.refusal = transient(Reason.CRAWL_DELAY, detail)
             self.refused_until = self.trusted_until
 
-    def probe_redirected(self, target: str | None, now: float) -> None:
-        if target is None or len(self.probe_hops) == MOST_ROBOTS_REDIRECTS:
-            self.learn(RobotsRules(), now)  # RFC 9309 counts the file as absent then.
+    def probe_answered(
+        self, status: int, redirect: str | None, body: bytes, now: float
+    ) -> Verdict | None:
+        """Take in the answer to `probe_url`. Return the failure if the site could not serve it."""
+        if status >= 500 or status == 429:
+            return transient(Reason.ROBOTS_UNAVAILABLE, f"robots.txt: HTTP {status}")
+        if redirect and len(self.probe_hops) < MOST_ROBOTS_REDIRECTS:
+            self.probe_hops += (redirect,)
         else:
-            self.probe_hops += (target,)
+            # RFC 9309 counts the file as absent after a 4xx or too many redirects.
+            self.learn(RobotsRules(body if status < 300 else b""), now)
+        return None
 
     def probe_failed(self, failure: Verdict, *, retries: int, now: float, jitter: float) -> None:
         self.probe_hops = ()

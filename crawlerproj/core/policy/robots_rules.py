@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crawlerproj import __version__
+from crawlerproj.core import __version__
 from crawlerproj.core.policy.robots_patterns import Pattern, comparable
 from crawlerproj.core.policy.urls import target_of
 

@@ -1,7 +1,7 @@
-"""Which URLs belong to a crawler."""
+"""Decides which URLs belong to a crawler."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from fnmatch import translate
 from urllib.parse import unquote
@@ -10,7 +10,16 @@ from crawlerproj.core.model.crawler import Options, Strategy
 from crawlerproj.core.policy.action_links import action_in_url, admin_area_of, verb_in
 from crawlerproj.core.policy.domains import domain_of
 from crawlerproj.core.policy.logins import is_login_page, is_logout
-from crawlerproj.core.policy.urls import origin_of, section_of, site_of, split_origin, target_of
+from crawlerproj.core.policy.urls import (
+    origin_of,
+    section_of,
+    site_of,
+    split_origin,
+    target_of,
+    without_noise,
+)
+
+LinkRule = Callable[["Scope", str], bool]
 
 
 class Refusal(StrEnum):
@@ -29,7 +38,8 @@ class Scope:
         self._exclude = compile_globs(options.exclude)
         self._dropped = compile_globs(options.drop_params)
         self._allowed = compile_globs(options.auth.allow_links if options.auth else ())
-        self._roots: set[str] = set()
+        self._sections: set[str] = set()
+        self._sites: set[str] = set()
         self._admin_roots: set[tuple[str, str | None]] = set()
         # This holds URLs that are known from pages' markup to be actions, each with the evidence.
         self.marked_actions: dict[str, str] = {}
@@ -44,25 +54,48 @@ class Scope:
         )
 
     def add_root(self, url: str) -> None:
-        self._roots.add(self._root(url))
+        if self._strategy is Strategy.ALL:
+            self._sites.add(self._site_of(url))
+        else:
+            self._sections.add(_section_of(url))
         if self.options.auth:
             self._admin_roots.add((site_of(url), admin_area_of(url)))
 
+    def is_under_a_start_url(self, url: str) -> bool:
+        # Walking up the path costs the same for one start URL as for 100,000.
+        place = _section_of(url)
+        while place and place not in self._sections:
+            place = place.rpartition("/")[0]
+        return bool(place)
+
+    def is_on_a_start_site(self, url: str) -> bool:
+        return self._site_of(url) in self._sites
+
+    def covers(self, url: str) -> bool:
+        """Apply the strategy where no spider runs: in a rebuild, in a removal and in `why`."""
+        if self._strategy is Strategy.ALL:
+            return self.options.any_site or self.is_on_a_start_site(url)
+        return self._strategy is Strategy.SUB and self.is_under_a_start_url(url)
+
     def moves_with(self, url: str) -> bool:
-        """Whether a start URL that redirects to `url` widens the scope."""
-        return self._strategy is not Strategy.SPECIFIC and not self._covers(url)
+        """Tell whether a start URL that redirects to `url` widens the scope."""
+        return self._strategy is not Strategy.SPECIFIC and not self.covers(url)
 
     def identity(self, url: str) -> str:
-        """A normalized URL without the parameters that this crawler drops."""
+        """Return a normalized URL without the parameters that this crawler drops."""
         if self._dropped is None or "?" not in url:
             return url
         page, _, query = url.partition("?")
         kept = [p for p in query.split("&") if not self._dropped.match(unquote(p.split("=")[0]))]
         return f"{page}?{'&'.join(kept)}" if kept else page
 
-    def refusal(self, url: str, depth: int) -> Refusal | None:
-        """Why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
-        if depth > 0 and (self._strategy is Strategy.SPECIFIC or not self._covers(url)):
+    def link_identity(self, href: str) -> str:
+        """Return a link as it counts in a page's fingerprint: without noise or dropped names."""
+        return self.identity(without_noise(href))
+
+    def refusal(self, url: str, depth: int, follows: LinkRule = covers) -> Refusal | None:
+        """Return why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
+        if depth > 0 and not follows(self, url):
             return Refusal.OUT_OF_SCOPE
         if self._exclude and matches_globs(self._exclude, url):
             return Refusal.EXCLUDED
@@ -89,7 +122,7 @@ class Scope:
         return self.options.images and not (self._exclude and matches_globs(self._exclude, url))
 
     def rule_against(self, url: str, depth: int) -> str:
-        """For people: the rule behind a refusal."""
+        """Describe the rule behind a refusal, for people."""
         options, refusal = self.options, self.refusal(url, depth)
         if refusal is Refusal.MAX_DEPTH:
             return f"it lies {depth} links from a start URL, and max_depth is {options.max_depth}"
@@ -101,7 +134,9 @@ class Scope:
         if refusal is Refusal.OUT_OF_SCOPE:
             if self._strategy is Strategy.SPECIFIC:
                 return "the strategy is specific, and it is not one of the start URLs"
-            roots = sorted(root.replace(":/", "/", 1).rstrip(":") for root in self._roots)
+            roots = sorted(
+                self._sites or (s.replace(":/", "/", 1).rstrip(":") for s in self._sections)
+            )
             listed = ", ".join(roots[:3]) + (f" and {len(roots) - 3:,} more" if roots[3:] else "")
             return f"the strategy is {self._strategy}, which covers only {listed}"
         for glob in options.exclude:
@@ -128,21 +163,14 @@ class Scope:
             return f"it lies in the administration area {area[:80]}"
         return None
 
-    def _root(self, url: str) -> str:
-        site, port = split_origin(origin_of(url))
-        site = site.removeprefix("www.")
-        if self._strategy is Strategy.ALL:
-            return domain_of(site) if self.options.subdomains else site
-        return f"{site}:{port}{section_of(url)}"
+    def _site_of(self, url: str) -> str:
+        site = site_of(url).removeprefix("www.")
+        return domain_of(site) if self.options.subdomains else site
 
-    def _covers(self, url: str) -> bool:
-        if self.options.any_site:
-            return True
-        # Walking up the path costs the same for one root as for 100,000.
-        place = self._root(url)
-        while place and place not in self._roots:
-            place = place.rpartition("/")[0]
-        return bool(place)
+
+def _section_of(url: str) -> str:
+    site, port = split_origin(origin_of(url))
+    return f"{site.removeprefix('www.')}:{port}{section_of(url)}"
 
 
 def compile_globs(globs: Sequence[str]) -> re.Pattern[str] | None:

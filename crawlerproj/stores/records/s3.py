@@ -1,23 +1,16 @@
 """The content store in an S3 bucket."""
 
 import base64
-import gzip
 import hashlib
-import os
 import queue
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 import boto3
-import botocore.session
 from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
-from botocore.loaders import JSONFileLoader, Loader
-from pydantic_core import from_json
 
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 from crawlerproj.core.model.page import BodyLocation
@@ -46,13 +39,11 @@ class S3Store:
             response_checksum_validation="when_required",
         )
         with self._reporting():
-            core = botocore.session.Session()
-            core.register_component("data_loader", _QuickLoader())
-            self._s3 = boto3.session.Session(botocore_session=core).client("s3", config=config)
+            self._s3 = boto3.session.Session().client("s3", config=config)
         self._s3.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
 
     def check(self) -> None:
-        """It gives up long before the client would. A second, impatient one is slow to make."""
+        """List the bucket from a thread, to give up sooner than the client's own timeouts do."""
         outcome: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
         def ask() -> None:
@@ -124,26 +115,8 @@ class S3Store:
             ) from error
 
 
-class _QuickFiles(JSONFileLoader):
-    def load_file(self, file_path: str) -> Any:
-        """botocore's own parser takes more than twice as long over its large models."""
-        if (plain := Path(f"{file_path}.json")).is_file():
-            return from_json(plain.read_bytes())
-        if (packed := Path(f"{file_path}.json.gz")).is_file():
-            return from_json(gzip.decompress(packed.read_bytes()))
-        return super().load_file(file_path)
-
-
-class _QuickLoader(Loader):
-    FILE_LOADER_CLASS = _QuickFiles
-
-    def list_available_services(self, type_name: str) -> list[str]:
-        """botocore looks into the folders of all 400 services, just to see that S3 is there."""
-        return sorted(os.listdir(self.BUILTIN_DATA_PATH))  # noqa: PTH208
-
-
 def _add_md5(request: AWSRequest, **_: object) -> None:
-    """This call needs a checksum. boto3 sends a CRC32, which older S3 servers do not accept."""
+    """Add an MD5 checksum, since older S3 servers refuse the CRC32 that boto3 sends."""
     assert isinstance(request.body, bytes)
     digest = hashlib.md5(request.body, usedforsecurity=False).digest()
     del request.headers["Content-MD5"]  # A retry is signed anew.

@@ -17,7 +17,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.engine.body_reader import BodyReader, Wanted
+from crawlerproj.engine.body_reader import BodyLimits, BodyReader
 from crawlerproj.net.http import pools, spooling
 from crawlerproj.net.http.content_encoding import zstd
 from crawlerproj.net.http.dialing import Endpoint, connect
@@ -226,9 +226,9 @@ def test_a_document_under_a_wrong_label_is_downloaded(url_of, magic):
 def test_a_large_compressed_body_is_whole_or_too_large(url_of, name, pack):
     for body in (PAGE * 700, PAGE + NOISE + PAGE * 300):
         url = url_of([answer(b"Content-Encoding: " + name, body=pack(body))])
-        assert fetch(url, wanted=Wanted(0, len(body))).body == body
-        assert fetch(url, wanted=Wanted(0, len(body) - 1)).reason == "too_large"
-        start = fetch(url, wanted=Wanted(0, 500_000, truncates=True)).body
+        assert fetch(url, wanted=BodyLimits(0, len(body))).body == body
+        assert fetch(url, wanted=BodyLimits(0, len(body) - 1)).reason == "too_large"
+        start = fetch(url, wanted=BodyLimits(0, 500_000, truncates=True)).body
         assert len(start) >= 500_000 and body.startswith(start)
 
 

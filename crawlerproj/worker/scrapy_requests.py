@@ -1,0 +1,78 @@
+"""Ties a fetch to its Scrapy request, and names the ways in which a request ends early."""
+
+import logging
+from typing import Any
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from crawlerproj.core.model.outcome import Reason, Verdict, permanent
+from crawlerproj.core.policy.redirect_chains import REDIRECT_STATUSES, location_url
+from crawlerproj.core.policy.retry_rules import failure_for, is_a_fragment
+from crawlerproj.worker.fetch import Fetch
+from crawlerproj.worker.task_fetch import TaskFetch
+
+logger = logging.getLogger(__name__)
+_FETCH = "crawlerproj_fetch"
+
+
+class TaskEnded(IgnoreRequest):
+    """The request yields no page, and the spider is to report the verdict."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.reason or verdict.outcome)
+        self.verdict = verdict
+
+
+class Unreachable(TaskEnded):
+    """No connection came about, so the verdict holds for the whole origin."""
+
+
+class AlreadyHandled(IgnoreRequest):
+    """A component has concluded the fetch, and the spider has nothing to report."""
+
+
+def request_for(fetch: Fetch, **arguments: Any) -> Request:
+    meta = {_FETCH: fetch, "verbatim_url": True}
+    return Request(fetch.url, dont_filter=True, meta=meta, **arguments)
+
+
+def fetch_of(request: Request) -> Fetch:
+    fetch: Fetch | None = request.meta.get(_FETCH)
+    if fetch is None:
+        raise IgnoreRequest(f"{request.url} is no task, so robots.txt and the pace do not cover it")
+    return fetch
+
+
+def task_of(request: Request) -> TaskFetch | None:
+    """Return None for robots.txt and sub-requests, whose senders handle redirects and failures."""
+    fetch = fetch_of(request)
+    return fetch if type(fetch) is TaskFetch else None
+
+
+def page_of(request: Request) -> TaskFetch | None:
+    """Return the request's task if it is a page or an image, and not a sitemap."""
+    fetch = task_of(request)
+    return fetch if fetch and fetch.is_page else None
+
+
+def redirect_of(response: Response) -> str | None:
+    if response.status not in REDIRECT_STATUSES:
+        return None
+    return location_url(response.headers.get("Location") or b"", response.url)
+
+
+def internal_error(url: str, error: BaseException) -> Verdict:
+    """Log a fault in a component, and return the verdict that confines it to one request."""
+    logger.error("Could not handle %s: %r", url, error)
+    logger.debug("The traceback:", exc_info=error)
+    return permanent(Reason.INTERNAL, type(error).__name__)
+
+
+def failure_in(response: Response) -> Verdict | None:
+    """Return the verdict on an error status, or on a 206 that lacks a part of the body."""
+    if response.status == 206:
+        content_range = response.headers.get("Content-Range") or b""
+        return failure_for(206) if is_a_fragment(content_range.decode("latin-1")) else None
+    return None if 200 <= response.status < 400 else failure_for(response.status)
