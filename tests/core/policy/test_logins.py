@@ -1,23 +1,13 @@
-"""The pure rules for logins, traps and removal."""
+"""Where credentials may go, how a login form is filled, and how an `auth` table is checked."""
 
-from datetime import UTC, datetime
 from urllib.parse import parse_qsl
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.core.extract.forms import login_form
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.outcome import Outcome
-from crawlerproj.core.model.page import TaskRow
-from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.logins import OwnOrigins, is_login_page, is_logout
-from crawlerproj.core.policy.removal import Missed, guard
-from crawlerproj.core.policy.traps import trap_ahead
-from crawlerproj.core.policy.urls import normalize
-from crawlerproj.stores.frontier.messages import pack_task, unpack_task
 
 SITE = "https://a.test"
 
@@ -72,39 +62,3 @@ def test_a_mistake_in_auth_is_named_without_its_value(auth, message):
     with pytest.raises(BadInput, match=message) as caught:
         check_crawler([SITE], {"auth": auth}, brand="b", name="n", with_tables=True)
     assert "hunter" not in str(caught.value)
-
-
-def test_a_segment_may_repeat_three_times_and_a_start_url_any_number():
-    assert trap_ahead(Task(SITE + "/a/b/a/b/a/b?a/a", 1)) is None
-    assert trap_ahead(Task(SITE + "/a/b/a/b/a/b/a", 1)).reason == "trap"
-    assert trap_ahead(Task(SITE + "/0/0/0/0", 0)) is None
-    assert trap_ahead(Task(SITE + "/?id=1&id=2&id=3&id=4&next=%2Fa%3Fb%3D1", 1)) is None
-    for query in ("s=a&s=d&s=a&s=a&s=a", "n=/a%3Fn%3D/b%253Fn%253D/a%25253Fn%25253D/"):
-        assert trap_ahead(Task(f"{SITE}/?{query}", 1)).reason == "trap"
-    assert normalize(SITE + "/(S(lit3py55t21z5v55vlm25s55))/a.aspx") == SITE + "/a.aspx"
-
-
-@given(st.sampled_from(Kind), st.lists(st.sampled_from(["dns", "http_503"]), max_size=30))
-def test_a_task_survives_the_frontier(kind, reasons):
-    task = Task(SITE + "/a", 2, SITE + "/", attempts=len(reasons), kind=kind, trap_state="3.ab.cd")
-    for at, reason in enumerate(reasons):
-        task.note_failure(reason, at)
-    back = unpack_task(f"2 {task.attempts}{task.failures} 0 {pack_task(task)}")
-    assert back == task and [reason for _, reason in back.earlier_attempts()] == reasons[-20:]
-
-
-def gone(count, held_in=()):
-    now = datetime.now(UTC)
-    row = TaskRow(SITE + "/", Outcome.FAILED, "http_404", *[None] * 3, 1, 1, *[None] * 5, now)
-    return [Missed(row, 0, held_in=held_in)] * count
-
-
-@given(st.integers(0, 40), st.integers(0, 40))
-def test_the_guard_holds_ten_or_more_that_are_over_half(going, staying):
-    removed, held = guard(gone(going), {"a.test": going + staying}, 5)
-    assert len(held) == (going if going >= 10 and going > staying else 0) == going - len(removed)
-
-
-@pytest.mark.parametrize(("held_in", "goes"), [((4,), False), ((2, 4), False), ((3, 4, 5), True)])
-def test_only_executions_in_a_row_agree(held_in, goes):
-    assert bool(guard(gone(10, held_in), {"a.test": 10}, 5)[0]) == goes
