@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 
@@ -40,6 +41,8 @@ class Forked:
 def _run(arguments, env, cwd, stdout, stderr):
     from crawlerproj.cli import main
 
+    # Under nohup, SIGHUP is inherited as ignored, and the command would keep ignoring it.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
