@@ -1,7 +1,9 @@
 """Reading robots.txt, robots meta tags and X-Robots-Tag."""
 
+import math
+
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from crawlerproj.core.policy.robots_rules import (
@@ -84,11 +86,19 @@ def test_a_rule_that_the_size_limit_cuts_in_half_is_left_out(line_end):
     st.sampled_from([b"", b"User-agent: *\nCrawl-delay: ", b"User-agent: *\nDisallow: /"]),
     st.binary(),
 )
+@example(b"User-agent: *\nCrawl-delay: ", b"inf")
+@example(b"User-agent: *\nCrawl-delay: ", b"-1")
 def test_no_bytes_break_the_robots_reader(start, rest):
     rules = RobotsRules(start + rest)
-    assert rules.allows("http://a.test/a") in (True, False) and 0 <= rules.crawl_delay_s < float(
-        "inf"
-    )
+    assert 0 <= rules.crawl_delay_s < math.inf
+    assert rules.allows("http://a.test/robots.txt")
+    assert rules.allows("http://a.test/a") or b"Disallow" in start
+
+
+@given(st.binary())
+def test_no_bytes_in_a_later_line_undo_a_rule(junk):
+    rules = RobotsRules(b"User-agent: *\nDisallow: /a\n" + junk)
+    assert not rules.allows("http://a.test/a")
 
 
 @pytest.mark.parametrize(
