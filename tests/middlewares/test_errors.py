@@ -78,10 +78,16 @@ def test_time_size_and_type_limits(cli, serve):
 
 def test_a_site_that_is_down_for_a_while_burns_no_retries_of_waiting_tasks(cli, serve):
     site = serve(tree(200, branches=199, after_s=0.02))
-    crawl = cli.start_crawl(site.url)
+    site.hold_after(20)
+    crawl = cli.start_crawl(site.url, "--retries", "8")
     wait_until(lambda: len(site.log) > 20, "20 requests")
     site.stop()
-    time.sleep(2)
+
+    def is_known_to_be_down():
+        waiting = cli.run("status", "--json").json[0]["waiting"]
+        return any(s["site"] == site.host and "is unavailable" in s["why"] for s in waiting)
+
+    wait_until(is_known_to_be_down, "the site is listed as unavailable")
     site.start()
     report = cli.report(crawl)
     assert report.counts == {"new": 200}

@@ -137,9 +137,12 @@ def test_short_sessions_that_end_in_a_403_lose_no_page(cli, serve):
 def test_a_session_passes_to_the_next_worker(cli, serve):
     site, auth = members_site(serve, tree(40, after_s=0.05), visits=99, expired=moved("/login"))
     save(cli, site, auth)
+    site.hold_after(30)
     first = cli.start("run", cli.name)
     wait_until(lambda: len(site.log) > 10, "some pages")
     first.process.send_signal(signal.SIGINT)
+    wait_until(lambda: "Another Ctrl-C" in first.stderr, "it drains")
+    site.release()
     assert first.wait().code == 130
     assert (run(cli).counts, posts(site)) == ({"new": 40}, 1)
 
@@ -184,7 +187,10 @@ def test_pages_behind_one_shared_cookie_page_all_get_through(cli, serve):
     def walled(asked):
         return html(asked.path) if "ok=1" in asked.headers.get("cookie", "") else moved("/gate")
 
-    gate = Says(status=302, headers={"Location": "/a", "Set-Cookie": "ok=1"}, after_s=0.2)
+    def gate(_):
+        wait_until(lambda: {"/a", "/b", "/c"} <= set(site.fetched), "all come without the cookie")
+        return Says(status=302, headers={"Location": "/a", "Set-Cookie": "ok=1"})
+
     site = serve({"/": html("Home", "/gate", "/a", "/b", "/c"), "/gate": gate, "*": walled})
     report = cli.crawl(site.url, "--connections", "4")
     assert report.verdicts == dict.fromkeys(["/", "/a", "/b", "/c"], "new") | {

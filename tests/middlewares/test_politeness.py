@@ -1,8 +1,11 @@
 """Judged by the sites' own logs. Only lower bounds on time are asserted."""
 
+import time
+
 import pytest
 
-from tests.support.site import Says, gaps, html, most_open, moved, robots, tree
+from tests.support.servers import wait_until
+from tests.support.site import Says, gaps, html, most_open, moved, robots, too_early, tree
 
 
 def test_robots_txt_is_read_first_and_holds_behind_redirects(cli, serve):
@@ -47,7 +50,7 @@ def test_an_unreadable_robots_txt_allows_nothing_and_is_probed_once_for_all(cli,
     assert report.verdicts == {"/a": "robots_unavailable", "/b": "robots_unavailable"}
 
 
-def test_robots_txt_is_per_origin_and_one_that_is_down_holds_up_no_other(cli, serve):
+def test_robots_txt_is_per_origin(cli, serve):
     site = serve(tree(3))
     strict = serve({"/robots.txt": robots("User-agent: *\nDisallow: /")}, host=site.host)
     down = serve({"/robots.txt": Says(status=500)}, host=site.host)
@@ -56,7 +59,17 @@ def test_robots_txt_is_per_origin_and_one_that_is_down_holds_up_no_other(cli, se
         "robots_unavailable",
         "robots",
     )
-    assert len(down.log) == 3 and site.requests("/2")[0].at < down.log[-1].at
+    assert (len(down.log), site.fetched) == (3, sorted(site.routes))
+
+
+def test_an_origin_whose_robots_txt_is_down_holds_up_no_other_origin_of_its_site(cli, serve):
+    site = serve(tree(3))
+    down = serve({"/robots.txt": Says(status=500), "/down": html("Back")}, host=site.host)
+    crawl = cli.start_crawl(down.origin + "/down", site.url, "--retries", "12")
+    wait_until(lambda: down.log and site.fetched == sorted(site.routes), "the other origin's pages")
+    assert down.fetched == []
+    del down.routes["/robots.txt"]
+    assert cli.report(crawl).counts == {"new": 4}
 
 
 def test_noindex_and_nofollow_apply_from_tags_and_headers(cli, serve):
@@ -75,14 +88,15 @@ def test_noindex_and_nofollow_apply_from_tags_and_headers(cli, serve):
 
 def test_crawl_delay_is_kept_also_from_one_lease_to_the_next(cli, serve):
     site = serve(tree(3) | {"/robots.txt": robots("User-agent: *\nCrawl-delay: 2.5")})
+    started = time.monotonic()
     assert cli.crawl(site.url).counts == {"new": 3}
-    assert len(site.log) == 5 and min(gaps(site.log)) > 2.2
+    assert len(site.log) == 5 and not too_early(site.log, 2.5, since=started)
 
 
 def test_rate_and_connections_are_kept(cli, serve):
     quick, slow = serve(tree(21)), serve(tree(9, after_s=0.5))
     cli.crawl(quick.url, slow.url, "--rate", "10")
-    assert quick.log[-1].at - quick.log[0].at > 2
+    assert len(quick.log) == 23 and not too_early(quick.log[1:], 0.1, since=quick.log[0].until)
     assert most_open(slow.log) == 2
 
 
@@ -91,7 +105,7 @@ def test_two_crawls_of_one_site_share_its_pace(cli, serve):
     options = ("--rate", "10", "--connections", "1")
     crawls = [cli.start_crawl(site.url, *options, "--brand", brand) for brand in ("a", "b")]
     assert [cli.report(crawl).counts for crawl in crawls] == [{"new": 15}] * 2
-    assert most_open(site.log) == 1 and site.log[-1].at - site.log[0].at > 3
+    assert most_open(site.log) == 1 and not too_early(site.log[1:], 0.1, since=site.log[0].until)
 
 
 @pytest.mark.parametrize(("headers", "pause_s"), [({"Retry-After": "3"}, 3), ({}, 1)])
@@ -141,5 +155,8 @@ def test_pages_that_always_answer_503_cost_only_themselves(cli, serve):
 
 def test_a_request_that_a_kept_connection_dropped_is_repeated_within_the_pace(cli, serve):
     site = serve({"/": lambda asked: Says(raw=[]) if asked.nth == 1 else html("Home")})
-    row = cli.crawl(site.url, "--rate", "1", "--retries", "0").rows["/"]
-    assert (row.outcome, row.attempts) == ("new", 1) and min(gaps(site.log)) > 0.9
+    # robots.txt takes a whole interval, so the first attempt follows its response at once.
+    site.routes["/robots.txt"] = Says(status=404, after_s=1)
+    row = cli.crawl(site.url, "--rate", "1", "--retries", "0", "--no-sitemaps").rows["/"]
+    assert (row.outcome, row.attempts, site.fetched) == ("new", 1, ["/", "/"])
+    assert not too_early(site.requests(), 1, since=site.log[0].until)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.site import Says, gaps, html, most_open, robots
+from tests.support.site import Says, html, most_open, robots, too_early
 
 SHELL = '<title>Loading</title><div id="app"></div><script src="/app.js"></script>'
 APP = """
@@ -42,7 +42,10 @@ def test_shells_are_rendered_within_robots_and_the_pace(cli, serve):
     assert report.verdicts == {"/": "new", "/plain": "new", "/old": "redirected"}
     assert report.rows["/"].title == "near refused far refused"
     assert (site.fetched, other.fetched) == (["/", "/app.js", "/data", "/old", "/plain"], ["/open"])
-    assert min(gaps(site.log)) > 0.1 and most_open(site.log) == 1
+    assert most_open(site.log) == 1
+    # With one connection, every later request is sent after an earlier one was answered.
+    for n, earlier in enumerate(site.log, 1):
+        assert not too_early(site.log[n:], 0.25, since=earlier.until)
 
     site.routes["/app.js"] = Says(status=500)
     assert cli.crawl(*options).verdicts["/"] == "http_500"

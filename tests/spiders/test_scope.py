@@ -1,6 +1,7 @@
 """Strategies, limits and redirects."""
 
-from tests.support.site import Says, html, moved, tree
+from tests.support.servers import wait_until
+from tests.support.site import html, moved, tree
 
 
 def shop(serve):
@@ -51,17 +52,21 @@ def test_a_limit_that_is_just_reached_cuts_nothing_short(cli, serve):
 
 
 def test_depth_is_the_shortest_way_whichever_answers_first(cli, serve):
+    def slow(_):
+        wait_until(lambda: cli.page(site.origin + "/both"), "the longer way is recorded")
+        return html("Slow", "/both")
+
     site = serve(
         {
             "/": html("Home", "/slow", "/quick"),
-            "/slow": Says(html("Slow", "/both"), after_s=1.5),
+            "/slow": slow,
             "/quick": html("Quick", "/detour"),
             "/detour": html("Detour", "/both"),
             "/both": html("Both", "/last"),
             "/last": html("Last", "/too-deep"),
         }
     )
-    report = cli.crawl(site.url, "--max-depth", "3")
+    report = cli.crawl(site.url, "--max-depth", "3", "-s", "FLUSH_SECONDS=0.1")
     assert site.fetched == sorted(site.routes)
     assert (report.rows["/both"].depth, report.rows["/last"].depth) == (2, 3)
 
@@ -110,7 +115,10 @@ def test_every_kind_of_redirect_ends(cli, serve):
 
 
 def test_a_scope_that_moves_late_takes_in_links_that_were_dropped_before(cli, serve):
-    late = Says(status=302, headers={"Location": "/c/"}, after_s=1)
+    def late(_):
+        wait_until(lambda: cli.page(site.origin + "/a/"), "the link to /c/only is dropped")
+        return moved("/c/")
+
     site = serve({"/a/": html("A", "/c/only"), "/b": late, "*": html("Page")})
-    cli.crawl(site.origin + "/a/", site.origin + "/b")
+    cli.crawl(site.origin + "/a/", site.origin + "/b", "-s", "FLUSH_SECONDS=0.1")
     assert site.fetched == ["/a/", "/b", "/c/", "/c/only"]

@@ -1,7 +1,7 @@
 import gzip
 
 from crawlerproj.control.operations.explaining import explain
-from tests.support.site import Says, gaps, html, moved, robots
+from tests.support.site import Says, html, moved, robots, too_early
 
 
 def listing(*urls, root="urlset", entry="url"):
@@ -34,7 +34,7 @@ def test_sitemaps_add_pages_within_scope_robots_and_pace(cli, serve):
         site.origin + "/a.gz",
     )
     assert [site.counts[path] for path in ("/index", "/private/map", "/sitemap.xml")] == [1, 0, 0]
-    assert sum(gaps(site.log)) >= 0.9 * (len(site.log) - 1) / 20
+    assert not too_early(site.log[1:], 1 / 20, since=site.log[0].until)
     (execution,) = cli.executions(cli.name)
     said = [explain(cli.backends, execution, site.origin + p).detail for p in ("/a.gz", "/gone")]
     assert "sitemap of 2 URLs" in said[0] and "http_404" in said[1]

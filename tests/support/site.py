@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import socketserver
 import threading
@@ -65,6 +66,15 @@ def gaps(requests):
     return [later.at - earlier.at for earlier, later in itertools.pairwise(requests)]
 
 
+def too_early(requests, gap_s, *, since):
+    """List the paths that arrived sooner than one request every `gap_s` from `since` allows.
+
+    `since` is a moment before the first request was sent. Load can shorten the gap between two
+    arrivals by delaying the first, but it cannot make a request early by this measure.
+    """
+    return [r.path for n, r in enumerate(requests) if r.at < since + 0.98 * n * gap_s]
+
+
 def most_open(requests):
     events = sorted([(r.at, 1) for r in requests] + [(r.until or r.at, -1) for r in requests])
     return max(itertools.accumulate(change for _, change in events))
@@ -83,6 +93,8 @@ class Site:
         )
         self.port = 0
         self._tls = tls
+        self._gate = threading.Condition()
+        self._answers_up_to = math.inf
         self.start()
         self.origin = f"{'https' if tls else 'http'}://{self.host}:{self.port}"
         self.url = self.origin + "/"
@@ -99,6 +111,24 @@ class Site:
         self._server.stopped = True
         self._server.shutdown()
         self._server.server_close()
+        self.release()
+
+    def hold_after(self, count):
+        """Answer the first `count` requests of the log, and keep later ones open."""
+        with self._gate:
+            self._answers_up_to = count
+            self._gate.notify_all()
+
+    def release(self):
+        """Answer the requests that are held, and all later ones."""
+        self.hold_after(math.inf)
+
+    def receive(self, asked):
+        """Log the request, and return once it may be answered."""
+        with self._gate:
+            self.log.append(asked)
+            position = len(self.log)
+            self._gate.wait_for(lambda: position <= self._answers_up_to)
 
     def requests(self, path=None):
         """Those for one path, or else all but the ones for robots.txt and /sitemap.xml."""
@@ -140,7 +170,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         sent = self.rfile.read(int(headers.get("content-length", 0)))
         asked = Asked(path, headers, site.counts[path], time.monotonic(), self.command, sent)
-        site.log.append(asked)
+        site.receive(asked)
         says = site.answer(asked)
         time.sleep(says.after_s)
         asked.until = time.monotonic()

@@ -2,7 +2,7 @@
 
 import os
 import signal
-import time
+from contextlib import contextmanager
 
 import pytest
 from redis import Redis
@@ -15,10 +15,19 @@ from tests.support.site import Says, html, moved, tree
 QUICK = ("-s", "LEASE_SECONDS=3", "-s", "FLUSH_SECONDS=0.3")
 
 
+@contextmanager
 def under_way(cli, site, *arguments, requests=60):
+    """Yield a crawl that has made this many requests. It cannot finish before the block ends."""
+    site.hold_after(requests + 100)
     crawl = cli.start_crawl(site.url, *arguments)
     wait_until(lambda: len(site.log) > requests, f"{requests} requests")
-    return crawl
+    yield crawl
+    site.release()
+
+
+def interrupt(crawl, how=signal.SIGINT):
+    crawl.process.send_signal(how)
+    wait_until(lambda: "Another Ctrl-C" in crawl.stderr, "it drains")
 
 
 def assert_whole(report, site, packs):
@@ -34,8 +43,8 @@ def local_packs(cli):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP])
 def test_an_interruption_drains_and_the_same_command_resumes(cli, serve, how):
     site = serve(tree(200, after_s=0.02))
-    crawl = under_way(cli, site)
-    crawl.process.send_signal(how)
+    with under_way(cli, site) as crawl:
+        interrupt(crawl, how)
     paused = cli.report(crawl)
     assert (paused.code, paused.summary["state"]) == (130, "paused")
     assert paused.counts == {"new": len(site.requests())}
@@ -47,26 +56,29 @@ def test_an_interruption_drains_and_the_same_command_resumes(cli, serve, how):
 
 
 def test_a_second_ctrl_c_stops_at_once_and_still_pauses_and_frees_the_site(cli, serve):
-    site = serve({"/": lambda asked: Says(html("Home"), after_s=60 if asked.nth == 1 else 0)})
-    crawl = under_way(cli, site, "-s", "LEASE_SECONDS=600", requests=1)
-    crawl.process.send_signal(signal.SIGINT)
-    wait_until(lambda: "Another Ctrl-C" in crawl.stderr, "it drains")
+    site = serve({"/": html("Home")})
+    site.hold_after(1)
+    crawl = cli.start_crawl(site.url, "--timeout", "600", "-s", "LEASE_SECONDS=600")
+    wait_until(site.requests, "the request is open")
+    interrupt(crawl)
     crawl.process.send_signal(signal.SIGINT)
     assert (crawl.wait().code, cli.executions(cli.name)[0].state) == (130, "paused")
+    site.release()
     assert cli.crawl(site.url).counts == {"new": 1}
 
 
 def test_a_killed_crawl_resumes(cli, serve):
     site = serve(tree(300, after_s=0.02))
-    under_way(cli, site, *QUICK, requests=150).process.kill()
+    with under_way(cli, site, *QUICK, requests=150) as crawl:
+        crawl.process.kill()
     assert_whole(cli.crawl(site.url), site, local_packs(cli))
     assert len(site.requests()) < 420
 
 
 def test_a_crawl_that_was_frozen_past_its_lease_overwrites_nothing(cli, serve):
     site = serve(tree(200, after_s=0.02))
-    frozen = under_way(cli, site, *QUICK)
-    frozen.process.send_signal(signal.SIGSTOP)
+    with under_way(cli, site, *QUICK) as frozen:
+        frozen.process.send_signal(signal.SIGSTOP)
     assert_whole(cli.crawl(site.url), site, local_packs(cli))
     requests = len(site.log)
     frozen.process.send_signal(signal.SIGCONT)
@@ -103,9 +115,11 @@ def test_a_page_that_kills_its_workers_fails_as_poison_and_alone(cli, serve):
 def test_the_frontier_is_rebuilt_when_redis_loses_everything(lone_cli, serve):
     site = serve(tree(300, branches=2, after_s=0.02))
     start = serve({"/start": moved(site.url)})
+    site.hold_after(250)
     crawl = lone_cli.start_crawl(start.origin + "/start", *QUICK)
     wait_until(lambda: len(site.log) > 150, "150 requests")
     Redis.from_url(LocalRedis(lone_cli.home).url).flushall()
+    site.release()
     assert lone_cli.report(crawl).counts == {"new": 300, "redirected": 1}
     assert len(site.requests()) < 380 and start.fetched == ["/start"]
 
@@ -113,22 +127,31 @@ def test_the_frontier_is_rebuilt_when_redis_loses_everything(lone_cli, serve):
 @pytest.mark.parametrize("server", [LocalRedis, LocalMongo])
 def test_a_killed_local_server_is_restarted_and_nothing_is_lost(lone_cli, serve, server):
     site = serve(tree(300, after_s=0.02))
-    crawl = under_way(lone_cli, site, *QUICK)
-    os.kill(server(lone_cli.home).pid, signal.SIGKILL)
+    with under_way(lone_cli, site, *QUICK) as crawl:
+        os.kill(server(lone_cli.home).pid, signal.SIGKILL)
     assert_whole(lone_cli.report(crawl), site, local_packs(lone_cli))
 
 
 def test_fetching_pauses_while_s3_is_down_and_nothing_is_acknowledged(cli, serve, s3):
     bucket, site = s3.new_bucket(), serve(tree(400, after_s=0.03))
     cli.env |= s3.env | {"CONTENT_STORE": f"s3://{bucket}"}
-    crawl = under_way(cli, site, *QUICK)
+    site.hold_after(60)
+    crawl = cli.start_crawl(site.url, *QUICK)
+    wait_until(lambda: len(site.log) > 60, "60 requests")
     s3.kill()
+    storable = sum(request in site.requests() for request in site.log[:60])
+    site.hold_after(80)
     wait_until(lambda: "CONTENT_STORE" in crawl.stderr, "the outage is reported")
-    time.sleep(0.5)
-    requests = len(site.log)
-    time.sleep(2)
+
+    requests, lines = len(site.log), crawl.stderr.count("waiting:")
+    site.release()
+    wait_until(lambda: crawl.stderr.count("waiting:") >= lines + 2, "two more progress lines")
+    assert len(site.log) <= requests + 2  # Each connection may have had a request on its way.
     (summary,) = cli.run("executions", cli.name, "--json").json
-    assert summary["counts"]["new"] < len(site.log) - 1 and len(site.log) == requests < 400
+    status = cli.run("status", "--json").json[0]
+    (done,) = [entry["done"] for entry in status["executions"] if entry["crawler"] == cli.name]
+    assert done <= summary["counts"]["new"] <= storable < len(site.requests())
+
     s3.start()
     assert_whole(cli.report(crawl), site, s3.objects(bucket).values())
     assert len(site.requests()) == 400
@@ -137,8 +160,8 @@ def test_fetching_pauses_while_s3_is_down_and_nothing_is_acknowledged(cli, serve
 def test_ctrl_c_during_an_outage_ends_and_the_next_run_makes_up_for_it(cli, serve):
     site, store = serve(tree(200, after_s=0.02)), cli.folder / "store"
     cli.env["CONTENT_STORE"] = str(store)
-    crawl = under_way(cli, site, *QUICK)
-    store.rename(cli.folder / "unplugged")
+    with under_way(cli, site, *QUICK) as crawl:
+        store.rename(cli.folder / "unplugged")
     wait_until(lambda: "CONTENT_STORE" in crawl.stderr, "the outage is reported")
     crawl.process.send_signal(signal.SIGINT)
     assert crawl.wait().code == 130
@@ -149,9 +172,9 @@ def test_ctrl_c_during_an_outage_ends_and_the_next_run_makes_up_for_it(cli, serv
 
 def test_cancel_ends_a_running_crawl_and_keeps_its_pages(cli, serve):
     site = serve(tree(3000, after_s=0.05))
-    crawl = under_way(cli, site, requests=20)
-    assert "cancel it first" in cli.run("delete", cli.name, "--yes").stderr
-    assert cli.run("cancel", cli.name).code == 0
+    with under_way(cli, site, requests=20) as crawl:
+        assert "cancel it first" in cli.run("delete", cli.name, "--yes").stderr
+        assert cli.run("cancel", cli.name).code == 0
     report = cli.report(crawl)
     assert (report.code, report.summary["state"]) == (1, "cancelled")
     assert report.counts == {"new": len(site.requests())}
@@ -159,7 +182,8 @@ def test_cancel_ends_a_running_crawl_and_keeps_its_pages(cli, serve):
 
 def test_ctrl_c_pauses_although_a_killed_predecessor_still_has_its_lease(cli, serve):
     site = serve(tree(900, after_s=0.05))
-    under_way(cli, site, "-s", "LEASE_SECONDS=600", requests=5).process.kill()
+    with under_way(cli, site, "-s", "LEASE_SECONDS=600", requests=5) as crawl:
+        crawl.process.kill()
     again = cli.start_crawl(site.url)
     wait_until(lambda: again.stderr.count("waiting:") >= 2, "it waits for the lease")
     again.process.send_signal(signal.SIGINT)

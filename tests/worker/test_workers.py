@@ -3,7 +3,7 @@
 import itertools
 import os
 import signal
-import time
+import threading
 import urllib.request
 
 import psutil
@@ -12,7 +12,7 @@ from redis import Redis
 
 from crawlerproj.stores.local.local_servers import LocalRedis
 from tests.support.servers import free_port, wait_until
-from tests.support.site import Says, html, most_open, tree
+from tests.support.site import Says, html, most_open, too_early, tree
 
 
 @pytest.fixture
@@ -31,9 +31,12 @@ def test_a_detached_crawl_waits_for_a_worker_which_drains_on_sigterm(cli, serve)
     assert [(e["state"], e["queued"]) for e in status(cli)["executions"]] == [("queued", 1)]
     assert cli.executions("c")[0].retries == 12 and site.log == []
 
+    site.hold_after(150)
     worker = cli.start("worker")
     wait_until(lambda: len(site.log) > 40, "40 requests")
     worker.process.terminate()
+    wait_until(lambda: "Stopping once" in worker.stderr, "it drains")
+    site.release()
     assert worker.wait().code == 0
     assert (status(cli)["workers"], cli.executions("c")[0].state) == ([], "running")
 
@@ -65,7 +68,7 @@ def test_brands_workers_and_an_attached_crawl_share_one_pace(cli, serve):
     assert cli.crawl(site.url, *options).counts == {"new": 15}
     assert [cli.wait("c", "--brand", brand).counts for brand in "ab"] == [{"new": 15}] * 2
     assert (len(site.requests()), most_open(site.log)) == (45, 1)
-    assert site.log[-1].at - site.log[0].at >= 0.098 * (len(site.log) - 2)
+    assert not too_early(site.log[1:], 0.1, since=site.log[0].until)
 
 
 def test_workers_leave_an_attached_execution_alone_until_its_process_dies(cli, serve):
@@ -79,23 +82,35 @@ def test_workers_leave_an_attached_execution_alone_until_its_process_dies(cli, s
 
 
 def test_pause_resume_and_cancel(cli, serve):
-    def stands_still():
-        before = len(site.log)
-        time.sleep(1.5)
-        return len(site.log) == before
+    def wait_for_leases(count):
+        wait_until(
+            lambda: [worker["sites"] for worker in status(cli)["workers"]] == [count],
+            f"the worker holds {count} sites",
+        )
 
-    site = serve(tree(5000, after_s=0.03))
+    def assert_left_alone():
+        """The worker gives the site up, and sends it nothing while it runs another crawl."""
+        wait_for_leases(0)
+        before = len(site.log)
+        cli.submit("other", other.url)
+        assert cli.wait("other").code == 0
+        wait_for_leases(0)
+        assert len(site.log) == before
+
+    site, other = serve(tree(5000, after_s=0.03)), serve(tree(3))
     cli.submit("c", site.url)
     cli.start("worker")
     wait_until(lambda: len(site.log) > 20, "20 requests")
+    wait_for_leases(1)
     assert cli.run("pause", "c", "--json").json[0]["state"] == "paused"
-    wait_until(stands_still, "the requests stop")
+    assert_left_alone()
     assert status(cli)["executions"][0]["done"] == len(site.requests())
 
     assert cli.run("resume", "c").code == 0
     wait_until(lambda: cli.executions("c")[0].state == "running", "it runs again")
-    cli.run("cancel", "c")
-    wait_until(stands_still, "the requests stop")
+    wait_for_leases(1)
+    assert cli.run("cancel", "c").code == 0
+    assert_left_alone()
     report = cli.wait("c")
     assert (report.code, report.summary["state"]) == (1, "cancelled")
     assert len(set(site.fetched)) == len(site.fetched) == report.counts["new"]
@@ -189,17 +204,21 @@ def test_a_slow_crawler_gets_its_turns_on_a_site_that_a_fast_one_keeps_busy(cli,
 
 def test_tasks_that_two_workers_died_with_are_still_fetched_side_by_side(cli, serve):
     def page(asked):
-        return Says(html("Page"), after_s=2 if asked.nth > 2 else 20)
+        if sum(len(site.requests()) > 2 for site in sites) > 1:
+            two_are_open.set()
+        two_are_open.wait(120)
+        return html("Page")
 
+    two_are_open = threading.Event()
     sites = [serve({"/": page}) for _ in range(6)]
-    cli.submit("c", *(site.url for site in sites))
+    cli.submit("c", *(site.url for site in sites), "--timeout", "600")
     for count in (1, 2):
         worker = cli.start("worker")
         wait_until(lambda n=count: all(len(s.requests()) == n for s in sites), "all are open")
         worker.process.kill()
     cli.start("worker")
+    wait_until(two_are_open.is_set, "two of the third attempts are open together")
     assert cli.wait("c").counts == {"new": 6}
-    assert most_open([site.requests()[-1] for site in sites]) > 1
 
 
 def test_a_request_is_ended_when_its_lease_is_lost_and_costs_no_retry(cli, serve):

@@ -22,18 +22,27 @@ def test_fast_passes_follow_change_hints_and_new_links_and_remove_nothing(lone_c
             ),
         }
     )
+    cli.name = "c"
     cli.submit("c", site.url, "--fast-crawl", "1s")
     cli.start("worker", "--no-process")
     wait_until(lambda: site.counts["/news"] >= 4, "four visits to the changing page")
-    assert min(gaps(site.requests("/news"))) >= 1 and site.counts["/a/still"] <= 2
+    # The interval counts from a visit's response, so load can only lengthen a gap. The slack is
+    # for the clocks: a worker's may differ from Redis's by 0.1 s.
+    assert min(gaps(site.requests("/news"))) >= 0.9
+    assert site.counts["/a/still"] <= 2
+
+    def seconds_until_due():
+        page = cli.page(site.origin + "/a/hinted")
+        return page.history["due_at"] - time.time() if page else 0
+
+    wait_until(lambda: seconds_until_due() > 45, "only the sitemap can bring an early visit")
+    visits = site.counts["/a/hinted"]
+    modified[0] = datetime.now(UTC).isoformat()
+    wait_until(lambda: site.counts["/a/hinted"] > visits, "the page that the sitemap dates", 40)
 
     stories.append("/story")
     wait_until(lambda: site.counts["/story"] == 2, "the new story, which was linked too early")
     assert site.counts["/robots.txt"] == 2
-    visits = site.counts["/a/hinted"]
-    time.sleep(0.1)
-    modified[0] = datetime.now(UTC).isoformat()
-    wait_until(lambda: site.counts["/a/hinted"] > visits, "the page that the sitemap dates")
 
     site.routes["/news"], asked = Says(status=404), site.counts["/news"]
     wait_until(lambda: site.counts["/news"] > asked, "a visit to the vanished page")

@@ -3,10 +3,10 @@
 import asyncio
 import gzip
 import itertools
+import math
 import random
 import tempfile
 import threading
-import time
 import zlib
 from contextlib import ExitStack
 from functools import partial
@@ -141,14 +141,24 @@ def test_location_keeps_its_raw_bytes(url_of):
 
 
 def test_silence_ends_a_compressed_body_only_if_it_is_complete(url_of):
-    def pausing(first, seconds, rest):
-        yield answer(GZIP, LENGTH, body=first)
-        time.sleep(seconds)
-        yield rest
+    silent, go_on = threading.Event(), threading.Event()
 
-    urls = [url_of(pausing(PACKED, 30, b"")), url_of(pausing(PACKED[:300], 0.7, PACKED[300:]))]
-    results = with_fetcher(lambda fetcher: asyncio.gather(*map(fetcher.fetch, urls)))
-    assert [got.body for got in results] == [PAGE, PAGE]
+    def pausing_after(size):
+        yield answer(GZIP, LENGTH, body=PACKED[:size])
+        silent.set()
+        go_on.wait(30)
+        yield PACKED[size:]
+
+    async def scenario(fetcher):
+        incomplete = asyncio.create_task(fetcher.fetch(url_of(pausing_after(300))))
+        await asyncio.to_thread(silent.wait, 30)
+        # Each of these ends by silence, so the incomplete body meets a silence twice as long.
+        for _ in range(2):
+            assert (await fetcher.fetch(url_of(pausing_after(len(PACKED))))).body == PAGE
+        go_on.set()
+        assert (await incomplete).body == PAGE
+
+    with_fetcher(scenario)
 
 
 @pytest.mark.parametrize(
@@ -238,17 +248,29 @@ def test_endless_and_announced_excess_is_too_large(url_of):
         assert fetch(url_of(pieces)).reason == "too_large"
 
 
+async def fetch_until_it_waits(fetcher, url, congested):
+    """Return the task once its body waits for memory, which shows as polling of `congested`."""
+    congested.reset_mock()
+    task = asyncio.create_task(fetcher.fetch(url))
+    while congested.call_count < 5:
+        assert not task.done()
+        await asyncio.wait([task], timeout=0.01)
+    return task
+
+
 def test_large_bodies_take_turns_and_a_holder_may_fetch_another(url_of, monkeypatch):
     monkeypatch.setattr(spooling, "_BUDGET_BYTES", 2_000_000)
-    monkeypatch.setattr(spooling, "_PATIENCE_TICKS", 30)
+    monkeypatch.setattr(spooling, "_PATIENCE_TICKS", math.inf)
     large, small = url_of([answer(body=PAGE * 500)]), url_of([answer()])
 
     async def scenario(fetcher):
+        congested = mock.Mock(return_value=False)
+        fetcher.bodies = BodyReader(congested)
         with ExitStack() as held:
             await fetcher.fetch(large, held=held)
-            second = asyncio.create_task(fetcher.fetch(large))
-            await asyncio.sleep(0.1)
+            second = await fetch_until_it_waits(fetcher, large, congested)
             assert (await fetcher.fetch(small)).body == PAGE and not second.done()
+            monkeypatch.setattr(spooling, "_PATIENCE_TICKS", 1)
             assert (await second).body == PAGE * 500
 
     with_fetcher(scenario)
@@ -260,8 +282,7 @@ def test_large_bodies_stay_on_disk_while_storing_is_behind(url_of):
     async def scenario(fetcher):
         congested = mock.Mock(return_value=True)
         fetcher.bodies = BodyReader(congested)
-        waiting = asyncio.create_task(fetcher.fetch(large))
-        await asyncio.sleep(0.2)
+        waiting = await fetch_until_it_waits(fetcher, large, congested)
         assert (await fetcher.fetch(small)).body == PAGE and not waiting.done()
         congested.return_value = False
         assert (await waiting).body == PAGE * 500
