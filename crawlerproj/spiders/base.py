@@ -2,12 +2,12 @@
 
 from asyncio import to_thread
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 from scrapy import Request, Spider
+from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from crawlerproj.addon import Addon
@@ -31,10 +31,10 @@ class FrontierSpider(Spider):
     opened_backends: Backends | None = None
 
     @classmethod
-    def update_settings(cls, settings: BaseSettings) -> None:
-        super().update_settings(settings)
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         # A user's own ADDONS replaces the project's, and these spiders cannot run without ours.
-        settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
+        crawler.settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
+        return super().from_crawler(crawler, *args, **arguments)
 
     def link_rule(self, fetch: TaskFetch) -> LinkRule:
         """Return the rule of the strategy that this task's crawler has."""

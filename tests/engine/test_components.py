@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.site import Says, gaps, html, tree
+from tests.support.site import Says, html, too_early, tree
 
 COMPONENTS = """
 import collections, json
@@ -101,4 +101,6 @@ def test_a_spider_of_ones_own_may_yield_its_item(cli, serve):
 def test_scrapys_own_delay_slows_a_crawl_further(cli, serve):
     site = serve(tree(3))
     report = cli.crawl(site.url, "-s", "DOWNLOAD_DELAY=0.2", "-s", "DOWNLOAD_DELAY_JITTER=0")
-    assert report.counts == {"new": 3} and sum(gaps(site.log)) > 0.15 * len(gaps(site.log))
+    assert report.counts == {"new": 3}
+    # The first page is requested only after robots.txt has arrived.
+    assert too_early(site.log[1:], 0.2, since=site.log[0].at) == []
