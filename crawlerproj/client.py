@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 
 class Client:
-    """One brand's crawlers. `settings`, keyed in capitals, win over the environment."""
+    """Manages one brand's crawlers. `settings`, keyed in capitals, override the environment."""
 
     def __init__(
         self, brand: str = DEFAULT_BRAND, settings: Mapping[str, object] | None = None
@@ -36,7 +36,8 @@ class Client:
         return self.run(self._backends.records.crawlers.save(spec).name, detach=detach)
 
     def run(self, name: str, *, detach: bool = False) -> Json:
-        # In a process of its own, because Twisted's reactor can run only once in each.
+        # The crawl runs in a child process, because Twisted's reactor can run only once per
+        # process.
         command = [
             sys.executable,
             "-P",
@@ -57,7 +58,7 @@ class Client:
             try:
                 output, messages = child.communicate()
             except BaseException:
-                child.terminate()  # It drains, and pauses the execution.
+                child.terminate()  # The child drains, and pauses the execution.
                 child.communicate()
                 raise
         if not output:
@@ -67,12 +68,12 @@ class Client:
         return summary
 
     def tasks(self, name: str) -> Iterator[Json]:
-        """What became of each URL in the latest execution."""
+        """Yield the outcome of each URL in the latest execution."""
         execution = find_execution(self._backends, self._crawler(name))
         return (row.as_json() for row in self._backends.records.rows.of_execution(execution.id))
 
     def pages(self, name: str, *, markdown: bool = False) -> Iterator[Json]:
-        """The stored pages, with their text."""
+        """Yield the stored pages, with their text."""
         return page_objects(self._backends, self._crawler(name), markdown=markdown)
 
     def body(self, name: str, url: str) -> bytes:

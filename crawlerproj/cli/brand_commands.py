@@ -1,4 +1,4 @@
-"""`token`, `tokens`, `revoke` and `caps`."""
+"""The commands `token`, `tokens`, `revoke` and `caps`."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""From parsed arguments to the stores and the crawler that they name."""
+"""Turns parsed arguments into the stores and the crawler that they name."""
 
 import json
 import os

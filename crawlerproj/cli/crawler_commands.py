@@ -1,4 +1,4 @@
-"""`apply` and `delete`."""
+"""The commands `apply` and `delete`."""
 
 import contextlib
 import sys

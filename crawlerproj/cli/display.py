@@ -1,4 +1,4 @@
-"""Shows how an execution is getting on: a live line on a terminal, plain lines elsewhere."""
+"""Shows an execution's progress: as a live line on a terminal, and as plain lines elsewhere."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ class Display(ABC):
         self._done = 0
 
     def update(self, progress: Progress) -> None:
-        # Redis and a worker count a flush a moment apart.
+        # The count is kept from falling, because Redis and a worker count a flush a moment apart.
         now, self._done = time.monotonic(), max(progress.done, self._done)
         if progress.done or progress.queued:
             self._samples.append((now, self._done))

@@ -1,4 +1,4 @@
-"""`why`, `broken` and `diff`."""
+"""The commands `why`, `broken` and `diff`."""
 
 from argparse import Namespace
 
@@ -57,7 +57,8 @@ def _show_sources(urls: list[str]) -> None:
 
 
 def diff(arguments: Namespace) -> int:
-    from crawlerproj.control.operations.diffs import difference  # It loads the parsers.
+    # The import is late because it loads the parsers.
+    from crawlerproj.control.operations.diffs import difference
 
     found = difference(*named_crawler(arguments), arguments.url, source=arguments.source)
     before_at, after_at = found.before_at and iso(found.before_at), iso(found.after_at)

@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command."""
 
 import gzip
 import os
@@ -45,7 +45,7 @@ def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def write_out(pieces: Iterable[bytes], output: str | None, *, binary: bool = False) -> None:
-    """A file is replaced only once it is whole."""
+    """Write to standard output or to a file. A file is replaced only once the new one is whole."""
     if output in (None, "-"):
         if binary and sys.stdout.isatty():
             raise BadInput("this is binary data: name a file with -o")
@@ -58,7 +58,7 @@ def write_out(pieces: Iterable[bytes], output: str | None, *, binary: bool = Fal
             sys.stdout.buffer.write(shown)
         return
     path = Path(output or "").resolve()
-    special = path.exists() and not path.is_file()  # Such as a pipe.
+    special = path.exists() and not path.is_file()  # A pipe or device is written to directly.
     partial = (
         Path(output or "") if special else path.with_name(f".{path.name}.{os.getpid()}.partial")
     )

@@ -1,4 +1,4 @@
-"""`search`, `entities`, `changes`, `problems` and `preview`."""
+"""The commands `search`, `entities`, `changes`, `problems` and `preview`."""
 
 import json
 import sys
@@ -39,7 +39,7 @@ def search(arguments: Namespace) -> int:
 
 
 def _show_snippet(hit: Hit) -> None:
-    text = safe(hit.snippet)  # It keeps the length.
+    text = safe(hit.snippet)  # This keeps the length, so the highlight offsets stay valid.
     for start, end in reversed(hit.highlights if sys.stdout.isatty() else []):
         text = f"{text[:start]}\x1b[1m{text[start:end]}\x1b[0m{text[end:]}"
     encoding = sys.stdout.encoding or "utf-8"

@@ -1,4 +1,4 @@
-"""Commands that only read."""
+"""The read-only commands `pages`, `cat`, `executions` and `crawlers`."""
 
 import sys
 from argparse import Namespace
@@ -45,7 +45,8 @@ def cat(arguments: Namespace) -> int:
     if arguments.text or arguments.markdown:
         return _cat_text(arguments)
     body = stored_body(*named_crawler(arguments), arguments.url)
-    if sys.stdout.isatty():  # A file or a pipe gets the very bytes; a terminal would obey them.
+    # A file or a pipe gets the exact bytes, but a terminal would obey control characters in them.
+    if sys.stdout.isatty():
         show(body.decode(errors="replace").replace("\r\n", "\n").expandtabs())
     else:
         sys.stdout.buffer.write(body)
@@ -53,7 +54,8 @@ def cat(arguments: Namespace) -> int:
 
 
 def _cat_text(arguments: Namespace) -> int:
-    from crawlerproj.control.operations.stored_bodies import text_of  # It loads the parsers.
+    # The import is late because it loads the parsers.
+    from crawlerproj.control.operations.stored_bodies import text_of
 
     reading = text_of(*named_crawler(arguments), arguments.url, markdown=arguments.markdown)
     if sys.stdout.isatty():

@@ -282,7 +282,10 @@ def _add_brand(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_crawler_options(parser: argparse.ArgumentParser) -> None:
-    """Values stay text here: the model checks them, the same for every way in."""
+    """Add a flag for each crawler option.
+
+    Values stay text here, so that the model validates them as it does for TOML files and the API.
+    """
     group = parser.add_argument_group("crawler options")
     for key, field in FLAGS.items():
         text = (field.description or "").replace("`", "")

@@ -1,4 +1,4 @@
-"""`graph` and `plan`."""
+"""The commands `graph` and `plan`."""
 
 from argparse import Namespace
 from itertools import chain
@@ -24,7 +24,7 @@ def graph(arguments: Namespace) -> int:
         with_linked=arguments.linked,
         most_nodes=arguments.top,
     )
-    if arguments.json and format == "json":  # One object, so one line.
+    if arguments.json and format == "json":  # --json promises one line for each object.
         pieces = chain((piece.replace(b"\n", b"") for piece in pieces), [b"\n"])
     write_out(pieces, arguments.output)
     return 0

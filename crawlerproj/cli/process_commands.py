@@ -1,4 +1,4 @@
-"""`process` and `reprocess`, and the processing that ends a foreground crawl."""
+"""The commands `process` and `reprocess`, and the processing that ends a foreground crawl."""
 
 import contextlib
 import logging
@@ -80,7 +80,8 @@ def process_now(backends: Backends, crawler: Crawler) -> None:
     try:
         catch_up(backends, crawler, report)
     except Unavailable:
-        _follow_up(backends, crawler)  # It may be only the search server that is down.
+        # The follow-up still runs, since only the search server may be down.
+        _follow_up(backends, crawler)
         raise
     _follow_up(backends, crawler)
 

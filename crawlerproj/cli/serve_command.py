@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The `serve` command."""
 
 import os
 import signal
@@ -26,7 +26,7 @@ def serve(arguments: Namespace) -> int:
     try:
         with _listen(arguments.host, arguments.port) as listener:
             return _serve(arguments, listener)
-    except KeyboardInterrupt:  # Told to stop before it had begun.
+    except KeyboardInterrupt:  # A stop signal arrived before the server had started.
         return 0
 
 
@@ -38,7 +38,7 @@ def _serve(arguments: Namespace, listener: socket.socket) -> int:
     config = uvicorn.Config(
         make_app(service),
         log_config=None,
-        access_log=False,  # It would hold queries and signed links.
+        access_log=False,  # An access log would record queries and signed links.
         server_header=False,
         ws="none",
         lifespan="off",

@@ -1,4 +1,4 @@
-"""`services`."""
+"""The `services` command."""
 
 from argparse import Namespace
 

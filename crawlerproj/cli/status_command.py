@@ -1,4 +1,4 @@
-"""`status`: executions, workers and waiting sites."""
+"""The `status` command, which shows executions, workers and waiting sites."""
 
 import math
 from argparse import Namespace

@@ -1,4 +1,4 @@
-"""The closing summary, and what to try next."""
+"""Prints an execution's closing summary, and suggests what to try next."""
 
 import shlex
 import sys

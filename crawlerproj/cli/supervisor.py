@@ -29,7 +29,10 @@ class _Place:
 
 
 class Supervisor:
-    """Closing a worker's standard input drains it, so none outlives a supervisor that is killed."""
+    """Starts worker processes, and restarts those that end.
+
+    A worker drains when its standard input closes, so none outlives a supervisor that is killed.
+    """
 
     def __init__(
         self, command: list[str], overrides: Mapping[str, str], settings: Settings, count: int
@@ -70,12 +73,16 @@ class Supervisor:
         return lifecycle.is_leaving, lifecycle.let_go
 
     def _tend(self, place: _Place) -> bool:
-        """Start or restart its process. False once it has closed for want of work."""
+        """Start or restart one worker process as needed.
+
+        Return False once it has exited because it was idle or misconfigured.
+        """
         now = time.monotonic()
         if place.process and (code := place.process.poll()) is not None:
             assert place.process.stdin is not None
             place.process.stdin.close()
-            if code == BadInput.exit_code:  # It has said why, and another would say the same.
+            # The worker has reported a bad setting, and a new worker would fail in the same way.
+            if code == BadInput.exit_code:
                 self._misconfigured = True
                 return False
             if code == 0 and _closes_when_idle(place.overrides):
@@ -86,14 +93,14 @@ class Supervisor:
             logger.warning("Worker %d ended with %s; starting another.", place.process.pid, how)
             place.process, place.start_at = None, now + place.rest_s
         if place.process is None and now >= place.start_at:
-            # In the environment, because every user can read a command line.
+            # The settings go in the environment, because every user can read a command line.
             env = os.environ | {INHERITED_SETTINGS: json.dumps(place.overrides)}
             place.process = subprocess.Popen(self._command, stdin=subprocess.PIPE, env=env)
             place.started_at = now
         return True
 
     def _drain(self) -> bool:
-        """False if a second signal cut it short."""
+        """Let all workers drain and exit. Return False if a second signal killed them instead."""
         running = [place.process for place in self._places if place.process]
         for process in running:
             assert process.stdin is not None

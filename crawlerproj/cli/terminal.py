@@ -1,4 +1,4 @@
-"""Writing for people and for programs. Crawled text never reaches a terminal as commands."""
+"""Writes output for people and for programs. Crawled text can never control the terminal."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from types import FrameType
 
-# Control characters but the newline, and those that reverse the direction of text.
+# This matches control characters except the newline, text direction overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_COLUMN = 70
 
@@ -34,7 +34,7 @@ def show_json(value: Mapping[str, object]) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
-    """Stream the rows, with widths taken from the first ones. Return how many there were."""
+    """Print a table as its rows arrive, and return the row count. The first rows set the widths."""
     cells = ([("" if cell is None else str(cell)) for cell in row] for row in rows)
     first = list(islice(cells, 200))
     if not first:
@@ -50,7 +50,11 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> int
 
 
 def on_stop_signals(handler: Callable[[int, FrameType | None], object]) -> None:
-    """SIGINT is taken even if a background job inherited it ignored, but nohup is respected."""
+    """Call `handler` on SIGINT, SIGTERM and SIGHUP.
+
+    SIGINT is handled even if a background job inherited it as ignored, but SIGHUP stays ignored
+    under nohup.
+    """
     hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     for number in (signal.SIGINT, signal.SIGTERM, *hangup):
         signal.signal(number, handler)
@@ -75,10 +79,10 @@ class _Stderr(logging.Handler):
 def log_to_stderr() -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING, handlers=[_Stderr()])
     logging.getLogger("crawlerproj").setLevel(logging.INFO)
-    logging.getLogger("urllib3").setLevel(logging.ERROR)  # It warns of each retry.
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # urllib3 warns of each retry.
 
 
 def stamp_log_lines() -> None:
-    """For a process that runs for days, beside others."""
+    """Add the time and process id to log lines, for a process that runs for days beside others."""
     for handler in logging.root.handlers:
         handler.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(message)s", "%F %T"))

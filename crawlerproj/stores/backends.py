@@ -1,4 +1,4 @@
-"""From settings to the stores. Each is opened, and its client imported, on first use."""
+"""Opens the stores that the settings name, importing each client on first use."""
 
 from __future__ import annotations
 
@@ -60,12 +60,16 @@ class Backends:
         return open_index(self.settings.search_url, self.settings.home / "search")
 
     def forget_crawler(self, crawler: str) -> None:
-        """Delete its records and its index. Safe to repeat."""
+        """Delete a crawler's records and its search index. Safe to repeat."""
         self.index.drop(crawler)
         self.records.delete_data(crawler)
 
     def check(self, *, with_redis: bool = True) -> None:
-        """Open them all. The user's own come first: a mistake there starts no local server."""
+        """Open every store.
+
+        Stores that the user configured come first, so that a mistake in their settings starts no
+        local server.
+        """
         steps: list[tuple[object, Callable[[], object]]] = [
             (self.settings.content_store, lambda: self.store.check()),
             (self.settings.search_url, lambda: self.settings.search_url and self.index),
@@ -90,13 +94,13 @@ class Backends:
                 ) from error
 
     def open_frontier(self) -> Frontier:
-        """A client for the running event loop. The caller closes it."""
+        """Return a frontier client for the running event loop. The caller closes it."""
         from crawlerproj.stores.frontier.redis_connection import open_frontier
 
         return open_frontier(self.redis)
 
     def with_frontier(self, action: Callable[[Frontier], Awaitable[Result]]) -> Result:
-        """Do one thing in Redis from code that has no event loop."""
+        """Run one action on the frontier, from code that has no event loop."""
         frontier = self.open_frontier()
 
         async def act() -> Result:

@@ -25,7 +25,11 @@ def seal(values: Mapping[str, str], settings: Settings) -> str:
 
 
 def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
-    """What its `*_env` names refer to. For one that came by the API, never our environment."""
+    """Return the mapping in which a crawler's `*_env` names are looked up.
+
+    A crawler that was saved through the API gets its own decrypted secrets, never this process's
+    environment.
+    """
     if crawler.sealed is None:
         return os.environ
     if not crawler.sealed:
@@ -42,7 +46,7 @@ def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
 
 
 def secret_key(settings: Settings) -> bytes:
-    """SECRET_KEY, or else one that is made under the home on first use."""
+    """Return SECRET_KEY, or else a key that is created under the home on first use."""
     if settings.secret_key:
         return settings.secret_key.encode(errors="surrogateescape")
     path = settings.home / "secret.key"
@@ -60,7 +64,8 @@ def _create(path: Path) -> None:
         file.write(secrets.token_urlsafe(32).encode())
         file.flush()
         os.fsync(file.fileno())
-        with suppress(FileExistsError):  # Another process was first, and its key stands.
+        # Another process created the key first, and that key is kept.
+        with suppress(FileExistsError):
             os.link(file.name, path)
 
 

@@ -1,4 +1,4 @@
-"""Puts the routes together."""
+"""Builds the FastAPI application from the routes."""
 
 from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError

@@ -1,4 +1,4 @@
-"""No route under /v1 runs, and no body is read, before the caller is known and allowed."""
+"""Checks the caller of each request under /v1, before its route runs or its body is read."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any
@@ -88,7 +88,7 @@ async def _download(service: Server, caller: Who) -> AsyncIterator[None]:
 
 
 HEAVY = Depends(_heavy, scope="function")
-DOWNLOAD = Depends(_download)  # Held until the last byte is sent.
+DOWNLOAD = Depends(_download)  # A download holds its slot until the last byte is sent.
 _BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="A brand's API token.")
 
 

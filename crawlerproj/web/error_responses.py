@@ -1,4 +1,4 @@
-"""Every failure as JSON. What concerns the servers goes to the log, not to the caller."""
+"""Turns every failure into a JSON response. Details about the servers go only to the log."""
 
 import json
 import logging
@@ -51,7 +51,7 @@ async def answer_to(_: Request, error: Exception) -> Response:
         return _invalid(error)
     for kind, status in _STATUSES.items():
         if isinstance(error, kind) and not isinstance(error, PackMissing):
-            # A command's flags are parameters here.
+            # Messages name command-line flags, which the API calls by the same names without "--".
             return failure(status, re.sub(r"(?<= )--(?=[a-z])", "", str(error)), field)
     if isinstance(error, CrawlerprojError | OSError):
         logger.warning("A request failed: %s", error)
@@ -62,7 +62,7 @@ async def answer_to(_: Request, error: Exception) -> Response:
 
 
 def _invalid(error: RequestValidationError) -> Response:
-    """No value is quoted, since it may be a secret."""
+    """Describe the first validation error without quoting its value, which may be a secret."""
     finding = error.errors()[0]
     field = ".".join(str(part)[:80] for part in finding["loc"][1:]) or None
     problem = {"extra_forbidden": "unknown key", "missing": "is missing"}.get(

@@ -14,7 +14,10 @@ from crawlerproj.web.error_responses import Refused
 
 
 async def with_body(request: Request) -> Request:
-    """The same request, with a body that is bounded, and is JSON whatever its type says."""
+    """Return the request with its body read and checked.
+
+    The body is bounded in size, and is parsed as JSON whatever its Content-Type says.
+    """
     too_large = Refused(413, f"a body takes at most {limits.BODY_BYTES:,} bytes")
     if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
         raise too_large

@@ -1,13 +1,13 @@
-"""What one request may ask for. docs/api.md states these."""
+"""The limits on one API request. docs/api.md states them."""
 
 BODY_BYTES = 10_000_000
 BODY_VALUES = 250_000
 BODY_SECONDS = 30
-STALL_SECONDS = 60  # That a client may leave an answer unread.
+STALL_SECONDS = 60  # A client may leave a response unread for this long.
 PAGE_SIZE = 1000
 USUAL_PAGE_SIZE = 50
 LISTED_URLS = 10
-TEXT_LENGTH = 500  # Of a glob, a query, a name and the like.
+TEXT_LENGTH = 500  # This bounds a glob, a query, a name and similar text.
 SECRET_LENGTH = 8192
 URL_LENGTH = 8192
 GLOBS = 100

@@ -1,4 +1,4 @@
-"""What holds for every exchange: headers, JSON for any failure, and no endless waiting."""
+"""Gives every request the default headers, JSON errors and a timeout for stalled clients."""
 
 import asyncio
 import contextlib
@@ -40,7 +40,8 @@ class Envelope:
             await app(scope, exchange.receive, exchange.send)
         except Exception as error:
             answer = await answer_to(Request(scope), error)
-            # Otherwise the server cuts the connection, so that half a download cannot look whole.
+            # Once the response has begun, no error is sent. The server then cuts the connection, so
+            # that half a download cannot look complete.
             if not exchange.answering:
                 await answer(scope, exchange.receive, exchange.send)
 
@@ -71,7 +72,10 @@ class _Exchange:
             await self._send(message)
 
     async def _linger(self) -> None:
-        """A client that is still sending would see a reset in place of the refusal."""
+        """Read and discard the rest of the request body, for a few seconds at most.
+
+        A client that is still sending would otherwise see a connection reset in place of the error.
+        """
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_LINGER_S):
                 while self._unread:

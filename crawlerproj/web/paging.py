@@ -1,4 +1,4 @@
-"""Lists in pages. A cursor holds the key of the last item, so every page costs the same."""
+"""Paginates lists. A cursor holds the key of the last item, so every page costs the same."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
@@ -24,7 +24,7 @@ class Pager:
     ) -> None:
         self._signer, self._limit = service.signer, limit
         self._purpose = ["cursor", caller.brand, request.scope["path"]]
-        self.wanted = limit + 1  # One more shows whether a page follows.
+        self.wanted = limit + 1  # One extra item shows whether another page follows.
         self.after: Any = self._signer.read(self._purpose, cursor) if cursor else None
         if cursor and self.after is None:
             raise Refused(422, "cursor: it is not one that this list gave", "cursor")
@@ -38,7 +38,7 @@ class Pager:
         return Json({"items": list(map(shown, items)), "next": following})
 
     def page_by_position(self, rest: Iterable[object]) -> Json:
-        """For a list without a key. `rest` starts at `after`."""
+        """Return a page of a list that has no key. `rest` must start at position `after`."""
         return self.page(enumerate(rest, (self.after or 0) + 1), lambda e: e[0], lambda e: e[1])
 
     def part_of(self, whole: Sequence[object]) -> Json:

@@ -1,4 +1,4 @@
-"""What requests send: a crawler's TOML keys, within the limits for a shared fleet."""
+"""The request bodies: a crawler's TOML keys, within the limits for a shared fleet."""
 
 from typing import Annotated, Any
 

@@ -1,6 +1,6 @@
-"""The shapes of the answers, for the OpenAPI document. Later releases may add fields.
+"""The shapes of the responses, for the OpenAPI document. Later releases may add fields.
 
-They repeat some of the records' fields on purpose: a record may change, and these may not.
+They repeat some of the records' fields on purpose: a record may change, but the API may not.
 """
 
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What one server's requests share, and who is behind each."""
+"""Holds the state that one server's requests share, and identifies each request's caller."""
 
 import hmac
 import math
@@ -29,7 +29,10 @@ class Caller:
 
     @property
     def account(self) -> str:
-        """Search tokens are public, so what they use up is counted apart."""
+        """Return the key that usage is counted under.
+
+        Search tokens are public, so each kind of token is counted separately.
+        """
         return f"{self.brand} {self.token.kind}"
 
 
@@ -44,7 +47,7 @@ class Service:
         self._local_secret: str | None = None
 
     def admit_local_user(self) -> str:
-        """An operator's token that is stored nowhere."""
+        """Create an operator's token that exists only in this process, and return its secret."""
         self._local_secret = new_secret(self._local)
         return self._local_secret
 

@@ -1,4 +1,4 @@
-"""Values that a client holds for us and cannot alter: cursors and links."""
+"""Signs cursors and links, so that a client can hold them but cannot alter them."""
 
 import hmac
 import json
@@ -15,7 +15,7 @@ class Signer:
         return f"{text}.{self._signature(purpose, text)}"
 
     def read(self, purpose: object, signed: str) -> Any:
-        """None unless it was signed for this purpose."""
+        """Return the signed value, or None unless it was signed for this purpose."""
         text, _, signature = signed.partition(".")
         if not hmac.compare_digest(signature.encode(), self._signature(purpose, text).encode()):
             return None

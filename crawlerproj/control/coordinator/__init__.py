@@ -1,1 +1,1 @@
-"""Duties toward whole executions. Any worker may do them, and each is safe to repeat."""
+"""Periodic jobs on whole executions. Any worker may run them, and each is safe to repeat."""

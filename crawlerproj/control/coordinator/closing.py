@@ -1,4 +1,4 @@
-"""Ends an execution that has nothing open."""
+"""Ends an execution that has no open tasks."""
 
 from dataclasses import replace
 
@@ -11,7 +11,10 @@ from crawlerproj.stores.records.mongo_records import Records
 
 
 def close_execution(records: Records, execution: Execution, status: ExecutionStatus) -> bool:
-    """Return False, and leave it open, if a task that Redis calls done has no row."""
+    """Write an execution's final verdicts and end it.
+
+    Return False, and leave it open, if a task that Redis counts as done has no row.
+    """
     if records.rows.total(execution.id) < status.admitted:
         return False
     stop_reason = execution.crawler.options.limit_name if status.capped else None

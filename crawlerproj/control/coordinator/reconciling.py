@@ -18,9 +18,10 @@ logger = logging.getLogger(__name__)
 async def reconcile(
     frontier: Frontier, records: Records, worker: str, execution_id: str, *, tell: bool = False
 ) -> bool:
-    """Build, pause, resume, close or drop, as is due. Return whether it wants workers still.
+    """Build, pause, resume, close or drop an execution's frontier, as its state requires.
 
-    `tell` logs an ending, for a process that prints no summary.
+    Return whether the execution still needs workers. With `tell`, its end is logged, for a process
+    that prints no summary.
     """
     status = await frontier.status(execution_id)
     execution = await to_thread(records.executions.get, execution_id)
@@ -32,10 +33,11 @@ async def reconcile(
         return False
     if status.phase is Phase.PAUSED or execution.state is State.QUEUED:
         await frontier.set_paused(execution_id, paused=False)
-    # One start URL may have moved the scope after another's links were dropped. A rebuild
-    # offers them again.
+    # One start URL's redirect may have widened the scope after another start URL's links were
+    # dropped as out of scope. A rebuild offers those links again.
     moved_late = status.revision > 0 and execution.crawler.url_count > 1
-    # So it does the spares that were dropped, if the others did not use up the limit.
+    # A rebuild also restores deferred tasks that Redis dropped for lack of room. It is not needed
+    # if the task limit is reached, or while other deferred tasks remain.
     lost_spares = status.spilled and not (status.capped or status.hungry)
     if status.complete and not (moved_late or lost_spares):
         if not execution.is_fast and await _offer_more(frontier, records, execution, status):
@@ -59,11 +61,11 @@ async def reconcile(
 async def _offer_more(
     frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
 ) -> bool:
-    """When the queue has run dry. Return whether anything came of it."""
+    """Queue deferred or final tasks once the frontier is empty. Return whether that changed it."""
     if status.hungry and not status.capped:
         await pass_on_what_is_left(frontier, records, execution, status)
     elif tasks := await to_thread(final_tasks, records, execution, capped=status.capped):
-        # No worker knows of them yet.
+        # The worker id is empty because no worker knows of these tasks yet.
         await frontier.admit("", status.build, tasks, by_domain=execution.crawler.options.any_site)
     else:
         return False

@@ -17,7 +17,7 @@ from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
 
 
 def remove_what_is_gone(records: Records, execution: Execution) -> None:
-    """Safe to repeat."""
+    """Remove the stored pages that this execution found gone or out of scope. Safe to repeat."""
     missed = records.removals.missed(execution) if execution.number > 1 else []
     reached = [page for page in missed if not removal.is_unreached(page, execution)]
     unreached = [page for page in missed if removal.is_unreached(page, execution)]
@@ -34,7 +34,10 @@ def remove_what_is_gone(records: Records, execution: Execution) -> None:
 
 
 def remove(records: Records, execution: Execution, pages: Sequence[Missed]) -> None:
-    """Rows come first: a page that is no longer stored would not be found by a repeat."""
+    """Mark the pages' rows as removed, and then remove the pages.
+
+    Rows come first because a repeat after a crash would not find a page that is no longer stored.
+    """
     pages = [replace(page, row=removal.as_removed(page.row)) for page in pages]
     records.rows.revise(execution.id, [page.row for page in pages])
     records.removals.remove(execution, pages)
@@ -43,13 +46,17 @@ def remove(records: Records, execution: Execution, pages: Sequence[Missed]) -> N
 def _sort_moves(
     records: Records, execution: Execution, pages: list[Missed]
 ) -> tuple[list[Missed], list[Missed]]:
-    """Those that are stored at their new URL, and those that lead to no page of their own."""
+    """Split redirected pages into those stored at their new URL and those that are lost.
+
+    A page is lost if its redirect leads to no page of its own.
+    """
     if not pages:
         return [], []
     redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
     ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
     rows = records.rows.find(execution.id, set(ends.values()))
-    # Many that lead to one page, under whatever URLs, are a parked domain or a maintenance page.
+    # Many redirects to the same page, under whatever URLs, indicate a parked domain or a
+    # maintenance page.
     places = {url: rows[end].hash or end if end in rows else end for url, end in ends.items()}
     arrivals = Counter(places.values()) + Counter(
         end.partition("?")[0] + "?" for end in ends.values()
@@ -62,7 +69,7 @@ def _sort_moves(
         row = rows.get(end)
         if row and row.outcome in USABLE and crowd < (2 if by_script else removal.GUARDED_FROM):
             moved.append(page)
-        # Without a row it is out of scope, or was cut off by max_pages.
+        # A redirect target without a row is out of scope, unless max_pages cut it off.
         elif (row.outcome in USABLE or removal.is_gone(row)) if row else not execution.stop_reason:
             lost.append(replace(page, doubtful=by_script))
     return moved, lost
@@ -72,7 +79,9 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
     if not unreached:
         return []
     scope, starts = load_scope(records, execution.crawler, execution)
-    if not execution.stop_reason:  # Otherwise a page that was not read may link to them plainly.
+    # If a limit stopped the crawl, a page that was not read may have an ordinary link to these
+    # URLs.
+    if not execution.stop_reason:
         learn_marked_actions(records, execution, scope, {page.row.url for page in unreached})
     # A start URL that is down today still covers what it used to redirect to.
     redirects, roots = records.removals.last_redirects(execution.crawler.id), set(starts)
@@ -80,7 +89,8 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
         roots |= {redirects[url] for url in redirects.keys() & roots}
     for url in roots:
         scope.add_root(url)
-    # If the options are the same, a start URL has moved the scope, and may move it back.
+    # If the options are unchanged, only a start URL's redirect can have moved the scope. It may
+    # move back, so the removal guard keeps these pages.
     previous = records.executions.numbered(execution.crawler, execution.number - 1)
     unasked = previous is not None and previous.crawler == execution.crawler
     going = []

@@ -9,7 +9,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import COORDINATOR, JobContext
 
 GRACE = timedelta(days=1)
-# A pack is stored a moment before the pages that point into it.
+# A new pack is not treated as unused, because it is stored before the pages that point into it.
 _YOUNG_PACK = timedelta(hours=1)
 _PASSES_PER_PACK_CHECK = 50
 
@@ -23,14 +23,17 @@ class Retention:
 
 
 def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None) -> bool:
-    """Tidy up after one ended execution, of any crawler or of this one; False if none is due."""
+    """Apply retention to one ended execution, of `crawler` if given.
+
+    Return False if none is due.
+    """
     executions = backends.records.executions
     if (execution := executions.next_to_tidy(now, crawler)) is None:
         return False
     if execution.is_fast:
         _tidy_after_a_pass(backends, execution, now)
         return True
-    if execution.tally is None:  # A cancelled one, whose workers have flushed by now.
+    if execution.tally is None:  # The execution was cancelled, and its workers have flushed by now.
         executions.keep_tally(execution.id, backends.records.tally(execution.id))
     _expire_rows(backends, execution.crawler)
     # Until rows expire, every pack has a row that points into it.
@@ -42,7 +45,10 @@ def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None)
 
 
 def _tidy_after_a_pass(backends: Backends, execution: Execution, now: datetime) -> None:
-    """It goes after a day, but the last execution stays, since the next serial follows from it."""
+    """Delete a fast pass a day after it ended.
+
+    The crawler's last execution loses only its rows, since the next serial follows from it.
+    """
     records = backends.records
     if now < (expires_at := (execution.ended_at or now) + GRACE):
         records.executions.tidied(execution, again_at=expires_at)
@@ -67,7 +73,7 @@ def _expire_rows(backends: Backends, crawler: Crawler) -> None:
 
 
 def _expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
-    """Return whether any pack is waiting for its day to pass."""
+    """Delete the packs that have been unused for a day. Return whether others are still waiting."""
     records = backends.records
     packs = records.bodies.packs_of(crawler.id)
     unused = {pack.key for pack in packs} - records.pages.packs_in_use(crawler.id)
@@ -77,7 +83,8 @@ def _expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
     pending = False
     for pack in packs:
         if pack.key not in unused:
-            if pack.unused_since:  # A writer found a body in it just before it was withdrawn.
+            # A writer reused one of the pack's bodies just before they left the index.
+            if pack.unused_since:
                 records.bodies.mark_unused(crawler.id, pack.key, None)
         elif pack.unused_since and now - pack.unused_since >= GRACE:
             backends.store.delete(pack.key)

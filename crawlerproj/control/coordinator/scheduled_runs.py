@@ -1,4 +1,4 @@
-"""Starts the executions whose turn has come."""
+"""Starts the executions that are due by their crawler's schedule."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import COORDINATOR, JobContext
 
 logger = logging.getLogger(__name__)
-_AT_ONCE = 8  # Each may have to wait for DNS.
+_AT_ONCE = 8  # Several start in parallel, because each may have to wait for DNS.
 
 
 class Schedules:
@@ -30,7 +30,11 @@ class Schedules:
 
 
 def take_turn(backends: Backends, crawler: Crawler, turn: datetime, now: datetime) -> str | None:
-    """The execution comes first and is named after its turn, so a repeat finds it."""
+    """Start a crawler's scheduled run, and return the execution's id, or None if none started.
+
+    The execution is created before the schedule advances, and its id is derived from the scheduled
+    time, so a repeat finds it.
+    """
     records = backends.records
     execution = records.executions.latest(crawler)
     if execution is None or execution.state.ended:
@@ -42,7 +46,7 @@ def take_turn(backends: Backends, crawler: Crawler, turn: datetime, now: datetim
             logger.error("Skipped a turn of %s: %s", crawler.label, error)
             records.crawlers.pass_turn(crawler, turn, turn_after(crawler.options, turn, now))
             return None
-    if execution.turn != turn:  # An earlier execution is unfinished; the turn waits for it.
+    if execution.turn != turn:  # An earlier execution is unfinished, so this run waits for it.
         patience = min(max((now - turn) / 10, timedelta(seconds=1)), timedelta(minutes=1))
         records.crawlers.postpone(crawler, turn, now + patience)
         return None

@@ -32,12 +32,17 @@ def plan_for(records: Records, crawler: Crawler) -> Plan:
 def planned_seeds(
     records: Records, execution: Execution, plan: Plan, starts: list[Task]
 ) -> list[Task]:
-    """The start URLs' sites take turns, so that each gets its first before the limit is reached."""
+    """Return the start tasks, followed by the known pages that the plan starts from.
+
+    The start tasks alternate between sites, so that each site gets its first before the limit is
+    reached.
+    """
     by_site: defaultdict[str, list[Task]] = defaultdict(list)
     for task in starts:
         by_site[site_of(task.url)].append(task)
     places = ((place, task) for tasks in by_site.values() for place, task in enumerate(tasks))
-    # The analysis may be older than the options, and start URLs have not moved the scope yet.
+    # The pages are checked against the scope because the analysis may be older than the options.
+    # The previous execution's scope is used, since this one's start URLs have not redirected yet.
     last = records.executions.numbered(execution.crawler, execution.number - 1)
     scope, _ = load_scope(records, execution.crawler, last)
     pages = (page for job in plan.jobs for page in job.first_pages if page.depth)
@@ -50,7 +55,11 @@ def planned_seeds(
 async def pass_on_what_is_left(
     frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
 ) -> None:
-    """With nothing left, one spare is offered anyway: its refusal tells why the crawl ends."""
+    """Share the unused budget between the sites that have deferred tasks, and admit those tasks.
+
+    If no budget is left, one task is offered anyway, so that its refusal records why the crawl
+    ends.
+    """
     options = execution.crawler.options
     plan = await to_thread(plan_for, records, execution.crawler)
     hungry = await frontier.hungry_sites(execution.id)

@@ -24,7 +24,7 @@ _MOST_HOSTS_LOOKED_UP = 200
 class Start:
     execution: Execution
     resumed: bool
-    outdated: bool  # It goes on with another configuration than the one saved.
+    outdated: bool  # True if a resumed execution's configuration differs from the saved one.
     detached: bool
 
     @property
@@ -65,7 +65,11 @@ def start_execution(
 def new_execution(
     backends: Backends, crawler: Crawler, *, attached: bool, turn: datetime | None = None
 ) -> Execution:
-    """Or the one that another process has started meanwhile, or for this turn of the schedule."""
+    """Create an execution and return it.
+
+    If another process has started one meanwhile, or one exists for this scheduled time, return that
+    one instead.
+    """
     backends.check_store_is_the_same(crawler)
     retries = crawler.options.retries
     if retries is None:
@@ -91,7 +95,10 @@ def check_means(
 
 
 def _start_addresses(urls: Sequence[str]) -> dict[str, list[Address]]:
-    """A host that is not looked up, or not found, has no addresses and counts as public."""
+    """Resolve the start URLs' hosts.
+
+    A host that is not looked up, or not found, has no addresses and counts as public.
+    """
     literals = {host: literal_address(host) for host in map(site_of, urls)}
     found = {host: [address] if address else [] for host, address in literals.items()}
     names = [host for host, address in literals.items() if not address][:_MOST_HOSTS_LOOKED_UP]

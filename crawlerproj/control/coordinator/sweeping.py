@@ -1,4 +1,7 @@
-"""Finds the executions that no worker would come across: lost, finished or ended ones."""
+"""Finds executions that need reconciling but that no worker would notice.
+
+Their frontier is lost, complete or wrongly paused, or is left over from an ended execution.
+"""
 
 from asyncio import to_thread
 

@@ -27,9 +27,9 @@ class Autoscaler:
         self._undelivered: dict[str, Memory] = {}
 
     def step(self, load: Load, memory: str, now: float) -> str:
-        """Resize the group if need be. Pass the result as the next step's `memory`.
+        """Resize the group if needed, and return the state to pass to the next step.
 
-        Blocks. `now` is in seconds, on a clock that all coordinators share.
+        This call blocks. `now` is in seconds, on a clock that all coordinators share.
         """
         name = self._settings.autoscaling_group
         if name is None:
@@ -37,7 +37,8 @@ class Autoscaler:
         with self._aws.trying_to("resize") as clients:
             known = self._undelivered.get(memory) or _parsed(memory)
             decision = self._resize(clients.autoscaling, name, load, known, now)
-        # If publishing fails the caller keeps its old memory, and the group would never shrink.
+        # The new state is kept here because the caller keeps its old state if publishing fails, and
+        # the group would then never shrink.
         self._undelivered = {memory: decision.memory}
         with self._aws.trying_to("publish CloudWatch metrics for") as clients:
             _publish(clients.cloudwatch, name, load, decision)
@@ -118,7 +119,7 @@ class Clients:
 
 
 class Aws:
-    """Calls on behalf of the group. boto3 is slow to import, so it waits for the first."""
+    """Makes AWS calls for the group. boto3 is slow to import, so the first call imports it."""
 
     def __init__(self, settings: FleetSettings) -> None:
         self._group = settings.autoscaling_group
@@ -134,7 +135,8 @@ class Aws:
             yield self._clients
         except (BotoCoreError, ClientError, ResponseParserError, ValueError) as error:
             if isinstance(error, NoCredentialsError):
-                self._clients = None  # A client that found none never looks again.
+                # A client that found no credentials never looks for them again.
+                self._clients = None
             cause = without_secrets(" ".join(str(error).split()))[:300]
             raise Unavailable(
                 f"cannot {action} the group {self._group} (AUTOSCALING_GROUP): {cause}"

@@ -1,11 +1,11 @@
-"""This instance's side of the group's termination hook: notice it, then release it."""
+"""Detects that the group is terminating this instance, and completes the termination hook."""
 
 from crawlerproj.control.ec2.autoscaling import Aws
 from crawlerproj.core.model.fleet_settings import FleetSettings
 
 HOOK = "crawlerproj-drain"  # Other hooks on the group are for their owners to complete.
 
-# Not plain "Terminating": the hook is not yet open then, so it could not be completed.
+# Plain "Terminating" is left out: the hook is not yet open then, so it could not be completed.
 _LEAVING = {"Terminating:Wait", "Terminating:Proceed", "Terminating:Retained", "Terminated"}
 
 
@@ -16,7 +16,10 @@ class Lifecycle:
         self._aws = Aws(settings)
 
     def is_leaving(self) -> bool:
-        """Whether the group is terminating this instance. One that it does not list stays."""
+        """Tell whether the group is terminating this instance.
+
+        An unlisted instance is not leaving.
+        """
         if self._group is None or self._instance is None:
             return False
         with self._aws.trying_to(f"look up {self._instance} (EC2_INSTANCE_ID) in") as clients:

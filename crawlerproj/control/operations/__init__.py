@@ -1,1 +1,1 @@
-"""What can be done with crawlers. Every way in calls these, and none of them loads Scrapy."""
+"""Operations on crawlers, shared by the commands, the API and the client. None loads Scrapy."""

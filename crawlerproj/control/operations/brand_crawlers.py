@@ -1,4 +1,4 @@
-"""Crawlers as brands save and see them: secrets go in as values, and never come out."""
+"""Saves and shows crawlers for API callers. Secrets go in as values, and are never returned."""
 
 import hashlib
 import threading
@@ -28,18 +28,18 @@ _saving = threading.Lock()
 class _Secret:
     field: str
     variable: str
-    value: str | None  # None if it was left out.
+    value: str | None  # None if the request left the secret out.
 
 
 def check_for_brand(brand: str, name: str, keys: Mapping[str, Any]) -> CrawlerSpec:
-    """For a look at its scope. It has no secrets, so it is not for saving."""
+    """Validate a crawler for a scope preview. The result has no secrets, so do not save it."""
     return _checked(brand, name, keys)[0]
 
 
 def save_for_brand(
     backends: Backends, brand: str, name: str, keys: Mapping[str, Any], *, only_new: bool
 ) -> tuple[Crawler, bool]:
-    """Also return whether it is new."""
+    """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new."""
     crawlers = backends.records.crawlers
     saved = crawlers.find(brand, name)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
@@ -54,11 +54,13 @@ def save_for_brand(
         if is_new and crawlers.count(brand) >= most:
             raise over_cap
         crawler = crawlers.save(spec)
-        if is_new and crawlers.count(brand) > most:  # Another server has just saved one too.
+        # Another server has just saved a crawler for this brand too.
+        if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
             raise over_cap
     running = backends.records.executions.unfinished_of(crawler)
-    if running and not running.crawler.api_made:  # It would go on with the operator's reach.
+    # The running execution would otherwise keep the operator's network access and secrets.
+    if running and not running.crawler.api_made:
         backends.records.executions.end(running.id, State.CANCELLED)
     return crawler, is_new
 
@@ -88,7 +90,7 @@ def shown_to_brand(
 
 
 def _without_path(url: str) -> str:
-    """Many services take a webhook's path or query as its password."""
+    """Hide a webhook URL's path and query, which many services use as a password."""
     return url if target_of(url) == "/" else origin_of(url) + _HIDDEN
 
 
@@ -138,7 +140,7 @@ def _about_a_field(message: str) -> BadField:
 
 
 def _kept(backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secret: _Secret) -> str:
-    # Without sealed values, the names would be looked up in the operator's environment.
+    # Without encrypted secrets, the names would be looked up in the operator's environment.
     if saved and saved.sealed:
         with suppress(SecretMissing, KeyError):
             value = secrets_of(saved, backends.settings)[secret.variable]

@@ -1,4 +1,4 @@
-"""Refusals that the API tells apart."""
+"""Errors that the API maps to distinct HTTP statuses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,10 @@ from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 
 
 class Conflict(CrawlerprojError):
-    """The state of a crawler or a page forbids it. The message says nothing of the servers."""
+    """The state of a crawler or page forbids the operation.
+
+    The message reveals nothing about the servers.
+    """
 
 
 class OverCap(CrawlerprojError):

@@ -33,7 +33,10 @@ def check_crawler(
     spell: Callable[[str], str] = str,
     with_tables: bool = False,
 ) -> CrawlerSpec:
-    """Raise BadInput for any mistake, before anything is started or saved."""
+    """Validate a crawler and return its spec, before anything is started or saved.
+
+    Raise BadInput for any mistake.
+    """
     if not with_tables and (tables := options.keys() & TABLES):
         raise BadInput(f"{tables.pop()} can be set only in a TOML file")
     checked = validated(Options, {**options, **checked_tables(options)}, spell)
@@ -88,7 +91,11 @@ def _change(spec: CrawlerSpec, saved: Crawler | None) -> Change:
 
 
 def delete_crawler(backends: Backends, crawler: Crawler) -> None:
-    """Each step leaves no record that points at nothing, so a repeat finishes a broken-off one."""
+    """Delete a crawler and all that it stored.
+
+    No step leaves a record that points at deleted data, so a repeat finishes an interrupted
+    deletion.
+    """
     records = backends.records
     backends.store.check()
     latest = records.executions.latest(crawler)

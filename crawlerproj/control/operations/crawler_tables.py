@@ -1,4 +1,7 @@
-"""Checks a crawler's tables. No message quotes a value that may be a misplaced secret."""
+"""Validates a crawler's auth, webhook and connector tables.
+
+No error message quotes a value that may be a misplaced secret.
+"""
 
 from collections.abc import Mapping
 
@@ -41,7 +44,8 @@ def _with_secrets(name: str, model: type[Model], table: object, url_key: str) ->
 
 
 def _connectors(tables: list[object]) -> tuple[Connector, ...]:
-    from crawlerproj.processing.connectors import check_connector  # It loads lxml.
+    # The import is late because it loads lxml.
+    from crawlerproj.processing.connectors import check_connector
 
     if len(tables) > _MOST_CONNECTORS:
         raise BadInput(f"a crawler takes at most {_MOST_CONNECTORS} connectors")

@@ -1,4 +1,4 @@
-"""What the latest change did to a page."""
+"""Compares the last two stored versions of a page."""
 
 import contextlib
 import difflib
@@ -26,7 +26,7 @@ class Difference:
     url: str
     before_at: datetime | None  # None if the page has only ever had one version.
     after_at: datetime
-    outcome: Outcome  # Of the latest fetch.
+    outcome: Outcome  # The outcome of the latest fetch.
     lines: list[str]  # The hunks of a unified diff.
 
     def as_json(self) -> dict[str, object]:

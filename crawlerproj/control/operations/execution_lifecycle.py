@@ -24,7 +24,7 @@ def queue_for_workers(backends: Backends, crawler: Crawler, *, job: str | None =
 
 
 def pause(backends: Backends, crawler: Crawler) -> bool:
-    """Each of these three returns whether it changed the latest execution."""
+    """Pause the latest execution. Like `resume` and `cancel`, return whether its state changed."""
     return _move(backends, crawler, State.PAUSED, only_from=[State.QUEUED, State.RUNNING])
 
 
@@ -61,9 +61,10 @@ def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[St
 
 
 def _tell_redis(backends: Backends, execution: Execution) -> None:
-    """Whoever submits an execution builds its frontier, so nobody waits behind another's build.
+    """Reconcile the execution's frontier with the change that MongoDB already has.
 
-    MongoDB has the change already. If Redis fails here, the coordinator makes up for it.
+    The process that submits an execution builds its frontier, so that nobody waits behind another
+    execution's build. If Redis fails here, the coordinator reconciles it later.
     """
     builder = f"builder-{secrets.token_hex(4)}"
 

@@ -1,4 +1,4 @@
-"""Why a URL was or was not fetched, and which pages link to broken ones."""
+"""Explains why a URL was or was not fetched, and finds the pages that link to broken URLs."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Explanation:
     url: str
     reason: str | None
     detail: str
-    row: TaskRow | None = None  # None if the URL was no task.
+    row: TaskRow | None = None  # None if the URL never became a task.
     linked_from: list[str] = field(default_factory=list)
 
     @property
@@ -70,7 +70,7 @@ class BrokenLink:
 
 
 def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
-    """Whether a link to the URL would be followed, as far as the options alone say."""
+    """Report whether a link to the URL would be followed, judging by the options alone."""
     scope = Scope(spec.options, spec.urls)
     url = scope.identity(start_url(typed_url))
     depth = 0 if url in map(scope.identity, spec.urls) else 1
@@ -88,7 +88,7 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     spellings = typed + [scope.identity(url) for url in typed]
     rows = records.rows.find(execution.id, spellings)
     for page in records.pages.find([(execution.crawler.id, url) for url in spellings]).values():
-        if page.serial > execution.serial:  # A fast pass has been there since.
+        if page.serial > execution.serial:  # A fast pass has fetched the page since this execution.
             rows[page.row.url] = page.row
     url = next((url for url in spellings if url in rows), spellings[len(typed)])
     any_query = bool(execution.crawler.options.drop_params)
@@ -106,14 +106,16 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
         )
     if note := records.sitemaps.find(execution.id, url):
         return Explanation(url, "sitemap", _about_a_sitemap(note))
-    # A page keeps the depth of its first visit, and its row the shortest.
+    # Depths come from the rows: a page keeps the depth of its first visit, but its row has the
+    # smallest.
     shortest = records.rows.find(execution.id, [source.url for source in sources])
     for source in sources:
         source.depth += shortest.get(source.url, source.row).depth
     if not any(source.followed for source in sources):
         learn_marked_actions(records, execution, scope, {source.link for source in sources})
     reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
-    # What a sitemap lists is not recorded, so only a crawl that ran to its end rules that out.
+    # The URLs in a sitemap are not recorded, so only a crawl that ran to its end proves that no
+    # sitemap lists this one.
     if (
         reason == "not_linked"
         and (cut := _cut_short(execution))
@@ -126,7 +128,7 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
 
 
 class _Source:
-    """A page that leads to the URL."""
+    """A page that links or redirects to the URL being explained."""
 
     def __init__(self, page: Page, link: str) -> None:
         self.row, self.url, self.link = page.row, page.row.url, link
@@ -185,7 +187,7 @@ def _why_no_task(
 
 
 def _cut_short(execution: Execution) -> tuple[str, str] | None:
-    """Why a URL that the execution was to fetch has no result."""
+    """Return why the execution has not reached all of its URLs, or None if it has."""
     if not execution.state.ended:
         return "queued", "it has no result yet; the execution's progress says what it waits for"
     if execution.state is State.CANCELLED:
@@ -215,7 +217,7 @@ def _about_a_sitemap(note: SitemapNote) -> str:
 
 
 def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
-    """Each failed or vanished URL, with the pages that link to it, also through redirects."""
+    """Return each failed or vanished URL, with the pages that link to it, also by redirects."""
     records = backends.records
     broken = {
         row.url: row

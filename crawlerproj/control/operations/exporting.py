@@ -1,4 +1,4 @@
-"""A crawler's current pages or entities, as a stream of bytes."""
+"""Exports a crawler's current pages or entities as a stream of bytes."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ PAGE_FORMATS = ("jsonl", "csv", "warc")
 ENTITY_FORMATS = ("jsonl", "csv", "jsonld")
 _PAGE_COLUMNS = "url title description language content_type size hash stored_at text".split()  # noqa: SIM905
 _MOST_FIELD_COLUMNS = 500
-_LONGEST_CELL = 32_000  # Excel's limit is a little more.
+_LONGEST_CELL = 32_000  # Excel's limit for a cell is slightly higher.
 _BATCH_BYTES = 32_000_000
 
 
@@ -67,7 +67,7 @@ def export_entities(
 def page_objects(
     backends: Backends, crawler: Crawler, *, markdown: bool = False
 ) -> Iterator[dict[str, object]]:
-    """`text` is None for a page that the processor has not read yet."""
+    """Yield each stored page as a JSON object. Its `text` is None until the processor reads it."""
     for pages in _batches(backends, crawler):
         readings = backends.records.texts.find(crawler.id, [page.row.url for page in pages])
         records = _records(backends, pages) if markdown else {}
@@ -121,7 +121,11 @@ def _records(backends: Backends, pages: Sequence[Page]) -> dict[str, bytes]:
 
 
 def _own_record(page: Page, record: bytes) -> bytes:
-    """Another capture of the same bytes has another date and other headers."""
+    """Return a WARC record with this page's own URL and date.
+
+    Equal bodies are stored once, so the stored record may be another capture, with another date and
+    other headers.
+    """
     url, content = page.row.url, page.content
     assert content and content.stored_at
     if is_capture_of(record, url, content.stored_at):
@@ -156,7 +160,7 @@ def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterat
         csv.writer(buffer).writerow(map(_cell, values))
         return buffer.getvalue().encode()
 
-    yield "\ufeff".encode() + line(columns)  # Without the mark, Excel misreads UTF-8.
+    yield "\ufeff".encode() + line(columns)  # Without a byte order mark, Excel misreads UTF-8.
     for row in rows:
         yield line(row.get(column) for column in columns)
 

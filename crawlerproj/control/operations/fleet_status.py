@@ -1,4 +1,4 @@
-"""What the workers and the unfinished executions are doing."""
+"""Reports what the workers and the unfinished executions are doing."""
 
 import logging
 from collections import Counter
@@ -24,7 +24,7 @@ class ExecutionView:
     number: int
     kind: str
     state: State
-    done: int | None  # None while it has no frontier.
+    done: int | None  # None while the execution has no frontier.
     queued: int | None
 
 
@@ -54,7 +54,7 @@ class BrandShare:
     brand: str
     executions: int
     open: int
-    share: float  # Of all open requests, from 0 to 1.
+    share: float  # The brand's share of all open requests, from 0 to 1.
 
 
 @dataclass(frozen=True, slots=True)

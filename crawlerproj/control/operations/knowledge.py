@@ -1,4 +1,4 @@
-"""What the processor has made of a crawler's pages: search results and entities."""
+"""Reads the processor's results for a crawler: search hits and entities."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,7 +24,7 @@ def search(
 ) -> list[Hit]:
     if limit < 1 or offset < 0 or limit + offset > MOST_HITS:
         raise BadInput(f"a search gives from 1 to {MOST_HITS:,} results")
-    # The index here may be new, or the processor may run on another machine.
+    # The index is updated first, because it may be new or the processor may run on another machine.
     catch_up_index(backends, crawler.id)
     return backends.index.search(crawler.id, query, limit=limit, offset=offset, type=type)
 
@@ -49,7 +49,7 @@ def entities(
 
 
 def merged(sightings: list[Entity]) -> Entity:
-    """The page that says most about an entity is its source, and the others fill its gaps."""
+    """Merge an entity's sightings. The one with the most fields wins, and others fill its gaps."""
     best, *others = sorted(sightings, key=lambda entity: -len(_filled(entity)))
     fields, references = dict(best.fields), dict(best.references)
     for other in others:

@@ -1,4 +1,7 @@
-"""Figures that people poll. Each reads all of an execution's rows, so a slow one is reused."""
+"""Computes the figures that clients poll.
+
+Each reads all of an execution's rows, so a figure that was slow to compute is cached.
+"""
 
 import time
 from collections.abc import Callable
@@ -11,7 +14,7 @@ from crawlerproj.stores.backends import Backends
 Figure = TypeVar("Figure")
 _BUCKETS = 60
 _SLOW_S = 0.25
-_REUSED_FOR = 10  # Times as long as it took.
+_REUSED_FOR = 10  # A slow figure is cached for this many times as long as it took.
 _recent: dict[object, tuple[float, Any]] = {}
 
 
@@ -22,7 +25,7 @@ def recent_summary(backends: Backends, execution: Execution) -> dict[str, object
 
 
 def timeline(backends: Backends, execution: Execution) -> list[dict[str, object]]:
-    """How many tasks were recorded when."""
+    """Return how many tasks were recorded in each time bucket of the execution."""
     key = ("timeline", execution.id, execution.state.ended)
     return _reused(key, lambda: _timeline(backends, execution))
 
@@ -45,7 +48,8 @@ def _timeline(backends: Backends, execution: Execution) -> list[dict[str, object
     width_ms = max(span_ms // _BUCKETS + 1, 100)
     counts = [0] * (max(span_ms, 0) // width_ms + 1)
     for bucket, count in backends.records.rows.count_by_time(execution.id, start, width_ms).items():
-        counts[min(max(bucket, 0), len(counts) - 1)] += count  # The machines' clocks differ.
+        # The bucket is clamped because the machines' clocks differ.
+        counts[min(max(bucket, 0), len(counts) - 1)] += count
     return [
         {"at": iso(start + timedelta(milliseconds=bucket * width_ms)), "count": count}
         for bucket, count in enumerate(counts)

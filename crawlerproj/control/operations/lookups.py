@@ -1,4 +1,4 @@
-"""Looking up what was recorded. It needs no Redis."""
+"""Looks up recorded executions and pages, without using Redis."""
 
 import re
 
@@ -12,7 +12,7 @@ from crawlerproj.stores.records.warc import body_of
 
 
 def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = None) -> Execution:
-    """The one with this id or number, or else the latest."""
+    """Return the execution with the id or number `wanted`, or the latest if `wanted` is None."""
     executions = backends.records.executions
     if wanted is None:
         if latest := executions.latest(crawler):
@@ -27,11 +27,12 @@ def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = No
 
 
 def spellings_of(typed_url: str) -> list[str]:
-    """What a person may mean by it, the likeliest first."""
+    """Return the URLs that a person may mean by the typed text, the likeliest first."""
     if len(typed_url) > LONGEST_URL and (url := normalize(typed_url.strip())):
         return [url]
     url = start_url(typed_url)
-    if "://" in typed_url:  # A redirect may have insisted on a session token.
+    # The URL may be stored unnormalized, if a redirect insisted on a session token.
+    if "://" in typed_url:
         return list(dict.fromkeys([url, resolve(typed_url.strip()) or url]))
     return list(dict.fromkeys([url, re.sub("^https:", "http:", url)]))
 

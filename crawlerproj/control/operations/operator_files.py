@@ -1,4 +1,4 @@
-"""Start URLs and crawlers from the operator's files."""
+"""Reads start URLs and crawlers from the operator's files."""
 
 import logging
 from pathlib import Path
@@ -19,7 +19,7 @@ _KEYS = ["name", "brand", "urls", "urls_file", "no_process", *Options.model_fiel
 
 
 def read_urls_file(path: Path) -> list[str]:
-    """Bad lines are logged, and good ones kept."""
+    """Return the valid URLs of a file, and log its bad lines."""
     data = _read(path, MOST_LIST_BYTES)
     try:
         found = read_url_list(data)
@@ -31,7 +31,7 @@ def read_urls_file(path: Path) -> list[str]:
 
 
 def read_crawlers_file(path: Path, brand: str) -> list[CrawlerSpec]:
-    """Raises BadInput with the mistakes of all its crawlers."""
+    """Return the crawlers of a TOML file, or raise one BadInput with the mistakes of them all."""
     data = _read(path, _MOST_TOML_BYTES)
     try:
         tables = _tables(read_toml(data))

@@ -1,4 +1,4 @@
-"""The link graph and the next execution's plan, for people."""
+"""Shows users the link graph and the next execution's plan."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -22,7 +22,7 @@ def graph_export(
     with_linked: bool = False,
     most_nodes: int | None = None,
 ) -> Iterator[bytes]:
-    """Sites that are only linked to are always part of the graph by site."""
+    """Export the link graph. The graph by site always includes sites that are only linked to."""
     from crawlerproj.processing.graph.analysis import analyse
     from crawlerproj.processing.graph.graph_export import export_graph
 
@@ -35,7 +35,10 @@ def graph_export(
 
 
 def learn_from_the_last_execution(backends: Backends, crawler: Crawler) -> None:
-    """The processor does this too, but it may be behind or switched off."""
+    """Analyse the last execution's link graph for the next plan.
+
+    The processor does this too, but it may be behind or switched off.
+    """
     latest = backends.records.executions.latest(crawler)
     if crawler.options.budget and latest and latest.state.ended:
         analyse_for_the_plan(backends.records, crawler, latest)

@@ -30,7 +30,10 @@ def text_of(backends: Backends, crawler: Crawler, typed_url: str, *, markdown: b
 def preview(
     backends: Backends, crawler: Crawler, connectors: Sequence[Connector], typed_url: str | None
 ) -> Iterator[tuple[str, Extraction]]:
-    """What the connectors find on that page, or else on the first few that each applies to."""
+    """Yield what the connectors find on the given page.
+
+    Without a URL, use the first few stored pages that each connector applies to.
+    """
     if typed_url:
         pages = [stored_page(backends, crawler, typed_url)]
     elif not connectors:

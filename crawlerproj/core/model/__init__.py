@@ -1,1 +1,1 @@
-"""Typed records. Nothing here does I/O."""
+"""This package holds the typed records. Nothing in it does I/O."""

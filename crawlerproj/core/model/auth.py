@@ -1,4 +1,4 @@
-"""How a crawler logs in. Only the names of secrets are saved; a worker reads their values."""
+"""A crawler's login settings. Only the names of secrets are saved; a worker reads their values."""
 
 import base64
 import re
@@ -46,7 +46,7 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
     fields: dict[str, str] = Field(default_factory=dict)
     headers: dict[str, str] = Field(default_factory=dict)
     headers_env: dict[str, str] = Field(default_factory=dict)
-    # It is not stored when empty, so that a version without this key can still read the crawler.
+    # An empty list is not stored, so that a version without this key can still read the crawler.
     allow_links: Globs = Field((), exclude_if=lambda globs: not globs)
 
     _in_any_case = field_validator("type", mode="before")(lower_case)
@@ -76,7 +76,7 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
                 raise ValueError(f"{name} is a secret: name its variable in headers_env")
             if not value.isprintable():
                 raise ValueError(f"the header {name} holds a control character")
-        # MongoDB would read a table with such keys back as something else.
+        # MongoDB gives keys that start with $ a special meaning, and cannot store a NUL in a key.
         if any(
             name.startswith("$") or "\0" in name
             for name in (*self.headers, *self.headers_env, *self.fields)
@@ -94,7 +94,11 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
         return secret(self.password_env, environment) if self.password_env else ""
 
     def request_headers(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """Raises SecretMissing unless the environment has all of this login's secrets."""
+        """Return the headers that this login adds to each request.
+
+        Raise SecretMissing if the environment lacks any of the login's secrets, a form's password
+        included.
+        """
         headers = self.headers | {
             name: _for_a_header(variable, environment)
             for name, variable in self.headers_env.items()

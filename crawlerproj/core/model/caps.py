@@ -1,4 +1,4 @@
-"""What the operator allows a brand's API-made crawlers."""
+"""The operator's limits on a brand's API calls and on the crawlers that it saves by the API."""
 
 from pydantic import BaseModel, Field
 

@@ -8,14 +8,17 @@ from crawlerproj.core.model.execution import iso
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """Without a `url` it is the end of an execution, which only webhooks get."""
+    """A page was added, changed or removed.
+
+    An entry without a `url` marks the end of an execution, and only webhooks receive it.
+    """
 
     execution: str
     url: str | None
     outcome: str
     hash: str | None
     at: datetime
-    id: int = 0  # Rises within a crawler.
+    id: int = 0  # Ids increase within one crawler's feed.
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -127,7 +127,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @classmethod
     def _fill_in_what_is_implied(cls, given: dict[str, object]) -> dict[str, object]:
         values = dict(given)
-        if "no_process" in values:  # The flag's own spelling.
+        if "no_process" in values:  # This is how the --no-process flag spells it.
             values["process"] = not _is_on(values.pop("no_process"))
         wide = _is_on(values.get("any_site")) or _is_on(values.get("subdomains"))
         return {"strategy": Strategy.ALL, **values} if wide else values
@@ -211,7 +211,9 @@ class CrawlerSpec:
     urls: tuple[str, ...]
     options: Options
     name_was_chosen: bool = True
-    keeps_tables: bool = False  # It comes from where they cannot be given, so the saved ones stay.
+    # True if the request comes from a source that cannot give auth, connector or webhook tables,
+    # such as the command line. The saved tables are then kept.
+    keeps_tables: bool = False
     api_made: bool = False
     sealed: str | None = None
 
@@ -225,12 +227,15 @@ class Crawler:
     id: str
     brand: str
     name: str
-    url_list: str  # Id of the start URLs, which can be too many to carry around.
+    # This hash identifies the start URLs, which can be too many to carry in every record.
+    url_list: str
     first_url: str
     url_count: int
     options: Options
-    api_made: bool = False  # Last saved through the API, so caps and ALLOWED_NETWORKS bind it.
-    sealed: str | None = field(default=None, repr=False)  # Its secrets, if they came that way.
+    # True if the crawler was last saved through the API. Caps and ALLOWED_NETWORKS then apply.
+    api_made: bool = False
+    # The crawler's encrypted secrets, if they came through the API.
+    sealed: str | None = field(default=None, repr=False)
 
     @property
     def label(self) -> str:
@@ -238,7 +243,7 @@ class Crawler:
 
     @property
     def reference(self) -> str:
-        """How a command names it."""
+        """Return the command-line arguments that select this crawler."""
         return self.name if self.brand == DEFAULT_BRAND else f"{self.name} --brand {self.brand}"
 
     @property

@@ -13,9 +13,10 @@ SCHEMA_ORG = "schema.org"
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """`references` holds the ids of other entities, by the name of the relation.
+    """One item extracted from a page.
 
-    `source` is FAQ, SCHEMA_ORG or the label of a connector.
+    `references` holds the ids of other entities, by the name of the relation. `source` is FAQ,
+    SCHEMA_ORG or the label of a connector.
     """
 
     id: str
@@ -27,7 +28,7 @@ class Entity:
 
 
 def entity_id(entity_type: str, *key: str) -> str:
-    """The same for one type and key, on whichever page they are found."""
+    """Return an id that depends only on the type and key, not on the page that has them."""
     return hashlib.blake2b(json.dumps([entity_type, *key]).encode(), digest_size=10).hexdigest()
 
 

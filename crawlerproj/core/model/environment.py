@@ -7,8 +7,8 @@ from pathlib import Path
 
 
 def import_places() -> list[str]:
-    # Our own is named too: an editable install is not on `sys.path`, and a clone may be there
-    # only as the current folder, which a child must not import from otherwise.
+    # The package's own folder is added because an editable install is not on `sys.path`. A clone
+    # may be on it only as the current folder, which a child process does not otherwise search.
     own = str(Path(str(files("crawlerproj"))).parent)
     return [str(Path(place).absolute()) for place in (*sys.path, own) if place]
 
@@ -18,5 +18,5 @@ def python_path() -> dict[str, str]:
 
 
 def program() -> str:
-    """How the user calls us, for commands that they are meant to copy."""
+    """Return the name that the user runs this program by, for commands shown in messages."""
     return os.environ.get("CRAWLERPROJ_PROGRAM", "crawlerproj")

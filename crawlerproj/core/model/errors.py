@@ -22,7 +22,7 @@ class Unavailable(CrawlerprojError):
 
 
 class WriteRefused(Unavailable):
-    """A store works, but refuses what it was given, and would refuse it again."""
+    """A store is working, but it rejects this write and would reject it again."""
 
 
 def without_secrets(text: str) -> str:

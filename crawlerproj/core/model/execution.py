@@ -33,11 +33,11 @@ class ReasonCount:
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """What an execution's rows and packs add up to."""
+    """The totals of an execution, computed from its rows and packs."""
 
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(Outcome, 0))
     reasons: tuple[ReasonCount, ...] = ()
-    traps: tuple[tuple[str, int], ...] = ()  # The most frequent patterns, with their counts.
+    traps: tuple[tuple[str, int], ...] = ()  # The most frequent trap patterns and their counts.
     warnings: dict[str, int] = field(default_factory=dict)
     stored_bytes: int = 0
 
@@ -53,21 +53,23 @@ class Tally:
 @dataclass(frozen=True, slots=True)
 class Execution:
     id: str
-    crawler: Crawler  # As it was when the execution started.
-    number: int  # Counts the full ones. A fast pass has that of the last.
+    crawler: Crawler  # The configuration as it was when the execution started.
+    # Full executions are numbered from 1. A fast pass carries the number of the last full one.
+    number: int
     state: State
     retries: int
-    private_hosts: frozenset[str]  # Hosts that may have a private address; "*" is all.
+    private_hosts: frozenset[str]  # Hosts that may have a private address; "*" allows all hosts.
     created_at: datetime
     ended_at: datetime | None = None
     stop_reason: str | None = None
-    tally: Tally | None = None  # Kept once no row can be added.
-    turn: datetime | None = None  # Of the schedule that started it.
+    tally: Tally | None = None  # The totals are saved here once no more rows can be added.
+    turn: datetime | None = None  # The scheduled time of this run, if a schedule started it.
     scrapyd_job: str | None = None
     rows_expired: bool = False
-    serial: int = 1  # Counts the crawler's executions of both kinds, and orders their writes.
+    # The serial counts a crawler's full executions and fast passes alike, and orders their writes.
+    serial: int = 1
     is_fast: bool = False
-    reads_sitemaps: bool = False  # Of a fast pass.
+    reads_sitemaps: bool = False  # Whether a fast pass also reads the sitemaps.
 
     @property
     def is_first(self) -> bool:
@@ -117,6 +119,6 @@ class Summary:
         }
 
 
-@lru_cache(maxsize=1)  # A page's time goes into its row and its WARC record.
+@lru_cache(maxsize=1)  # A page's time is formatted twice: for its row and for its WARC record.
 def iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -19,7 +19,8 @@ from crawlerproj.core.model.proxy import Proxy
 from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.core.model.validation import validated
 
-INHERITED_SETTINGS = "CRAWLERPROJ_INHERITED_SETTINGS"  # From a process to those that it starts.
+# A process passes its settings to its child processes in this environment variable.
+INHERITED_SETTINGS = "CRAWLERPROJ_INHERITED_SETTINGS"
 
 
 class Settings(FleetSettings, frozen=True):
@@ -141,18 +142,22 @@ class Settings(FleetSettings, frozen=True):
         """Read the environment; `overrides`, keyed in capitals, win over it."""
         given = {**os.environ, **(overrides or {})}
         values = {name: given.get(name.upper()) for name in cls.model_fields}
-        if values["redis_url"]:  # Kubernetes sets REDIS_PORT to something that is no number.
+        if values["redis_url"]:  # Kubernetes sets REDIS_PORT to a value that is not a number.
             values["redis_host"] = values["redis_port"] = None
         if isinstance(params := values["redis_params"], str) and params:
             with contextlib.suppress(ValueError):
                 params = json.loads(params)
         if params and not isinstance(params, Mapping):
-            raise BadInput("REDIS_PARAMS must be a JSON object")  # It may hold a password.
+            # The message omits the value, which may hold a password.
+            raise BadInput("REDIS_PARAMS must be a JSON object")
         values["redis_params"] = dict(params) if isinstance(params, Mapping) else None
         return validated(cls, {k: v for k, v in values.items() if v not in (None, "")}, str.upper)
 
     def for_a_child(self) -> dict[str, str]:
-        """Variables that give another process these settings and this code, even from an egg."""
+        """Return the environment variables that pass these settings to a child process.
+
+        They also let the child import this code, even from an egg.
+        """
         given = self.model_dump(mode="json", exclude_unset=True)
         return {
             INHERITED_SETTINGS: json.dumps({name.upper(): value for name, value in given.items()}),
@@ -166,7 +171,7 @@ class Settings(FleetSettings, frozen=True):
 
     @property
     def redis(self) -> RedisAddress | None:
-        """None if the local server is to be used."""
+        """Return the configured Redis address, or None if the local server is to be used."""
         return RedisAddress.named_by(
             self.redis_url, self.redis_host, self.redis_port, self.redis_db, self.redis_params or {}
         )
@@ -177,7 +182,7 @@ class Settings(FleetSettings, frozen=True):
 
     @model_validator(mode="after")
     def _proxy_is_usable(self) -> Self:
-        _ = self.proxy  # Not a field's validator, whose error would quote the password.
+        _ = self.proxy  # A field validator is not used, because its error would quote the password.
         return self
 
     @property

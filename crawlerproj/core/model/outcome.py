@@ -1,4 +1,4 @@
-"""What became of a task, and why."""
+"""The outcomes of a task, and the reasons for them."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -23,7 +23,7 @@ class Error(StrEnum):
 
 
 class Reason(StrEnum):
-    """Every reason but the `http_NNN` ones."""
+    """Why a task was skipped or failed. HTTP statuses use `http_NNN` and are not listed here."""
 
     BROWSER = "browser"
     CONNECTION = "connection"
@@ -54,7 +54,7 @@ class Warn(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The end of a task that yields no page."""
+    """The outcome of a task that yields no page, with its reason."""
 
     outcome: Outcome
     reason: str | None = None

@@ -1,4 +1,4 @@
-"""The proxy that the settings name, and the hosts that go round it."""
+"""The configured proxy, and the hosts that bypass it."""
 
 import base64
 import re
@@ -11,13 +11,13 @@ _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
-    url: str = field(repr=False)  # Without the credentials.
+    url: str = field(repr=False)  # The URL has no credentials in it.
     authorization: str | None = field(repr=False)
     bypassed: tuple[str, ...]
 
     @classmethod
     def named_by(cls, url: str, bypass: str) -> Self:
-        """Raises ValueError, whose message never quotes `url`."""
+        """Parse PROXY_URL and PROXY_BYPASS, or raise a ValueError that never quotes `url`."""
         try:
             parts = urlsplit(url.strip())
             usable = (

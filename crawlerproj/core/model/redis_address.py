@@ -1,10 +1,10 @@
-"""Which Redis the settings name, in any of the ways that scrapy-redis knows."""
+"""Reads the Redis address from the settings, in any form that scrapy-redis accepts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-# The frontier chooses these itself, and reads replies as bytes.
+# These parameters are dropped because the frontier sets them itself and reads replies as bytes.
 _NOT_PASSED_ON = ("redis_cls", "decode_responses", "retry_on_timeout", "encoding")
 
 
@@ -22,7 +22,7 @@ class RedisAddress:
         db: int | None,
         given: Mapping[str, Any],
     ) -> Self | None:
-        """None if nothing names a server. A URL wins over the rest."""
+        """Return the address that the settings give, or None. A URL overrides host and port."""
         params = {key: value for key, value in given.items() if key not in _NOT_PASSED_ON}
         url, host = url or params.get("url"), host or params.get("host")
         port, path = port or params.get("port"), params.get("unix_socket_path")

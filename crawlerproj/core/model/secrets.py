@@ -1,4 +1,4 @@
-"""Secrets, which a crawler names and the environment holds."""
+"""Reads secrets from the environment variables that a crawler names."""
 
 import re
 from collections.abc import Mapping

@@ -10,12 +10,16 @@ _MOST_FAILURES_KEPT = 20
 
 
 class Kind(StrEnum):
-    """Sitemaps queue like pages, so that leases and the pace cover them, but get no row."""
+    """What a task fetches.
+
+    Sitemaps are queued like pages, so that leases and the pace apply to them, but they get no row.
+    """
 
     PAGE = "page"
-    IMAGE = "image"  # Shown by a page, and so exempt from the scope.
+    IMAGE = "image"  # An image that a page shows is exempt from the scope.
     SITEMAP = "sitemap"
-    SITEMAP_SEARCH = "search"  # Those that the origin's robots.txt names, or else this URL.
+    # This task queues the sitemaps that the origin's robots.txt names, or else tries its own URL.
+    SITEMAP_SEARCH = "search"
 
 
 @dataclass(slots=True)
@@ -25,18 +29,22 @@ class Task:
     found_on: str | None = None
     chain: tuple[str, ...] = ()  # The URLs that redirected here, first hop first.
     cookie_set: bool = False  # Whether a hop of the chain set a cookie.
-    second_visit: bool = False  # The one refetch that such a cookie earns.
+    # A redirect chain that set a cookie may fetch a URL again, once. This marks that refetch.
+    second_visit: bool = False
     attempts: int = 0
     deaths: int = 0  # How many workers died while they held this task.
     kind: Kind = Kind.PAGE
-    trap_state: str = ""  # How alike the pages were that led here; see calendar_traps.py.
+    trap_state: str = ""  # How similar the pages were that led here; see calendar_traps.py.
     alt: str | None = None  # An image's alt text, from the page that shows it.
-    modified_at: float = 0  # By its sitemap. It does not pass through the frontier.
+    modified_at: float = 0  # The page's date in a sitemap. It is not stored in the frontier.
     failures: str = ""  # ",TIME:REASON" for each earlier attempt.
 
     @property
     def id(self) -> str:
-        """72 bits: two of 100,000 URLs collide in one execution out of 10^12."""
+        """Return a 72-bit hash that identifies the task within its execution.
+
+        Two of 100,000 URLs collide in one execution out of 10^12.
+        """
         name = self.url if self.counts else f"{self.url} {self.is_page or self.kind}"
         return urlsafe_b64encode(blake2b(name.encode(), digest_size=9).digest()).decode()
 
@@ -46,7 +54,7 @@ class Task:
 
     @property
     def counts(self) -> bool:
-        """Toward max_pages."""
+        """Return whether the task counts toward max_pages."""
         return self.is_page and not self.second_visit
 
     def note_failure(self, reason: str, at: float) -> None:

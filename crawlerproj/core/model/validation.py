@@ -1,4 +1,4 @@
-"""Checks what people type, and turns pydantic's findings into one message that names the key."""
+"""Validates user input, and turns pydantic's errors into one message that names the key."""
 
 import difflib
 import re

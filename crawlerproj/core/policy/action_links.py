@@ -46,7 +46,7 @@ _OBJECTS = _set("""
     topic trash unread user wishlist
 """)
 _FILLERS = _set("ajax as bulk do from hard my permanently quick soft this to")
-# What lies under one of these is named after its subject, whatever the words.
+# A path under one of these sections is named after its subject, so its verbs are rarely commands.
 _READING_SECTIONS = _set("""
     article articles author authors blog category categories command commands doc docs
     documentation faq faqs glossary guide guides hc help hilfe howto kb knowledge learn library
@@ -76,7 +76,7 @@ _MOST_WORDS = 3  # A longer name is a title, not a command.
 
 
 class Sign(StrEnum):
-    """What in its markup shows that a link acts. The values are stored with the page."""
+    """The markup that shows a link to be an action. The values are stored with the page."""
 
     METHOD = "method"
     CONFIRM = "confirm"

@@ -7,7 +7,8 @@ from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.operator_settings import Settings
 
 Address = IPv4Address | IPv6Address
-Private = bool | tuple[IPv4Network | IPv6Network, ...]  # All private addresses, none, or these.
+# True allows all private addresses, False allows none, and a tuple allows those networks.
+Private = bool | tuple[IPv4Network | IPv6Network, ...]
 EVERY_HOST = "*"
 
 _EC2_METADATA_V6 = ip_address("fd00:ec2::254")
@@ -24,10 +25,11 @@ def may_connect(address: Address, *, private_allowed: Private) -> bool:
 
 
 def private_hosts(start_hosts: Mapping[str, Sequence[Address]]) -> tuple[str, ...]:
-    """The hosts that a crawl may reach at a private address, from where it starts.
+    """Return the hosts that a crawl may reach at a private address, given its start hosts.
 
-    One that starts only on private addresses may reach any. One that also starts on public
-    ones may reach just the private hosts that it names, so no public page can lead it further in.
+    A crawl that starts only on private addresses may reach any host. A crawl that also starts on
+    public addresses may reach only the private hosts that it names, so that no public page can lead
+    it further into the private network.
     """
     resolved = {host: addresses for host, addresses in start_hosts.items() if addresses}
     private = [
@@ -51,7 +53,7 @@ def _is_private(address: Address) -> bool:
 
 
 def _unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 address stands for, if it does."""
+    """Return the IPv4 address embedded in an IPv6 address, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:

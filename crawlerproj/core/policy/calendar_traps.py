@@ -1,8 +1,9 @@
-"""Chains of pages that differ only in numbers and dates, such as an empty calendar.
+"""Detects chains of pages that differ only in numbers and dates, such as an empty calendar.
 
-A page's *likeness* is a digest of all but those. A link to a page of the same kind carries a
-*trail*: how long no page has shown anything new, and the latest likenesses. A calendar's keeps
-many, because it has several views and may name its months in any language.
+A page's *template hash* is a digest of its content without numbers and dates. A link to a similar
+URL carries a *trap state*: the length of the streak of pages that showed nothing new, and the
+latest template hashes. A dated URL keeps more hashes, because a calendar has several views and may
+name its months in any language.
 """
 
 import re
@@ -57,12 +58,16 @@ _DATED = re.compile(
 
 @lru_cache(maxsize=20_000)
 def shape_of(url: str) -> str:
-    """The URL with * for each number and month."""
+    """Return the URL with each number and month name replaced by *."""
     return origin_of(url) + _NUMBER.sub(lambda found: found[1] or "*", target_of(url))
 
 
 def template_hash_of(url: str, links: Sequence[str], text: Callable[[], str]) -> str | None:
-    """None for a page that no chain can go through, whose text is then never read."""
+    """Return a hash of the page's words and links, without numbers and dates.
+
+    Return None, and never call `text`, if the URL has no date and the page links to no similar URL,
+    because such a page cannot be part of a chain.
+    """
     kin, dated = set(_kin_among(url, links)), _is_dated(url)
     if not (kin or dated):
         return None
@@ -70,7 +75,10 @@ def template_hash_of(url: str, links: Sequence[str], text: Callable[[], str]) ->
     origin, target = origin_of(url), unquote(target_of(url))
 
     def is_an_item(link: str) -> bool:
-        """It keeps its numbers: a list of /item/17 and /item/18 shows something new."""
+        """Tell whether a link keeps its numbers in the hash.
+
+        A list that links to /item/17 and /item/18 shows something new.
+        """
         return link.startswith(origin) and link not in kin and target not in unquote(link)
 
     others = {link if not dated and is_an_item(link) else shape_of(link) for link in links}
@@ -82,7 +90,10 @@ def streak_of(trap_state: str) -> int:
 
 
 class CalendarTraps:
-    """Also learns, for this process, which of a calendar's other views have anything to show."""
+    """Computes the trap state that a page passes to its links.
+
+    It also learns, within this process, which of a calendar's other views have any content.
+    """
 
     def __init__(self) -> None:
         self._seen: set[tuple[str, str]] = set()
@@ -91,7 +102,7 @@ class CalendarTraps:
     def trap_states_from(
         self, url: str, links: Sequence[str], trap_state: str, template_hash: str
     ) -> dict[str, str | None]:
-        """The trail for each link that carries one, or None for a link that is not followed."""
+        """Return the trap state for each link to a similar URL, or None for a link to drop."""
         shape, kin, recent = shape_of(url), _kin_among(url, links), trap_state.split(".")[1:]
         self._learn(shape, template_hash)
         views = {
@@ -110,7 +121,8 @@ class CalendarTraps:
         trap_states: dict[str, str | None] = dict.fromkeys(kin, ".".join([str(streak), *recent]))
         if streak >= _STREAK_THAT_NARROWS and len(views) < len(kin):
             dull = [link for link, count in views.items() if (count or 0) >= _DULL_AFTER]
-            samples = 0 if streak % _SAMPLE_EVERY else 1  # In case they come to life.
+            # An occasional sample shows whether the repetitive views have gained content.
+            samples = 0 if streak % _SAMPLE_EVERY else 1
             trap_states |= dict.fromkeys(dull[samples:])
         return trap_states
 
@@ -133,7 +145,8 @@ def _kin_among(url: str, links: Sequence[str]) -> list[str]:
     if (shape := shape_of(url)) == url:
         return []
     origin, dated = origin_of(url), _is_dated(url)
-    # Most links differ before the first number, and a large site has too many shapes to cache.
+    # The prefix test spares most calls of `shape_of`: most links differ before the first number,
+    # and a large site has too many shapes to cache.
     stem = shape.partition("*")[0]
     return [
         link

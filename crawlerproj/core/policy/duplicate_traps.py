@@ -1,4 +1,8 @@
-"""One page under ever new URLs: a soft 404 with relative links, or an unknown session token."""
+"""Detects one page that is served under endless URLs.
+
+The usual causes are a soft 404 with relative links, and a session token that is not recognised as
+one.
+"""
 
 import re
 from collections import Counter
@@ -10,7 +14,8 @@ from crawlerproj.core.policy.traps import trap
 from crawlerproj.core.policy.urls import origin_of, target_of
 
 _MIRRORED_COPIES = 3
-_TOKEN_COPIES = 20  # More, because a gallery's pages can have the same text and random ids.
+# This limit is higher because a gallery's pages can have the same text and random ids.
+_TOKEN_COPIES = 20
 _MOST_REMEMBERED = 50_000
 _TOKEN = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -21,13 +26,15 @@ _TOKEN = re.compile(
 
 
 _CARRIER = re.compile(r"[?&;]([^=&]*)=\*")
-_CLOCK = re.compile(
-    r"\d+:\d\d:\d\d|\d+\.\d{3,}|\d+(?:\.\d+)? ?ms\b"
-)  # Such as "Generated in 0.012 s".
+# Times such as "Generated in 0.012 s" differ between copies of one page, so they are ignored.
+_CLOCK = re.compile(r"\d+:\d\d:\d\d|\d+\.\d{3,}|\d+(?:\.\d+)? ?ms\b")
 
 
 class DuplicateTraps:
-    """Counts only pages whose links would lead to more of their kind, and only in this process."""
+    """Counts copies of a page within this process.
+
+    A page is counted only if its links would lead to more copies.
+    """
 
     def __init__(self) -> None:
         self._seen: Counter[int] = Counter()
@@ -61,7 +68,11 @@ class DuplicateTraps:
 
 
 def _renews_its_token(url: str, masked: str, links: Sequence[str]) -> bool:
-    """Whether it links to itself under another token, or to any page with the same parameter."""
+    """Tell whether the page's links carry a fresh token.
+
+    Such a link leads to the same page under another token, or to any page with the same token
+    parameter.
+    """
     origin, carriers = origin_of(url), set(_CARRIER.findall(masked))
     others = (_TOKEN.sub("*", target_of(u)) for u in links if u != url and u.startswith(origin))
     return any(
@@ -70,7 +81,10 @@ def _renews_its_token(url: str, masked: str, links: Sequence[str]) -> bool:
 
 
 def _links_into_itself(page: str, links: Sequence[str]) -> bool:
-    """As /shop/ does with href="shop/": the link is longer, and has no segment that is new."""
+    """Tell whether a link repeats the end of the page's path, as href="shop/" does on /shop/.
+
+    Such a link is longer than the page's URL, but has no new segment.
+    """
     segments = page.split("/")
     if len(segments) < 5:
         return False

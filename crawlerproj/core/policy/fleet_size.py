@@ -1,22 +1,24 @@
-"""How many machines the fleet should have: out quickly, in slowly."""
+"""Decides how many machines the fleet needs. It scales out quickly and scales in slowly."""
 
 import math
 from dataclasses import dataclass, replace
 
-FULL_SHARE = 0.9  # With more slots in use than this, sites are taken to be waiting for one.
-MOST_GROWTH = 4  # Times the live machines.
+# If at least this share of the slots is in use, sites are assumed to be waiting for a slot.
+FULL_SHARE = 0.9
+MOST_GROWTH = 4  # The group grows to at most this many times its live machines.
 MOST_SHRINKAGE = 0.25
 LEARNING_RATE = 0.2
-LONGEST_GAP_S = 150  # Between two looks at the load that count as an unbroken watch.
+# Two load samples that lie further apart than this do not count as continuous observation.
+LONGEST_GAP_S = 150
 
 
 @dataclass(frozen=True)
 class Load:
-    runnable_sites: int  # Leased, or with a task due now.
+    runnable_sites: int  # Sites that are leased or have a task due now.
     busy_slots: int  # Requests open now.
     slots: int  # Capacity of all live worker processes.
     workers: int  # Live processes.
-    machines: int  # Distinct hosts that they run on.
+    machines: int  # Distinct hosts that the live processes run on.
 
     @property
     def has_capacity(self) -> bool:
@@ -37,7 +39,7 @@ class Rules:
 
 @dataclass(frozen=True, slots=True)
 class Calm:
-    """A stretch of time throughout which a group of `size` was too large."""
+    """A period throughout which a group of `size` machines was larger than needed."""
 
     size: int
     since: float
@@ -47,16 +49,16 @@ class Calm:
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """What one decision tells the next. Losing it only delays a step down."""
+    """The state that one sizing decision passes to the next. Losing it only delays a scale-in."""
 
-    # Until measured: the default 5 requests a second, answered in 0.2 s.
+    # The initial guess assumes the default 5 requests a second, each answered in 0.2 s.
     slots_per_site: float = 1.0
     calm: Calm | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    needed: int  # What the load asks for, before any limit.
+    needed: int  # The machines that the load calls for, before any limit is applied.
     size: int
     memory: Memory
 
@@ -72,7 +74,8 @@ def fleet_size(load: Load, size: int, memory: Memory, *, now: float, rules: Rule
 
     calm = None
     if needed >= size:
-        # Bound by live machines, so that a short burst or a failing boot cannot run away.
+        # Growth is bounded by the live machines, so that a short burst or a failing boot cannot
+        # make the group grow without end.
         size = max(size, min(needed, MOST_GROWTH * max(load.machines, 1)))
     else:
         calm = _extended(memory.calm, size, needed, now)
@@ -83,7 +86,10 @@ def fleet_size(load: Load, size: int, memory: Memory, *, now: float, rules: Rule
 
 
 def _slots_per_site(load: Load, known: float) -> float:
-    """Sites show what they can use only while there are slots to spare."""
+    """Update the estimate of slots per site, but only while the fleet has free slots.
+
+    A full fleet does not show how many slots the sites could use.
+    """
     if not (load.has_capacity and load.runnable_sites and load.busy_slots) or load.is_full:
         return known
     return known + LEARNING_RATE * (load.busy_slots / load.runnable_sites - known)
@@ -100,7 +106,11 @@ def _machines_needed(load: Load, slots_per_site: float, busy_share: float) -> in
 
 
 def _extended(calm: Calm | None, size: int, needed: int, now: float) -> Calm:
-    """Start afresh if nobody was watching, the clock went back or somebody resized the group."""
+    """Extend the period in which the group was too large.
+
+    Start a new period if there was a gap in the samples, the clock went back or somebody resized
+    the group.
+    """
     if calm is None or calm.size != size or not 0 <= now - calm.until <= LONGEST_GAP_S:
         return Calm(size, now, now, needed)
     return replace(calm, until=now, most_needed=max(calm.most_needed, needed))

@@ -1,22 +1,27 @@
-"""Spaces the requests to host names that share an address, which together may be one server."""
+"""Spaces out requests to host names that share an IP address, since they may be one server."""
 
 _SITES_WORTH = 4  # An address gets as many requests as this many sites would.
-_WIDEST_GAP_S = 0.25  # So that a very slow crawler does not hold up others on a shared host.
+# The gap is capped so that a very slow crawler does not hold up others on a shared host.
+_WIDEST_GAP_S = 0.25
 _MOST_REMEMBERED = 50_000
 
 
 class PerIpLimiter:
-    """Each site books its turn, so a thousand that wait cost no more than one."""
+    """Reserves a send time for each site, so a thousand waiting sites cost no more than one."""
 
     def __init__(self) -> None:
         self._free_at: dict[object, float] = {}
         self._booked: dict[str, float] = {}
 
     def turn_of(self, site: str, address: object, *, interval_s: float, now: float) -> float:
-        """When `site` may send. If that is not later than `now`, the turn is used up."""
+        """Return when `site` may send.
+
+        A time that is not later than `now` uses up the reservation.
+        """
         gap_s = min(interval_s / _SITES_WORTH, _WIDEST_GAP_S)
         turn = self._booked.pop(site, None)
-        if turn is None or turn < now - 1:  # One that was missed is not made up for.
+        # A site that missed its reserved time has to reserve a new one.
+        if turn is None or turn < now - 1:
             if len(self._free_at) > _MOST_REMEMBERED:
                 self._free_at.clear()
                 self._booked.clear()

@@ -1,4 +1,4 @@
-"""How many sites a worker should lease for whom, and when a lease should end."""
+"""Decides how many sites a worker leases for each execution, and when a lease ends."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,16 +14,21 @@ LONGEST_IDLE_LEASE_S = 2
 def sites_to_lease(
     capacity: int, demands: Sequence[Demand], due_sites: Mapping[str, int], shares: Shares
 ) -> dict[str, int]:
-    """Divide all slots as if none were taken, and lease where a share exceeds what is at hand.
+    """Return how many more sites to lease for each execution.
 
-    `demands` say what the worker has at hand, and `due_sites` what Redis has besides. So a
-    saturated worker still fetches the work of a newcomer, who then gets the next free slot.
+    All slots are divided as if none were taken, and an execution leases sites where its share
+    exceeds the work that the worker holds for it. So a saturated worker still fetches work for a
+    new execution, which then gets the next free slot.
+
+    `demands` describe the work that the worker holds, and `due_sites` counts the sites due in
+    Redis.
     """
     at_hand = {demand.execution: demand.held + demand.runnable for demand in demands}
     in_line = Counter(demand.brand for demand in demands if demand.runnable)
     wishful = []
     for demand in demands:
-        # With thousands of executions queued, rotation alone would lease without end.
+        # Without this bound, rotating through thousands of queued executions would lease without
+        # end.
         crowded = in_line[demand.brand] >= capacity or in_line.total() >= 4 * capacity
         more = 0 if crowded else due_sites.get(demand.execution, 0)
         wishful.append(replace(demand, held=0, runnable=at_hand[demand.execution] + more))
@@ -36,5 +41,8 @@ def lease_is_over(*, requests: int, age_s: float, contested: bool) -> bool:
 
 
 def batch_size(gap_s: float, connections: int) -> int:
-    """Tasks to hold for a site: a few seconds' worth, so few are stranded if the worker dies."""
+    """Return how many tasks to hold for a site.
+
+    A few seconds' worth keeps the number of stranded tasks small if the worker dies.
+    """
     return max(2 * connections, 64 if gap_s < 0.05 else min(64, round(3 / gap_s)))

@@ -1,4 +1,4 @@
-"""Where credentials may go, and how often they may be tried. Too many tries lock an account."""
+"""Decides where credentials may be sent and how often, since too many tries lock an account."""
 
 import re
 from collections.abc import Iterable
@@ -29,7 +29,11 @@ LOGOUT_LABEL = re.compile(rf"\W*(?:{_LEAVING})\W*(?:\(.*\))?\s*", re.IGNORECASE)
 
 
 class OwnOrigins:
-    """Those of the start URLs, with or without www., and https for http; never the reverse."""
+    """The origins that may receive a crawler's credentials.
+
+    They are the origins of the start URLs, with or without www. An http start URL also allows
+    https, but never the reverse.
+    """
 
     def __init__(self, urls: Iterable[str]) -> None:
         places = {_place(origin) for origin in set(map(origin_of, urls))}
@@ -49,7 +53,11 @@ def is_logout(url: str) -> bool:
 
 
 def is_login_page(url: str, login_url: str) -> bool:
-    """Parameters may be added, such as ?next=, but those of `login_url` must be there."""
+    """Tell whether `url` is the login page.
+
+    It may have extra parameters, such as ?next=, but it must have all the parameters of
+    `login_url`.
+    """
     (path, _, query), (own_path, _, own_query) = (
         target_of(address).partition("?") for address in (url, login_url)
     )
@@ -69,17 +77,18 @@ def may_lead_to_a_login(url: str) -> bool:
 
 @dataclass(slots=True)
 class Login:
-    """What one site has made of a crawler's credentials.
+    """Tracks whether one site accepts a crawler's credentials.
 
-    That a page was served proves nothing, since it may be public. So when refusals raise doubt,
-    a few pages that were served are asked for again, as *witnesses*.
+    A served page proves nothing, since it may be public. So when refusals raise doubt, a few *test
+    pages* that were served earlier are requested again. The field `witnesses` lists them. Field
+    names are stored in Redis, so they must not change.
     """
 
     proven: bool = False
     witnesses: list[str] = field(default_factory=list)
 
     def _keep_as_witness(self, url: str) -> None:
-        """The first that was served, and the latest two of different sections."""
+        """Keep as test pages the first page served, and the latest two from different sections."""
         if not (self.proven and self.witnesses):
             later = [other for other in self.witnesses[1:] if _section(other) != _section(url)]
             self.witnesses = [*self.witnesses[:1], *later[-1:], url]
@@ -91,9 +100,9 @@ def _section(url: str) -> str:
 
 @dataclass(slots=True)
 class Challenges(Login):
-    """For credentials that go with every request."""
+    """The login state for credentials that are sent with every request."""
 
-    refusals: int = 0  # Since they were last found to work.
+    refusals: int = 0  # Refusals since the credentials were last found to work.
     withheld: bool = False
 
     @property
@@ -110,11 +119,16 @@ class Challenges(Login):
         return permanent(Reason.LOGIN, "not asked for, since the site refuses the credentials")
 
     def served(self, url: str) -> None:
-        self.refusals *= bool(self.witnesses)  # robots.txt may be refused to everyone.
+        # The first page served clears earlier refusals, since robots.txt may be refused to
+        # everyone.
+        self.refusals *= bool(self.witnesses)
         self._keep_as_witness(url)
 
     def tested(self, protected: str | None) -> None:
-        """`protected` is a witness that showed the credentials to work."""
+        """Record the result of requesting the test pages again.
+
+        `protected` is the page that showed the credentials to work, or None if no page did.
+        """
         if protected:
             self.proven, self.witnesses, self.refusals = True, [protected], 0
         else:
@@ -123,26 +137,32 @@ class Challenges(Login):
 
 @dataclass(slots=True)
 class FormSession(Login):
-    """For a form. A page *bounces* when the site answers it with the login."""
+    """The login state for a form login.
 
-    number: int = 0  # Of the logins so far.
+    A page *bounces* when the site answers it with the login page.
+    """
+
+    number: int = 0  # How many logins there have been.
     live: bool = False
     since: float = 0
-    has_served: bool = False  # Since this login.
+    has_served: bool = False  # Whether a page has been served since the latest login.
     bounces: int = 0
-    failures: int = 0  # Transient ones, in a row.
+    failures: int = 0  # Consecutive logins that failed for a transient reason.
     given_up: str = ""
     form_fields: str = ""
     form_words: int = 0
 
     @property
     def needs_care(self) -> bool:
-        """The first request after a login goes alone, so that its bounce is the page's own."""
+        """Tell whether requests must be sent one at a time.
+
+        The first request after a login goes alone, so that a bounce can be blamed on that page.
+        """
         return not (self.live and self.has_served)
 
     @property
     def in_doubt(self) -> bool:
-        """Another login then needs a witness that bounces too."""
+        """Tell whether another login is allowed only if a test page bounces too."""
         return not self.proven and self.number >= _MOST_DOUBTFUL_LOGINS
 
     def verdict_on(self, url: str) -> Verdict | None:
@@ -155,7 +175,7 @@ class FormSession(Login):
         self.has_served, self.failures = False, 0
 
     def carry_on(self, now: float) -> None:
-        """As if after a login, so the page that bounced fails if it does so again."""
+        """Continue as if a login had just happened, so that the page fails if it bounces again."""
         self.live, self.since, self.has_served = True, now, False
 
     def give_up(self, detail: str) -> None:
@@ -167,7 +187,10 @@ class FormSession(Login):
         self.proven = self.proven or bounced_before
 
     def bounced(self, number: int, now: float, *, logins_caused: int) -> bool:
-        """Return whether to fetch the page again; `live` then says if a login comes first."""
+        """Record a bounce, and return whether to fetch the page again.
+
+        If so, `live` is False when a login has to come first.
+        """
         if number != self.number or not self.live:
             return True
         young = not self.has_served and now - self.since < _YOUNG_SESSION_S

@@ -1,4 +1,7 @@
-"""How fast a site may be asked. Times are seconds on the clock that all workers share."""
+"""Decides how fast a site may be requested.
+
+Times are seconds on the clock that all workers share.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,17 +14,20 @@ LONGEST_PATIENCE_S = 3600
 _LONGEST_PAUSE_S = 24 * 3600
 _SHORTEST_PAUSE_S = 0.5
 _GAP_PER_PENALTY_S = 0.1
-# Rate limits are often counted per minute, so even a crawl without retries sits one out.
+# Rate limits are often counted per minute, so even a crawl without retries waits that long.
 _LEAST_PATIENCE_S = 60
 _PAGES_THAT_PROVE_AN_OUTAGE = 7
 
 
 @dataclass(slots=True)
 class Pace:
-    """What a site has told us so far. It passes from worker to worker with the site's lease."""
+    """A site's request timing and backoff state.
+
+    It passes from worker to worker with the site's lease.
+    """
 
     last_start: float = 0
-    last_interval_s: float = 0  # Of the crawler that made that request.
+    last_interval_s: float = 0  # The request interval of the crawler that sent the last request.
     crawl_delay_s: float = 0
     response_time_s: float = 0
     penalty: float = 0
@@ -29,7 +35,7 @@ class Pace:
     refused_with: int = 0
     refused_at: float = 0
     refusing_since: float = 0
-    refusals_in_a_row: int = 0  # Of different URLs.
+    refusals_in_a_row: int = 0  # Only refusals of different URLs count.
 
     def gap_s(self, interval_s: float) -> float:
         return max(interval_s, self.crawl_delay_s, self.penalty * _GAP_PER_PENALTY_S)
@@ -54,9 +60,12 @@ class Pace:
         now: float,
         again: bool = False,
     ) -> None:
-        """`again` is for a URL that has failed before. That may be its own fault, and it has a
-        backoff of its own, so it pauses the site only briefly and adds no penalty."""
-        # Requests that were open together are refused for one offence.
+        """Pause the site after a 429 or 503.
+
+        `again` means that this URL has failed before. The URL itself may be at fault, and it has
+        its own backoff, so it pauses the site only briefly and adds no penalty.
+        """
+        # Requests that were open at the same time count as one refusal.
         if sent_at > self.refused_at and not again:
             if not self.refusals_in_a_row:
                 self.refusing_since = now
@@ -71,7 +80,7 @@ class Pace:
         self.paused_until = max(self.paused_until, now + pause_s)
 
     def exhausts(self, *, retries: int, started_at: float, now: float) -> bool:
-        """Whether an execution should fail its tasks here instead of waiting for the pause."""
+        """Tell whether an execution should fail its tasks on this site instead of waiting."""
         if self.paused_until - now > LONGEST_PATIENCE_S:
             return True
         if now >= self.paused_until or self.refusals_in_a_row < _PAGES_THAT_PROVE_AN_OUTAGE:

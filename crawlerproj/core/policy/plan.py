@@ -1,4 +1,4 @@
-"""How an execution's tasks are shared between sites, and which pages each site starts from."""
+"""Plans how an execution's tasks are shared between sites, and which pages each starts from."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -11,7 +11,8 @@ K = TypeVar("K")
 
 DISCOVERY_SHARE = 0.2
 _FLOORS_SHARE = 0.2
-# Harmonic centrality is flat: in a small world the best site scores about twice the median.
+# Scores are raised to this power because harmonic centrality is flat: in a small-world graph the
+# best site scores only about twice the median.
 _SHARPNESS = 6
 # A plan takes in no more sites than it can give this many tasks on average.
 _WORTHWHILE_JOB = 5
@@ -23,7 +24,7 @@ class KnownPage:
     url: str
     depth: int
     centrality: float
-    fetched: bool = True  # Otherwise it has only been seen as a link.
+    fetched: bool = True  # False if the URL has only been seen as a link.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,8 @@ class Job:
     budget: int
     pages: list[KnownPage]  # Most central first.
     seeds: int  # How many of the pages are queued at the start.
-    discoveries: list[KnownPage]  # Queued too: the most central of those that were never fetched.
+    # The most central pages that were never fetched. They are queued at the start too.
+    discoveries: list[KnownPage]
 
     @property
     def first_pages(self) -> list[KnownPage]:
@@ -49,7 +51,7 @@ class Job:
 @dataclass(frozen=True, slots=True)
 class Plan:
     jobs: list[Job]
-    pool: int  # For all the sites that have no job.
+    pool: int  # The tasks shared by all sites that have no job.
     per_new_site: int
     per_new_domain: int
 
@@ -62,7 +64,7 @@ def make_plan(
     reach: Reach,
     domain_of: Callable[[str], str] = str,
 ) -> Plan:
-    """Jobs, the largest first, whose budgets sum with the pool to `limit`.
+    """Return a plan whose job budgets and pool add up to `limit`, with the largest job first.
 
     On the open web, `domain_of` keeps a known farm of subdomains from getting a job for each.
     """
@@ -106,7 +108,7 @@ def make_plan(
 def share_leftover(
     left: int, hungry: Sequence[str], plan: Plan, domain_of: Callable[[str], str]
 ) -> dict[str, int]:
-    """More tasks for sites with links waiting: `left` in all, unless no site is hungry."""
+    """Share `left` unused tasks between the sites that have links waiting over their budget."""
     budgets = {job.site: job.budget for job in plan.jobs}
     weights: dict[str | None, float] = {}  # None stands for all the new sites.
     new_by_domain = defaultdict(list)
@@ -152,7 +154,7 @@ def _budgets(total: int, sites: list[KnownSite]) -> dict[str, int]:
 def _capped(
     budgets: dict[str, int], most: int, group_of: Callable[[str], Hashable]
 ) -> dict[str, int]:
-    """Scales down the budgets of each group of sites that has more than `most` in all."""
+    """Scale down the budgets of each group of sites that has more than `most` in all."""
     totals: Counter[Hashable] = Counter()
     for site, budget in budgets.items():
         totals[group_of(site)] += budget
@@ -163,12 +165,12 @@ def _capped(
 
 
 def _newcomer_limits(pool: int, reach: Reach) -> tuple[int, int]:
-    """What one new site, and one new domain, may take of the pool."""
+    """Return how many of the pool's tasks one new site, and one new domain, may take."""
     if not pool:
         return 0, 0
     if reach != "any_site":
         return max(1, pool // 5), pool
-    # The root lets a larger crawl grow both wider and deeper.
+    # The square root lets a larger crawl grow both wider and deeper.
     per_site = max(1, min(isqrt(pool), pool // 8))
     return per_site, max(per_site, min(_SITES_PER_DOMAIN * per_site, pool // 4))
 
@@ -184,8 +186,9 @@ def _weight_of_newcomers(domains: list[list[str]], plan: Plan) -> float:
 
 
 def _apportion(total: int, weights: Mapping[K, float]) -> dict[K, int]:
-    """Whole shares in proportion, by largest remainder; the earlier key wins a tie."""
-    exact = {key: round(weight * 2**32) for key, weight in weights.items()}  # So that sums hold.
+    """Split `total` in proportion to the weights, by largest remainder. Earlier keys win ties."""
+    # Integer weights make the shares add up exactly.
+    exact = {key: round(weight * 2**32) for key, weight in weights.items()}
     whole = sum(exact.values())
     parts = {key: divmod(total * weight, whole) for key, weight in exact.items()}
     shares = {key: part[0] for key, part in parts.items()}

@@ -70,7 +70,7 @@ def _holding_fewest(party: _Brand | _Seat) -> tuple[float, ...]:
 
 
 class _Table:
-    """The slots as they stand while one allocation is being made."""
+    """The state of the slots while one allocation is being made."""
 
     def __init__(self, capacity: int, demands: Sequence[Demand]) -> None:
         brands: defaultdict[str, _Brand] = defaultdict(_Brand)
@@ -104,7 +104,7 @@ class _Table:
         self._deal(self.free, lambda _: True, _holding_fewest)
 
     def _deal(self, slots: int, qualifies: Callable[[_Seat], bool], rank: _Rank) -> None:
-        """Give slot after slot to the lowest-ranked brand, and there to its lowest-ranked seat."""
+        """Give each slot to the lowest-ranked execution of the lowest-ranked brand."""
         slots = min(slots, self.free)
         if slots <= 0:
             return

@@ -1,4 +1,4 @@
-"""Where a redirect leads, and when it is a loop."""
+"""Follows redirect chains and detects redirect loops."""
 
 from collections.abc import Callable, Mapping
 from urllib.parse import quote_from_bytes
@@ -13,19 +13,22 @@ _ASCII = bytes(range(0x20, 0x7F))
 
 
 def location_url(location: bytes, base: str) -> str | None:
-    """Raw bytes are escaped as they are: the server expects those very bytes back."""
+    """Resolve a Location header.
+
+    Its raw bytes are percent-encoded unchanged, because the server expects the same bytes back.
+    """
     return resolve(quote_from_bytes(location.strip(), safe=_ASCII), base) if location else None
 
 
 def next_hop(
     task: Task, location: str, *, cookie_set: bool, identity: Callable[[str], str] = str
 ) -> Task | None:
-    """The task for the target of a redirect, or None if the chain is a loop."""
+    """Return the task for the target of a redirect, or None if the chain is a loop."""
     chain = (*task.chain, task.url)
     cookie_set = cookie_set or task.cookie_set
     target = identity(normalize(location) or location)
     if target in chain and (not cookie_set or chain.count(target) > 1):
-        target = location  # The site may insist on a spelling that we take for noise.
+        target = location  # The site may insist on a part of the URL that normalizing drops.
     returns = target in chain
     if len(chain) > MOST_HOPS or (returns and (not cookie_set or chain.count(target) > 1)):
         return None
@@ -43,7 +46,10 @@ def next_hop(
 
 
 def loops_among(redirects: Mapping[str, str]) -> set[str]:
-    """The URLs that lie on a cycle. No chain sees one whose members were each linked to."""
+    """Return the URLs that lie on a redirect cycle.
+
+    No single chain detects a cycle whose members were each linked to directly.
+    """
     looping: set[str] = set()
     visited: set[str] = set()
     for url in redirects:
@@ -66,9 +72,9 @@ def end_of(url: str, redirects: Mapping[str, str]) -> str:
 
 
 def refetches_after_cookie_redirect(hops: Mapping[str, Hop], revisited: set[str]) -> list[Task]:
-    """Second visits for the pages that were sent to a cookie page which another chain went through.
+    """Return second visits for pages that redirected to a shared cookie-setting URL.
 
-    A gate is fetched once, so it sends only one of them back.
+    A cookie-setting URL is fetched only once, so it redirects back to only one of those pages.
     """
     looping = loops_among({url: hop.to for url, hop in hops.items()})
     gates = {

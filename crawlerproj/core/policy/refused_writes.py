@@ -13,7 +13,7 @@ def write_around_refusals(
     write: Callable[[Sequence[Item]], object],
     on_refusal: Callable[[Item, WriteRefused], object],
 ) -> None:
-    """Write the items in order, and halve a refused batch until the items at fault stand alone.
+    """Write the items in order, and bisect a refused batch until each bad item is isolated.
 
     `write` must be safe to repeat, since a refused batch may have been written in part.
     """

@@ -1,4 +1,4 @@
-"""Which stored pages go when an execution closes, and which the guard holds back."""
+"""Decides which stored pages a closing execution removes, and which the removal guard keeps."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,19 +13,21 @@ from crawlerproj.core.policy.urls import site_of
 GUARDED_FROM = 10
 EXECUTIONS_THAT_MUST_AGREE = 3
 _GONE = frozenset({"http_404", "http_410", Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE})
-_MOVED_FOR_GOOD = frozenset({200, 301, 308})  # 200 is a meta refresh.
+_MOVED_FOR_GOOD = frozenset({200, 301, 308})  # A redirect with status 200 is a meta refresh.
 
 
 @dataclass(frozen=True, slots=True)
 class Missed:
     """A stored page that the execution has no usable answer for."""
 
-    row: TaskRow  # The latest, which is an earlier execution's if this one did not reach it.
+    # The page's latest row. It is from an earlier execution if this one did not reach the page.
+    row: TaskRow
     version: int
     trap_state: str = ""
-    held_in: tuple[int, ...] = ()  # The executions whose guard kept it.
+    held_in: tuple[int, ...] = ()  # The executions whose removal guard kept the page.
     is_image: bool = False
-    doubtful: bool = False  # The guard holds it, however few go with it.
+    # If True, the removal guard keeps the page even when few other pages are gone.
+    doubtful: bool = False
     alt: str | None = None
 
 
@@ -34,7 +36,10 @@ def is_unreached(page: Missed, execution: Execution) -> bool:
 
 
 def refusal_of_stored(page: Missed, scope: Scope) -> str | None:
-    """The rule that a stored page breaks, if it is not a start URL."""
+    """Return the scope rule that a stored page breaks, if any.
+
+    The page is judged as a linked page, not as a start URL.
+    """
     row, depth = page.row, max(page.row.depth, 1)
     if page.is_image:
         return None if scope.admits_image(row.url) else "the crawler no longer takes this image"
@@ -54,9 +59,10 @@ def has_moved(row: TaskRow) -> bool:
 def guard(
     going: Sequence[Missed], stored: Mapping[str, int], number: int
 ) -> tuple[list[Missed], list[Missed]]:
-    """Those to remove and those to hold. `stored` counts each site's pages before the execution.
+    """Split the pages that look gone into those to remove and those to keep for now.
 
-    With some of the first removed it holds no more than before, so closing is safe to repeat.
+    `stored` counts each site's pages before the execution. A repeat after some pages were removed
+    keeps no more pages than the first call did, so closing is safe to repeat.
     """
     by_site = Counter(site_of(page.row.url) for page in going)
     suspect = {s for s, n in by_site.items() if n >= GUARDED_FROM and 2 * n > stored.get(s, 0)}
@@ -71,7 +77,7 @@ def guard(
 
 
 def as_removed(row: TaskRow) -> TaskRow:
-    """A page that moved keeps its outcome, which says more."""
+    """Mark the row as removed, unless it is a redirect, which is the more informative outcome."""
     outcome = row.outcome if row.outcome is Outcome.REDIRECTED else Outcome.REMOVED
     return replace(row, outcome=outcome, error=None, warning=None)
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from crawlerproj.core.model.outcome import Verdict, permanent, transient
 
 ATTACHED_RETRIES = 4
-DETACHED_RETRIES = 12  # Nobody is watching, so it can sit out a longer outage.
+DETACHED_RETRIES = 12  # Nobody waits for a detached execution, so it can outlast a longer outage.
 LONGEST_WAIT_S = 15 * 60
-# Two deaths can befall any task. From then on only a death during its own request counts, and it
-# is sent in ever smaller company, so that the innocent are soon told from the poisonous.
+# Any task can be held by two workers that die. After that, a death counts only if the task's own
+# request was open, and the task is sent with ever fewer other suspects. That soon separates
+# harmless tasks from the one that kills workers.
 DEATHS_BEFORE_SUSPECT = 2
 DEATHS_BEFORE_POISON = 5
 _MOST_SUSPECTS_TOGETHER = {2: 10_000, 3: 32}
@@ -25,13 +26,16 @@ def failure_for(status: int) -> Verdict:
 
 
 def is_a_fragment(content_range: str | None) -> bool:
-    """Of a 206, which some servers send unasked, and mostly with the whole body."""
+    """Tell whether a 206 response holds only part of the body.
+
+    Some servers send 206 to a request without Range, and mostly with the whole body.
+    """
     whole = _FROM_THE_START.fullmatch(content_range or "")
     return bool(content_range) and not (whole and int(whole[1]) + 1 == int(whole[2]))
 
 
 def retry_wait_s(failures: int, *, jitter: float) -> float:
-    """The wait after this many failures in a row; `jitter` lies in [0, 1)."""
+    """Return the wait after this many failures in a row; `jitter` lies in [0, 1)."""
     # Jitter keeps tasks that failed together from returning together.
     return min(2.0 ** min(failures - 1, 20) * (0.75 + jitter / 2), LONGEST_WAIT_S)
 
@@ -41,6 +45,9 @@ def total_wait_s(retries: int) -> float:
 
 
 def may_join_suspects(deaths: int, deaths_of_those_out: Sequence[int]) -> bool:
-    """Suspects with fewer deaths do not count: they are not yet near being given up."""
+    """Tell whether a suspect task may be sent alongside the suspects that are in flight.
+
+    Suspects with fewer deaths are not counted, because they are not yet close to failing as poison.
+    """
     peers = sum(other >= deaths for other in deaths_of_those_out)
     return peers < _MOST_SUSPECTS_TOGETHER.get(deaths, 1)

@@ -1,7 +1,7 @@
-"""The path pattern of an Allow or Disallow line.
+"""Matches robots.txt paths by hand, because Protego does not match octets as RFC 9309 does.
 
-Protego is not used: it takes all escapes that are not UTF-8 for one character, takes "%3F" for
-"?", counts "?" as three octets when it ranks rules, and does not tell which rule decided.
+Protego takes all escapes that are not UTF-8 for one character, takes "%3F" for "?", counts "?" as
+three octets when it ranks rules, and does not tell which rule decided.
 """
 
 import re
@@ -18,7 +18,7 @@ class Pattern:
     __slots__ = ("_anchored", "_rest", "octets", "start")
 
     def __init__(self, written: str) -> None:
-        """Bytes that are not UTF-8 come as surrogate escapes."""
+        """Parse an Allow or Disallow path, in which non-UTF-8 bytes are surrogate escapes."""
         escaped = quote(written, safe=string.punctuation, errors="surrogateescape")
         self.octets = len(escaped)
         self._anchored = escaped.endswith("$")
@@ -29,7 +29,10 @@ class Pattern:
         return not (self._rest or self._anchored)
 
     def matches(self, target: str) -> bool:
-        """`target` is `comparable`. A regular expression could backtrack for ever."""
+        """Tell whether the pattern matches `target`, which must come from `comparable`.
+
+        A regular expression is not used, because it could backtrack for ever.
+        """
         if not target.startswith(self.start):
             return False
         end = len(self.start)
@@ -43,7 +46,7 @@ class Pattern:
 
 
 def comparable(target: str) -> str:
-    """One spelling for a path and query that are ASCII."""
+    """Return the canonical percent-encoding of an ASCII path and query."""
     if "%" in target:
         target = _ESCAPE.sub(_one_spelling, target)
     return target.replace("*", "%2A").replace("$", "%24")

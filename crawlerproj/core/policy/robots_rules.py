@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309, and the directives of robots meta tags and X-Robots-Tag."""
+"""Parses robots.txt by RFC 9309, and the directives of robots meta tags and X-Robots-Tag."""
 
 import math
 import re
@@ -16,7 +16,8 @@ MOST_ROBOTS_BYTES = 512 * 1024
 MOST_ROBOTS_REDIRECTS = 5
 ROBOTS_LIFETIME_S = 24 * 3600
 
-# Common misspellings and a missing colon pass. Any other line is ignored and ends no group.
+# Common misspellings and a missing colon are accepted. Any other line is ignored, and does not end
+# a group.
 _RECORD = re.compile(
     r"(?:(?P<agent>user(?:-|\s*+)agent)|(?P<allow>allow)|(?P<disallow>di[sa]++l++[oa]w)"
     r"|(?P<sitemap>site-?maps?)|(?P<delay>crawl[- ]delay)"
@@ -34,7 +35,7 @@ def user_agent(contact_url: str | None) -> str:
 class _Line(NamedTuple):
     number: int
     text: str
-    kind: str | None  # A group of `_RECORD`.
+    kind: str | None  # The name of the `_RECORD` group that matched.
     value: str
 
 
@@ -60,7 +61,7 @@ class RobotsRules:
         return not self._rules or self._ban_on(url) is None
 
     def line_against(self, url: str) -> str:
-        """For people: the rule that forbids `url`."""
+        """Return the number and text of the line that forbids `url`, for display."""
         line = self._ban_on(url)
         assert line is not None
         return f"robots.txt line {line.number}: {_readable(line.text[:200])}"
@@ -82,7 +83,7 @@ def _lines_of(body: bytes) -> Iterator[_Line]:
         text = body[:MOST_ROBOTS_BYTES].decode("utf-8-sig", "surrogateescape")
     lines = re.split(r"\r\n?|\n", text)
     if len(body) >= MOST_ROBOTS_BYTES:
-        lines.pop()  # Half a rule is another rule.
+        lines.pop()  # The last line may be truncated, and a truncated rule would match other paths.
     for number, written in enumerate(lines, 1):
         line = written.partition("#")[0].strip()
         if found := _RECORD.match(line):
@@ -90,7 +91,7 @@ def _lines_of(body: bytes) -> Iterator[_Line]:
 
 
 def _binding_us(lines: Iterable[_Line]) -> list[_Line]:
-    """The lines of all groups for our token, or else of those for "*"."""
+    """Return the lines of all groups for our user agent, or else of all groups for "*"."""
     groups: dict[str, list[_Line]] = {}
     agents, in_rules = set[str](), False
     for line in lines:
@@ -101,8 +102,8 @@ def _binding_us(lines: Iterable[_Line]) -> list[_Line]:
                 agents.add(agent[0])
                 groups.setdefault(agent[0], [])
         elif line.kind != "sitemap":
-            # Unlike in the RFC, a Crawl-delay alone makes a group: the next one's rules are not
-            # meant for its agents.
+            # Unlike in the RFC, a Crawl-delay alone completes a group, because the next group's
+            # rules are not meant for this group's agents.
             in_rules = True
             for name in agents:
                 groups[name].append(line)
@@ -113,7 +114,8 @@ def _rules_in(lines: Iterable[_Line]) -> Iterator[_Rule]:
     for line in lines:
         if line.value and line.kind in ("allow", "disallow"):
             yield _Rule(Pattern(line.value), line.kind == "allow", line)
-        if line.kind == "allow" and line.value.endswith("/index.html"):  # As Google reads it.
+        # Google reads an Allow for /index.html as also allowing the bare folder.
+        if line.kind == "allow" and line.value.endswith("/index.html"):
             yield _Rule(Pattern(line.value.removesuffix("index.html") + "$"), True, line)
 
 

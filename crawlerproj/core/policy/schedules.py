@@ -1,4 +1,4 @@
-"""When a crawler's next turn is."""
+"""Computes the time of a crawler's next scheduled run."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -16,7 +16,10 @@ _NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}
 def first_turn(
     options: Options, now: datetime, spell: Callable[[str], str] = str
 ) -> datetime | None:
-    """None without a schedule. Raises BadInput for one that cannot be read."""
+    """Return the first scheduled time after `now`, or None if the crawler has no schedule.
+
+    Raise BadInput for an invalid schedule or time zone.
+    """
     try:
         zone = ZoneInfo(options.timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError, TypeError):
@@ -41,10 +44,13 @@ def first_turn(
 
 
 def turn_after(options: Options, turn: datetime, now: datetime) -> datetime | None:
-    """The turn that follows one taken `now`. However many were missed, they were that one."""
+    """Return the scheduled time after the run for `turn`, which starts `now`.
+
+    All missed runs count as that one run.
+    """
     interval = _interval(options.schedule or "")
     if interval and now - turn < interval / 4:
-        return turn + interval  # A little lateness must not add up.
+        return turn + interval  # Counting from the due time keeps small delays from adding up.
     return first_turn(options, max(now, turn))
 
 

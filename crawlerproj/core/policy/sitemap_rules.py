@@ -1,4 +1,4 @@
-"""Which sitemaps are read."""
+"""Decides which sitemaps are read, and how often."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,25 +7,33 @@ from crawlerproj.core.model.page import SitemapNote
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.urls import target_of
 
-MOST_SITEMAPS = 5000  # In one execution.
-SITEMAP_RETRIES = 3  # A broken one is ignored, so it must not hold up an execution for long.
-_LONGEST_CHAIN = 6  # Of indexes and redirects.
+MOST_SITEMAPS = 5000  # This limit applies to one execution.
+# A broken sitemap is ignored in the end, so it must not hold up an execution for long.
+SITEMAP_RETRIES = 3
+_LONGEST_CHAIN = 6  # At most this many sitemap indexes and redirects may lead to a sitemap.
 _LOOKS_LIKE_ONE = re.compile(r"site-?map|feed|rss|atom|\.(xml|gz|txt)\b", re.IGNORECASE)
 
 
 def sitemaps_after(task: Task, urls: Iterable[str]) -> list[Task]:
-    """For those that robots.txt, an index or a redirect names."""
+    """Return tasks for the sitemaps that robots.txt, a sitemap index or a redirect names."""
     if len(task.chain) >= _LONGEST_CHAIN:
         return []
-    chain = ("-",) * (len(task.chain) + 1)  # Only its length matters: the seen set ends cycles.
+    # Only the chain's length matters, because the seen set already ends cycles.
+    chain = ("-",) * (len(task.chain) + 1)
     return [Task(url, chain=chain, kind=Kind.SITEMAP) for url in list(urls)[:MOST_SITEMAPS]]
 
 
 def is_worth_following(task: Task, location: str) -> bool:
-    """A site without /sitemap.xml may send that guess to its home page or its login."""
+    """Tell whether to follow a sitemap's redirect.
+
+    A site without /sitemap.xml may redirect that guessed URL to its home page or its login page.
+    """
     return task.kind is Kind.SITEMAP or bool(_LOOKS_LIKE_ONE.search(target_of(location)))
 
 
 def rereading_interval_s(notes: Sequence[SitemapNote], least_s: float) -> float:
-    """For a fast crawl: one request in `least_s` on average, and 20 listed URLs a second."""
+    """Return how long a fast crawl waits before it reads these sitemaps again.
+
+    On average that allows one request every `least_s` seconds, and 20 listed URLs a second.
+    """
     return max(len(notes) * least_s, sum(note.pages for note in notes) / 20)

@@ -1,4 +1,4 @@
-"""URLs that a site makes up without end. Each verdict's detail names the pattern that was cut."""
+"""Detects URLs that a site generates without end. A verdict's detail names the URL pattern."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ _NESTED_QUERY = re.compile(r"(?:\?|%(?:25)*3F)\w+(?:=|%(?:25)*3D)")
 
 
 def trap_ahead(task: Task) -> Verdict | None:
-    """The verdict on a task that is not worth a request."""
+    """Return a verdict if the task is a crawler trap, which is not worth a request."""
     url = task.url
     if len(url) > LONGEST_URL:
         return trap(url, target_of(url)[:30] + "*", f"is over {LONGEST_URL:,} characters long")

@@ -10,7 +10,7 @@ import ada_url
 from crawlerproj.core.model.errors import BadInput
 
 LONGEST_URL = 2048
-# Longer links are not even recorded as traps: they are data in a URL's clothing.
+# Longer links are embedded data rather than addresses, so they are not even recorded as traps.
 _LONGEST_LINK = 8192
 
 _NO_CREDENTIALS = ": a URL cannot carry a user name or password"
@@ -40,7 +40,7 @@ _HOST_NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:]+\
 
 
 def resolve(reference: str, base: str | None = None) -> str | None:
-    """The URL that a browser would ask for, or None if it is no http(s) URL."""
+    """Return the URL that a browser would request, or None if it is not an http(s) URL."""
     try:
         url = ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:
@@ -52,7 +52,7 @@ def resolve(reference: str, base: str | None = None) -> str | None:
 
 
 def normalize(reference: str, base: str | None = None) -> str | None:
-    """Resolve `reference`, and drop what makes one page look like many."""
+    """Resolve `reference`, and drop the tracking and session parts that give a page many URLs."""
     if (url := resolve(reference, base)) is None:
         return None
     origin, target = origin_of(url), target_of(url)
@@ -60,7 +60,7 @@ def normalize(reference: str, base: str | None = None) -> str | None:
     if "%" in path:
         path = _tidy_escapes(path)
     if (";" in path or "(" in path) and _SESSION_IN_PATH.search(path):
-        # What is left of a segment may be a dot, which the parser has to see again.
+        # The rest of a segment may be "." or "..", so the URL has to be parsed again.
         return normalize(origin + _SESSION_IN_PATH.sub("", path) + mark + query)
     if query:
         kept = [part for part in _tidy_escapes(query).split("&") if not _is_noise(part)]
@@ -69,7 +69,7 @@ def normalize(reference: str, base: str | None = None) -> str | None:
 
 
 def without_noise(reference: str) -> str:
-    """A reference as it is written, but for what differs from one fetch of a page to the next."""
+    """Return the reference as written, without tracking parameters, session ids and nonces."""
     address, hash_mark, fragment = reference.partition("#")
     path, _, query = address.partition("?")
     kept = "&".join(p for p in query.split("&") if not (_is_noise(p) or _NONCE.match(p)))
@@ -92,23 +92,23 @@ def _tidy_escape(escape: re.Match[str]) -> str:
 
 
 def origin_of(url: str) -> str:
-    """Scheme, host and port of a normalized URL."""
+    """Return the scheme, host and port of a normalized URL."""
     return url[: url.index("/", 8)]
 
 
 def target_of(url: str) -> str:
-    """Path and query of a normalized URL."""
+    """Return the path and query of a normalized URL."""
     return url[url.index("/", 8) :]
 
 
 def section_of(url: str) -> str:
-    """The path that other pages can lie under: /docs for /docs/ and for /docs/index.html."""
+    """Return the path prefix of a page's section: /docs for /docs/ and for /docs/index.html."""
     return _INDEX_FILE.sub("", target_of(url).partition("?")[0]).rstrip("/")
 
 
 @lru_cache(maxsize=4096)
 def split_origin(origin: str) -> tuple[str, str]:
-    """The site and the port, which is empty if it is the scheme's own."""
+    """Return the site and the port. The port is empty if it is the scheme's default."""
     authority = origin.partition("//")[2]
     host, colon, port = authority.rpartition(":")
     if not colon or not port.isdigit():
@@ -121,7 +121,7 @@ def site_of(url: str) -> str:
 
 
 def twins_of(url: str) -> list[str]:
-    """The spellings that people take for the same URL: scheme, www. and trailing slash."""
+    """Return the variants of a URL that differ only in scheme, www. or trailing slash."""
     host, (path, mark, query) = (
         url.split("/")[2].removeprefix("www."),
         target_of(url).partition("?"),
@@ -167,7 +167,10 @@ def start_url(typed: str) -> str:
 
 
 def _with_scheme(text: str) -> str:
-    """https, except where a certificate is unlikely: addresses, bare names and odd ports."""
+    """Prefix https://, or http:// where a certificate is unlikely.
+
+    That is the case for IP addresses, local host names and unusual ports.
+    """
     url = normalize(f"https://{text}")
     if url is not None:
         site, port = split_origin(origin_of(url))
@@ -179,6 +182,6 @@ def _with_scheme(text: str) -> str:
 
 
 def name_for(url: str) -> str:
-    """A crawler name made from a URL's host and path."""
+    """Return a crawler name made from a URL's host and path."""
     words = site_of(url).removeprefix("www.") + section_of(url)
     return re.sub(r"[^a-z0-9._]+", "-", words.lower()).strip("-._")[:64].rstrip("-._") or "site"

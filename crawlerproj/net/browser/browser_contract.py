@@ -1,4 +1,4 @@
-"""What passes between the crawler and the browser."""
+"""The messages and errors that pass between the crawler and the browser."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ class Ask:
 class Reply:
     status: int
     headers: list[tuple[str, str]]
-    body: bytes  # With its Content-Encoding undone.
+    body: bytes  # The body's Content-Encoding is already decoded.
 
 
-# None aborts that one request. An exception ends the render and propagates.
+# A callback that returns None aborts that one request. An exception ends the render and propagates.
 Fetch = Callable[[Ask], Awaitable[Reply | None]]
 
 
@@ -29,7 +29,7 @@ Fetch = Callable[[Ask], Awaitable[Reply | None]]
 class Rendered:
     html: bytes  # UTF-8
     went_to: str | None  # Where the page tried to navigate.
-    cookies: dict[str, str]  # Those that script set or changed.
+    cookies: dict[str, str]  # The cookies that the page's scripts set or changed.
 
 
 class NoBrowser(CrawlerprojError):

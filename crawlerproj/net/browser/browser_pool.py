@@ -1,4 +1,4 @@
-"""One Chromium for the process, running only while pages need it."""
+"""Shares one Chromium within the process, and runs it only while pages need it."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Browser:
                 self._idle = asyncio.create_task(self._stop_when_idle())
 
     async def close(self) -> None:
-        """Stop Chromium. Running renders fail, and a later one starts it again."""
+        """Stop Chromium. Running renders fail, and a later render starts it again."""
         self._cancel_idle()
         await self._stop()
 

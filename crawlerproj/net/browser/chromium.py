@@ -29,7 +29,7 @@ _NAMES = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 _FLAGS = (
-    # Whatever routing does not see fails here, IP literals and loopback included.
+    # Any request that escapes interception fails to resolve, IP literals and loopback included.
     "--host-resolver-rules=MAP * ^NOTFOUND",
     "--no-proxy-server",
     "--disable-quic",
@@ -51,7 +51,7 @@ _STOP_S = 10
 
 
 def ready_chromium(setting: str | None) -> str:
-    """The browser's path, with Playwright there to drive it."""
+    """Return the browser's path, or raise NoBrowser if the browser or Playwright is missing."""
     path = find_chromium(setting)
     if not has_extra("render", "playwright"):
         raise NoBrowser(f"Rendering needs Playwright. {how_to_install('render')}")

@@ -9,7 +9,7 @@ from crawlerproj.net.browser.browser_contract import RenderFailed
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
-# Runs before the page's scripts. The launch flags close the network without it too.
+# This script runs before the page's own. The launch flags block the network even without it.
 PRELUDE = """(() => {
   class Idle extends EventTarget {
     port = new MessageChannel().port1;
@@ -42,7 +42,7 @@ function progress() {
   return [document.readyState === "complete", changes];
 }
 
-// A copy as it is displayed: shadow roots in place of their hosts' children, and slots filled.
+// Copy a node as it is displayed: shadow roots replace their hosts' children, and slots are filled.
 function flattened(node, inert) {
   const copy = inert.importNode(node, node.localName === "template");
   if (node.localName === "noscript") return copy;
@@ -81,7 +81,7 @@ class Dom:
         return dom
 
     async def progress(self) -> tuple[bool, int]:
-        """Whether the page has loaded, and how often its text or links have changed."""
+        """Return whether the page has loaded, and how often its text or links have changed."""
         loaded, changes = await self._evaluate("progress()")
         return loaded, changes
 

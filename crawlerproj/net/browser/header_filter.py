@@ -1,4 +1,4 @@
-"""Which headers cross between the crawler and the browser."""
+"""Filters the headers that pass between the crawler and the browser."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ _NOT_ASKED = frozenset(
     {"accept-encoding", "connection", "content-length", "cookie", "host", "priority", "user-agent"}
 )
 _NOT_ASKED_PREFIXES = (":", "if-", "proxy-", "sec-")
-# These describe bytes that the crawler has decoded, or would send the browser elsewhere.
+# These headers describe bytes that the crawler has decoded, or would send the browser elsewhere.
 _NOT_REPLIED = frozenset(
     {
         "alt-svc", "content-disposition", "content-encoding", "content-length", "location", "nel",
@@ -32,7 +32,7 @@ def for_the_browser(reply: Reply) -> dict[str, str]:
         if (name := name.lower()) not in _NOT_REPLIED:
             joint = "\n" if name == "set-cookie" else ", "
             headers[name] = headers[name] + joint + value if name in headers else value
-    # Where this is absent Playwright allows every origin, and any page could read any site.
+    # Without this header Playwright allows every origin, and any page could read any site.
     headers.setdefault("access-control-allow-origin", "none")
     return headers
 
@@ -42,7 +42,7 @@ def of_the_document(document: Reply) -> dict[str, str]:
     headers.pop("set-cookie", None)  # The crawl's cookies are preloaded.
     declared = headers.get("content-type", "")
     media_type = "application/xhtml+xml" if "xhtml" in declared.lower() else "text/html"
-    # Chromium does not guess UTF-8 as the crawler does.
+    # The charset is stated because Chromium, unlike the crawler, does not guess UTF-8.
     is_utf8 = as_utf8(document.body, declared)[1] == "utf-8"
     parameters = "charset=utf-8" if is_utf8 else declared.partition(";")[2]
     return headers | {"content-type": f"{media_type};{parameters}"}

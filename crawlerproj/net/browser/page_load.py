@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page
 
 LONGEST_SETTLING_S = 5.0
-# Quiet is counted in looks, not seconds, so a page that is busy or short of CPU gets longer.
+# Idle time is counted in polls, not seconds, so a page that is busy or short of CPU gets longer.
 _LOOK_EVERY_S = 0.075
 _QUIET_LOOKS = 4
-# Settling leaves the rest of a short timeout for the snapshot.
+# Settling may take this share of the timeout, which leaves the rest for the snapshot.
 _SETTLING_SHARE = 0.7
 
 
@@ -39,7 +39,7 @@ class Rendering:
     _began_s: float = 0
 
     async def prepare(self, context: BrowserContext) -> tuple[Page, CDPSession]:
-        """Everything that comes before the page's own code."""
+        """Open a page and set up its cookies and request interception, before any script runs."""
         from playwright.async_api import Error
 
         await context.add_init_script(PRELUDE)
@@ -86,7 +86,7 @@ class Rendering:
             jar = await page.context.cookies(self.url)
         except RenderFailed:
             raise
-        except Exception as error:  # Playwright raises a bare one when its driver is gone.
+        except Exception as error:  # Playwright raises a bare Exception when its driver is gone.
             # The rest of Playwright's message may hold a URL with a secret in it.
             cause = first_line(error).partition(" at http")[0]
             raise RenderFailed(f"The browser lost the page: {cause}") from error

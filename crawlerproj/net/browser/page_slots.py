@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 
 
 class PageSlots:
-    """`most` seats, and as many spare ones for crawls that have none.
+    """Allows `most` open pages, and as many again in reserve for crawls that have none.
 
-    A free seat goes to the crawl that holds the fewest, then to the longest wait. So a slow
-    site delays other crawls only once the spare seats are taken too.
+    A free slot goes to the crawl that holds the fewest, then to the one that has waited longest. So
+    a slow site delays other crawls only once the reserve is taken too.
     """
 
     def __init__(self, most: int) -> None:

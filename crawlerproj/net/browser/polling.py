@@ -17,7 +17,7 @@ class Polling:
         self._bursts: defaultdict[Hashable, list[float]] = defaultdict(list)
 
     def admits(self, ask: Ask, now_s: float, *, is_script: bool) -> bool:
-        """False once a request keeps coming back, even with a counter or the time in it."""
+        """Return False once a request keeps repeating, even with a counter or a time in its URL."""
         endpoint = ask.url.partition("?")[0]
         if not is_script:  # Numbered scripts are the chunks of a bundle.
             endpoint = re.sub(r"\d+", "0", endpoint)

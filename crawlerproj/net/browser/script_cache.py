@@ -1,11 +1,11 @@
-"""Keeps scripts, so that a crawl fetches a site's bundle once."""
+"""Caches scripts, so that a crawl fetches a site's bundle once."""
 
 import asyncio
 from collections import OrderedDict
 
 from crawlerproj.net.browser.browser_contract import Ask, Fetch, Reply
 
-# The crawl, the URL, and the Origin that the reply's CORS headers may depend on.
+# A key holds the crawl, the URL, and the Origin that the reply's CORS headers may depend on.
 _Key = tuple[str, str, str | None]
 
 
@@ -17,7 +17,7 @@ class ScriptCache:
 
     async def get(self, cache_key: str, ask: Ask, fetch: Fetch) -> Reply | None:
         key = (cache_key, ask.url, dict(ask.headers).get("Origin"))
-        # One page's failure is not another's: whoever waited in vain asks for itself.
+        # Failures are not shared: if the request in flight fails, each waiting page sends its own.
         while key in self._in_flight:
             await self._in_flight[key].wait()
         if key in self._kept:

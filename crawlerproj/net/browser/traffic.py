@@ -1,4 +1,4 @@
-"""Decides each request of one page, and keeps the time that the page itself has used."""
+"""Answers, relays or blocks each request of one page, and measures the page's own running time."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _METHODS = ("GET", "HEAD", "POST")
 class Traffic:
     def __init__(self, document: Reply, fetch: Fetch, scripts: ScriptCache, cache_key: str) -> None:
         self.went_to: str | None = None
-        self.failure: BaseException | None = None  # What the callback raised.
+        self.failure: BaseException | None = None  # The exception that the fetch callback raised.
         self.pending = 0
         self.answered = 0
         self.server_cookies: set[tuple[str, str]] = set()
@@ -39,7 +39,7 @@ class Traffic:
 
     @property
     def used_s(self) -> float:
-        """A clock that stands still while the page waits for the crawler."""
+        """Return the elapsed time, without the time that the page spent waiting for the crawler."""
         return self._used_s + (0 if self.pending else time.monotonic() - self._running_since)
 
     def take(self, page: Page, route: Route) -> None:
@@ -50,21 +50,27 @@ class Traffic:
             task.add_done_callback(self._tasks.discard)
 
     async def stop(self) -> None:
-        """After this, no call of the callback is running or will begin."""
+        """Cancel all requests.
+
+        After this, no call of the fetch callback is running or will begin.
+        """
         self._stopped = True
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def drop_unanswered(self) -> None:
-        """Playwright keeps a task for each, even after the page has closed."""
+        """Abort all unanswered requests.
+
+        Playwright keeps a task for each, even after the page has closed.
+        """
         await asyncio.gather(*(route.abort() for route in self._unanswered), return_exceptions=True)
 
     async def _answer(self, page: Page, route: Route) -> None:
         from playwright.async_api import Error
 
         request = route.request
-        with suppress(Error):  # The page has closed or given the request up.
+        with suppress(Error):  # The page has closed, or has abandoned the request.
             if not _is_from(page, request):
                 await route.abort("aborted")
             elif request.is_navigation_request():
@@ -85,7 +91,7 @@ class Traffic:
             return
         if route.request.method == "GET":
             self.went_to = self.went_to or route.request.url
-        # Any other reason would replace the page with an error page.
+        # Any other abort reason would replace the page with an error page.
         await route.abort("aborted")
 
     async def _relay(self, route: Route) -> None:
@@ -94,7 +100,8 @@ class Traffic:
         ask = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
         is_script = request.resource_type == "script"
         if not self._polling.admits(ask, time.monotonic(), is_script=is_script):
-            # A failure could make the page show an error, but a script would hold up its load.
+            # A polling request is left hanging, because a failure could make the page show an
+            # error. A script is failed instead, because it would hold up the page's load.
             if not is_script:
                 await asyncio.Event().wait()
             await route.abort("failed")
@@ -142,7 +149,7 @@ def _is_from(page: Page, request: Request) -> bool:
 
     try:
         return request.frame == page.main_frame
-    except Error:  # A popup that is just opening, or a service worker.
+    except Error:  # The request is from a popup that is just opening, or from a service worker.
         return False
 
 
@@ -151,6 +158,6 @@ def _is_wanted(request: Request) -> bool:
         request.resource_type in ("script", "fetch", "xhr")
         and request.method in _METHODS
         and request.url.startswith(("http://", "https://"))
-        and "sec-purpose" not in request.headers  # A prefetch.
+        and "sec-purpose" not in request.headers  # This header marks a prefetch.
         and request.headers.get("accept") != "text/event-stream"
     )

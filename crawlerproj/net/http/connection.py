@@ -27,7 +27,10 @@ class Connection(asyncio.Protocol):
     async def ask(
         self, request: bytes, keep: Callable[[Self], object], *, bodiless: bool = False
     ) -> "Reply":
-        """`keep` gets the connection back once the reply is done with, if it is fit for another."""
+        """Send a request, and return the reply once its head has arrived.
+
+        When the reply is released, `keep` receives the connection if it can be reused.
+        """
         reused, self._used = self._used, True
         framing = self._framing = Framing(bodiless=bodiless)
         try:
@@ -61,12 +64,12 @@ class Connection(asyncio.Protocol):
     def close(self) -> None:
         if not self.closed:
             self.closed = True
-            self.transport.abort()  # An orderly end of TLS would wait for the server.
+            self.transport.abort()  # An orderly TLS shutdown would wait for the server.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        # uvloop's TLS layer drops what it holds back when the server hangs up without
-        # close_notify. With these limits it does not look for the hang-up while it holds any.
+        # uvloop's TLS layer drops its buffered data when the server hangs up without close_notify.
+        # With these limits it does not look for the hang-up while it has data buffered.
         if set_limits := getattr(transport, "set_read_buffer_limits", None):
             set_limits(high=1, low=0)
 
@@ -75,7 +78,7 @@ class Connection(asyncio.Protocol):
         if framing is None and len(self._early) < _MOST_UNREAD_BYTES:
             self._early += data
             return
-        if framing is None or framing.ending:  # Nobody has asked for this.
+        if framing is None or framing.ending:  # No request is waiting for these bytes.
             self.close()
             return
         try:
@@ -99,7 +102,10 @@ class Connection(asyncio.Protocol):
         self._hung_up(cleanly=exc is None)
 
     def _take_early(self, framing: Framing) -> None:
-        """An overloaded server may say 503 as soon as it accepts, before it is asked."""
+        """Parse bytes that arrived before the request was sent.
+
+        An overloaded server may send a 503 as soon as it accepts the connection.
+        """
         early, self._early = self._early, b""
         self.data_received(early)
         if self.closed or framing.ending:
@@ -118,7 +124,10 @@ class Connection(asyncio.Protocol):
 
 
 class Reply:
-    """A body that is cut short ends like any other, so its reader must look at `framing.ending`."""
+    """A response whose body is read in pieces.
+
+    A truncated body ends like any other, so the reader must check `framing.ending`.
+    """
 
     def __init__(
         self, connection: Connection, head: Head, framing: Framing, keep: Callable[[], object]
@@ -134,7 +143,7 @@ class Reply:
         return not self._connection or bool(self.framing.ending and not self._connection.unread)
 
     async def read(self) -> bytes:
-        """The next piece of the body, and nothing at its end."""
+        """Return the next piece of the body, or b"" at its end."""
         if (connection := self._connection) is None:
             return b""
         while not (connection.unread or self.framing.ending):

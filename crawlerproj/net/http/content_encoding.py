@@ -1,4 +1,4 @@
-"""Undoes Content-Encoding piece by piece, so that a bomb never fills the memory."""
+"""Decodes Content-Encoding piece by piece, so that a compression bomb never fills the memory."""
 
 import sys
 import zlib
@@ -27,25 +27,26 @@ class Undecodable(ValueError):
 
 
 def layers_of(content_encoding: str) -> list[str]:
-    """Outermost first. Like browsers, this ignores "utf-8", "none" and other such names."""
+    """Return the encodings, outermost first. Like browsers, ignore names such as "utf-8"."""
     names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
     return [name for name in names if name in _KNOWN][:_MOST_LAYERS]
 
 
 def marks_its_own_end(layers: list[str], start: bytes) -> bool:
-    """Whether decoding a body that starts so would show that it is cut short."""
+    """Tell whether decoding would detect the truncation of a body that begins with `start`."""
     return bool(layers and start) and (layers[0] not in _GZIP or start.startswith(_GZIP_MAGIC))
 
 
 def decoding(
     pieces: Iterable[bytes], layers: list[str], limit: int, *, framed: bool
 ) -> Iterator[bytes]:
-    """Stops with the piece that goes past `limit`.
+    """Yield the decoded body, and stop after the piece that goes past `limit`.
 
     `framed` says that the server itself marked the body's end, and did not just hang up.
     """
     for depth, name in enumerate(layers):
-        # An inner layer could swallow any amount without ever giving a byte.
+        # An inner layer's input is bounded too, since it could consume any amount without any
+        # output.
         source = _Source(_up_to(2 * limit + _PIECE_BYTES, pieces) if depth else pieces)
         pieces = _undone(name, source, framed)
     try:

@@ -23,14 +23,14 @@ from crawlerproj.net.http.failures import (
 )
 from crawlerproj.net.http.heads import Fields, request_head
 
-_NEXT_ADDRESS_AFTER_S = 0.25  # As RFC 8305 advises.
+_NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305 advises this delay.
 _REACH_PROXY_S = 10
 _OPEN_TUNNEL_S = 25
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    host: str  # Without brackets.
+    host: str  # An IPv6 address has no brackets here.
     port: int
     secure: bool
 
@@ -55,7 +55,8 @@ def tls_context(*, verify: bool) -> ssl.SSLContext:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         return context
     context = ssl.create_default_context()
-    if not context.cert_store_stats()["x509_ca"]:  # Some Pythons come without the system's.
+    # Some Python builds cannot find the system's certificate authorities.
+    if not context.cert_store_stats()["x509_ca"]:
         import certifi
 
         context.load_verify_locations(certifi.where())
@@ -63,7 +64,10 @@ def tls_context(*, verify: bool) -> ssl.SSLContext:
 
 
 async def connect(to: Endpoint, *, private_allowed: Private, verify_tls: bool) -> Connection:
-    """Raises Unconnected, as do the others."""
+    """Connect directly to an allowed address of the host.
+
+    Like the other functions here, raise Unconnected on failure.
+    """
     if not (found := await addresses_of(to.host)):
         raise Unconnected(transient(Reason.DNS, "the host name was not found"))
     if not (allowed := [a for a in found if may_connect(a, private_allowed=private_allowed)]):
@@ -84,7 +88,7 @@ async def connect(to: Endpoint, *, private_allowed: Private, verify_tls: bool) -
 
 
 async def check_for_the_proxy(target: Endpoint, private_allowed: Private) -> None:
-    """The proxy may pick any of a host's addresses."""
+    """Raise unless all of the host's addresses are allowed, since the proxy may pick any."""
     for address in await addresses_of(target.host):
         if not may_connect(address, private_allowed=private_allowed):
             raise _forbidden(address)
@@ -93,7 +97,8 @@ async def check_for_the_proxy(target: Endpoint, private_allowed: Private) -> Non
 async def connect_to_proxy(proxy: Proxy) -> Connection:
     try:
         async with asyncio.timeout(_REACH_PROXY_S):
-            # Always verified: a crawler that trusts any site must not give away the password.
+            # The proxy's certificate is always verified, so that a crawler with verify_tls off
+            # cannot leak the proxy's password.
             return await connect(Endpoint.of(proxy.url), private_allowed=True, verify_tls=True)
     except TimeoutError:
         raise ProxyFailure(f"could not be reached within {_REACH_PROXY_S} s") from None

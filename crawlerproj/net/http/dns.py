@@ -10,12 +10,12 @@ from crawlerproj.core.policy.address_rule import Address
 
 _REMEMBERED_S = 300
 _MOST_REMEMBERED = 50_000
-_THREADS = ThreadPoolExecutor(256, "dns")  # They are started only as needed.
+_THREADS = ThreadPoolExecutor(256, "dns")  # The threads are started only as needed.
 _lookups: dict[str, tuple[float, Future[list[Address]]]] = {}
 
 
 async def addresses_of(host: str) -> list[Address]:
-    """Empty if the name is not found. That is remembered only for a moment."""
+    """Return a host's addresses, or [] if it is not found. A failure is cached only briefly."""
     until, lookup = _lookups.get(host, (0, None))
     now = time.monotonic()
     failed = lookup and lookup.done() and not lookup.result()

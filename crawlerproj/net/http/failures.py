@@ -1,4 +1,4 @@
-"""What can go wrong with a request, and the verdict on each."""
+"""The ways in which a request can fail, and the verdict on each."""
 
 import os
 import ssl
@@ -21,7 +21,7 @@ _TLS_PROBLEMS = {
 
 
 class Unconnected(Exception):
-    """No connection came about, so the verdict holds for the whole origin."""
+    """No connection could be opened, so the verdict applies to the whole origin."""
 
     def __init__(self, verdict: Verdict) -> None:
         super().__init__(verdict.detail)
@@ -39,7 +39,7 @@ class BadAnswer(Exception):
 
 
 class StaleConnection(BadAnswer):
-    """A kept-alive connection ended unanswered. The server may have closed it just before."""
+    """A reused connection closed without an answer, perhaps just before the request was sent."""
 
 
 FAILURES = (Unconnected, BadAnswer, OSError, ValueError)

@@ -1,7 +1,7 @@
 """Finds where a response starts and ends, as browsers do.
 
-The HTTP libraries refuse much that browsers show, and cannot be told otherwise. A connection on
-which anything was doubtful is not used again.
+HTTP libraries reject many responses that browsers show, and cannot be configured to accept them. A
+connection whose framing was in any way doubtful is not reused.
 """
 
 import re
@@ -18,8 +18,8 @@ _BODILESS = frozenset({101, 204, 205, 304})
 
 
 class Ending(Enum):
-    MARKED = auto()  # Where the server said that it would.
-    UNMARKED = auto()  # By hanging up, or with more bytes to follow.
+    MARKED = auto()  # The body ended where the server said that it would.
+    UNMARKED = auto()  # The server hung up to end the body, or sent more bytes than it announced.
     CUT = auto()
 
 
@@ -34,14 +34,16 @@ class Framing:
         self._unparsed = bytearray()
         self._chunked = self._closes = False
         self._interim_heads = 0
-        self._left: int | None = None  # Of the body or the chunk. None: until the hang-up.
+        # The bytes left in the body or the current chunk. None means that the body lasts until the
+        # server hangs up.
+        self._left: int | None = None
 
     @property
     def keeps_the_connection(self) -> bool:
         return self.ending is Ending.MARKED and not self._closes
 
     def feed(self, data: bytes) -> bytes:
-        """What `data` adds to the body. Raises BadAnswer, but only before there is a head."""
+        """Parse `data` and return the body bytes in it. Only a bad head raises BadAnswer."""
         if self.ending:
             self._closes = True
             return b""
@@ -67,7 +69,7 @@ class Framing:
             self.ending = Ending.UNMARKED if cleanly and self._left is None else Ending.CUT
 
     def _take_head(self, data: bytes) -> tuple[Head, bytes] | None:
-        """The final head and what follows it, once it is all there."""
+        """Return the final head and the bytes after it, or None while the head is incomplete."""
         buffer = self._unparsed
         searched = max(0, len(buffer) - 2)
         buffer += data

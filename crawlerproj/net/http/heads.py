@@ -1,4 +1,4 @@
-"""Writes the head of a request, and reads that of a response as forgivingly as browsers do."""
+"""Writes request heads, and parses response heads as leniently as browsers do."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from crawlerproj.net.http.failures import BadAnswer
 
 Fields = Mapping[bytes, Sequence[bytes]]  # Names are in title case, as Scrapy keeps them.
 
-LONGEST_HEAD = 256 * 1024  # What browsers accept.
+LONGEST_HEAD = 256 * 1024  # Browsers accept heads up to this size.
 _MOST_HEADERS = 5000
 
 _START = re.compile(rb"[\r\n]*.{0,4}?http", re.IGNORECASE | re.DOTALL)
@@ -20,7 +20,7 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 def request_head(method: str, target: str, fields: Fields) -> bytes:
-    """Raises ValueError if a part could be taken for another line."""
+    """Return the request line and headers. Raise ValueError if any has a control character."""
     lines = [f"{method} {target.replace(' ', '%20')} HTTP/1.1".encode()]
     lines += [name + b": " + value for name, values in fields.items() for value in values]
     if _CONTROL.search(b"".join(lines)):
@@ -31,7 +31,7 @@ def request_head(method: str, target: str, fields: Fields) -> bytes:
 @dataclass(slots=True)
 class Head:
     status: int
-    modern: bool  # HTTP/1.1, not 1.0.
+    modern: bool  # True for HTTP/1.1, False for HTTP/1.0.
     fields: dict[bytes, list[bytes]]
 
     def last(self, name: bytes) -> str | None:
@@ -47,7 +47,7 @@ class Head:
         return [word.strip() for word in self.joined(name).lower().split(",")]
 
     def content_length(self) -> int | None:
-        """None if there is no usable one, and the body then lasts until the server hangs up."""
+        """Return the Content-Length, or None if the body lasts until the server hangs up."""
         values = self.fields.get(b"Content-Length", ())
         if len(values) == 1 and values[0].isdigit() and len(values[0]) < 19:
             return int(values[0])
@@ -59,7 +59,7 @@ class Head:
 
 
 def status_line_start(data: bytes | bytearray) -> int | None:
-    """Where the status line goes on after "HTTP", or None if it is too early to tell."""
+    """Return the offset just after the status line's "HTTP", or None if more bytes are needed."""
     if found := _START.match(data):
         return found.end()
     if len(data.lstrip(b"\r\n")) >= 8 or len(data) > 1024:
@@ -68,7 +68,7 @@ def status_line_start(data: bytes | bytearray) -> int | None:
 
 
 def parsed_head(block: bytes) -> Head:
-    """`block` starts after "HTTP". A line that is no header is passed over."""
+    """Parse a response head that starts just after "HTTP". Skip any line that is not a header."""
     status = _STATUS.match(block)
     if status is None or status[3] < b"100":
         raise BadAnswer

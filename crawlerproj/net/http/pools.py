@@ -1,4 +1,4 @@
-"""Sends requests, and keeps their connections for the next."""
+"""Sends requests, and keeps their connections open for reuse."""
 
 import asyncio
 import math
@@ -20,7 +20,8 @@ _SWEEP_EVERY_S = 1
 _MAY_HAVE_NO_BODY = frozenset({"GET", "HEAD", "OPTIONS"})
 _endpoint_of = lru_cache(maxsize=4096)(dialing.Endpoint.of)
 
-# An open connection is not checked again, so it serves only requests under the same rules.
+# An open connection is not checked again, so it is reused only under the same address and TLS
+# rules.
 _Route = tuple[str, Private, bool]
 
 
@@ -33,7 +34,8 @@ class Pools:
             b"Accept-Encoding": [ACCEPTED.encode()],
         }
         self._idle: dict[_Route, list[tuple[Connection, float]]] = {}
-        self._most_idle = 4 * settings.concurrent_requests  # Each with TLS takes up to 0.3 MB.
+        # Each idle TLS connection takes up to 0.3 MB.
+        self._most_idle = 4 * settings.concurrent_requests
         self._sweeper: asyncio.TimerHandle | None = None
 
     async def request(
@@ -46,9 +48,9 @@ class Pools:
         private_allowed: Private,
         verify_tls: bool,
     ) -> Reply:
-        """Exactly one request: it is never repeated, and no redirect is followed.
+        """Send exactly one request, with no retry and without following redirects.
 
-        `url` is normalized. The caller releases the reply.
+        `url` must be normalized. The caller releases the reply.
         """
         origin = origin_of(url)
         to = _endpoint_of(origin)

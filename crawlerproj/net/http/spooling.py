@@ -18,7 +18,11 @@ class NoTemporarySpace(OSError):
 
 
 class Spool:
-    """Close it: a traceback that mentions it would keep its bytes until the collector runs."""
+    """Buffers a body in memory, or in a temporary file once it is large.
+
+    Always close it: a traceback that refers to it would keep its bytes until the garbage collector
+    runs.
+    """
 
     def __init__(self) -> None:
         self.size = 0
@@ -54,15 +58,16 @@ class Spool:
     def close(self) -> None:
         self._pieces.clear()
         if self._file:
-            with contextlib.suppress(OSError):  # It tries once more to write to a full disk.
+            with contextlib.suppress(OSError):  # Closing flushes, which fails again on a full disk.
                 self._file.close()
         self.size, self._file = 0, None
 
 
 class Budget:
-    """Bodies that are held for long stop counting, because their holder may wait for another.
+    """Limits the total size of the large bodies in memory.
 
-    The more is excused in this way, the longer the next excuse takes.
+    A body that is held for long stops counting, because its holder may be waiting for another body.
+    The more bytes are exempted in this way, the longer the wait before the next exemption.
     """
 
     def __init__(self, congested: Callable[[], bool]) -> None:
@@ -80,7 +85,9 @@ class Budget:
         until_done.callback(self._release, ticket)
 
     async def _wait_for_room(self, size: int) -> None:
-        ticks = 0  # Not seconds: while the loop is busy, holders get no chance to finish.
+        # The wait is counted in ticks, not seconds, because holders cannot finish while the loop is
+        # busy.
+        ticks = 0
         while (congested := self._congested()) or not self._fits(size):
             ticks = 0 if congested else ticks + 1
             if ticks > _PATIENCE_TICKS * 2 ** (sum(self._excused.values()) / _BUDGET_BYTES):

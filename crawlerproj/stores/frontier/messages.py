@@ -1,4 +1,4 @@
-"""What passes between a worker and the frontier. Times are seconds on Redis's clock."""
+"""The messages between a worker and the frontier. Times are seconds on Redis's clock."""
 
 import math
 from dataclasses import dataclass, field
@@ -21,9 +21,9 @@ class Build(NamedTuple):
 class Phase(StrEnum):
     MISSING = "missing"
     BUILDING = "building"
-    BROKEN = "broken"  # Some of its keys are gone.
+    BROKEN = "broken"  # Some of the frontier's keys are gone.
     PAUSED = "paused"
-    ATTACHED = "attached"  # Running, but not for the worker that asks.
+    ATTACHED = "attached"  # The execution is running, but the worker that asks may not serve it.
     RUNNING = "running"
 
 
@@ -37,14 +37,14 @@ class ExecutionStatus:
     served_at: float = 0
     first_run: bool = False
     admitted: int = 0
-    open: int = 0  # Admitted and not acknowledged.
-    held: int = 0  # Of those, the ones that workers have taken.
+    open: int = 0  # Tasks that are admitted and not yet acknowledged.
+    held: int = 0  # Open tasks that workers have taken.
     failed: int = 0
     resumptions: int = 0
     revision: int = 0  # How often the scope has moved in this generation.
     capped: bool = False
-    hungry: int = 0  # Sites with spares: tasks that their budget had no room for.
-    spilled: bool = False  # Some spares were dropped for want of room.
+    hungry: int = 0  # How many sites have deferred tasks, which their budget had no room for.
+    spilled: bool = False  # Whether Redis dropped some deferred tasks for lack of room.
     attached: int = 0
     attached_and_heard: int = 0
     due_sites: int = 0
@@ -135,7 +135,7 @@ class Overview(NamedTuple):
     now: float
     workers: list[WorkerReport]
     roles: dict[str, str]
-    due_sites: int  # That wait for a standing worker.
+    due_sites: int  # Sites that are due and wait for a standing worker.
     memory: str
 
 
@@ -161,7 +161,7 @@ class Taken(NamedTuple):
 class TaskAck(NamedTuple):
     task: Task
     site: str
-    due: float | None  # When to try it again; None if it is recorded.
+    due: float | None  # When to retry the task; None if it is recorded.
     failed: bool = False
 
 
@@ -177,7 +177,8 @@ class SavedSite(NamedTuple):
     site: str
     pace: Pace
     due: float
-    keep_s: float  # 0 keeps the lease. Otherwise it ends, and the pace is kept this long.
+    # 0 keeps the lease. Any other value ends the lease, and keeps the pace for that long.
+    keep_s: float
 
 
 _FLAGS = {Kind.PAGE: "-", Kind.IMAGE: "i", Kind.SITEMAP: "s", Kind.SITEMAP_SEARCH: "?"}
@@ -185,7 +186,10 @@ _KINDS = {flag: kind for kind, flag in _FLAGS.items()}
 
 
 def pack_task(task: Task) -> str:
-    """The part of a task that scripts do not look into. A normalized URL has no spaces."""
+    """Encode the task's fields, except for its depth, attempts and deaths.
+
+    Spaces can separate the fields because a normalized URL has none.
+    """
     cookie = "2" if task.second_visit else "c" if task.cookie_set else "-"
     found_on = task.found_on or "-"
     if task.depth and found_on.startswith(origin_of(task.url) + "/"):

@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "socket_timeout": 4, "p
 
 
 def open_frontier(address: RedisAddress) -> Frontier:
-    # Never retried: the first try may have taken tasks that only its lost reply named.
+    # Commands are never retried: the first try may have taken tasks that only its lost reply named.
     options: dict[str, Any] = _OPTIONS | address.params | {"retry": AsyncRetry(NoBackoff(), 0)}
     return Frontier(aioredis.Redis.from_url(address.url, **options))
 

@@ -1,4 +1,4 @@
-"""One method for each transition. The contracts are at the top of the Lua files."""
+"""The frontier's client, with one method for each script. Each Lua file states its contract."""
 
 import json
 import math
@@ -40,11 +40,11 @@ from crawlerproj.stores.frontier.messages import (
 )
 
 Item = TypeVar("Item")
-_BATCH = 1000  # Redis serves nobody else while a script runs.
+_BATCH = 1000  # Batches are bounded because Redis serves nobody else while a script runs.
 
 
 class FrontierLost(Unavailable):
-    """Redis failed, perhaps after it did what was asked. Whoever holds leases must start afresh."""
+    """A Redis call failed, perhaps after taking effect. A worker with leases must start afresh."""
 
 
 class Frontier:
@@ -109,7 +109,10 @@ class Frontier:
         await self._run("mark_suspects", worker=worker, suspects=names)
 
     async def claim_build(self, worker: str, execution: str, *, broken: int = 0) -> bool:
-        """Whether `worker` is now the one to build this frontier, and finds it empty."""
+        """Claim the build and clear the old frontier.
+
+        Return whether `worker` is now the builder.
+        """
         reply = await self._run("claim_build", worker=worker, execution=execution, broken=broken)
         return reply == "yours" and await self._clear(execution, builder=worker)
 
@@ -184,7 +187,7 @@ class Frontier:
             )
 
     async def allow(self, build: Build, grants: Mapping[str, int]) -> list[Task]:
-        """Let sites have so many more tasks; return the spares that now fit."""
+        """Let each site have this many more tasks, and return the deferred tasks that now fit."""
         spares: list[Task] = []
         for batch in _batches(list(grants.items())):
             spares += map(unpack_task, await self._run("allow", **build._asdict(), grants=batch))
@@ -227,7 +230,10 @@ class Frontier:
     async def take(
         self, worker: str, lanes: Sequence[tuple[Build, str, int]]
     ) -> list[Taken | None]:
-        """Up to that many tasks of each lane, or None for a lane to leave."""
+        """Take up to the given count of tasks from each site queue.
+
+        The result is None for a queue that the worker should close.
+        """
         rows = [(*build, site, count) for build, site, count in lanes]
         return [
             Taken(
@@ -277,7 +283,9 @@ class Frontier:
         try:
             return json.loads(await self._scripts[script](args=[json.dumps(arguments)]))
         except (RedisError, OSError) as error:
-            if isinstance(error, ReadOnlyError):  # After a failover its name leads elsewhere.
+            # After a failover the host name points to a new primary, so the client has to
+            # reconnect.
+            if isinstance(error, ReadOnlyError):
                 await self._redis.connection_pool.disconnect(inuse_connections=False)
             raise FrontierLost(
                 f"Redis (REDIS_URL) failed: {without_secrets(str(error))}"
@@ -286,7 +294,7 @@ class Frontier:
 
 @cache
 def _sources() -> dict[str, str]:
-    """All at once, because Scrapyd may replace the egg that they lie in."""
+    """Read all scripts at once, because Scrapyd may later replace the egg that holds them."""
     folder = files("crawlerproj.stores.frontier") / "lua"
     names = ("keys", "executions", "lanes", "budgets")
     prelude = "\n".join((folder / "lib" / f"{name}.lua").read_text() for name in names)

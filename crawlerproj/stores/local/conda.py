@@ -29,7 +29,10 @@ def install(
     downloads: Path,
     on_solved: Callable[[str, int], None],
 ) -> None:
-    """`on_solved` is told the version, and how many bytes are about to be downloaded."""
+    """Install the package into `prefix`, or raise InstallFailed.
+
+    Before the download, `on_solved` receives the version and the download's size in bytes.
+    """
     said = []
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, package, versions, channel, prefix, downloads],
@@ -65,7 +68,8 @@ async def _install(package: str, versions: str, channel: str, prefix: str, downl
 
 
 def _end_with_the_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # The lock on the prefix is the parent's, and goes with it.
+    # The parent holds the lock on the prefix, so the install must not outlive the parent.
+    os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 
 

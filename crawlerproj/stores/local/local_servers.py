@@ -1,4 +1,4 @@
-"""The two private servers."""
+"""Configures the private Redis and MongoDB servers."""
 
 from pathlib import Path
 from urllib.parse import quote
@@ -18,7 +18,7 @@ class LocalRedis(LocalServer):
         return f"unix://:{password}@{self.socket}"
 
     def command(self, identity: Identity) -> list[str]:
-        # In a file, because every user can read a command line.
+        # The settings go in a file, because every user could read the password on a command line.
         config = self.folder / "redis.conf"
         lines = [
             "port 0",
@@ -33,7 +33,8 @@ class LocalRedis(LocalServer):
         return [identity.program, str(config)]
 
     def prepare(self, password: str) -> bool:
-        from redis import Redis, RedisError  # Commands that only read never need it.
+        # The import is late because read-only commands never need it.
+        from redis import Redis, RedisError
 
         try:
             with Redis.from_url(self.url_with(password), socket_timeout=2) as redis:
@@ -44,7 +45,7 @@ class LocalRedis(LocalServer):
 
 class LocalMongo(LocalServer):
     name = "mongo"
-    # One minor line is pinned because MongoDB opens only data from its own or the one before.
+    # The version is capped because MongoDB opens only data from its own release or the one before.
     program = Program("MongoDB", "mongod", "mongodb", ">=7,<8.1", 7, "MONGO_URI")
 
     def url_with(self, password: str) -> str:

@@ -23,7 +23,7 @@ class Program:
     package: str
     versions: str
     oldest_major: int
-    setting: str  # Names a server that the user runs instead.
+    setting: str  # The setting with which users name a server of their own instead.
 
 
 def find_or_install(program: Program, channel: str = "conda-forge") -> Path:

@@ -1,4 +1,4 @@
-"""The life of one private server: start, find, stop."""
+"""Starts, finds and stops one private server."""
 
 import contextlib
 import hashlib
@@ -20,21 +20,23 @@ from crawlerproj.stores.locks import locked, try_lock
 
 _LONGEST_SOCKET_PATH = 90
 _PATIENCE_S = 120
-_children: list[subprocess.Popen[bytes]] = []  # They outlive us; keeping them avoids a warning.
+# The servers outlive this process. Keeping their Popen objects avoids a ResourceWarning.
+_children: list[subprocess.Popen[bytes]] = []
 
 
 @dataclass(slots=True)
 class Identity:
-    """What stays the same across restarts."""
+    """The password and program that a server keeps across restarts."""
 
     password: str
-    program: str = ""  # Data written by one version may not open in another.
+    # The program is remembered because data written by one version may not open in another.
+    program: str = ""
 
 
 class LocalServer(ABC):
-    """Listens only on a password-protected unix socket in a folder that is closed to others.
+    """A server that listens only on a password-protected unix socket in a private folder.
 
-    The server inherits a lock on its pid file, so "running" is never fooled by a reused pid.
+    The server inherits a lock on its pid file, so a reused pid is never mistaken for the server.
     """
 
     name: ClassVar[str]
@@ -61,7 +63,7 @@ class LocalServer(ABC):
 
     @abstractmethod
     def prepare(self, password: str) -> bool:
-        """Make a server that has just started usable; False if it does not answer yet."""
+        """Set up a server that has just started. Return False if it does not answer yet."""
 
     @property
     def url(self) -> str | None:
@@ -77,7 +79,7 @@ class LocalServer(ABC):
             return None
 
     def start(self) -> str:
-        """Start it unless it runs, and return its URL."""
+        """Start the server unless it is running, and return its URL."""
         try:
             if not self._is_ready():
                 self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -93,7 +95,7 @@ class LocalServer(ABC):
         return self.url
 
     def revive(self) -> None:
-        """Start it if it died, but not if somebody stopped it."""
+        """Restart the server if it died, but not if somebody stopped it."""
         if self._ready_file.exists() and not self.pid:
             self.start()
 
@@ -104,7 +106,7 @@ class LocalServer(ABC):
                 self._terminate()
                 self.socket.unlink(missing_ok=True)
                 if self.socket.parent != self.folder:
-                    with contextlib.suppress(OSError):  # The other server may still use it.
+                    with contextlib.suppress(OSError):  # The other server may still use the folder.
                         self.socket.parent.rmdir()
 
     def _is_ready(self) -> bool:
@@ -114,7 +116,7 @@ class LocalServer(ABC):
 
     def _bring_up(self) -> None:
         if self._ready_file.exists() and not self.socket.exists():
-            self._terminate()  # Something cleaned its socket away, and only a start makes one.
+            self._terminate()  # The socket file was deleted, and only a restart creates a new one.
         if (identity := self._identity()) is None:
             identity = Identity(secrets.token_hex(24))
             self._save(identity)
@@ -123,7 +125,8 @@ class LocalServer(ABC):
         child = None if self.pid else self._spawn(identity)
         deadline = time.monotonic() + _PATIENCE_S
         while not (self.socket.exists() and self.prepare(identity.password)):
-            if child is None and not self.pid:  # It was dying when we came.
+            # The server that was running earlier has exited meanwhile.
+            if child is None and not self.pid:
                 child = self._spawn(identity)
             if (child and child.poll() is not None) or time.monotonic() > deadline:
                 raise Unavailable(
@@ -132,7 +135,9 @@ class LocalServer(ABC):
                     f"To use a server that you run, set {self.program.setting}."
                 )
             time.sleep(0.02)
-        self._save(identity)  # Only now: a home must not keep to a program that cannot open it.
+        # The program is saved only after it has started, so that a home is never tied to a program
+        # that cannot open its data.
+        self._save(identity)
         write_private(self._ready_file, str(self.pid))
 
     def _spawn(self, identity: Identity) -> subprocess.Popen[bytes]:
@@ -142,7 +147,7 @@ class LocalServer(ABC):
         if self.log.exists():
             self.log.replace(self.log.with_suffix(".old.log"))
         with self._pid_file.open("w") as pid_file, self.log.open("ab") as log:
-            while not try_lock(pid_file):  # Somebody is looking whether it runs.
+            while not try_lock(pid_file):  # Another process is checking whether the server runs.
                 time.sleep(0.01)
             child = subprocess.Popen(
                 self.command(identity),
@@ -196,5 +201,5 @@ def _make_private(folder: Path) -> None:
 
 
 def _is_plain(path: str) -> bool:
-    """Servers and their clients each trip over other characters in a socket's path."""
+    """Tell whether a socket path has only characters that all servers and clients accept."""
     return path.isascii() and all(c.isalnum() or c in "/._-" for c in path)

@@ -1,1 +1,1 @@
-"""The record: MongoDB and the content store."""
+"""The durable record of all crawls, in MongoDB and the content store."""

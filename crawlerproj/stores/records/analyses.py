@@ -1,4 +1,4 @@
-"""What the link graph of a crawler's executions says of its sites and pages."""
+"""Stores the centrality of a crawler's sites and pages, computed from its link graph."""
 
 import json
 import zlib
@@ -19,7 +19,10 @@ class Analyses:
 
     @reports_outages
     def save(self, crawler: str, basis: str, number: int, sites: Sequence[KnownSite]) -> None:
-        """Never over that of a later execution. The least central pages go if it is too large."""
+        """Save an analysis, unless one from a later execution is stored.
+
+        If the analysis is too large, its least central pages are dropped.
+        """
         rows = [
             (s.site, s.centrality, [(p.url, p.depth, p.centrality, p.fetched) for p in s.pages])
             for s in sites

@@ -9,12 +9,16 @@ _MINUTE_MS = 60_000
 
 class Calls:
     def __init__(self, database: Database) -> None:
-        # A count that a crash loses is not worth a wait for the disk.
+        # These writes skip the journal, because losing a count in a crash does no harm.
         self._calls = database.calls.with_options(write_concern=WriteConcern(w=1, j=False))
 
     @reports_outages
     def count(self, account: str) -> tuple[int, float]:
-        """Add one. Return the calls of the minute that the first began, and its seconds left."""
+        """Count one call.
+
+        Return the calls in the current window, and the seconds left in it. A window lasts one
+        minute from its first call.
+        """
         goes_on = {"$gt": ["$until", "$$NOW"]}
         fields = {
             "calls": {"$cond": [goes_on, {"$add": ["$calls", 1]}, 1]},

@@ -1,4 +1,4 @@
-"""Writes a batch of results in the order that a crash cannot break: packs, pages, rows."""
+"""Writes a batch of results in a crash-safe order: packs, then pages, then rows."""
 
 import secrets
 from collections import defaultdict
@@ -26,8 +26,8 @@ class Result:
     execution: Execution
     page: Page
     known: Page | None  # What was recorded of the URL before.
-    warc_record: bytes | None = None  # Present when `page` brings new content.
-    replayed: bool = False  # `page` is recorded already; only its row may be missing.
+    warc_record: bytes | None = None  # Set when `page` has new content to store.
+    replayed: bool = False  # True if `page` is recorded already, so only its row may be missing.
 
     @property
     def crawler(self) -> str:
@@ -40,14 +40,17 @@ class Result:
 
 
 class Batch:
-    """`write` may be repeated after any failure, and then writes the same objects again."""
+    """Results that are stored together.
+
+    `write` may be repeated after any failure, and then writes the same objects again.
+    """
 
     def __init__(self, results: Sequence[Result]) -> None:
         self._results = results
         self._token = secrets.token_hex(8)
 
     def write(self, records: Records, store: ContentStore) -> None:
-        """Record every result. One that a store refuses for good is recorded as a failure."""
+        """Record every result. A result that a store refuses for good is recorded as a failure."""
         alive = records.executions.existing({result.execution.id for result in self._results})
         write_around_refusals(
             [result for result in self._results if result.execution.id in alive],
@@ -87,7 +90,7 @@ class Batch:
             result.warc_record = None
 
     def _token_for(self, bodies: Iterable[CrawlerHash]) -> str:
-        """Name packs by their bodies, so a repeat or a part of the batch overwrites no others."""
+        """Derive a pack name from its bodies, so a retry of part of a batch overwrites no other."""
         return blake2b(repr([self._token, *bodies]).encode(), digest_size=8).hexdigest()
 
 
@@ -115,19 +118,20 @@ def _record_refusal(result: Result, refusal: WriteRefused, records: Records) -> 
         warning=None,
     )
     result.page, result.warc_record = Page(page.serial, row, page.second_visit), None
-    with suppress(WriteRefused):  # The row alone lets the execution end.
+    with suppress(WriteRefused):  # The row is enough for the execution to end.
         records.pages.write([(result.crawler, result.page)], likely_new=[False])
     try:
         records.rows.write([(result.execution.id, result.page)])
     except WriteRefused:
-        # A store that refuses even this is out of order. Cancelling the execution ends the wait.
+        # A store that refuses even this row is out of order, so the write is retried until the
+        # execution is cancelled.
         execution = records.executions.get(result.execution.id)
         if execution and not execution.state.ended:
             raise
 
 
 def _adopt_the_record(superseded: list[Result], records: Records) -> None:
-    """Where this execution has written a page before, its row must say what that write said."""
+    """Adopt the stored page where this execution has written it before, so the row matches it."""
     recorded = records.pages.find([(result.crawler, result.page.row.url) for result in superseded])
     for result in superseded:
         page = recorded.get((result.crawler, result.page.row.url))

@@ -1,4 +1,4 @@
-"""Which packs exist, and where in them each distinct body of a crawler lies."""
+"""Records which packs exist, and where in them each distinct body of a crawler lies."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
@@ -43,7 +43,7 @@ class Bodies:
 
     @reports_outages
     def add(self, packs: Sequence[StoredPack], bodies: Mapping[CrawlerHash, BodyLocation]) -> None:
-        """Call this only once the packs are in the content store."""
+        """Record packs and their bodies. Call this only once the packs are in the content store."""
         now = datetime.now(UTC)
         insert_once(
             self._packs,
@@ -80,7 +80,10 @@ class Bodies:
 
     @reports_outages
     def mark_unused(self, crawler: str, key: str, since: datetime | None) -> None:
-        """An unused pack's bodies are withdrawn, so that no new page comes to point into it."""
+        """Mark a pack as unused since a time, or as used again if `since` is None.
+
+        An unused pack's bodies leave the index, so that no new page can point into it.
+        """
         if since:
             self._bodies.delete_many(owned_by(crawler) | {"pack": key})
         self._packs.update_one({"_id": owned_id(crawler, key)}, {"$set": {"unused_since": since}})

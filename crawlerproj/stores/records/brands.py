@@ -15,7 +15,7 @@ class Brands:
 
     @reports_outages
     def set_caps(self, brand: str, caps: Caps) -> None:
-        """Only those that were given; the others stay as they are."""
+        """Save the caps that were explicitly set, and leave the others as they are."""
         given = {
             f"caps.{name}": value for name, value in caps.model_dump(exclude_unset=True).items()
         }

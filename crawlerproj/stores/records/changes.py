@@ -15,8 +15,11 @@ class Changes:
 
     @reports_outages
     def append(self, crawler: str, changes: Sequence[Change], *, to_deliver: bool) -> None:
-        """Those that are not there yet. Ids are unique and written in order, so of two writers
-        one fails, and no entry ever appears behind a reader's cursor."""
+        """Append the changes that are not in the feed yet.
+
+        Ids are unique and written in order, so one of two concurrent writers fails, and no entry
+        ever appears behind a reader's cursor.
+        """
         fresh = {_key(crawler, change): change for change in changes}
         for key in self._changes.distinct("_id", {"_id": {"$in": list(fresh)}}) if fresh else ():
             del fresh[key]
@@ -53,7 +56,10 @@ class Changes:
 
     @reports_outages
     def expire(self, crawler: str, before: datetime) -> None:
-        """The last entry stays, because the next id follows from it."""
+        """Delete the entries older than `before`.
+
+        The last entry is kept, because the next id follows from it.
+        """
         query = {"crawler": crawler, "at": {"$gte": before}}
         young = self._changes.find_one(query, ["id"], sort=[("id", 1)])
         first_kept = young["id"] if young else self._last(crawler)

@@ -1,4 +1,4 @@
-"""Lets one process at a time do a job for a crawler, and keeps what it passes on to the next."""
+"""Lets one process at a time do a job for a crawler, and keeps the job's state for the next."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
@@ -16,7 +16,10 @@ class Claims:
 
     @reports_outages
     def take(self, crawler: str, holder: str, seconds: float) -> Document | None:
-        """The state as it was, or None if it is not free. One with a `holder` was abandoned."""
+        """Claim the job and return its previous state, or None if the claim is not free.
+
+        A previous state that still has a `holder` was abandoned by that holder.
+        """
         free = {"_id": crawler, "until": {"$lte": datetime.now(UTC)}}
         try:
             taken = {"$set": {"holder": holder, "until": _in(seconds)}}
@@ -26,7 +29,7 @@ class Claims:
 
     @reports_outages
     def keep(self, crawler: str, holder: str, seconds: float, **state: object) -> bool:
-        """Return whether it is still the holder's."""
+        """Extend the claim and save `state`. Return whether `holder` still has the claim."""
         change = {"$set": {"until": _in(seconds), **state}}
         return self._claims.update_one({"_id": crawler, "holder": holder}, change).matched_count > 0
 
@@ -34,7 +37,7 @@ class Claims:
     def count_up(
         self, crawler: str, holder: str, counter: str, by: int, **state: object
     ) -> int | None:
-        """The counter's new value, or None if the claim is lost."""
+        """Add `by` to a counter and return its new value, or None if the claim is lost."""
         found = self._claims.find_one_and_update(
             {"_id": crawler, "holder": holder},
             {"$inc": {counter: by}, "$set": state},
@@ -61,7 +64,7 @@ class Claims:
 
     @reports_outages
     def free_among(self, crawlers: Collection[str]) -> list[str]:
-        """Those that have been free for longest come first, so all get their turn."""
+        """Return the crawlers whose claim is free, longest free first, so that none starves."""
         if not crawlers:
             return []
         found = self._claims.find({"_id": {"$in": list(crawlers)}}, ["until"])

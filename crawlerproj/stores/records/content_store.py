@@ -1,4 +1,4 @@
-"""The content store holds WARC packs. This is its contract, and the kind that is a folder."""
+"""The protocol of the content store, which holds WARC packs, and its folder implementation."""
 
 import errno
 import os
@@ -32,10 +32,10 @@ class ContentStore(Protocol):
         """
 
     def read(self, location: BodyLocation) -> bytes:
-        """One record. Raises NotFound if its pack is not there."""
+        """Return the bytes at `location`. Raise NotFound if the pack is missing."""
 
     def delete(self, key: str) -> None:
-        """Safe to repeat, as is `delete_prefix`."""
+        """Delete a pack. This is safe to repeat, and so is `delete_prefix`."""
 
     def delete_prefix(self, prefix: str) -> None: ...
 
@@ -58,7 +58,8 @@ class FolderStore:
         path = self._folder / key
         partial = path.with_name(f".{path.name}.partial")
         with self._reporting():
-            # Never the folder itself: if that has gone, so has the disk that it was on.
+            # The store's root folder is never created here: if it is gone, so is the disk that it
+            # was on.
             created = [folder for folder in reversed(Path(key).parents[:-1]) if self._make(folder)]
             try:
                 with partial.open("wb") as file:

@@ -35,7 +35,7 @@ class Crawlers:
 
     @reports_outages
     def save_all(self, specs: Sequence[CrawlerSpec]) -> list[Crawler]:
-        """The URLs are stored first, and then all crawlers change in one command."""
+        """Save the start URLs first, and then all the crawlers in one command."""
         while True:
             changes = [self._prepare(spec) for spec in specs]
             try:
@@ -43,7 +43,8 @@ class Crawlers:
                     self._crawlers.bulk_write([update for _, update in changes])
                 return [crawler for crawler, _ in changes]
             except BulkWriteError as error:
-                for position in duplicates_in(error):  # Another command has just created it.
+                # Another command has just created this crawler, so the next round updates it.
+                for position in duplicates_in(error):
                     self._url_lists.delete_many(owned_by(changes[position][0].id))
 
     def _prepare(self, spec: CrawlerSpec) -> tuple[Crawler, UpdateOne]:
@@ -106,13 +107,13 @@ class Crawlers:
 
     @reports_outages
     def due(self, now: datetime, most: int) -> list[tuple[Crawler, datetime]]:
-        """Crawlers whose turn has come, each with that turn."""
+        """Return the crawlers that are due for a scheduled run, each with its scheduled time."""
         found = self._crawlers.find({"due_at": {"$lte": now}}).sort("due_at").limit(most)
         return [(decode_crawler(document), document["turn"]) for document in found]
 
     @reports_outages
     def due_for_a_pass(self, now: datetime, most: int) -> list[tuple[Crawler, dict[str, datetime]]]:
-        """Each with what earlier passes noted."""
+        """Return the crawlers due for a fast pass, each with the times noted by past passes."""
         found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
         return [(decode_crawler(document), document["passes"]) for document in found]
 
@@ -175,7 +176,7 @@ class Crawlers:
         self._url_lists.delete_many(owned_by(crawler.id))
 
     def _save_urls(self, crawler: Crawler, text: bytes) -> None:
-        """100,000 URLs may not fit into one document, so they are cut at line ends."""
+        """Store the URLs in parts cut at line ends, since 100,000 may not fit into one document."""
         parts: list[Document] = []
         while text:
             end = text.find(b"\n", _PART_BYTES) + 1 or len(text)

@@ -143,7 +143,10 @@ def paged(
     fields: Sequence[str] | Document | None = None,
     most: int = 0,
 ) -> Iterator[Document]:
-    """For a reader that may be slow: MongoDB ends a cursor that has been idle for ten minutes."""
+    """Yield the matching documents with a new query for each batch, so the reader may be slow.
+
+    MongoDB closes a cursor that has been idle for ten minutes.
+    """
     left = most or sys.maxsize
     while size := min(left, _PAGE):
         batch = list(streamed(collection.find(query, fields, batch_size=size).sort(by).limit(size)))
@@ -154,18 +157,18 @@ def paged(
 
 
 def values_of(collection: MongoCollection[Document], field: str, query: Document) -> set[str]:
-    """Not `distinct`, whose answer has to fit into one document."""
+    """Return a field's distinct values, even if they would overflow the reply of `distinct`."""
     groups = collection.aggregate([{"$match": query}, {"$group": {"_id": f"${field}"}}])
     return {group["_id"] for group in groups if group["_id"] is not None}
 
 
 def owned_id(owner: str, name: str) -> str:
-    """Ids that start with their owner's let the one index that is always there do the listing."""
+    """Return an id that starts with its owner's, so the `_id` index can list an owner's records."""
     return f"{owner} {name}"
 
 
 def owned_among(owner: str, names: Collection[str]) -> Iterator[Document]:
-    """Conditions that together match these ids, each small enough for one command."""
+    """Yield conditions that together match these ids, each small enough for one command."""
     ids = [owned_id(owner, name) for name in names]
     return ({"$in": ids[start : start + 1000]} for start in range(0, len(ids), 1000))
 

@@ -23,7 +23,7 @@ from crawlerproj.stores.records.database import (
 
 class Sighting(NamedTuple):
     entity: Entity
-    stale: bool = False  # Its connector no longer finds anything on its page.
+    stale: bool = False  # True if the entity's connector no longer finds anything on this page.
 
 
 class Entities:
@@ -56,7 +56,7 @@ class Entities:
     def of_crawler(
         self, crawler: str, *, type: str | None = None, after: str = ""
     ) -> Iterator[list[Entity]]:
-        """The sightings of each entity, in the order of the ids."""
+        """Yield the list of sightings of each entity, in the order of the entity ids."""
         query: Document = owned_by(crawler) | (
             {"type": re.compile(f"^{re.escape(type)}$", re.I)} if type else {}
         )
@@ -67,7 +67,10 @@ class Entities:
 
     @reports_outages
     def types(self, crawler: str) -> dict[str, int]:
-        """An entity counts once, however many pages describe it."""
+        """Count the entities of each type.
+
+        An entity counts once, however many pages describe it.
+        """
         entity = {"$arrayElemAt": [{"$split": ["$_id", " "]}, 1]}
         steps: list[Document] = [
             {"$match": owned_by(crawler)},
@@ -109,7 +112,7 @@ def _encode(crawler: str, sightings: Sequence[Sighting]) -> Iterator[Document]:
             "type": entity.type,
             "source": entity.source,
             "stale": stale,
-            # As text, since a site chooses the keys and the depth.
+            # These are stored as JSON text, since a site chooses the keys and the nesting depth.
             "json": json.dumps([entity.fields, entity.references], ensure_ascii=False),
         }
 

@@ -1,4 +1,4 @@
-"""Executions, and the places that their scope moved to."""
+"""Stores executions, and the redirect targets of start URLs that extended their scope."""
 
 import hashlib
 import secrets
@@ -42,9 +42,10 @@ class Executions:
         attached: bool = False,
         turn: datetime | None = None,
     ) -> Execution:
-        """A new execution, or the crawler's unfinished one: a unique index allows only one.
+        """Start an execution, or return the crawler's unfinished one; a unique index allows one.
 
-        The id of a scheduled one follows from its turn, so a turn is never taken twice.
+        A scheduled execution's id is derived from its scheduled time, so that time never runs
+        twice.
         """
         seed = f"{crawler.id} {turn.timestamp()}".encode() if turn else secrets.token_bytes()
         execution_id = hashlib.sha256(seed).hexdigest()[:12]
@@ -53,7 +54,7 @@ class Executions:
             if latest and not latest.state.ended:
                 return latest
             if (fast := self.unfinished_of(crawler)) and fast.is_fast:
-                self.end(fast.id, State.CANCELLED)  # A fast pass gives way.
+                self.end(fast.id, State.CANCELLED)  # A full execution replaces a fast pass.
             fields: Document = {
                 "_id": execution_id,
                 "kind": "full",
@@ -69,7 +70,7 @@ class Executions:
     def start_fast(
         self, crawler: Crawler, full: Execution, *, retries: int, with_sitemaps: bool
     ) -> Execution | None:
-        """None if another execution has started meanwhile."""
+        """Start a fast pass, or return None if another execution has started meanwhile."""
         same_urls = crawler.url_list == full.crawler.url_list
         fields: Document = {
             "_id": secrets.token_hex(6),
@@ -86,7 +87,7 @@ class Executions:
             {"crawler.id": crawler.id}, ["serial", "number"], sort=[("serial", -1)]
         )
         if fields["number"] != (last["number"] if last else 0) + (fields["kind"] == "full"):
-            return None  # A whole execution has passed since the caller looked.
+            return None  # Another full execution has started since the caller looked.
         document = fields | {
             "crawler": encode_crawler(crawler),
             "unfinished_for": crawler.id,
@@ -116,7 +117,11 @@ class Executions:
 
     @reports_outages
     def unfinished(self, after: str, most: int) -> tuple[dict[str, State], str]:
-        """A page of them but the reserved ones, and where the next starts ("" after the last)."""
+        """Return the states of one page of unfinished executions, and the next page's cursor.
+
+        Executions that are reserved for an attached process are left out. The cursor is "" after
+        the last page.
+        """
         query, fields = (
             {"unfinished_for": {"$gt": after}},
             ["unfinished_for", "state", "reserved_until"],
@@ -134,7 +139,7 @@ class Executions:
 
     @reports_outages
     def oldest_unfinished(self, brand: str | None, most: int) -> tuple[int, list[Execution]]:
-        """How many there are, and the oldest."""
+        """Return the number of unfinished executions, and the oldest `most` of them."""
         query = _UNFINISHED | ({"crawler.brand": brand} if brand else {})
         oldest = self._executions.find(query).sort("created_at").limit(most)
         return self._executions.count_documents(query), list(map(_decode, oldest))
@@ -171,7 +176,7 @@ class Executions:
     def newest(
         self, crawler: Crawler, kind: str, *, before: int | None, most: int
     ) -> list[Execution]:
-        """`before` is a serial."""
+        """Return the executions of one kind with a serial below `before`, newest first."""
         query: Document = {"crawler.id": crawler.id, "kind": kind}
         query |= {"serial": {"$lt": before}} if before else {}
         return list(map(_decode, self._executions.find(query).sort("serial", -1).limit(most)))
@@ -188,7 +193,7 @@ class Executions:
 
     @reports_outages
     def next_generation(self, execution: str) -> int | None:
-        """None if the execution has ended."""
+        """Increment and return the frontier generation, or None if the execution has ended."""
         document = self._executions.find_one_and_update(
             {"_id": execution, **_UNFINISHED},
             {"$inc": {"generation": 1}},
@@ -198,7 +203,7 @@ class Executions:
 
     @reports_outages
     def move(self, execution: str, to: State, *, only_from: Sequence[State]) -> bool:
-        """Go from one unfinished state to another; return whether it did."""
+        """Move an execution from one unfinished state to another. Return whether it moved."""
         query = {"_id": execution, "state": {"$in": list(only_from)}}
         return self._executions.update_one(query, {"$set": {"state": to}}).modified_count == 1
 
@@ -211,7 +216,7 @@ class Executions:
         stop_reason: str | None = None,
         tally: Tally | None = None,
     ) -> None:
-        """The first ending counts, so this is safe to repeat."""
+        """End an execution. Only the first call has an effect, so this is safe to repeat."""
         fields = {
             "state": state,
             "stop_reason": stop_reason,
@@ -230,7 +235,7 @@ class Executions:
 
     @reports_outages
     def unsettled(self, crawler: str) -> Execution | None:
-        """The oldest that has ended, and that the processor has not followed up."""
+        """Return the crawler's oldest ended execution that the processor has not followed up."""
         document = self._executions.find_one({"unsettled_for": crawler}, sort=[("serial", 1)])
         return _decode(document) if document else None
 
@@ -262,7 +267,7 @@ class Executions:
 
     @reports_outages
     def with_rows(self, crawler: Crawler) -> list[Execution]:
-        """Oldest first."""
+        """Return the full executions whose rows have not expired, oldest first."""
         query = _full(crawler) | {"rows_expired": {"$ne": True}}
         return list(map(_decode, self._executions.find(query).sort("number")))
 
@@ -294,7 +299,10 @@ def _full(crawler: Crawler) -> Document:
 
 
 def _reservation(attached: bool) -> Document:
-    """Keeps the coordinator from handing it to workers while its own process is still starting."""
+    """Return the field that reserves an execution for an attached process that is starting.
+
+    Until the reservation expires, the coordinator does not hand the execution to other workers.
+    """
     return {"reserved_until": datetime.now(UTC) + _TIME_TO_ATTACH if attached else None}
 
 

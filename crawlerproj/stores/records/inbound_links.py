@@ -1,4 +1,7 @@
-"""Which pages lead to a URL. Links have no index, so each question reads a crawler's pages."""
+"""Finds the pages that lead to a URL.
+
+Links have no index, so each query scans a crawler's pages.
+"""
 
 import re
 from collections.abc import Container, Iterator
@@ -31,7 +34,7 @@ class Links:
         )
 
     def actions_among(self, execution: Execution, urls: Container[str]) -> dict[str, str]:
-        """Return the sign of each of these URLs that a page of the execution marks as an action."""
+        """Return the markup sign of each of these URLs that a page marks as an action link."""
         pages = self._find(execution, {"action_links.0": {"$exists": True}})
         return {url: sign for page in pages for url, sign in page.action_links or () if url in urls}
 

@@ -1,4 +1,4 @@
-"""The processor's queue: marks on pages, set by the very write that changes them."""
+"""The processor's queue. A page is marked for processing by the same write that changes it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ class PendingChange(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Marked:
-    page: Page  # Without its links.
+    page: Page  # The page is loaded without its links.
     changes: list[PendingChange]
-    marks: int  # How often it has ever been marked.
+    marks: int  # How many times the page has ever been marked.
 
 
 class Marks:
@@ -54,7 +54,7 @@ class Marks:
 
     @reports_outages
     def clear(self, crawler: str, done: Sequence[Marked]) -> None:
-        """A page that has been marked again since it was read stays in the queue."""
+        """Take processed pages off the queue, unless they were marked again since being read."""
         groups: defaultdict[int, list[str]] = defaultdict(list)
         for marked in done:
             groups[marked.marks].append(owned_id(crawler, marked.page.row.url))

@@ -1,4 +1,4 @@
-"""All of MongoDB behind one handle."""
+"""Gives access to all MongoDB collections through one object."""
 
 from dataclasses import replace
 
@@ -51,7 +51,10 @@ class Records:
         self.sitemaps = SitemapNotes(database)
 
     def within_caps(self, crawler: Crawler) -> Crawler:
-        """As an execution of it runs. Caps may have changed since it was saved."""
+        """Return the crawler with its brand's current caps applied, if it was made by the API.
+
+        The caps may have changed since the crawler was saved.
+        """
         if not crawler.api_made:
             return crawler
         return replace(crawler, options=self.brands.caps(crawler.brand).applied_to(crawler.options))
@@ -67,7 +70,7 @@ class Records:
         self.sitemaps.delete_all(execution)
 
     def delete_data(self, crawler: str) -> None:
-        """All that is kept of a crawler but its configuration."""
+        """Delete all of a crawler's records except its configuration."""
         executions = self.executions.ids_of_all(crawler)
         for execution in executions:
             self.delete_rows(execution)

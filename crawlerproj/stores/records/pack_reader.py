@@ -1,4 +1,4 @@
-"""Reads stored bodies. Neighbours in a pack come with one request."""
+"""Reads stored bodies, fetching records that lie close together in a pack with one request."""
 
 from collections.abc import Collection, Iterator
 
@@ -11,7 +11,7 @@ _LONGEST_READ = 16_000_000
 
 
 def records_at(store: ContentStore, wanted: Collection[BodyLocation]) -> dict[BodyLocation, bytes]:
-    """The WARC records, but for those whose pack is missing."""
+    """Return the WARC record at each location, leaving out those whose pack is missing."""
     records: dict[BodyLocation, bytes] = {}
     for run in _runs(wanted):
         start, end = run[0].offset, run[-1].offset + run[-1].length

@@ -1,4 +1,4 @@
-"""A page as MongoDB holds it."""
+"""Converts pages to and from their MongoDB documents."""
 
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -52,11 +52,11 @@ def update_of(crawler: str, page: Page) -> UpdateOne:
     update: Document = {"$set": _fields(crawler, page), "$setOnInsert": {"first_seen_at": row.at}}
     if row.outcome in _STORED_ANEW:
         update = marking(crawler, update, row.at, (page.serial, row.outcome, row.hash))
-    elif (
-        page.content_differs and page.content and is_image(page.content.content_type)
-    ):  # Its alt text.
+    elif page.content_differs and page.content and is_image(page.content.content_type):
+        # The image's alt text has changed, so it has to be indexed again.
         update = marking(crawler, update, row.at)
-    # A page at this version or later does not match, and its id then refuses the upsert.
+    # A stored page of this version or later does not match, so the upsert fails on its duplicate
+    # id.
     which = {"_id": owned_id(crawler, row.url), "version": {"$lt": page.version}}
     return UpdateOne(which, update, upsert=True)
 
@@ -64,7 +64,7 @@ def update_of(crawler: str, page: Page) -> UpdateOne:
 def marking(
     crawler: str, update: Document, at: datetime, change: tuple[int, str, str | None] | None = None
 ) -> Document:
-    """The update, which now also puts the page into the processor's queue."""
+    """Return `update`, extended to put the page into the processor's queue."""
     update = update | {
         "$set": update.get("$set", {}) | {"unprocessed_for": crawler},
         "$min": {"unprocessed_since": at},
@@ -87,7 +87,8 @@ def _fields(crawler: str, page: Page) -> Document:
     }
     if page.row.outcome not in (Outcome.FAILED, Outcome.SKIPPED):
         fields["moved_to"] = page.row.redirects_to
-    # Whatever else happens to a URL, its stored body and the facts about it stay.
+    # Only a usable fetch updates these fields, so a failure never erases the stored body or its
+    # metadata.
     if page.row.outcome in USABLE:
         fields |= {"answer": as_document(page.validators), "fetched_at": page.row.at}
     if page.history:
@@ -155,7 +156,7 @@ def _decode_redirect(document: Document, trap_state: str, alt: str | None) -> Ta
 
 
 def as_document(record: Any) -> Document:
-    """The fields of a slotted dataclass, without the deep copy that `asdict` makes."""
+    """Return the fields of a slotted dataclass, without the deep copy that `asdict` makes."""
     return {name: getattr(record, name) for name in record.__slots__}
 
 

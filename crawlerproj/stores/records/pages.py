@@ -1,4 +1,4 @@
-"""Each crawler's latest state of each URL. The writes fence themselves by version."""
+"""Stores each crawler's latest state of each URL. A write never replaces a later version."""
 
 from collections.abc import Iterator, Sequence
 
@@ -33,7 +33,7 @@ class Pages:
 
     @reports_outages
     def find(self, wanted: Sequence[CrawlerUrl]) -> dict[CrawlerUrl, Page]:
-        """The pages that exist among these (crawler id, URL) pairs."""
+        """Return the pages that exist among these (crawler id, URL) pairs."""
         found = {}
         for start in range(0, len(wanted), 1000):
             ids = {owned_id(*pair): pair for pair in wanted[start : start + 1000]}
@@ -58,7 +58,10 @@ class Pages:
 
     @reports_outages
     def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
-        """The serial of the execution, for those whose latest fetch was usable."""
+        """Return the serial of the execution that last fetched each URL.
+
+        A URL whose latest fetch was not usable is left out.
+        """
         serials = {}
         for ids in owned_among(crawler, urls):
             query = {"_id": ids, "row.outcome": {"$in": list(USABLE)}}
@@ -68,7 +71,10 @@ class Pages:
 
     @reports_outages
     def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
-        """Of the URLs that have been tasks; and those that gave no page, and would not again."""
+        """Return the depth of every URL that has been a task, and the set of dead URLs.
+
+        A URL is dead if it gave no page, for a reason that is not transient.
+        """
         depths, dead = {}, set()
         for page in self._pages.find(
             owned_by(crawler), ["row.url", "row.depth", "row.outcome", "row.error"]
@@ -80,7 +86,7 @@ class Pages:
         return depths, dead
 
     def stored(self, crawler: str, *, with_links: bool = False) -> Iterator[Page]:
-        """By URL."""
+        """Yield the crawler's pages that have a stored body, in URL order."""
         query = owned_by(crawler) | {"body": {"$exists": True}}
         fields = None if with_links else WITHOUT_LINKS
         return map(decode_page, paged(self._pages, query, fields=fields))

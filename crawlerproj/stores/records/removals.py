@@ -1,4 +1,4 @@
-"""The stored pages that an execution missed, and their removal."""
+"""Finds the stored pages that an execution missed, and removes them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -54,7 +54,7 @@ class Removals:
 
     @reports_outages
     def last_redirects(self, crawler: str) -> dict[str, str]:
-        """Where each URL led when it last answered, whatever has befallen it since."""
+        """Return where each URL redirected when it last answered, even if it has failed since."""
         found = self._pages.find(owned_by(crawler) | {"moved_to": {"$ne": None}}, ["moved_to"])
         return {page["_id"].partition(" ")[2]: page["moved_to"] for page in found}
 
@@ -98,7 +98,10 @@ def _stored(execution: Execution) -> Document:
 def _revisions(
     execution: Execution, pages: Sequence[Missed]
 ) -> Iterator[tuple[Document, Document]]:
-    """A page that has been written since it was read does not match, and is left alone."""
+    """Yield a filter and the new fields for each page.
+
+    The filter does not match a page that has been written since it was read.
+    """
     first = version_of(execution.serial, second_visit=False)
     for page in pages:
         which = {"_id": owned_id(execution.crawler.id, page.row.url), "version": page.version}

@@ -1,4 +1,4 @@
-"""When a crawler's stored pages are due in a fast pass."""
+"""Tracks when each of a crawler's stored pages is due in a fast pass."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from crawlerproj.stores.records.database import (
     reports_outages,
 )
 
-# A pass takes its pages by making them due again then, in case it never gets to them.
+# A pass claims its pages by postponing them this long, so they come due again if it never visits
+# them.
 _IF_NOT_VISITED = timedelta(hours=6, milliseconds=1)
 
 
@@ -32,7 +33,11 @@ class Revisits:
 
     @reports_outages
     def make_due(self, crawler: str, at: datetime) -> None:
-        """Those that were stored before the crawler had a fast crawl, or under a slower one."""
+        """Make all of a crawler's stored pages, except images, due by `at`.
+
+        This covers pages that were stored before the crawler had a fast crawl, or under a slower
+        one.
+        """
         query = owned_by(crawler) | {"content.content_type": re.compile("^(?!image/)")}
         self._pages.update_many(
             query, {"$set": {"revisit_for": crawler}, "$min": {"revisit_at": at}}
@@ -40,7 +45,10 @@ class Revisits:
 
     @reports_outages
     def due_in(self, execution: Execution) -> list[tuple[Task, History | None]]:
-        """Also those that an earlier build of the pass took, and it has not visited since."""
+        """Return the tasks that are due in a fast pass, each with its page's history.
+
+        They include the pages that an earlier build of this pass claimed and has not visited.
+        """
         at = execution.created_at
         when: list[Document] = [{"revisit_at": {"$lte": at}}, {"revisit_at": at + _IF_NOT_VISITED}]
         query = {"$or": [{"revisit_for": execution.crawler.id} | each for each in when]}
@@ -60,14 +68,14 @@ class Revisits:
 
     @reports_outages
     def give_back(self, execution: Execution) -> None:
-        """Those that a pass took and did not visit are due again."""
+        """Make the pages that a fast pass claimed but did not visit due again."""
         at = execution.created_at
         query = {"revisit_for": execution.crawler.id, "revisit_at": at + _IF_NOT_VISITED}
         self._pages.update_many(query, {"$set": {"revisit_at": at}})
 
     @reports_outages
     def last_visits(self, crawler: str, urls: Sequence[str]) -> dict[str, float]:
-        """Of those that have ever been tasks, whatever came of them."""
+        """Return when each URL that has been a task was last visited, whatever the outcome."""
         visits = {}
         for ids in owned_among(crawler, urls):
             for page in self._pages.find({"_id": ids}, ["row.url", "row.at"]):

@@ -1,4 +1,4 @@
-"""One row for each recorded task. Every count is derived from them."""
+"""Stores one row for each recorded task. Every count is derived from these rows."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -34,7 +34,7 @@ class Rows:
 
     @reports_outages
     def write(self, pages: Sequence[tuple[str, Page]]) -> None:
-        """Insert each execution's row once. Only a second visit or a shorter way changes one."""
+        """Insert each row once. Only a second visit or a smaller depth changes an existing row."""
         documents = [_encode(execution, page) for execution, page in pages]
         changes: list[ReplaceOne[Document] | UpdateOne] = []
         for position in insert_once(self._rows, documents):
@@ -57,7 +57,7 @@ class Rows:
         after: str = "",
         most: int = 0,
     ) -> Iterator[TaskRow]:
-        """In the order of their URLs."""
+        """Yield an execution's rows in URL order."""
         wanted = {"outcome": outcome, "reason": reason}
         query = owned_after(execution, after) | {
             name: value for name, value in wanted.items() if value
@@ -88,7 +88,7 @@ class Rows:
 
     @reports_outages
     def revise(self, execution: str, rows: Sequence[TaskRow]) -> None:
-        """Write the verdicts that show only once all rows are in. A row may be new."""
+        """Write the verdicts that are known only once all rows are in, adding any missing row."""
         changes = []
         for row in rows:
             rest = _encode(execution, Page(0, row))
@@ -104,7 +104,7 @@ class Rows:
 
     @reports_outages
     def count(self, execution: str) -> Tally:
-        """Reasons and traps come with the most frequent first."""
+        """Return an execution's totals, with the most frequent reasons and traps first."""
         pattern = {"$cond": [{"$eq": ["$reason", Reason.TRAP]}, "$detail", None]}
         key = {"outcome": "$outcome", "reason": "$reason", "warning": "$warning", "trap": pattern}
         grouping = {
@@ -130,7 +130,7 @@ class Rows:
 
     @reports_outages
     def count_by_time(self, execution: str, start: datetime, width_ms: int) -> dict[int, int]:
-        """How many were recorded in each stretch of time, numbered from `start`."""
+        """Count the rows in each time bucket of `width_ms`. Buckets are numbered from `start`."""
         stretch = {"$floor": {"$divide": [{"$subtract": ["$at", start]}, width_ms]}}
         grouping = {"_id": stretch, "count": {"$sum": 1}}
         groups = self._rows.aggregate([{"$match": owned_by(execution)}, {"$group": grouping}])

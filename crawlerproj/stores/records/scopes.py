@@ -1,4 +1,4 @@
-"""A crawler's scope, with the places that its start URLs were found to lead to."""
+"""Loads a crawler's scope, including the URLs that its start URLs redirected to."""
 
 from collections.abc import Container
 
@@ -13,7 +13,10 @@ from crawlerproj.stores.records.mongo_records import Records
 def load_scope(
     records: Records, crawler: Crawler, execution: Execution | None
 ) -> tuple[Scope, list[str]]:
-    """As that execution found it, and the start URLs. A fast pass goes by the last full one."""
+    """Return the scope as `execution` left it, and the start URLs.
+
+    A fast pass uses the scope of the last full execution.
+    """
     urls, moves = records.crawlers.urls(crawler), []
     if execution and execution.is_fast:
         execution = records.executions.numbered(crawler, execution.number)

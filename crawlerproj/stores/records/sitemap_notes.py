@@ -1,4 +1,4 @@
-"""What came of each sitemap that an execution read. Only people ask for it."""
+"""Stores the result of reading each sitemap in an execution."""
 
 from collections.abc import Sequence
 

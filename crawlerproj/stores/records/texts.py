@@ -1,4 +1,7 @@
-"""Each page's text. In the order of `seq` they are also the log that search indexes follow."""
+"""Stores each page's text.
+
+In `seq` order, the texts are also the log that search indexes follow.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -22,7 +25,8 @@ _BATCH_CHARACTERS = 20_000_000
 class Text(NamedTuple):
     url: str
     seq: int
-    reading: Extraction | None  # None for a page that was removed. It comes without entities.
+    # The extraction, without its entities. It is None for a page that was removed.
+    reading: Extraction | None
     searchable: Sequence[Sequence[str]] = ()  # The id, type, title and text of each entity.
 
 
@@ -32,11 +36,15 @@ class Texts:
 
     @reports_outages
     def write(self, crawler: str, texts: Sequence[Text]) -> None:
-        """In order, so that a reader of the log passes over none, and never over a later one."""
+        """Write the texts in order, so that a reader of the log misses none.
+
+        A text never replaces one with a later `seq`.
+        """
         documents = [_encode(crawler, text) for text in texts]
         ids = [document["_id"] for document in documents]
         present = self._texts.distinct("_id", {"_id": {"$in": ids}})
-        if documents and not present:  # An insert costs far less, and a first crawl is all inserts.
+        # An insert costs far less than an upsert, and a first crawl is all inserts.
+        if documents and not present:
             self._texts.insert_many(documents)
         elif documents:
             self._texts.bulk_write(
@@ -59,12 +67,12 @@ class Texts:
 
     @reports_outages
     def add_problem(self, crawler: str, url: str, reason: str, detail: str) -> None:
-        """Note what went wrong with a text after it was written. Its next version starts afresh."""
+        """Add a problem to a text that is already written. The text's next version clears it."""
         change = {"$addToSet": {"problems": [reason, detail]}, "$set": {"troubled_for": crawler}}
         self._texts.update_one({"_id": owned_id(crawler, url)}, change)
 
     def problems(self, crawler: str, *, from_url: str = "") -> Iterator[tuple[str, str, str]]:
-        """Each a URL, a reason and a detail."""
+        """Yield the URL, reason and detail of each problem with a crawler's texts."""
         query = {"troubled_for": crawler, "_id": {"$gte": owned_id(crawler, from_url)}}
         for text in paged(self._texts, query, fields=["problems"]):
             for reason, detail in text["problems"]:

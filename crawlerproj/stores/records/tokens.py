@@ -1,4 +1,4 @@
-"""API tokens. Only their hashes are kept; they are random enough to need no slow one."""
+"""Stores API tokens as hashes. The tokens are random enough that a fast hash is safe."""
 
 import hashlib
 import secrets
@@ -21,7 +21,7 @@ class Token:
     brand: str
     kind: TokenKind
     label: str = ""
-    crawler: str | None = None  # The only one that a search token may search.
+    crawler: str | None = None  # The only crawler that a search token may search.
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -30,7 +30,7 @@ class Token:
 
 
 def new_secret(token: Token) -> str:
-    """It shows the kind and the id, so whoever finds one knows what to revoke."""
+    """Return a new secret that shows the token's kind and id, so a leaked one can be revoked."""
     return f"cp_{token.kind}_{token.id}_{secrets.token_hex(24)}"
 
 
@@ -40,7 +40,7 @@ class Tokens:
 
     @reports_outages
     def add(self, token: Token) -> str:
-        """Return its secret, which cannot be had again."""
+        """Store a token and return its secret, which cannot be retrieved later."""
         secret, fields = new_secret(token), asdict(token)
         self._tokens.insert_one({"_id": fields.pop("id"), "hash": _hash(secret), **fields})
         return secret

@@ -1,7 +1,7 @@
-"""WARC 1.1 response records, each a gzip member of its own.
+"""Writes and reads WARC 1.1 response records, each in a gzip member of its own.
 
-warcio reads these, and the tests prove it. Its writer is not used: it costs more per page than
-all the rest of storing does.
+warcio can read these records, and the tests prove it. Its writer is not used, because it costs more
+per page than all the rest of storing does.
 """
 
 import random
@@ -49,19 +49,23 @@ def response_record(
 
 
 def body_of(record: bytes) -> bytes:
-    """Raises ValueError if the record is damaged, as does `is_capture_of`."""
+    """Return the HTTP body of a record. Raise ValueError if the record is damaged."""
     _envelope, _head, rest = _unpacked(record).split(b"\r\n\r\n", 2)
     return rest[:-4]
 
 
 def is_capture_of(record: bytes, url: str, at: datetime) -> bool:
-    """Equal bodies are stored once, so a page's record may be from another URL or time."""
+    """Tell whether the record was captured from this URL at this time.
+
+    Equal bodies are stored once, so a page's record may be from another URL or time. Raise
+    ValueError if the record is damaged.
+    """
     envelope = _unpacked(record).partition(b"\r\n\r\n")[0].decode().split("\r\n")
     return f"WARC-Target-URI: {url}" in envelope and f"WARC-Date: {iso(at)}" in envelope
 
 
 def _random_uuid() -> str:
-    """Of version 4. The uuid module makes a system call for each."""
+    """Return a version 4 UUID, without the system call that the uuid module makes for each."""
     h = f"{random.getrandbits(128):032x}"
     return f"{h[:8]}-{h[8:12]}-4{h[13:16]}-{'89ab'[int(h[16], 16) % 4]}{h[17:20]}-{h[20:]}"
 

@@ -8,7 +8,7 @@ __all__ = ["Hit", "IndexedEntity", "IndexedPage", "SearchIndex", "open_index"]
 
 
 def open_index(search_url: str | None, folder: Path) -> SearchIndex:
-    """Touches neither the disk nor the network."""
+    """Return the configured search index, without touching the disk or the network."""
     if search_url:
         from crawlerproj.stores.search.server_index import ServerIndex
 

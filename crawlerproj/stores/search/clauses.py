@@ -9,7 +9,7 @@ from crawlerproj.stores.search.parts import Part
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """One token, or several in a row. The index stems them and scores with BM25."""
+    """Matches one token, or several in a row. The index stems them and scores with BM25."""
 
     field: str
     tokens: str
@@ -25,7 +25,7 @@ class Equals:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Adds up its clauses' scores. Without any `must`, one `should` has to match."""
+    """Combines clauses and adds up their scores. Without any `must`, one `should` has to match."""
 
     must: Sequence["Clause"] = ()
     should: Sequence["Clause"] = ()
@@ -38,13 +38,13 @@ Clause = Phrase | Equals | Group
 
 class Match(NamedTuple):
     score: float
-    page: int | str  # The same for all parts of a page.
-    slot: int  # The part's place in its page.
-    address: Any  # What the index needs to load it.
+    page: int | str  # This id is the same for all parts of a page.
+    slot: int  # The part's position within its page.
+    address: Any  # Whatever the index needs to load the part.
 
 
 def distinct(matches: Sequence[Match], *, one_per_page: bool) -> list[Match]:
-    """The first match of each part, or of each page."""
+    """Return the first match of each part, or of each page."""
     firsts: dict[object, Match] = {}
     for match in matches:
         firsts.setdefault(match.page if one_per_page else (match.page, match.slot), match)
@@ -52,10 +52,10 @@ def distinct(matches: Sequence[Match], *, one_per_page: bool) -> list[Match]:
 
 
 class Finder(Protocol):
-    """One crawler's parts."""
+    """Searches and loads the indexed parts of one crawler's pages."""
 
     def best(self, clause: Clause, count: int, *, one_per_page: bool) -> list[Match]:
-        """Best first, with ties in an order that does not depend on `count`."""
+        """Return the best matches first. The order of ties does not depend on `count`."""
 
     def load(self, matches: Sequence[Match]) -> list[Part | None]:
-        """None stands for a part that was replaced since it matched."""
+        """Return the part of each match, or None for a part that was replaced since it matched."""

@@ -28,7 +28,8 @@ from crawlerproj.stores.search.words import stemmer
 
 _WRITER_BYTES = 50_000_000
 _MOST_OPEN = 32
-# Tantivy raises ValueError for everything. These are the machine's troubles, not damage.
+# Tantivy raises ValueError for everything. These messages point to the machine, not to a damaged
+# index.
 _NOT_DAMAGE = re.compile("permission denied|too many open files|allocate memory|read-only", re.I)
 
 
@@ -109,12 +110,16 @@ class EmbeddedIndex:
         with self._guard:
             self._snapshots.pop(crawler, None)
         with suppress(FileNotFoundError):
-            # Without this file the rest is no index, wherever a kill interrupts.
+            # This file goes first: without it the rest is not an index, even if a kill interrupts
+            # here.
             (self._path(crawler) / "meta.json").unlink(missing_ok=True)
             shutil.rmtree(self._path(crawler))
 
     def _snapshot(self, crawler: str) -> _Snapshot | None:
-        """The last commit, opened again only if a file has changed. None if there is none."""
+        """Return a view of the last commit, or None if there is no usable index.
+
+        The index is opened again only if one of its files has changed.
+        """
         path = self._path(crawler)
         with self._explained():
             files = _files(path)
@@ -154,7 +159,8 @@ class EmbeddedIndex:
 
 
 def _from_tantivy(error: BaseException) -> bool:
-    # A torn file can make Rust panic. That is no `Exception`, and its class cannot be imported.
+    # A partly written file can make Rust panic. A panic is not an `Exception`, and its class cannot
+    # be imported.
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 

@@ -1,4 +1,4 @@
-"""How parts, the position and clauses are spelt in a Tantivy index."""
+"""Maps page parts, the log position and query clauses to a Tantivy index."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,10 @@ SCHEMA = (
 
 
 def write_batch(writer: IndexWriter, pages: Sequence[IndexedPage]) -> None:
-    """The position is a document too, so one commit saves it together with the pages."""
+    """Write the pages and the new log position.
+
+    The position is a document too, so one commit saves both.
+    """
     for page in pages:
         key = digest(page.url)
         writer.delete_documents_by_term("key", key)

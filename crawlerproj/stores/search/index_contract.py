@@ -1,4 +1,4 @@
-"""What goes into a search index, what comes out, and what an index promises."""
+"""The search index's protocol, with the records that go in and come out."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ PAGE = "page"
 class IndexedEntity:
     id: str
     type: str
-    title: str  # A FAQ's question.
-    text: str  # A FAQ's answer.
+    title: str  # For a FAQ, this is the question.
+    text: str  # For a FAQ, this is the answer.
 
 
 @dataclass(frozen=True, slots=True)
 class IndexedPage:
-    """A version of a page. It replaces the one before, and all the entities of that one."""
+    """A version of a page. Indexing it replaces the previous version and all of its entities."""
 
     url: str
     seq: int
@@ -34,7 +34,8 @@ class Hit:
     url: str
     title: str
     snippet: str
-    highlights: list[tuple[int, int]]  # Start and end in the snippet: in order, and apart.
+    # The start and end offsets of each match in the snippet. They are sorted and do not overlap.
+    highlights: list[tuple[int, int]]
     score: float
     type: str
     entity: str | None
@@ -50,7 +51,7 @@ class Hit:
 
 
 PagesAfter = Callable[[int], Iterator[Sequence[IndexedPage]]]
-OnRefusal = Callable[[str, str], None]  # It gets the URL and the cause.
+OnRefusal = Callable[[str, str], None]  # The callback receives the URL and the cause.
 
 
 class SearchIndex(Protocol):
@@ -68,12 +69,15 @@ class SearchIndex(Protocol):
         """
 
     def position(self, crawler: str) -> int:
-        """The last `seq` applied, or 0 if the index is new, damaged or of another layout."""
+        """Return the last `seq` applied, or 0 if the index is new, damaged or of another layout."""
 
     def search(
         self, crawler: str, query: str, *, limit: int, offset: int = 0, type: str | None = None
     ) -> list[Hit]:
-        """Best first: a hit for each URL, or with `type` for each entity (or page) of that type."""
+        """Return the best hits first, one for each URL.
+
+        With `type`, return one hit for each entity (or page) of that type.
+        """
 
     def drop(self, crawler: str) -> None:
         """Forget the crawler's pages and position. Safe to repeat."""

@@ -1,4 +1,4 @@
-"""What both indexes hold: a page is a list of parts, itself first and then its entities."""
+"""Splits a page into the parts that both indexes hold: the page itself, then each entity."""
 
 import hashlib
 import re
@@ -47,12 +47,12 @@ def digest(text: str) -> str:
 
 
 def checked_id(crawler: str) -> str:
-    """The id becomes a folder's name, or part of a URL."""
+    """Return a crawler id after checking it, since it becomes a folder name or part of a URL."""
     if not re.fullmatch("[0-9a-f]{12}", crawler):
         raise BadInput(f"{crawler!r} is not a crawler's id")
     return crawler
 
 
 def _encodable(text: str) -> str:
-    """JSON on a page can spell half a surrogate pair, which UTF-8 cannot."""
+    """Replace lone surrogates, which JSON on a page can contain but UTF-8 cannot encode."""
     return text if text.isascii() else text.encode(errors="replace").decode()

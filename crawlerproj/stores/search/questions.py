@@ -1,4 +1,4 @@
-"""Reads what a person typed. There is no syntax, so nothing typed is an error."""
+"""Parses a search query. There is no query syntax, so no input is an error."""
 
 import re
 from dataclasses import dataclass
@@ -27,11 +27,11 @@ _JOINER = re.compile(r"[-_.\u2010\u2011]+")
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    phrase: str  # Every token.
-    words: list[str]  # Those that matter. Each is a token or several in a row, as in "9 4 2".
+    phrase: str  # All tokens of the query.
+    words: list[str]  # The significant words. Each is one token, or several in a row as in "9 4 2".
     asks: bool
     has_stop_words: bool
-    closed: dict[str, str]  # Another spelling of some words: "wifi" for "wi fi".
+    closed: dict[str, str]  # The unpunctuated spelling of some words, such as "wifi" for "wi fi".
 
     def spellings(self, word: str) -> list[str]:
         return [word, self.closed[word]] if word in self.closed else [word]
@@ -71,7 +71,8 @@ def _words(text: str) -> list[str]:
     for run in runs:
         texts = [token.text for token in run]
         if len(texts) > 3 and UNSPACED.match(texts[0]):
-            # Probably several words, and where they part is unknown: each pair may be one.
+            # The run is probably several words with unknown boundaries, so each pair counts as a
+            # word.
             words += [" ".join(texts[at : at + 2]) for at in range(len(texts) - 1)]
         else:
             words.append(" ".join(texts))

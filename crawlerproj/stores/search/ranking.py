@@ -9,7 +9,7 @@ from crawlerproj.stores.search.snippets import snippet
 from crawlerproj.stores.search.spellings import count_found
 from crawlerproj.stores.search.words import spaced
 
-DEEPEST_HIT = 10_000  # A server's default window.
+DEEPEST_HIT = 10_000  # This is a search server's default result window.
 _TITLE_WEIGHT = 3
 _WHOLE_TITLE_SCORE = 20
 # BM25 favours short texts, so FAQs would otherwise win every keyword that they mention.
@@ -17,7 +17,7 @@ _FAQ_WEIGHT = 0.4
 _FAQS_CONSIDERED = 20
 _FAQS_PUT_FIRST = 3
 _IS_FAQ = Equals("type", FAQ)
-# These would make a hit of every page that carries them, so they are found only by their type.
+# These entities would make a hit of every page that has them, so only a search by type finds them.
 _OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
 
 
@@ -75,7 +75,7 @@ def _is_titled(finder: Finder, match: Match, question: Question) -> bool:
 
 
 def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Match]:
-    """The FAQs that ask what the query asks, scored by how alike the two are."""
+    """Return the FAQs that ask what the query asks, scored by their similarity to it."""
     if not (question.asks or question.has_stop_words or len(question.words) > 1):
         return []
     words = [each for word in question.words for each in question.spellings(word)]
@@ -93,7 +93,7 @@ def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Ma
 
 
 def _likeness(question: Question, faq: Part, some_have_all: bool) -> float:
-    """0 if the FAQ is about something else."""
+    """Score how similar a FAQ is to the question. Return 0 if it is about something else."""
     own = read_question(faq.title)
     wanted = stemmed(question.closed_words)
     overlap = _overlap(wanted, stemmed(own.closed_words))
@@ -106,7 +106,7 @@ def _likeness(question: Question, faq: Part, some_have_all: bool) -> float:
         needed = 0.3
     if overlap < needed:
         return 0
-    # Small words tell "When are you open?" from "Where are you open?".
+    # Stop words count here, because they tell "When are you open?" from "Where are you open?".
     wording = _overlap(set(question.phrase.split()), set(own.phrase.split()))
     return overlap + covered / 2 + wording / 4 + (question.phrase == own.phrase)
 

@@ -1,4 +1,4 @@
-"""Talks JSON to the one index that SEARCH_URL names."""
+"""Sends JSON requests to the one index that SEARCH_URL names."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, w
 
 Json = dict[str, Any]
 
-BULK_BYTES = 5_000_000  # Hosted servers take as little as 10 MB.
+BULK_BYTES = 5_000_000  # Some hosted servers accept only 10 MB in a request.
 _DEFAULT_INDEX = "crawlerproj"
 _NO_INDEX = "index_not_found_exception"
 _INDEX_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,199}")
@@ -66,12 +66,15 @@ class ServerClient:
     def call(
         self, method: str, path: str, body: Json | None = None, *, expect: Collection[str] = ()
     ) -> Json:
-        """Returns {} if the index is missing, or for an error whose type is in `expect`."""
+        """Send a request and return its JSON reply.
+
+        Return {} if the index is missing, or for an error whose type is in `expect`.
+        """
         data = None if body is None else json.dumps(body).encode()
         return self._send(method, path, data, "application/json", {*expect, _NO_INDEX})
 
     def bulk(self, actions: Iterable[bytes]) -> None:
-        """Returns once each action is searchable, or has lost to a newer version."""
+        """Send the actions, and return once each is searchable or has lost to a newer version."""
         for body in _bounded(actions):
             answer = self._send("POST", "/_bulk?refresh=true", body, "application/x-ndjson", ())
             if "items" not in answer:
@@ -122,7 +125,7 @@ class ServerClient:
 
 
 def _root_cause(error: BaseException) -> str:
-    """urllib3 wraps what the system said in several layers of its own."""
+    """Return the system's own error message, which urllib3 wraps in several layers."""
     while inner := error.__cause__ or next(
         (each for each in error.args if isinstance(each, BaseException)), None
     ):
@@ -136,7 +139,7 @@ def _tls(scheme: str) -> Json:
     if scheme == "http":
         return {}
     context = urllib3.util.create_urllib3_context()
-    context.load_default_certs()  # SSL_CERT_FILE adds a private authority.
+    context.load_default_certs()  # SSL_CERT_FILE can add a private certificate authority.
     context.load_verify_locations(certifi.where())
     return {"ssl_context": context}
 

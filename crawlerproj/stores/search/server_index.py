@@ -22,9 +22,10 @@ _DROPPED_AT_ONCE = 5000
 
 
 class ServerIndex:
-    """Positions are saved under the index's generation, a random id that it gets when created.
+    """A search index on a server.
 
-    So a writer that outlives a deleted index cannot vouch for pages that its successor lacks.
+    Positions are saved under the index's generation, a random id that it gets when created. So a
+    writer that outlives a deleted index cannot mark pages as indexed that the new index lacks.
     """
 
     def __init__(self, url: str) -> None:
@@ -63,7 +64,8 @@ class ServerIndex:
 
     def drop(self, crawler: str) -> None:
         generation = _generation(self._mappings())
-        # The position goes first, so an interrupted drop never passes for a whole index.
+        # The position is deleted first, so that an interrupted drop never looks like a complete
+        # index.
         if (position := self._position(crawler, generation)) and generation:
             id = _position_id(crawler, generation)
             self._client.bulk([action("delete", crawler, id, position)])
@@ -75,7 +77,7 @@ class ServerIndex:
         self._client.close()
 
     def _mappings(self) -> Json | None:
-        """None if there is no index."""
+        """Return the index's mappings, or None if the index does not exist."""
         for index in self._client.call("GET", "/_mapping").values():
             if not isinstance(index, dict) or "mappings" not in index:
                 raise self._client.failure("that is not a search server's answer")
@@ -98,7 +100,8 @@ class ServerIndex:
                 )
             if mappings.get("_meta", {}).get("layout", 0) > LAYOUT:
                 raise self._client.failure("a newer crawlerproj made that index. Upgrade this one.")
-            # An older layout, or one that the server improvised for a write to a deleted index.
+            # The index has an older layout, or the server auto-created it for a write to a deleted
+            # index.
             self._client.call("DELETE", "")
         self._client.call(
             "PUT", "", definition(uuid.uuid4().hex), expect=["resource_already_exists_exception"]
@@ -114,5 +117,8 @@ def _generation(mappings: Json | None) -> str | None:
 
 
 def _position_id(crawler: str, generation: str) -> str:
-    """The position is this document's version, which the server never lets fall."""
+    """Return the id of the document whose version number stores the position.
+
+    The server never lets a version decrease.
+    """
     return f"{crawler}-position-{generation}"

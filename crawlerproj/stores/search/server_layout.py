@@ -1,8 +1,8 @@
-"""How pages and clauses are spelt for OpenSearch and Elasticsearch.
+"""Maps pages and query clauses to OpenSearch and Elasticsearch.
 
 A page is one document with its parts nested in it, so one version number guards the page and its
 entities together. A removed page stays as a document without parts: the server remembers the
-version of a deleted one only briefly, after which a slow writer could bring the page back.
+version of a deleted document only briefly, after which a slow writer could bring the page back.
 """
 
 import json
@@ -14,7 +14,7 @@ from crawlerproj.stores.search.parts import LAYOUT, Part, digest, parts_of
 from crawlerproj.stores.search.server_client import Json, ServerClient
 
 CRAWLER = "crawlerproj_crawler"  # This field's name also marks an index as ours.
-_MOST_PARTS = 2001  # A page, and as many entities as one gives.
+_MOST_PARTS = 2001  # This allows for the page itself and the most entities that a page can yield.
 
 
 def definition(generation: str) -> Json:
@@ -69,7 +69,7 @@ def page_action(crawler: str, page: IndexedPage) -> bytes:
 
 
 def search(client: ServerClient, crawler: str, must: list[Json], options: Json) -> list[Json]:
-    """Every search goes through here, and so sees one crawler only."""
+    """Search one crawler's documents. Every search goes through here, so none sees another's."""
     query = {"bool": {"filter": {"term": {CRAWLER: crawler}}, "must": must}}
     answer = client.call(
         "POST",
@@ -86,7 +86,8 @@ class ServerFinder:
         self._crawler = crawler
 
     def best(self, clause: Clause, count: int, *, one_per_page: bool) -> list[Match]:
-        # The best `count` parts are all in the `count` pages whose best part is best.
+        # Fetching `count` pages is enough: the best `count` parts all lie in the pages that rank
+        # highest by their best part.
         nested = {
             "path": "parts",
             "query": _query(clause),

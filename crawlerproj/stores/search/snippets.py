@@ -7,8 +7,8 @@ from crawlerproj.stores.search.spellings import closed_up, count_found
 from crawlerproj.stores.search.words import Token, stems, tokens
 
 _LENGTH = 240
-_LEAD = 60  # Characters before the first match.
-_LONGEST_WORD = 30  # A cut moves this far, at most, to fall between words.
+_LEAD = 60  # A snippet starts this many characters before its first match.
+_LONGEST_WORD = 30  # A cut moves at most this many characters to fall between words.
 _BLOCK = 1500
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -22,7 +22,7 @@ class _Place(NamedTuple):
 def snippet(
     text: str, wanted: set[str], *, from_start: bool = False
 ) -> tuple[str, list[tuple[int, int]]]:
-    """One line, and where the `wanted` words (stemmed) are in it."""
+    """Return a one-line passage, and the offsets of the stemmed `wanted` words in it."""
     text = " ".join(_CONTROLS.sub(" ", text).split())
     start = 0 if from_start or len(text) <= _LENGTH else _best_start(text, wanted)
     end = start + _LENGTH
@@ -54,7 +54,10 @@ def _best_start(text: str, wanted: set[str]) -> int:
 
 
 def _best_block(text: str, wanted: set[str]) -> int:
-    """Finding the places of tokens is slow, so a long text is first narrowed down without them."""
+    """Return the start of the block of text that has the most wanted words.
+
+    Finding token offsets is slow, so a long text is first narrowed down without them.
+    """
     best, most = 0, 0
     for cut in range(0, len(text), _BLOCK):
         start = _word_start(text, cut) if cut else 0
@@ -81,5 +84,5 @@ def _places(text: str, wanted: set[str]) -> list[_Place]:
             for at, stem in enumerate(stemmed)
             if stem == run[0] and stemmed[at : at + len(run)] == run
         ]
-    # A run that reaches from one closed-up word into another may go backwards.
+    # A phrase that spans two unpunctuated spellings may end before it starts, and is dropped.
     return sorted(place for place in places if place.start < place.end)

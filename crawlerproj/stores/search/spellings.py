@@ -1,4 +1,4 @@
-"""Words that people write with or without punctuation: Wi-Fi, don't, U.S.A. and 1,299."""
+"""Handles words that are written with or without punctuation: Wi-Fi, don't, U.S.A. and 1,299."""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from crawlerproj.stores.search.words import Token, spaced, stems
 
 _PLAIN_SIGNS = (("\u2019", "'"), ("\u2010", "-"), ("\u2011", "-"))
 _HEAD = re.compile(r"[^\W_]{1,40}")
-# Each starts with its sign, because a literal is scanned for far faster.
+# Each pattern starts with its punctuation mark, because a leading literal is found far faster.
 _TAILS = {
     "-": re.compile(r"-(?<=[^\W\d_]-)[^\W_]+(?:-[^\W_]+)*"),
-    # We'll is not well, nor she'd shed; and the stemmer already takes care of 's.
+    # "We'll" must not become "well", nor "she'd" "shed". The stemmer already handles "'s".
     "'": re.compile(r"'(?<=[^\W\d_]')(?!(?i:s|d|ll)\b)[^\W\d_]+"),
     ".": re.compile(r"\.(?<=\b[^\W\d_]\.)[^\W\d_]\b(?:\.[^\W\d_]\b)*"),
     ",": re.compile(r",(?<=\d,)\d{3}(?:,\d{3})*(?!\d)(?:\.\d+)?"),
@@ -18,18 +18,18 @@ _TAILS = {
 
 
 def searched(text: str) -> str:
-    """The tokens of `text`, and after them its punctuated words once more, closed up."""
+    """Return the tokens of `text`, followed by its punctuated words without their punctuation."""
     return f"{spaced(text)} {spaced(' '.join(word for word, _, _ in _closed_up(text)))}"
 
 
 def count_found(wanted: set[str], text: str) -> int:
-    """How many of these stemmed words a search finds in `text`."""
+    """Count how many of these stemmed words a search finds in `text`."""
     content = f" {' '.join(stems(searched(text)))} "
     return sum(f" {word} " in content for word in wanted)
 
 
 def closed_up(text: str) -> list[Token]:
-    """The same words with their places, for short texts."""
+    """Return a short text's punctuated words without their punctuation, and with their offsets."""
     return [Token(" ".join(spaced(word).split()), *place) for word, *place in _closed_up(text)]
 
 

@@ -15,13 +15,14 @@ UNSPACED = re.compile(
     "[\u0e00-\u0eff"  # Thai and Lao
     "\u3005-\u3007\u3041-\u30ff\u31f0-\u31ff\uff66-\uff9f"  # Kana
     "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
-    "\uac00-\ud7a3]"  # Hangul, whose particles cling to their words
+    "\uac00-\ud7a3]"  # Hangul, which attaches particles to words
 )
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # Found twice as fast as with a +.
+# This pattern is twice as fast as the same one written with a +.
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _ACCENTS = re.compile(
     "[\u0300-\u036f\ufe00-\ufe0f"
     "\u0591-\u05c7"  # Hebrew points
-    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]"  # Arabic vowels, and the stretch
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]"  # Arabic vowel marks and tatweel
 )
 _INVISIBLE = "\u00ad\u200c\u200d\u2060"
 _PLAIN_LETTERS = str.maketrans(
@@ -65,7 +66,11 @@ def _fold(character: str) -> str:
 
 
 def _shape(character: str) -> str:
-    """`w` in a word, `u` in an unspaced script, `m` for what clings to the character before."""
+    """Classify a character for tokenizing.
+
+    The class is `w` for part of a word, `u` for an unspaced script, and `m` for a mark that belongs
+    to the character before it.
+    """
     if character in "+#":
         return character
     if character in _INVISIBLE + "\uff9e\uff9f" or unicodedata.category(character)[0] == "M":
@@ -85,7 +90,7 @@ def _fold_run(run: re.Match[str]) -> str:
 
 
 def spaced(text: str) -> str:
-    """The tokens of `text` with spaces between them. Every indexed page passes through here."""
+    """Return the tokens of `text` with spaces between them. Every indexed page passes through."""
     if not text.isascii():
         text = _BEYOND_ASCII.sub(_fold_run, text)
     lower = _SHARP.sub(b"sharp ", _PLUS_PLUS.sub(b"plusplus ", text.encode().lower()))
@@ -93,7 +98,7 @@ def spaced(text: str) -> str:
 
 
 def tokens(text: str) -> list[Token]:
-    """The same tokens with their places, for short texts."""
+    """Return the same tokens as `spaced`, with their offsets. Use this only for short texts."""
     return [
         Token(token, *found.span())
         for found in _TOKEN_SHAPE.finditer(text.translate(_SHAPES))

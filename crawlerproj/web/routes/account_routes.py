@@ -1,4 +1,4 @@
-"""The caller, and the operator's view of the fleet."""
+"""The routes that describe the caller, and show the fleet to an operator."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""Saving, listing and deleting crawlers."""
+"""The routes that save, list and delete crawlers."""
 
 from typing import Annotated
 

@@ -1,4 +1,7 @@
-"""Files. They hold other people's text, so no browser may show one under our origin."""
+"""The routes that download files.
+
+The files hold other people's text, so no browser may show one under our origin.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -105,7 +108,9 @@ def _saved_as(name: str) -> dict[str, str]:
 
 def _streamed(pieces: Iterable[bytes], type: str, headers: dict[str, str]) -> Response:
     chunks = _even(pieces)
-    first = next(chunks)  # While a failure can still have its own status.
+    # The first chunk is made before the response starts, so that an early failure gets its own
+    # status.
+    first = next(chunks)
     return StreamingResponse(chain([first], chunks), media_type=type, headers=headers)
 
 

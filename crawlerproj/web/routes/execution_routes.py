@@ -1,4 +1,4 @@
-"""Starting, watching and steering executions."""
+"""The routes that start, watch, pause, resume and cancel executions."""
 
 from collections.abc import Callable
 from dataclasses import asdict

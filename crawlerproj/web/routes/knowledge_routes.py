@@ -1,4 +1,4 @@
-"""What the processor has made of the pages."""
+"""The routes for the processor's results: search, entities, changes and problems."""
 
 from itertools import groupby
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What became of each URL, and what a stored page says."""
+"""The routes that show what became of each URL, and what a stored page says."""
 
 from typing import Annotated
 
