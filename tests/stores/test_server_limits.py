@@ -84,12 +84,12 @@ def test_no_connection_stays_with_a_redis_that_became_a_replica(tmp_path):
 
     async def connections_after_a_failover():
         frontier = open_frontier(RedisAddress(url))
-        await frontier.remember("")
+        await frontier.save_scaling_state("")
         with Redis.from_url(url) as redis:
             old = {client["id"] for client in redis.client_list()} - {str(redis.client_id())}
             redis.replicaof("127.0.0.1", free_port())
             with pytest.raises(FrontierLost, match="read only"):
-                await frontier.remember("")
+                await frontier.save_scaling_state("")
             return old & {client["id"] for client in redis.client_list()}
 
     try:

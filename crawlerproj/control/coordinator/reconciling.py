@@ -6,7 +6,7 @@ from asyncio import to_thread
 from crawlerproj.control.coordinator.building import build_frontier
 from crawlerproj.control.coordinator.closing import close_execution
 from crawlerproj.control.coordinator.final_tasks import final_tasks
-from crawlerproj.control.coordinator.site_budgets import pass_on_what_is_left
+from crawlerproj.control.coordinator.site_budgets import share_unused_budget
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.stores.frontier.messages import ExecutionStatus, Phase
 from crawlerproj.stores.frontier.redis_frontier import Frontier
@@ -38,8 +38,10 @@ async def reconcile(
     moved_late = status.revision > 0 and execution.crawler.url_count > 1
     # A rebuild also restores deferred tasks that Redis dropped for lack of room. It is not needed
     # if the task limit is reached, or while other deferred tasks remain.
-    lost_spares = status.spilled and not (status.capped or status.hungry)
-    if status.complete and not (moved_late or lost_spares):
+    lost_deferred_tasks = status.deferred_dropped and not (
+        status.capped or status.sites_over_budget
+    )
+    if status.complete and not (moved_late or lost_deferred_tasks):
         if not execution.is_fast and await _offer_more(frontier, records, execution, status):
             return True
         status = await frontier.status(execution_id)
@@ -62,8 +64,8 @@ async def _offer_more(
     frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
 ) -> bool:
     """Queue deferred or final tasks once the frontier is empty. Return whether that changed it."""
-    if status.hungry and not status.capped:
-        await pass_on_what_is_left(frontier, records, execution, status)
+    if status.sites_over_budget and not status.capped:
+        await share_unused_budget(frontier, records, execution, status)
     elif tasks := await to_thread(final_tasks, records, execution, capped=status.capped):
         # The worker id is empty because no worker knows of these tasks yet.
         await frontier.admit("", status.build, tasks, by_domain=execution.crawler.options.any_site)

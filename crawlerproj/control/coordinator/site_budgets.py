@@ -52,7 +52,7 @@ def planned_seeds(
     return [task for _, task in sorted(places, key=lambda entry: entry[0])] + known
 
 
-async def pass_on_what_is_left(
+async def share_unused_budget(
     frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
 ) -> None:
     """Share the unused budget between the sites that have deferred tasks, and admit those tasks.
@@ -62,8 +62,8 @@ async def pass_on_what_is_left(
     """
     options = execution.crawler.options
     plan = await to_thread(plan_for, records, execution.crawler)
-    hungry = await frontier.hungry_sites(execution.id)
+    sites = await frontier.sites_over_budget(execution.id)
     left = max(options.task_limit - status.admitted, 1)
-    grants = await to_thread(share_leftover, left, hungry, plan, domain_of) if hungry else {}
-    spares = await frontier.allow(status.build, grants)
-    await frontier.admit("", status.build, spares, by_domain=options.any_site)
+    grants = await to_thread(share_leftover, left, sites, plan, domain_of) if sites else {}
+    deferred_tasks = await frontier.allow(status.build, grants)
+    await frontier.admit("", status.build, deferred_tasks, by_domain=options.any_site)

@@ -20,19 +20,19 @@ class FleetSizing:
 
     async def step(self, context: JobContext) -> bool:
         overview = await context.frontier.overview()
-        memory = await to_thread(
-            self._autoscaler.step, load_of(overview), overview.memory, time.time()
+        scaling_state = await to_thread(
+            self._autoscaler.step, load_of(overview), overview.scaling_state, time.time()
         )
-        await context.frontier.remember(memory)
+        await context.frontier.save_scaling_state(scaling_state)
         return False
 
 
 def load_of(overview: Overview) -> Load:
-    status = [worker for worker in overview.workers if not worker.attached]
+    standing_workers = [worker for worker in overview.workers if not worker.attached]
     return Load(
-        runnable_sites=overview.due_sites + sum(worker.sites for worker in status),
-        busy_slots=sum(worker.open for worker in status),
-        slots=sum(worker.slots for worker in status),
-        workers=len(status),
-        machines=len({worker.host for worker in status}),
+        runnable_sites=overview.due_sites + sum(worker.sites for worker in standing_workers),
+        busy_slots=sum(worker.open for worker in standing_workers),
+        slots=sum(worker.slots for worker in standing_workers),
+        workers=len(standing_workers),
+        machines=len({worker.host for worker in standing_workers}),
     )

@@ -106,13 +106,13 @@ def make_plan(
 
 
 def share_leftover(
-    left: int, hungry: Sequence[str], plan: Plan, domain_of: Callable[[str], str]
+    left: int, sites_over_budget: Sequence[str], plan: Plan, domain_of: Callable[[str], str]
 ) -> dict[str, int]:
     """Share `left` unused tasks between the sites that have links waiting over their budget."""
     budgets = {job.site: job.budget for job in plan.jobs}
     weights: dict[str | None, float] = {}  # None stands for all the new sites.
     new_by_domain = defaultdict(list)
-    for site in dict.fromkeys(hungry):
+    for site in dict.fromkeys(sites_over_budget):
         if site in budgets:
             weights[site] = budgets[site]
         else:

@@ -43,8 +43,10 @@ class ExecutionStatus:
     resumptions: int = 0
     revision: int = 0  # How often the scope has moved in this generation.
     capped: bool = False
-    hungry: int = 0  # How many sites have deferred tasks, which their budget had no room for.
-    spilled: bool = False  # Whether Redis dropped some deferred tasks for lack of room.
+    sites_over_budget: int = (
+        0  # How many sites have deferred tasks, which their budget had no room for.
+    )
+    deferred_dropped: bool = False  # Whether Redis dropped some deferred tasks for lack of room.
     attached: int = 0
     attached_and_heard: int = 0
     due_sites: int = 0
@@ -68,7 +70,7 @@ class ExecutionStatus:
 
     @property
     def progress(self) -> tuple[object, ...]:
-        return self.generation, self.admitted, self.capped, self.hungry
+        return self.generation, self.admitted, self.capped, self.sites_over_budget
 
     @property
     def needs_building(self) -> bool:
@@ -136,7 +138,7 @@ class Overview(NamedTuple):
     workers: list[WorkerReport]
     roles: dict[str, str]
     due_sites: int  # Sites that are due and wait for a standing worker.
-    memory: str
+    scaling_state: str
 
 
 class LeaseRequest(NamedTuple):

@@ -84,11 +84,15 @@ class Frontier:
             report |= {"id": worker, "waiting": [WaitingSite(*site) for site in report["waiting"]]}
             workers.append(WorkerReport(**report))
         return Overview(
-            reply["now"] / 1000, workers, dict(reply["roles"]), reply["due_sites"], reply["memory"]
+            reply["now"] / 1000,
+            workers,
+            dict(reply["roles"]),
+            reply["due_sites"],
+            reply["scaling_state"],
         )
 
-    async def remember(self, memory: str) -> None:
-        await self._run("remember", memory=memory)
+    async def save_scaling_state(self, scaling_state: str) -> None:
+        await self._run("save_scaling_state", scaling_state=scaling_state)
 
     async def some_executions(self, count: int) -> list[str]:
         return list(await self._run("some_executions", count=count))
@@ -144,7 +148,7 @@ class Frontier:
         self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False
     ) -> None:
         for batch in _batches(tasks):
-            rows = [(t.id, t.depth, t.counts, *_payers(t, by_domain)) for t in batch]
+            rows = [(t.id, t.depth, t.counts, *_site_and_domain(t, by_domain)) for t in batch]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
 
     async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
@@ -169,7 +173,7 @@ class Frontier:
             rows = [
                 (
                     t.id,
-                    *_payers(t, by_domain),
+                    *_site_and_domain(t, by_domain),
                     t.depth,
                     pack_task(t),
                     t.counts,
@@ -188,15 +192,17 @@ class Frontier:
 
     async def allow(self, build: Build, grants: Mapping[str, int]) -> list[Task]:
         """Let each site have this many more tasks, and return the deferred tasks that now fit."""
-        spares: list[Task] = []
+        deferred_tasks: list[Task] = []
         for batch in _batches(list(grants.items())):
-            spares += map(unpack_task, await self._run("allow", **build._asdict(), grants=batch))
-        return spares
+            deferred_tasks += map(
+                unpack_task, await self._run("allow", **build._asdict(), grants=batch)
+            )
+        return deferred_tasks
 
-    async def hungry_sites(self, execution: str) -> list[str]:
+    async def sites_over_budget(self, execution: str) -> list[str]:
         sites, cursor = set[str](), "0"
         while True:
-            cursor, found = await self._run("hungry_sites", execution=execution, cursor=cursor)
+            cursor, found = await self._run("sites_over_budget", execution=execution, cursor=cursor)
             sites.update(found)
             if cursor == "0":
                 return sorted(sites)
@@ -204,8 +210,8 @@ class Frontier:
     async def survey(self, worker: str, executions: Sequence[str], *, discover: int = 0) -> Survey:
         reply = await self._run("survey", worker=worker, executions=executions, discover=discover)
         return Survey(
-            [ExecutionStatus.parse(status) for status in reply["standings"]],
-            [tuple(lane.split(" ")) for lane in reply["inbox"]],
+            [ExecutionStatus.parse(status) for status in reply["statuses"]],
+            [tuple(entry.split(" ")) for entry in reply["inbox"]],
             list(reply["wanted"]),
         )
 
@@ -219,22 +225,22 @@ class Frontier:
         rows = [(*wanted.build, wanted.sites, wanted.named_sites) for wanted in lease_requests]
         return [
             OpenedQueue(
-                lane["execution"],
-                lane["site"],
-                Pace(**json.loads(lane["pace"] or "{}")),
-                lane["memo"],
+                queue["execution"],
+                queue["site"],
+                Pace(**json.loads(queue["pace"] or "{}")),
+                queue["handover_state"],
             )
-            for lane in await self._run("lease", worker=worker, wishes=rows)
+            for queue in await self._run("lease", worker=worker, lease_requests=rows)
         ]
 
     async def take(
-        self, worker: str, lanes: Sequence[tuple[Build, str, int]]
+        self, worker: str, site_queues: Sequence[tuple[Build, str, int]]
     ) -> list[Taken | None]:
         """Take up to the given count of tasks from each site queue.
 
         The result is None for a queue that the worker should close.
         """
-        rows = [(*build, site, count) for build, site, count in lanes]
+        rows = [(*build, site, count) for build, site, count in site_queues]
         return [
             Taken(
                 [unpack_task(entry) for entry in reply["entries"]],
@@ -243,7 +249,7 @@ class Frontier:
             )
             if reply
             else None
-            for reply in await self._run("take", worker=worker, lanes=rows)
+            for reply in await self._run("take", worker=worker, site_queues=rows)
         ]
 
     async def ack(self, worker: str, build: Build, acks: Sequence[TaskAck]) -> None:
@@ -263,12 +269,14 @@ class Frontier:
             await self._run("ack", worker=worker, **build._asdict(), tasks=rows)
 
     async def release(
-        self, worker: str, lanes: Sequence[ClosedQueue], sites: Sequence[SavedSite]
+        self, worker: str, site_queues: Sequence[ClosedQueue], sites: Sequence[SavedSite]
     ) -> None:
         await self._run(
             "release",
             worker=worker,
-            lanes=[(*c.build, c.site, _ms(c.not_before), c.handover_state, c.note) for c in lanes],
+            site_queues=[
+                (*c.build, c.site, _ms(c.not_before), c.handover_state, c.note) for c in site_queues
+            ],
             sites=[(s.site, json.dumps(asdict(s.pace)), _ms(s.due), _ms(s.keep_s)) for s in sites],
         )
 
@@ -296,7 +304,7 @@ class Frontier:
 def _sources() -> dict[str, str]:
     """Read all scripts at once, because Scrapyd may later replace the egg that holds them."""
     folder = files("crawlerproj.stores.frontier") / "lua"
-    names = ("keys", "executions", "lanes", "budgets")
+    names = ("keys", "executions", "site_queues", "budgets")
     prelude = "\n".join((folder / "lib" / f"{name}.lua").read_text() for name in names)
     scripts = (entry for entry in folder.iterdir() if entry.name.endswith(".lua"))
     return {
@@ -304,7 +312,7 @@ def _sources() -> dict[str, str]:
     }
 
 
-def _payers(task: Task, by_domain: bool) -> tuple[str, str]:
+def _site_and_domain(task: Task, by_domain: bool) -> tuple[str, str]:
     site = site_of(task.url)
     return site, domain_of(site) if by_domain else ""
 

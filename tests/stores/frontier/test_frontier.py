@@ -158,7 +158,7 @@ def test_a_site_has_one_holder_who_is_told_of_other_work_there(bench):
     assert bench.open("w2", second) == []
     assert bench.take("w2", [(first, SITE, 1)]) == [None]
     assert bench.survey("w1", []).inbox == [("e2", SITE)]
-    assert [lane.execution for lane in bench.open("w1", second, SITE)] == ["e2"]
+    assert [queue.execution for queue in bench.open("w1", second, SITE)] == ["e2"]
 
 
 def test_the_pace_passes_on_with_the_site_and_holds_it_back(bench):

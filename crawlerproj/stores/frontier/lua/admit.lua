@@ -1,9 +1,10 @@
 -- admit.lua: queue the tasks that are not seen yet, up to max_pages and within the budgets.
--- Args: worker, execution, generation, scope_moved, most_sitemaps,
--- tasks: [id, site, domain, depth, rest, counts, is a sitemap].
--- Reply: false if the generation is void. Safe to repeat.
--- A seen task that comes with a smaller depth takes it. If it is recorded already it opens again,
--- so that its links get the smaller depth too; its worker finds the record and sends no request.
+-- Args: worker, execution, generation, scope_moved, most_sitemaps, tasks: [id, site, domain, depth,
+-- rest, counts toward max_pages, is a sitemap].
+-- Reply: false if the generation is not current. Safe to repeat.
+-- A seen task that arrives with a smaller depth takes that depth. If it is recorded already it is
+-- reopened, so that its links get smaller depths too; its worker then finds the record and sends no
+-- request.
 local execution, generation = args.execution, args.generation
 if not is_current(execution, generation) then return cjson.encode(false) end
 local hash, tasks = K.execution(execution), K.tasks(execution)
@@ -19,13 +20,13 @@ for _, task in ipairs(args.tasks) do
     capped = true
   elseif not entry and counts and shared
     and not spend(execution, site, domain, depth == 0 and opens_its_site(execution, site, rest)) then
-    keep_spare(execution, site, id, depth, rest, max_pages)
+    defer_task(execution, site, id, depth, rest, max_pages)
   elseif not entry and sitemap and call("HINCRBY", hash, "sitemaps", 1) > args.most_sitemaps then
-    -- Indexes of indexes could go on for ever.
+    -- The sitemap is dropped, because indexes of indexes could go on for ever.
   elseif not entry or depth < depth_of(entry) then
     local _, attempts, deaths = split_entry(entry or "")
     if not entry and counts then admitted = admitted + 1 end
-    if shared and not entry then drop_spare(execution, site, id) end
+    if shared and not entry then drop_deferred(execution, site, id) end
     save_entry(execution, id, depth, attempts or 0, deaths or 0, rest)
     if attempts then
       call("ZADD", K.queue(execution, site), "XX", depth * PER_DEPTH + admitted, id)
@@ -42,7 +43,7 @@ if capped then call("HSET", hash, "capped", 1) end
 if args.scope_moved then call("HINCRBY", hash, "revision", 1) end
 for site in pairs(woken) do
   call("SADD", K.all_sites(execution), site)
-  wake_lane(execution, generation, site, args.worker)
+  wake_site_queue(execution, generation, site, args.worker)
 end
 if opened > 0 then relist(execution) end
 return cjson.encode(true)

@@ -1,6 +1,6 @@
 -- begin_build.lua: open an empty frontier under a new generation. Nothing is leased from it yet.
 -- Args: worker, execution, generation, brand, created, first_run (0 or 1), max_pages, failed,
--- shares: [pool, per new site, per new domain], or empty if it has no budgets.
+-- shares: [pool, per new site, per new domain], or empty if the execution has no budgets.
 -- Reply: false if the build has passed to another worker.
 local hash = K.execution(args.execution)
 if call("HGET", hash, "builder") ~= args.worker then return cjson.encode(false) end

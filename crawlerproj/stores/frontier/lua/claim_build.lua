@@ -1,6 +1,6 @@
 -- claim_build.lua: become the one worker that builds an execution's frontier.
 -- Args: worker, execution, broken (a generation that must be replaced although it looks whole).
--- Reply: "yours" (the old frontier is void from now on), "built" or "busy".
+-- Reply: "yours" (the old frontier is invalid from now on), "built" or "busy".
 local hash = K.execution(args.execution)
 local built_in, built, builder, generation =
   unpack(call("HMGET", hash, "epoch", "built", "builder", "generation"))

@@ -1,8 +1,11 @@
--- heartbeat.lua: keep all of a worker's leases and unsettled tasks, or register a new worker.
--- Args: worker, lease_ms, joining, attached (an execution, or ""), roles (that it offers),
--- report (for people; "" for none).
--- Reply: {alive, now, dead, roles}: workers to retire, and the roles that it holds. Safe to repeat.
--- A Redis that restarted may have forgotten its last writes, so its workers and frontiers are void.
+-- heartbeat.lua: renew a worker's hold on its leases and unacknowledged tasks, or register a
+-- worker.
+-- Args: worker, lease_ms, joining, attached (an execution, or ""), roles (that the worker offers),
+-- report (its status as JSON, or "" for none).
+-- Reply: {alive, now, dead, roles}. `dead` lists workers to retire, and `roles` are the roles that
+-- this worker holds. Safe to repeat.
+-- A restarted Redis may have lost its last writes, so a restart invalidates all workers and
+-- frontiers.
 local run_id = string.match(call("INFO", "server"), "run_id:(%w+)")
 if run_id ~= epoch then
   call("SET", K.epoch, run_id)

@@ -1,13 +1,15 @@
--- lease.lua: open lanes, leasing their sites, where a worker can start now.
--- Args: worker, wishes: [execution, generation, count, sites to try besides].
--- Reply: the lanes opened, each {execution, site, pace, memo}. A worker that misses it must retire.
--- A site found blocked is re-scored, so that no later call has to search past it.
-local MOST_LANES, SPARE_LOOKS, LOOK_AGAIN_MS, WISH_LASTS_MS = 16, 32, 250, 2000
+-- lease.lua: lease the sites where a worker can start now, and open their site queues.
+-- Args: worker, lease_requests: [execution, generation, count, named sites to try in addition].
+-- Reply: the opened site queues, each {execution, site, pace, handover_state}. A worker that misses
+-- this reply must retire.
+-- A blocked site gets a later score, so that no later call has to search past it.
+local MOST_OPEN_QUEUES, EXTRA_CANDIDATES, LOOK_AGAIN_MS, WANTED_FOR_MS = 16, 32, 250, 2000
 local worker, opened = args.worker, {}
 if not is_alive(worker) then return cjson.encode(opened) end
 
--- Of those who wait for a site, the one that has waited longest gets it next.
-local function queue_up(execution, site, from)
+-- Register the execution as waiting for a site, and return whether it is first in line. The
+-- execution that has waited longest gets the site next.
+local function wait_for_site(execution, site, from)
   call("HSETNX", K.waiting(execution), site, now)
   local since = tonumber(call("HGET", K.waiting(execution), site))
   local rival, rival_since, rival_until =
@@ -17,29 +19,32 @@ local function queue_up(execution, site, from)
     return false
   end
   call("HSET", K.site(site), "wanted_by", execution, "wanted_since", since,
-    "wanted_until", from + WISH_LASTS_MS)
+    "wanted_until", from + WANTED_FOR_MS)
   return true
 end
 
--- When to look again and why, or nil if the lane can be opened.
+-- Return when to try the site again and why, or nil if its queue can be opened now.
 local function blocked_until(execution, site)
   local holder, due, wanted_by = unpack(call("HMGET", K.site(site), "holder", "due", "wanted_by"))
   if holder then
-    if may_serve(holder, execution) and call("SCARD", K.site_lanes(site)) < MOST_LANES then
+    if may_serve(holder, execution)
+      and call("SCARD", K.open_queues_at(site)) < MOST_OPEN_QUEUES then
       if holder == worker then return nil end
       call("SADD", K.worker_inbox(holder), execution .. " " .. site)
       return now + 4 * LOOK_AGAIN_MS, "leased"
     end
-    queue_up(execution, site, now)
+    wait_for_site(execution, site, now)
     call("SADD", K.worker_wanted(holder), site)
     return now + LOOK_AGAIN_MS, "leased"
   end
   due = tonumber(due) or 0
   if due > now then
-    queue_up(execution, site, due)
+    wait_for_site(execution, site, due)
     return due, "pace"
   end
-  if wanted_by and not queue_up(execution, site, now) then return now + LOOK_AGAIN_MS, "leased" end
+  if wanted_by and not wait_for_site(execution, site, now) then
+    return now + LOOK_AGAIN_MS, "leased"
+  end
 end
 
 local function try(execution, generation, site)
@@ -61,24 +66,24 @@ local function try(execution, generation, site)
   end
   call("HSET", K.site(site), "holder", worker)
   call("PERSIST", K.site(site))
-  call("SADD", K.site_lanes(site), execution .. " " .. generation)
+  call("SADD", K.open_queues_at(site), execution .. " " .. generation)
   call("SADD", K.worker_sites(worker), site)
-  call("SADD", K.worker_lanes(worker), execution .. " " .. generation .. " " .. site)
+  call("SADD", K.worker_queues(worker), execution .. " " .. generation .. " " .. site)
   opened[#opened + 1] = {
     execution = execution,
     site = site,
     pace = call("HGET", K.site(site), "pace") or "",
-    memo = call("HGET", K.memos(execution), site) or "",
+    handover_state = call("HGET", K.handover_states(execution), site) or "",
   }
   return true
 end
 
-for _, wish in ipairs(args.wishes) do
-  local execution, generation, count, named = unpack(wish)
+for _, request in ipairs(args.lease_requests) do
+  local execution, generation, count, named = unpack(request)
   if is_current(execution, generation) and is_running(execution) and may_serve(worker, execution) then
     for _, site in ipairs(named) do try(execution, generation, site) end
     local due = call("ZRANGE", K.sites(execution), "-inf", now, "BYSCORE", "LIMIT", 0,
-      count + SPARE_LOOKS)
+      count + EXTRA_CANDIDATES)
     for _, site in ipairs(due) do
       if count == 0 then break end
       if try(execution, generation, site) then count = count - 1 end

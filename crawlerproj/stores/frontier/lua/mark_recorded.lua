@@ -1,6 +1,6 @@
--- mark_recorded.lua: enter tasks that MongoDB has rows for as seen and done.
+-- mark_recorded.lua: mark the tasks that MongoDB has rows for as seen and done.
 -- Args: execution, generation, tasks: [id, depth, counts toward max_pages, site, domain].
--- Reply: false if the generation is void. Safe to repeat.
+-- Reply: false if the generation is not current. Safe to repeat.
 if not is_current(args.execution, args.generation) then return cjson.encode(false) end
 local admitted, shared = 0, call("HGET", K.execution(args.execution), "pool")
 for _, task in ipairs(args.tasks) do

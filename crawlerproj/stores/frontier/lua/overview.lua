@@ -1,6 +1,6 @@
--- overview.lua: the live workers' reports, and how many sites are due and wait for a worker.
--- Args: none. Reply: {now, reports, roles, due_sites, memory}. It only reads.
--- Past SAMPLE executions, each further one counts as one due site.
+-- overview.lua: list the live workers' reports, and count the due sites that wait for a worker.
+-- Args: none. Reply: {now, reports, roles, due_sites, scaling_state}. It only reads.
+-- Only SAMPLE executions are examined, and each further execution counts as one due site.
 local SAMPLE = 500
 local reports, roles = {}, {}
 for _, worker in ipairs(call("ZRANGE", K.workers, now, "+inf", "BYSCORE")) do
@@ -16,5 +16,5 @@ for _, execution in ipairs(due) do
 end
 return cjson.encode({
   now = now, reports = reports, roles = roles, due_sites = due_sites,
-  memory = call("GET", K.memory) or "",
+  scaling_state = call("GET", K.scaling_state) or "",
 })

@@ -1,5 +1,7 @@
--- retire.lua: give back one batch of a worker's tasks, lanes and leases; forget it when none is left.
--- Args: worker, leaving (true if it asks for itself, which blames no task), suspect_after (deaths).
+-- retire.lua: give back one batch of a worker's tasks, site queues and leases, and forget the
+-- worker when none is left.
+-- Args: worker, leaving (true if the worker retires itself, in which case no task is blamed),
+-- suspect_after (the number of deaths that makes a task a suspect).
 -- Reply: "alive" (nothing done), "more" or "retired". Safe to repeat, also by several callers.
 local BATCH, PACE_KEPT_MS = 500, 25 * 3600 * 1000
 local worker = args.worker
@@ -15,25 +17,26 @@ for _, held in ipairs(tasks) do
   local entry = is_current(execution, generation) and call("HGET", K.tasks(execution), id)
   if entry then
     local depth, attempts, deaths, rest = split_entry(entry)
-    -- Any task that it held is under suspicion; past that, only those that it had sent.
+    -- A death counts against every task that the worker held. Once a task is a suspect, a death
+    -- counts only if its request had been sent.
     local sent = string.find(suspects, "[" .. execution .. " " .. id .. "]", 1, true)
     if died and (deaths < args.suspect_after or sent) then
       save_entry(execution, id, depth, attempts, deaths + 1, rest)
     end
     call("ZADD", K.queue(execution, site), depth * PER_DEPTH, id)
     call("HINCRBY", K.execution(execution), "held", -1)
-    wake_lane(execution, generation, site, worker)
+    wake_site_queue(execution, generation, site, worker)
     relist(execution)
   end
 end
 if #tasks == BATCH then return cjson.encode("more") end
 
-local lanes = call("SRANDMEMBER", K.worker_lanes(worker), BATCH)
-for _, lane in ipairs(lanes) do
-  local execution, generation, site = string.match(lane, "^(%S+) (%S+) (%S+)$")
-  close_lane(worker, execution, generation, site, now)
+local site_queues = call("SRANDMEMBER", K.worker_queues(worker), BATCH)
+for _, site_queue in ipairs(site_queues) do
+  local execution, generation, site = string.match(site_queue, "^(%S+) (%S+) (%S+)$")
+  close_site_queue(worker, execution, generation, site, now)
 end
-if #lanes == BATCH then return cjson.encode("more") end
+if #site_queues == BATCH then return cjson.encode("more") end
 
 local sites = call("SRANDMEMBER", K.worker_sites(worker), BATCH)
 for _, site in ipairs(sites) do end_lease(worker, site, PACE_KEPT_MS) end

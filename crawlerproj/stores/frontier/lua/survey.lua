@@ -1,9 +1,10 @@
--- survey.lua: how the named executions stand, and which others deserve a worker next.
--- Args: worker, executions, discover (how many others to take from each quota's end; may be 0).
--- Reply: {standings, inbox, wanted}. The cost follows the arguments, not the backlog.
--- Reading the inbox empties it; a worker that misses this reply must retire.
-local HEARD_MS = 2000 -- Two heartbeats; a killed worker keeps its lease for much longer.
-local standings, described = {}, {}
+-- survey.lua: report the status of the named executions, and of others that are next for a worker.
+-- Args: worker, executions, discover (how many others to take from the head of the quota lists; may
+-- be 0).
+-- Reply: {statuses, inbox, wanted}. The cost depends on the arguments, not on the backlog.
+-- Reading the inbox empties it, so a worker that misses this reply must retire.
+local HEARD_MS = 2000 -- This is two heartbeats. A killed worker's lease lasts much longer.
+local statuses, described = {}, {}
 
 local function describe(execution)
   if described[execution] then return end
@@ -11,39 +12,39 @@ local function describe(execution)
   local found = {}
   local fields = call("HGETALL", K.execution(execution))
   for i = 1, #fields, 2 do found[fields[i]] = fields[i + 1] end
-  local standing = {execution = execution, phase = "missing"}
-  standings[#standings + 1] = standing
+  local status = {execution = execution, phase = "missing"}
+  statuses[#statuses + 1] = status
   if found.epoch ~= epoch then return end
   if found.built ~= "1" then
-    if found.builder and is_alive(found.builder) then standing.phase = "building" end
+    if found.builder and is_alive(found.builder) then status.phase = "building" end
     return
   end
   local numbers = "generation created served admitted open held failed resumptions revision"
   for name in string.gmatch(numbers, "%S+") do
-    standing[name] = tonumber(found[name])
+    status[name] = tonumber(found[name])
   end
-  standing.brand, standing.first_run = found.brand, found.first_run == "1"
-  standing.capped, standing.spilled = found.capped == "1", found.spilled == "1"
-  standing.hungry = call("SCARD", K.hungry(execution))
+  status.brand, status.first_run = found.brand, found.first_run == "1"
+  status.capped, status.deferred_dropped = found.capped == "1", found.spilled == "1"
+  status.sites_over_budget = call("SCARD", K.sites_over_budget(execution))
   local attached = call("SMEMBERS", K.attached(execution))
-  standing.attached, standing.attached_and_heard = #attached, 0
+  status.attached, status.attached_and_heard = #attached, 0
   for _, worker in ipairs(attached) do
     if (tonumber(call("HGET", K.worker(worker), "heard")) or 0) > now - HEARD_MS then
-      standing.attached_and_heard = standing.attached_and_heard + 1
+      status.attached_and_heard = status.attached_and_heard + 1
     end
   end
   local first = call("ZRANGE", K.sites(execution), 0, 0, "WITHSCORES")
-  local stranded = standing.open > 0 and standing.held == 0 and found.lanes == "0" and not first[1]
-  if stranded or call("HLEN", K.tasks(execution)) < standing.admitted then
-    standing.phase = "broken"
+  local stranded = status.open > 0 and status.held == 0 and found.lanes == "0" and not first[1]
+  if stranded or call("HLEN", K.tasks(execution)) < status.admitted then
+    status.phase = "broken"
   elseif found.paused == "1" then
-    standing.phase = "paused"
+    status.phase = "paused"
   else
-    standing.phase = may_serve(args.worker, execution) and "running" or "attached"
-    standing.due_sites = call("ZCOUNT", K.sites(execution), "-inf", now)
+    status.phase = may_serve(args.worker, execution) and "running" or "attached"
+    status.due_sites = call("ZCOUNT", K.sites(execution), "-inf", now)
     if first[1] then
-      standing.next_site, standing.next_due = first[1], tonumber(first[2])
-      standing.note = call("HGET", K.notes(execution), first[1]) or nil
+      status.next_site, status.next_due = first[1], tonumber(first[2])
+      status.note = call("HGET", K.notes(execution), first[1]) or nil
     end
   end
 end
@@ -75,7 +76,7 @@ if args.discover > 0 then
 end
 
 return cjson.encode({
-  standings = standings,
+  statuses = statuses,
   inbox = call("SPOP", K.worker_inbox(args.worker), 500),
   wanted = call("SPOP", K.worker_wanted(args.worker), 500),
 })

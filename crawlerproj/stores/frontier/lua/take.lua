@@ -1,7 +1,8 @@
--- take.lua: hand a worker the next tasks of lanes that it has open, shallowest first.
--- Args: worker, lanes: [execution, generation, site, count].
--- Reply per lane: {entries, revision, due}; `due` is when it has more, if it has. A lane that the
--- worker should leave gets {}. The tasks are the worker's until it settles them or is retired.
+-- take.lua: hand a worker the next tasks of its open site queues, shallowest first.
+-- Args: worker, site_queues: [execution, generation, site, count].
+-- Reply for each site queue: {entries, revision, due}, where `due` is when it next has a task, if
+-- ever. The reply is {} for a site queue that the worker should close.
+-- The worker holds the tasks until it acknowledges them or is retired.
 local worker, replies = args.worker, {}
 local alive = is_alive(worker)
 
@@ -14,8 +15,8 @@ local function mark_served(execution)
 end
 
 local function take(execution, generation, site, count)
-  local lane = execution .. " " .. generation .. " " .. site
-  if not (alive and call("SISMEMBER", K.worker_lanes(worker), lane) == 1
+  local site_queue = execution .. " " .. generation .. " " .. site
+  if not (alive and call("SISMEMBER", K.worker_queues(worker), site_queue) == 1
     and is_current(execution, generation) and is_running(execution)
     and may_serve(worker, execution)) then
     return {}
@@ -23,7 +24,7 @@ local function take(execution, generation, site, count)
   local tasks, queue, later = K.tasks(execution), K.queue(execution, site), K.later(execution, site)
   for _, id in ipairs(call("ZRANGE", later, "-inf", now, "BYSCORE", "LIMIT", 0, count)) do
     call("ZREM", later, id)
-    -- Last of its depth, so that a site which has paused us is next asked for another page.
+    -- A retry goes last within its depth, so that a site that paused us gets another page next.
     call("ZADD", queue, (depth_of(call("HGET", tasks, id) or "0") + 1) * PER_DEPTH - 1, id)
   end
   local entries, popped = {}, call("ZPOPMIN", queue, count)
@@ -31,7 +32,7 @@ local function take(execution, generation, site, count)
     local entry = call("HGET", tasks, popped[i])
     if entry then
       entries[#entries + 1] = entry
-      call("SADD", K.worker_tasks(worker), lane .. " " .. popped[i])
+      call("SADD", K.worker_tasks(worker), site_queue .. " " .. popped[i])
     end
   end
   if #entries > 0 then
@@ -39,8 +40,8 @@ local function take(execution, generation, site, count)
     mark_served(execution)
   end
   local revision = tonumber(call("HGET", K.execution(execution), "revision"))
-  return {entries = entries, revision = revision, due = lane_due(execution, site)}
+  return {entries = entries, revision = revision, due = site_queue_due(execution, site)}
 end
 
-for index, lane in ipairs(args.lanes) do replies[index] = take(unpack(lane)) end
+for index, site_queue in ipairs(args.site_queues) do replies[index] = take(unpack(site_queue)) end
 return cjson.encode(replies)

@@ -1,5 +1,5 @@
--- waiting_sites.lua: each execution's sites that no worker has open, soonest first.
--- Args: executions, count (for each). Reply: [execution, site, due, note]. It only reads.
+-- waiting_sites.lua: list each execution's sites whose queue no worker has open, soonest first.
+-- Args: executions, count (for each execution). Reply: [execution, site, due, note]. It only reads.
 local found = {}
 for _, execution in ipairs(args.executions) do
   local sites = call("ZRANGE", K.sites(execution), 0, args.count - 1, "WITHSCORES")

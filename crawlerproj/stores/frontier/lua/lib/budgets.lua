@@ -1,5 +1,6 @@
--- An execution that shares its tasks between sites keeps accounts. A site with an allowance has
--- one of its own; any other also draws on its domain's and on the pool. www. makes no other site.
+-- An execution that shares its tasks between sites counts them in accounts. A site with an
+-- allowance draws only on its own account. Any other site also draws on its domain's account and on
+-- the pool. A site and its www. form share one account.
 local POOL = " pool"
 
 local function account_of(site) return (string.gsub(site, "^www%.", "")) end
@@ -14,7 +15,8 @@ local function accounts_for(execution, site, domain)
   return accounts
 end
 
--- Count a task, if its accounts allow it or it is `forced`.
+-- Charge a task to its accounts if they all have room or it is `forced`. Return whether it was
+-- charged.
 local function spend(execution, site, domain, forced)
   local accounts = accounts_for(execution, site, domain)
   for account, allowance in pairs(forced and {} or accounts) do
@@ -24,7 +26,8 @@ local function spend(execution, site, domain, forced)
   return true
 end
 
--- A site's first start URL always goes. One that another site redirects to inherits what that has left.
+-- Tell whether this is the site's first start URL, which is admitted whatever the budget. A site
+-- that another site redirects to inherits what is left of that site's allowance.
 local function opens_its_site(execution, site, rest)
   local own, allowances = account_of(site), K.allowances(execution)
   if call("HEXISTS", K.spent(execution), own) == 1 then return false end
@@ -37,26 +40,29 @@ local function opens_its_site(execution, site, rest)
   return true
 end
 
--- Keep a task that its budget had no room for, in case other sites leave some over.
-local function keep_spare(execution, site, id, depth, rest, limit)
-  local FEW = 20 -- A site may always keep these, however many the others have.
-  local own, spares = account_of(site), K.spares(execution)
-  local known, queue = call("HGET", spares, id), K.spare_queue(execution, own)
+-- Keep a task that its budget had no room for, in case other sites leave some of theirs unused.
+local function defer_task(execution, site, id, depth, rest, limit)
+  local ALWAYS_KEPT = 20 -- A site may defer this many tasks, even when other sites have many.
+  local own, deferred_tasks = account_of(site), K.deferred_tasks(execution)
+  local known, queue = call("HGET", deferred_tasks, id), K.deferred_queue(execution, own)
   if known and depth_of(known) <= depth then return end
-  local count, total = call("ZCARD", queue), call("HLEN", spares)
-  if not known and (count > limit or total > 3 * limit + 1000 or (count >= FEW and total > 2 * limit)) then
+  local count, total = call("ZCARD", queue), call("HLEN", deferred_tasks)
+  if not known and (count > limit or total > 3 * limit + 1000
+    or (count >= ALWAYS_KEPT and total > 2 * limit)) then
     call("HSET", K.execution(execution), "spilled", 1)
     return
   end
-  call("HSET", spares, id, table.concat({depth, 0, 0, rest}, " "))
+  call("HSET", deferred_tasks, id, table.concat({depth, 0, 0, rest}, " "))
   call("ZADD", queue, depth * PER_DEPTH + total, id)
-  call("SADD", K.hungry(execution), own)
+  call("SADD", K.sites_over_budget(execution), own)
   call("SADD", K.all_sites(execution), own)
 end
 
-local function drop_spare(execution, site, id)
-  if call("HDEL", K.spares(execution), id) == 0 then return end
+local function drop_deferred(execution, site, id)
+  if call("HDEL", K.deferred_tasks(execution), id) == 0 then return end
   local own = account_of(site)
-  call("ZREM", K.spare_queue(execution, own), id)
-  if call("EXISTS", K.spare_queue(execution, own)) == 0 then call("SREM", K.hungry(execution), own) end
+  call("ZREM", K.deferred_queue(execution, own), id)
+  if call("EXISTS", K.deferred_queue(execution, own)) == 0 then
+    call("SREM", K.sites_over_budget(execution), own)
+  end
 end

@@ -20,7 +20,7 @@ local function give_up_roles(worker)
   end
 end
 
--- Whether this generation is the execution's frontier. Work of any other is ignored.
+-- Tell whether this generation is the execution's frontier. Work for any other is ignored.
 local function is_current(execution, generation)
   local found = call("HMGET", K.execution(execution), "epoch", "generation")
   return found[1] == epoch and tonumber(found[2]) == tonumber(generation)
@@ -37,7 +37,8 @@ local function may_serve(worker, execution)
   return call("EXISTS", K.attached(execution)) == 0
 end
 
--- File the execution where standing workers look for work: due, sleeping, or nowhere.
+-- Put the execution in the lists where standing workers look for work: the due lists, the sleeping
+-- list, or none.
 local function relist(execution)
   local hash = K.execution(execution)
   local listed, brand, created, first_run, served =

@@ -3,7 +3,8 @@ local PER_DEPTH = 1e7
 
 local function depth_of(entry) return tonumber(string.match(entry, "^%d+")) end
 
--- `attempts` is their count, followed by what the worker noted of each.
+-- Split a task's entry. `attempts` is the number of attempts, followed by the time and reason of
+-- each failure.
 local function split_entry(entry)
   local depth, attempts, deaths, rest = string.match(entry, "^(%d+) (%S+) (%d+) (.*)$")
   return tonumber(depth), attempts, tonumber(deaths), rest
@@ -13,32 +14,33 @@ local function save_entry(execution, id, depth, attempts, deaths, rest)
   call("HSET", K.tasks(execution), id, table.concat({depth, attempts, deaths, rest}, " "))
 end
 
--- When the lane next has a task to give, or nil if it is empty.
-local function lane_due(execution, site)
+-- Return when the site queue next has a task to give, or nil if it is empty.
+local function site_queue_due(execution, site)
   if call("EXISTS", K.queue(execution, site)) == 1 then return now end
   return first_score(K.later(execution, site))
 end
 
--- See to it that somebody looks at a lane that got tasks. `worker` knows of them already.
-local function wake_lane(execution, generation, site, worker)
-  if call("SISMEMBER", K.site_lanes(site), execution .. " " .. generation) == 1 then
+-- Announce new tasks in a site queue: tell its holder if it is open, or else list it for leasing.
+-- `worker` knows of the tasks already, so it is not told.
+local function wake_site_queue(execution, generation, site, worker)
+  if call("SISMEMBER", K.open_queues_at(site), execution .. " " .. generation) == 1 then
     local holder = call("HGET", K.site(site), "holder")
     if holder and holder ~= worker then
       call("SADD", K.worker_inbox(holder), execution .. " " .. site)
     end
     return
   end
-  local due = lane_due(execution, site)
+  local due = site_queue_due(execution, site)
   if due then call("ZADD", K.sites(execution), "LT", due, site) end
 end
 
-local function close_lane(worker, execution, generation, site, not_before)
-  local lane = execution .. " " .. generation
-  if call("SREM", K.worker_lanes(worker), lane .. " " .. site) == 0 then return false end
-  call("SREM", K.site_lanes(site), lane)
+local function close_site_queue(worker, execution, generation, site, not_before)
+  local site_queue = execution .. " " .. generation
+  if call("SREM", K.worker_queues(worker), site_queue .. " " .. site) == 0 then return false end
+  call("SREM", K.open_queues_at(site), site_queue)
   if not is_current(execution, generation) then return false end
   call("HINCRBY", K.execution(execution), "lanes", -1)
-  local due = lane_due(execution, site)
+  local due = site_queue_due(execution, site)
   if due then call("ZADD", K.sites(execution), math.max(due, not_before), site) end
   relist(execution)
   return true
