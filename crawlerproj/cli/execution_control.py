@@ -10,7 +10,7 @@ from crawlerproj.cli.display import UPDATE_EVERY_S, display_for_stderr
 from crawlerproj.cli.summary import Ending, report
 from crawlerproj.cli.terminal import say, show_json
 from crawlerproj.control.operations import execution_lifecycle
-from crawlerproj.control.operations.fleet_status import progress_from_afar, warn_if_no_worker
+from crawlerproj.control.operations.fleet_status import progress_from_redis, warn_if_no_worker
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import NotFound, Unavailable
@@ -21,15 +21,15 @@ _ASK_REDIS_EVERY_S = 1
 
 
 def pause(arguments: Namespace) -> int:
-    return _steer(arguments, execution_lifecycle.pause, [State.PAUSED])
+    return _change_state(arguments, execution_lifecycle.pause, [State.PAUSED])
 
 
 def resume(arguments: Namespace) -> int:
-    return _steer(arguments, execution_lifecycle.resume, [State.QUEUED, State.RUNNING])
+    return _change_state(arguments, execution_lifecycle.resume, [State.QUEUED, State.RUNNING])
 
 
 def cancel(arguments: Namespace) -> int:
-    return _steer(arguments, execution_lifecycle.cancel, list(State))
+    return _change_state(arguments, execution_lifecycle.cancel, list(State))
 
 
 def confirm(arguments: Namespace) -> int:
@@ -41,7 +41,7 @@ def confirm(arguments: Namespace) -> int:
     return 0
 
 
-def _steer(
+def _change_state(
     arguments: Namespace, action: Callable[[Backends, Crawler], bool], goals: list[State]
 ) -> int:
     backends, crawler = named_crawler(arguments)
@@ -69,7 +69,7 @@ def wait(arguments: Namespace) -> int:
                     raise NotFound(f"{crawler.name} was deleted")
                 execution = latest
                 if not execution.state.ended and time.monotonic() > asked_at + _ASK_REDIS_EVERY_S:
-                    asked_at, progress = time.monotonic(), progress_from_afar(backends, execution)
+                    asked_at, progress = time.monotonic(), progress_from_redis(backends, execution)
             except Unavailable as error:
                 progress = Progress(progress.done, progress.queued, progress.failed, str(error))
             display.update(progress)

@@ -62,10 +62,12 @@ def _cat_text(arguments: Namespace) -> int:
         show(reading.text.expandtabs())
     elif reading.text:
         sys.stdout.buffer.write(reading.text.rstrip("\n").encode() + b"\n")
-    outages = [f"{reason}: {detail}" for reason, detail in reading.problems if reason != "entities"]
-    for trouble in outages:
-        say(trouble)
-    return 1 if outages and not reading.text else 0
+    problems = [
+        f"{reason}: {detail}" for reason, detail in reading.problems if reason != "entities"
+    ]
+    for problem in problems:
+        say(problem)
+    return 1 if problems and not reading.text else 0
 
 
 def executions(arguments: Namespace) -> int:

@@ -95,5 +95,5 @@ def _follow_up(backends: Backends, crawler: Crawler) -> None:
             "Not all could be read, such as %s (%s: %s). See: %s problems %s",
             *(url, reason, detail, program(), crawler.reference),
         )
-    if trouble := deliver_now(backends, crawler):
-        logger.warning("%s. A worker or the next run will send the rest.", trouble)
+    if failure := deliver_now(backends, crawler):
+        logger.warning("%s. A worker or the next run will send the rest.", failure)

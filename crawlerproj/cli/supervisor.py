@@ -16,16 +16,16 @@ from crawlerproj.core.model.operator_settings import INHERITED_SETTINGS, Setting
 logger = logging.getLogger(__name__)
 _ASK_EC2_EVERY_S = 15
 _HEALTHY_AFTER_S = 60
-_LONGEST_REST_S = 30
+_LONGEST_BACKOFF_S = 30
 
 
 @dataclass(slots=True)
-class _Place:
+class _Child:
     overrides: dict[str, str]
     process: subprocess.Popen[bytes] | None = None
     started_at: float = 0
     start_at: float = 0
-    rest_s: float = 0
+    backoff_s: float = 0
 
 
 class Supervisor:
@@ -41,67 +41,72 @@ class Supervisor:
         self._settings = settings
         self._signals = 0
         self._misconfigured = False
-        self._places = [_Place(dict(overrides)) for _ in range(count)]
+        self._children = [_Child(dict(overrides)) for _ in range(count)]
         if settings.metrics_port:
-            for offset, place in enumerate(self._places):
-                place.overrides["METRICS_PORT"] = str(settings.metrics_port + offset)
+            for offset, child in enumerate(self._children):
+                child.overrides["METRICS_PORT"] = str(settings.metrics_port + offset)
 
     def run(self) -> int:
         on_stop_signals(self._signalled)
-        is_leaving, let_go = self._lifecycle()
-        ask_at, leaving = 0.0, False
-        while self._places and not (self._signals or leaving or self._misconfigured):
-            self._places = [place for place in self._places if self._tend(place)]
+        is_terminating, complete_hook = self._termination_hook()
+        ask_at, terminating = 0.0, False
+        while self._children and not (self._signals or terminating or self._misconfigured):
+            self._children = [child for child in self._children if self._keep_running(child)]
             if time.monotonic() > ask_at:
-                ask_at, leaving = time.monotonic() + _ASK_EC2_EVERY_S, _tolerating(is_leaving)
+                ask_at, terminating = (
+                    time.monotonic() + _ASK_EC2_EVERY_S,
+                    _tolerating(is_terminating),
+                )
             time.sleep(0.1)
         if not self._drain():
             return INTERRUPTED
-        if leaving:
-            _tolerating(let_go)
+        if terminating:
+            _tolerating(complete_hook)
         return BadInput.exit_code if self._misconfigured else 0
 
     def _signalled(self, *_: object) -> None:
         self._signals += 1
 
-    def _lifecycle(self) -> tuple[Callable[[], object], Callable[[], object]]:
+    def _termination_hook(self) -> tuple[Callable[[], object], Callable[[], object]]:
         if not (self._settings.autoscaling_group and self._settings.ec2_instance_id):
             return bool, bool
-        from crawlerproj.control.ec2.termination_hook import Lifecycle
+        from crawlerproj.control.ec2.termination_hook import TerminationHook
 
-        lifecycle = Lifecycle(self._settings)
-        return lifecycle.is_leaving, lifecycle.let_go
+        hook = TerminationHook(self._settings)
+        return hook.is_terminating, hook.complete_hook
 
-    def _tend(self, place: _Place) -> bool:
+    def _keep_running(self, child: _Child) -> bool:
         """Start or restart one worker process as needed.
 
         Return False once it has exited because it was idle or misconfigured.
         """
         now = time.monotonic()
-        if place.process and (code := place.process.poll()) is not None:
-            assert place.process.stdin is not None
-            place.process.stdin.close()
+        if child.process and (code := child.process.poll()) is not None:
+            assert child.process.stdin is not None
+            child.process.stdin.close()
             # The worker has reported a bad setting, and a new worker would fail in the same way.
             if code == BadInput.exit_code:
                 self._misconfigured = True
                 return False
-            if code == 0 and _closes_when_idle(place.overrides):
+            if code == 0 and _closes_when_idle(child.overrides):
                 return False
-            short_lived = now - place.started_at < _HEALTHY_AFTER_S
-            place.rest_s = min(2 * place.rest_s + 0.5, _LONGEST_REST_S) if short_lived else 0
+            short_lived = now - child.started_at < _HEALTHY_AFTER_S
+            child.backoff_s = (
+                min(2 * child.backoff_s + 0.5, _LONGEST_BACKOFF_S) if short_lived else 0
+            )
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
-            logger.warning("Worker %d ended with %s; starting another.", place.process.pid, how)
-            place.process, place.start_at = None, now + place.rest_s
-        if place.process is None and now >= place.start_at:
+            logger.warning("Worker %d ended with %s; starting another.", child.process.pid, how)
+            child.process, child.start_at = None, now + child.backoff_s
+        if child.process is None and now >= child.start_at:
             # The settings go in the environment, because every user can read a command line.
-            env = os.environ | {INHERITED_SETTINGS: json.dumps(place.overrides)}
-            place.process = subprocess.Popen(self._command, stdin=subprocess.PIPE, env=env)
-            place.started_at = now
+            env = os.environ | {INHERITED_SETTINGS: json.dumps(child.overrides)}
+            child.process = subprocess.Popen(self._command, stdin=subprocess.PIPE, env=env)
+            child.started_at = now
         return True
 
     def _drain(self) -> bool:
         """Let all workers drain and exit. Return False if a second signal killed them instead."""
-        running = [place.process for place in self._places if place.process]
+        running = [child.process for child in self._children if child.process]
         for process in running:
             assert process.stdin is not None
             process.stdin.close()

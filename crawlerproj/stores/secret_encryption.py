@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
 
-def seal(values: Mapping[str, str], settings: Settings) -> str:
+def encrypt_secrets(values: Mapping[str, str], settings: Settings) -> str:
     return _cipher(settings).encrypt(json.dumps(dict(values)).encode()).decode() if values else ""
 
 
@@ -30,14 +30,14 @@ def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
     A crawler that was saved through the API gets its own decrypted secrets, never this process's
     environment.
     """
-    if crawler.sealed is None:
+    if crawler.encrypted_secrets is None:
         return os.environ
-    if not crawler.sealed:
+    if not crawler.encrypted_secrets:
         return {}
     from cryptography.fernet import InvalidToken
 
     try:
-        values: dict[str, str] = json.loads(_cipher(settings).decrypt(crawler.sealed))
+        values: dict[str, str] = json.loads(_cipher(settings).decrypt(crawler.encrypted_secrets))
     except InvalidToken:
         raise SecretMissing(
             "its secrets were saved under another SECRET_KEY than the one set"

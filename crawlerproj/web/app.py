@@ -6,8 +6,8 @@ from starlette.exceptions import HTTPException
 
 from crawlerproj import __version__
 from crawlerproj.web import response_models, static
-from crawlerproj.web.error_responses import Json, answer_to
-from crawlerproj.web.middleware import Envelope
+from crawlerproj.web.error_responses import Json, error_response
+from crawlerproj.web.middleware import ResponseMiddleware
 from crawlerproj.web.routes import (
     account_routes,
     crawler_routes,
@@ -28,10 +28,10 @@ def make_app(service: Service) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: answer_to, RequestValidationError: answer_to},
+        exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
     )
     app.state.service = service
-    app.add_middleware(Envelope)
+    app.add_middleware(ResponseMiddleware)
 
     @app.get(
         "/healthz",

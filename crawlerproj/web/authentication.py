@@ -18,7 +18,7 @@ from crawlerproj.web.response_models import Failure
 from crawlerproj.web.service import Caller, Service
 
 
-class _Guarded(APIRoute):
+class _AuthenticatedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
@@ -56,33 +56,33 @@ async def _caller(
     return caller
 
 
-Server = Annotated[Service, Depends(_service)]
-Who = Annotated[Caller, Depends(_caller)]
+CurrentService = Annotated[Service, Depends(_service)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
 Name = Annotated[str, Path(description="The crawler.")]
 
 
-async def _backends(service: Server) -> Backends:
+async def _backends(service: CurrentService) -> Backends:
     return service.backends
 
 
 Stores = Annotated[Backends, Depends(_backends)]
 
 
-def _crawler(backends: Stores, caller: Who, name: Name) -> Crawler:
+def _crawler(backends: Stores, caller: CurrentCaller, name: Name) -> Crawler:
     if crawler := backends.records.crawlers.find(caller.brand, name):
         return crawler
     raise Refused(404, f"no crawler is named {name!r:.80}")
 
 
-Own = Annotated[Crawler, Depends(_crawler)]
+OwnCrawler = Annotated[Crawler, Depends(_crawler)]
 
 
-async def _heavy(service: Server, caller: Who) -> AsyncIterator[None]:
+async def _heavy(service: CurrentService, caller: CurrentCaller) -> AsyncIterator[None]:
     async with service.heavy.taken_by(caller.brand):
         yield
 
 
-async def _download(service: Server, caller: Who) -> AsyncIterator[None]:
+async def _download(service: CurrentService, caller: CurrentCaller) -> AsyncIterator[None]:
     async with service.downloads.taken_by(caller.brand):
         yield
 
@@ -96,7 +96,7 @@ def router(tag: str, prefix: str = "/v1/crawlers/{name}") -> APIRouter:
     return APIRouter(
         prefix=prefix,
         tags=[tag],
-        route_class=_Guarded,
+        route_class=_AuthenticatedRoute,
         dependencies=[Depends(_BEARER), Depends(_caller)],
         responses={
             "4XX": {"model": Failure, "description": "The request was refused."},

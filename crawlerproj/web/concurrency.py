@@ -19,7 +19,7 @@ class ConcurrencyLimiter:
     async def taken_by(self, account: str) -> AsyncIterator[None]:
         async with AsyncExitStack() as held:
             try:
-                async with asyncio.timeout(limits.SEAT_WAIT_SECONDS):
+                async with asyncio.timeout(limits.SLOT_WAIT_SECONDS):
                     await held.enter_async_context(self._own[account])
                     await held.enter_async_context(self._all)
             except TimeoutError:

@@ -10,12 +10,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from crawlerproj.control.operations.conflicts import AlreadyThere, Conflict, OverCap
+from crawlerproj.control.operations.conflicts import AlreadyExists, Conflict, OverCap
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
 from crawlerproj.stores.records.content_store import PackMissing
 
 logger = logging.getLogger(__name__)
-_STATUSES = {BadInput: 422, NotFound: 404, Conflict: 409, OverCap: 403, AlreadyThere: 412}
+_STATUSES = {BadInput: 422, NotFound: 404, Conflict: 409, OverCap: 403, AlreadyExists: 412}
 
 
 class Json(Response):
@@ -43,7 +43,7 @@ def failure(
     return Json({"error": {"message": message, "field": field}}, status, headers)
 
 
-async def answer_to(_: Request, error: Exception) -> Response:
+async def error_response(_: Request, error: Exception) -> Response:
     field = getattr(error, "field", None)
     if isinstance(error, HTTPException):
         return failure(error.status_code, error.detail, field, error.headers)

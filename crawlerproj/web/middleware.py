@@ -10,10 +10,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crawlerproj.web import limits
-from crawlerproj.web.error_responses import answer_to
+from crawlerproj.web.error_responses import error_response
 
 _SEARCH = re.compile(r"/v1/crawlers/[^/]+/search")
-_LINGER_S = 5
+_DISCARD_FOR_S = 5
 _UNLESS_SET = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
@@ -28,7 +28,7 @@ _PREFLIGHT = {
 }
 
 
-class Envelope:
+class ResponseMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -39,7 +39,7 @@ class Envelope:
         try:
             await app(scope, exchange.receive, exchange.send)
         except Exception as error:
-            answer = await answer_to(Request(scope), error)
+            answer = await error_response(Request(scope), error)
             # Once the response has begun, no error is sent. The server then cuts the connection, so
             # that half a download cannot look complete.
             if not exchange.answering:
@@ -67,16 +67,16 @@ class _Exchange:
         async with asyncio.timeout(limits.STALL_SECONDS):
             if self._unread and "body" in message and not message.get("more_body"):
                 await self._send({**message, "more_body": True})
-                await self._linger()
+                await self._discard_request_body()
                 message = {"type": "http.response.body"}
             await self._send(message)
 
-    async def _linger(self) -> None:
+    async def _discard_request_body(self) -> None:
         """Read and discard the rest of the request body, for a few seconds at most.
 
         A client that is still sending would otherwise see a connection reset in place of the error.
         """
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_LINGER_S):
+            async with asyncio.timeout(_DISCARD_FOR_S):
                 while self._unread:
                     await self.receive()

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Query, Request
 
 from crawlerproj.web import limits
-from crawlerproj.web.authentication import Server, Who
+from crawlerproj.web.authentication import CurrentCaller, CurrentService
 from crawlerproj.web.error_responses import Json, Refused
 
 Item = TypeVar("Item")
@@ -17,8 +17,8 @@ class Pager:
     def __init__(
         self,
         request: Request,
-        service: Server,
-        caller: Who,
+        service: CurrentService,
+        caller: CurrentCaller,
         limit: Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)] = limits.USUAL_PAGE_SIZE,
         cursor: Annotated[str, Query(description="The `next` of the page before.")] = "",
     ) -> None:

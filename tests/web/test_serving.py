@@ -110,21 +110,21 @@ def test_the_console_is_served_under_a_strict_policy(in_process, tmp_path, monke
 
 
 def test_one_brand_cannot_take_every_seat(monkeypatch):
-    monkeypatch.setattr(limits, "SEAT_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(limits, "SLOT_WAIT_SECONDS", 0.01)
 
     async def sit():
-        seats = ConcurrencyLimiter("downloads", each=1, in_all=2)
+        slots = ConcurrencyLimiter("downloads", each=1, in_all=2)
 
         async def status(brand):
             try:
-                async with seats.taken_by(brand):
+                async with slots.taken_by(brand):
                     return 200
             except Refused as refusal:
                 return refusal.status_code
 
-        async with seats.taken_by("a"):
+        async with slots.taken_by("a"):
             statuses = [await status("a"), await status("b")]
-            async with seats.taken_by("b"):
+            async with slots.taken_by("b"):
                 statuses.append(await status("c"))
         return [*statuses, await status("a"), await status("c")]
 

@@ -22,11 +22,11 @@ def remove_what_is_gone(records: Records, execution: Execution) -> None:
     reached = [page for page in missed if not removal.is_unreached(page, execution)]
     unreached = [page for page in missed if removal.is_unreached(page, execution)]
     moved, lost = _sort_moves(records, execution, [p for p in reached if removal.has_moved(p.row)])
-    going = [page for page in reached if removal.is_gone(page.row)]
-    going += lost + _out_of_scope(records, execution, unreached)
-    guarded = len(going) >= removal.GUARDED_FROM
+    gone = [page for page in reached if removal.is_gone(page.row)]
+    gone += lost + _out_of_scope(records, execution, unreached)
+    guarded = len(gone) >= removal.GUARDED_FROM
     stored = Counter(map(site_of, records.removals.stored_before(execution) if guarded else ()))
-    removed, held = removal.guard(going, stored, execution.number)
+    removed, held = removal.guard(gone, stored, execution.number)
     held = [replace(page, row=removal.as_held(page.row)) for page in held]
     records.rows.revise(execution.id, [page.row for page in held])
     records.removals.hold(execution, held)
@@ -65,9 +65,15 @@ def _sort_moves(
     lost: list[Missed] = []
     for page in pages:
         end, by_script = ends[page.row.url], page.row.status == 200
-        crowd = max(arrivals[places[page.row.url]], arrivals[end.partition("?")[0] + "?"])
+        redirects_to_end = max(
+            arrivals[places[page.row.url]], arrivals[end.partition("?")[0] + "?"]
+        )
         row = rows.get(end)
-        if row and row.outcome in USABLE and crowd < (2 if by_script else removal.GUARDED_FROM):
+        if (
+            row
+            and row.outcome in USABLE
+            and redirects_to_end < (2 if by_script else removal.GUARDED_FROM)
+        ):
             moved.append(page)
         # A redirect target without a row is out of scope, unless max_pages cut it off.
         elif (row.outcome in USABLE or removal.is_gone(row)) if row else not execution.stop_reason:
@@ -92,15 +98,17 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
     # If the options are unchanged, only a start URL's redirect can have moved the scope. It may
     # move back, so the removal guard keeps these pages.
     previous = records.executions.numbered(execution.crawler, execution.number - 1)
-    unasked = previous is not None and previous.crawler == execution.crawler
-    going = []
+    same_options = previous is not None and previous.crawler == execution.crawler
+    gone = []
     for page in unreached:
         url = page.row.url
         if url in roots and not scope.refusal(url, 0):
             continue
         if rule := removal.refusal_of_stored(page, scope):
-            going.append(replace(page, row=_row_without_a_task(page.row, rule), doubtful=unasked))
-    return going
+            gone.append(
+                replace(page, row=_row_without_a_task(page.row, rule), doubtful=same_options)
+            )
+    return gone
 
 
 def _row_without_a_task(last: TaskRow, rule: str) -> TaskRow:

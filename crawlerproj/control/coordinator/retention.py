@@ -28,10 +28,10 @@ def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None)
     Return False if none is due.
     """
     executions = backends.records.executions
-    if (execution := executions.next_to_tidy(now, crawler)) is None:
+    if (execution := executions.next_for_retention(now, crawler)) is None:
         return False
     if execution.is_fast:
-        _tidy_after_a_pass(backends, execution, now)
+        _expire_fast_pass(backends, execution, now)
         return True
     if execution.tally is None:  # The execution was cancelled, and its workers have flushed by now.
         executions.keep_tally(execution.id, backends.records.tally(execution.id))
@@ -40,27 +40,27 @@ def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None)
     pending = execution.serial > backends.settings.keep_executions and _expire_packs(
         backends, execution.crawler, now
     )
-    executions.tidied(execution, again_at=now + GRACE if pending else None)
+    executions.retention_applied(execution, again_at=now + GRACE if pending else None)
     return True
 
 
-def _tidy_after_a_pass(backends: Backends, execution: Execution, now: datetime) -> None:
+def _expire_fast_pass(backends: Backends, execution: Execution, now: datetime) -> None:
     """Delete a fast pass a day after it ended.
 
     The crawler's last execution loses only its rows, since the next serial follows from it.
     """
     records = backends.records
     if now < (expires_at := (execution.ended_at or now) + GRACE):
-        records.executions.tidied(execution, again_at=expires_at)
+        records.executions.retention_applied(execution, again_at=expires_at)
         return
     records.delete_rows(execution.id)
     if execution.serial % _PASSES_PER_PACK_CHECK == 0:
         _expire_packs(backends, execution.crawler, now)
-    if records.executions.is_followed(execution):
+    if records.executions.has_successor(execution):
         records.executions.delete(execution.id)
     else:
         records.executions.mark_rows_expired(execution.id)
-        records.executions.tidied(execution, again_at=now + GRACE)
+        records.executions.retention_applied(execution, again_at=now + GRACE)
 
 
 def _expire_rows(backends: Backends, crawler: Crawler) -> None:

@@ -44,12 +44,12 @@ def take_turn(backends: Backends, crawler: Crawler, turn: datetime, now: datetim
             raise
         except CrawlerprojError as error:
             logger.error("Skipped a turn of %s: %s", crawler.label, error)
-            records.crawlers.pass_turn(crawler, turn, turn_after(crawler.options, turn, now))
+            records.crawlers.advance_schedule(crawler, turn, turn_after(crawler.options, turn, now))
             return None
     if execution.turn != turn:  # An earlier execution is unfinished, so this run waits for it.
-        patience = min(max((now - turn) / 10, timedelta(seconds=1)), timedelta(minutes=1))
-        records.crawlers.postpone(crawler, turn, now + patience)
+        delay = min(max((now - turn) / 10, timedelta(seconds=1)), timedelta(minutes=1))
+        records.crawlers.postpone(crawler, turn, now + delay)
         return None
-    records.crawlers.pass_turn(crawler, turn, turn_after(crawler.options, turn, now))
+    records.crawlers.advance_schedule(crawler, turn, turn_after(crawler.options, turn, now))
     logger.info("Queued execution %d of %s on schedule.", execution.number, crawler.label)
     return execution.id

@@ -23,7 +23,7 @@ class Sweep:
         executions = context.backends.records.executions
         states, self._after = await to_thread(executions.unfinished, self._after, _AT_ONCE)
         for status in await context.frontier.statuses(list(states)):
-            if _is_amiss(status, states[status.execution]):
+            if _needs_reconciling(status, states[status.execution]):
                 context.reconcile_soon(status.execution)
         if self._after:
             return True
@@ -33,7 +33,7 @@ class Sweep:
         return False
 
 
-def _is_amiss(status: ExecutionStatus, state: State) -> bool:
+def _needs_reconciling(status: ExecutionStatus, state: State) -> bool:
     if state is State.PAUSED:
         return status.phase in (Phase.RUNNING, Phase.ATTACHED)
     return status.needs_building or status.complete or status.phase is Phase.PAUSED

@@ -6,19 +6,19 @@ from crawlerproj.core.model.fleet_settings import FleetSettings
 HOOK = "crawlerproj-drain"  # Other hooks on the group are for their owners to complete.
 
 # Plain "Terminating" is left out: the hook is not yet open then, so it could not be completed.
-_LEAVING = {"Terminating:Wait", "Terminating:Proceed", "Terminating:Retained", "Terminated"}
+_TERMINATING = {"Terminating:Wait", "Terminating:Proceed", "Terminating:Retained", "Terminated"}
 
 
-class Lifecycle:
+class TerminationHook:
     def __init__(self, settings: FleetSettings) -> None:
         self._group = settings.autoscaling_group
         self._instance = settings.ec2_instance_id
         self._aws = Aws(settings)
 
-    def is_leaving(self) -> bool:
+    def is_terminating(self) -> bool:
         """Tell whether the group is terminating this instance.
 
-        An unlisted instance is not leaving.
+        An unlisted instance is kept.
         """
         if self._group is None or self._instance is None:
             return False
@@ -27,11 +27,11 @@ class Lifecycle:
                 InstanceIds=[self._instance]
             )
         return any(
-            found["AutoScalingGroupName"] == self._group and found["LifecycleState"] in _LEAVING
+            found["AutoScalingGroupName"] == self._group and found["LifecycleState"] in _TERMINATING
             for found in reply["AutoScalingInstances"]
         )
 
-    def let_go(self) -> None:
+    def complete_hook(self) -> None:
         """Let the termination go ahead. Safe to repeat, and after the hook has timed out."""
         if self._group is None or self._instance is None:
             return

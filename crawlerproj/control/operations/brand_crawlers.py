@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawlerproj.control.operations.conflicts import AlreadyThere, BadField, OverCap
+from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.live_figures import recent_summary
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
@@ -17,7 +17,7 @@ from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.secret_encryption import seal, secrets_of
+from crawlerproj.stores.secret_encryption import encrypt_secrets, secrets_of
 
 _HIDDEN = "/…"
 _SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
@@ -43,14 +43,16 @@ def save_for_brand(
     crawlers = backends.records.crawlers
     saved = crawlers.find(brand, name)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
-    values = {s.variable: s.value or _kept(backends, saved, spec, s) for s in secrets}
-    spec = replace(spec, api_made=True, sealed=seal(values, backends.settings))
+    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
+    spec = replace(
+        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
+    )
     most = backends.records.brands.caps(brand).crawlers
     over_cap = OverCap(f"{brand} may have {most:,} crawlers; delete one, or ask the operator")
     with _saving:
         is_new = crawlers.find(brand, name) is None
         if only_new and not is_new:
-            raise AlreadyThere(f"a crawler named {name} exists")
+            raise AlreadyExists(f"a crawler named {name} exists")
         if is_new and crawlers.count(brand) >= most:
             raise over_cap
         crawler = crawlers.save(spec)
@@ -76,7 +78,7 @@ def shown_to_brand(
     if options.webhook:
         keys["webhook"] = {"url": _without_path(options.webhook.url)}
     crawlers, latest = records.crawlers, records.executions.latest(crawler)
-    turn = crawlers.next_turn(crawler)
+    turn = crawlers.next_scheduled_time(crawler)
     return {
         "brand": crawler.brand,
         "name": crawler.name,
@@ -98,7 +100,7 @@ def _with_webhook_url(keys: Mapping[str, Any], saved: Crawler | None) -> Mapping
     webhook = keys.get("webhook")
     if not (webhook and webhook["url"].endswith(_HIDDEN)):
         return keys
-    old = saved.options.webhook if saved and saved.sealed else None
+    old = saved.options.webhook if saved and saved.encrypted_secrets else None
     if not (old and _without_path(old.url) == webhook["url"]):
         raise BadField("webhook.url", "give the whole URL")
     return {**keys, "webhook": webhook | {"url": old.url}}
@@ -139,18 +141,20 @@ def _about_a_field(message: str) -> BadField:
     return BadField(field, f"number {detail}" if detail[:1].isdigit() else detail)
 
 
-def _kept(backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secret: _Secret) -> str:
+def _saved_secret(
+    backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secret: _Secret
+) -> str:
     # Without encrypted secrets, the names would be looked up in the operator's environment.
-    if saved and saved.sealed:
+    if saved and saved.encrypted_secrets:
         with suppress(SecretMissing, KeyError):
             value = secrets_of(saved, backends.settings)[secret.variable]
-            if _goes_where_it_went(backends, saved, spec, secret):
+            if _has_same_destination(backends, saved, spec, secret):
                 return value
             raise BadField(secret.field, "give it again, since where or how it is sent has changed")
     raise BadField(secret.field, "is missing")
 
 
-def _goes_where_it_went(
+def _has_same_destination(
     backends: Backends, saved: Crawler, spec: CrawlerSpec, secret: _Secret
 ) -> bool:
     old, new = saved.options, spec.options
@@ -158,9 +162,9 @@ def _goes_where_it_went(
         return old.webhook == new.webhook
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
-    way_in = ("type", "login_url", "password_field")
+    login_keys = ("type", "login_url", "password_field")
     return (
-        all(getattr(old.auth, key) == getattr(new.auth, key) for key in way_in)
+        all(getattr(old.auth, key) == getattr(new.auth, key) for key in login_keys)
         and new.verify_tls >= old.verify_tls
         and all(url in origins for url in spec.urls)
     )

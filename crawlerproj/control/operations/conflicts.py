@@ -17,7 +17,7 @@ class OverCap(CrawlerprojError):
     pass
 
 
-class AlreadyThere(CrawlerprojError):
+class AlreadyExists(CrawlerprojError):
     pass
 
 
@@ -28,7 +28,7 @@ class BadField(BadInput):
 
 
 @contextmanager
-def blaming(field: str) -> Iterator[None]:
+def errors_in_field(field: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:

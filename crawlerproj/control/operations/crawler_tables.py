@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.crawler import Webhook
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.validation import Model, validated
-from crawlerproj.core.model.webhook import Webhook
 from crawlerproj.core.policy.urls import start_url
 
 _MOST_CONNECTORS = 50

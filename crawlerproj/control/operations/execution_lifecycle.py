@@ -19,7 +19,7 @@ _BUILD_LEASE_S = 60
 
 def queue_for_workers(backends: Backends, crawler: Crawler, *, job: str | None = None) -> Start:
     started = start_execution(backends, crawler, attached=False, scrapyd_job=job)
-    _tell_redis(backends, started.execution)
+    _reconcile_now(backends, started.execution)
     return started
 
 
@@ -37,7 +37,7 @@ def cancel(backends: Backends, crawler: Crawler) -> bool:
     if execution.state.ended:
         return False
     backends.records.executions.end(execution.id, State.CANCELLED)
-    _tell_redis(backends, execution)
+    _reconcile_now(backends, execution)
     return True
 
 
@@ -56,11 +56,11 @@ def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[St
     execution = find_execution(backends, crawler)
     moved = backends.records.executions.move(execution.id, to, only_from=only_from)
     if moved:
-        _tell_redis(backends, execution)
+        _reconcile_now(backends, execution)
     return moved
 
 
-def _tell_redis(backends: Backends, execution: Execution) -> None:
+def _reconcile_now(backends: Backends, execution: Execution) -> None:
     """Reconcile the execution's frontier with the change that MongoDB already has.
 
     The process that submits an execution builds its frontier, so that nobody waits behind another

@@ -12,7 +12,7 @@ from crawlerproj.core.model.page import Page, SitemapNote, TaskRow
 from crawlerproj.core.policy.calendar_traps import shape_of
 from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.scope import Refusal, Scope
-from crawlerproj.core.policy.urls import start_url, twins_of
+from crawlerproj.core.policy.urls import start_url, variants_of
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
 
@@ -95,7 +95,7 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     sources = [
         _Source(page, link)
         for page in records.links.leading_to(execution, url, any_query=any_query)
-        if (link := next((u for u in _ways_out(page) if scope.identity(u) == url), None))
+        if (link := next((u for u in _outgoing_urls(page) if scope.identity(u) == url), None))
     ]
     if url in rows:
         row = rows[url]
@@ -122,8 +122,8 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
         and any(note.pages for note in records.sitemaps.readable(execution.id))
     ):
         reason, detail = cut[0], f"no page that was read links to it; if a sitemap does, {cut[1]}"
-    if twin := next(iter(records.rows.find(execution.id, twins_of(url))), None):
-        detail += f"; {twin} was a task"
+    if variant := next(iter(records.rows.find(execution.id, variants_of(url))), None):
+        detail += f"; {variant} was a task"
     return Explanation(url, reason, detail, None, [source.url for source in sources])
 
 
@@ -143,7 +143,7 @@ class _Source:
         )
 
 
-def _ways_out(page: Page) -> list[str]:
+def _outgoing_urls(page: Page) -> list[str]:
     links = page.content.links if page.content and page.row.outcome in USABLE else []
     redirect = [page.row.redirects_to] if page.row.redirects_to else []
     return [
@@ -232,7 +232,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
     ends = {url: end_of(url, redirects) for url in redirects}
     sources: defaultdict[str, list[str]] = defaultdict(list)
     for page in records.links.pages_read_by(execution):
-        links = () if page.row.redirects_to else map(identity, _ways_out(page))
+        links = () if page.row.redirects_to else map(identity, _outgoing_urls(page))
         for url in broken.keys() & {ends.get(link, link) for link in links}:
             sources[url].append(page.row.url)
     return [

@@ -68,7 +68,9 @@ class FleetStatus:
 
 def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
     unfinished, executions = backends.records.executions.oldest_unfinished(brand, MOST_LISTED)
-    overview, statuses, waiting = _look(backends, [execution.id for execution in executions])
+    overview, statuses, waiting = _read_frontier(
+        backends, [execution.id for execution in executions]
+    )
     names = {execution.id: execution.crawler.name for execution in executions}
     paused = {execution.id for execution in executions if execution.state is State.PAUSED}
     return FleetStatus(
@@ -124,10 +126,10 @@ def _shares(backends: Backends, overview: Overview) -> list[BrandShare]:
     ]
 
 
-def progress_from_afar(
+def progress_from_redis(
     backends: Backends, execution: Execution, *, advise: bool = True
 ) -> Progress:
-    overview, (status,), waiting = _look(backends, [execution.id])
+    overview, (status,), waiting = _read_frontier(backends, [execution.id])
     why, advice = waiting[0].describe(overview.now) if waiting else None, None
     if execution.state is State.PAUSED:
         why, advice = "it is paused", f"`{program()} resume {execution.crawler.reference}` goes on"
@@ -146,10 +148,10 @@ def warn_if_no_worker(backends: Backends, consequence: str) -> None:
         )
 
 
-def _look(
+def _read_frontier(
     backends: Backends, executions: list[str]
 ) -> tuple[Overview, list[ExecutionStatus], list[WaitingSite]]:
-    async def look(frontier: Frontier) -> tuple[Overview, list[ExecutionStatus], list[WaitingSite]]:
+    async def read(frontier: Frontier) -> tuple[Overview, list[ExecutionStatus], list[WaitingSite]]:
         overview = await frontier.overview()
         leased = [
             s for worker in overview.workers for s in worker.waiting if s.execution in executions
@@ -157,4 +159,4 @@ def _look(
         unleased = await frontier.waiting_sites(executions, _SITES_PER_EXECUTION)
         return overview, await frontier.statuses(executions), leased + unleased
 
-    return backends.with_frontier(look)
+    return backends.with_frontier(read)

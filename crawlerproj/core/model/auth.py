@@ -12,7 +12,7 @@ from crawlerproj.core.model.secrets import SecretMissing, checked_variable, secr
 from crawlerproj.core.model.validation import Globs, lower_case
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
-_OURS = frozenset(
+_RESERVED_HEADERS = frozenset(
     {"accept-encoding", "connection", "content-length", "host", "transfer-encoding", "user-agent"}
 )
 _SECRET_HEADERS = frozenset({"authorization", "cookie"})
@@ -62,14 +62,14 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
         if missing := _NEEDED[self.type] - given:
             raise ValueError(f'type "{self.type}" needs {" and ".join(sorted(missing))}')
         known = _NEEDED[self.type] | _FOR_ALL | (_FOR_FORMS if self.is_form else set())
-        if spare := given - known:
-            raise ValueError(f'type "{self.type}" takes no {" or ".join(sorted(spare))}')
+        if unused := given - known:
+            raise ValueError(f'type "{self.type}" takes no {" or ".join(sorted(unused))}')
         if self.type is AuthType.HEADERS and not (self.headers or self.headers_env):
             raise ValueError('type "headers" needs headers or headers_env')
         if self.type is AuthType.BASIC and ":" in (self.username or ""):
             raise ValueError("a username for basic authentication cannot hold a colon")
         for name in (*self.headers, *self.headers_env):
-            if not _HEADER_NAME.fullmatch(name) or name.lower() in _OURS:
+            if not _HEADER_NAME.fullmatch(name) or name.lower() in _RESERVED_HEADERS:
                 raise ValueError(f"{name!r:.40} is not a header that a crawler can set")
         for name, value in self.headers.items():
             if name.lower() in _SECRET_HEADERS:

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.secrets import checked_variable
 from crawlerproj.core.model.validation import lower_case, one_or_many, path_globs, seconds_in
-from crawlerproj.core.model.webhook import Webhook
 
 DEFAULT_BRAND = "default"
 MOST_PAGES = 100_000
@@ -34,6 +34,16 @@ class Render(StrEnum):
 class Compare(StrEnum):
     CONTENT = "content"
     BYTES = "bytes"
+
+
+class Webhook(BaseModel, frozen=True, extra="forbid"):
+    url: str
+    secret_env: str
+
+    @field_validator("secret_env")
+    @classmethod
+    def _names_a_variable(cls, name: str) -> str:
+        return checked_variable(name)
 
 
 TABLES = ("auth", "connector", "webhook")
@@ -215,7 +225,7 @@ class CrawlerSpec:
     # such as the command line. The saved tables are then kept.
     keeps_tables: bool = False
     api_made: bool = False
-    sealed: str | None = None
+    encrypted_secrets: str | None = None
 
     @property
     def url_list(self) -> str:
@@ -235,7 +245,7 @@ class Crawler:
     # True if the crawler was last saved through the API. Caps and ALLOWED_NETWORKS then apply.
     api_made: bool = False
     # The crawler's encrypted secrets, if they came through the API.
-    sealed: str | None = field(default=None, repr=False)
+    encrypted_secrets: str | None = field(default=None, repr=False)
 
     @property
     def label(self) -> str:

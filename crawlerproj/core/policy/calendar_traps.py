@@ -16,12 +16,12 @@ from urllib.parse import unquote
 from crawlerproj.core.policy.urls import origin_of, target_of
 
 LONGEST_STREAK = 50
-_DULL_AFTER = 20
+_REPETITIVE_AFTER = 20
 _SAMPLE_EVERY = 4
-_LIVELY_WITHIN = 3
+_VARIED_WITHIN = 3
 _STREAK_THAT_NARROWS = 2
-_LIKENESSES_KEPT = 2
-_LIKENESSES_KEPT_IF_DATED = 16
+_HASHES_KEPT = 2
+_HASHES_KEPT_IF_DATED = 16
 _MOST_REMEMBERED = 50_000
 
 _DATE_WORDS = frozenset(
@@ -68,8 +68,8 @@ def template_hash_of(url: str, links: Sequence[str], text: Callable[[], str]) ->
     Return None, and never call `text`, if the URL has no date and the page links to no similar URL,
     because such a page cannot be part of a chain.
     """
-    kin, dated = set(_kin_among(url, links)), _is_dated(url)
-    if not (kin or dated):
+    similar, dated = set(_similar_links(url, links)), _is_dated(url)
+    if not (similar or dated):
         return None
     words = [word for word in _WORD.findall(text().lower()) if word not in _DATE_WORDS]
     origin, target = origin_of(url), unquote(target_of(url))
@@ -79,7 +79,7 @@ def template_hash_of(url: str, links: Sequence[str], text: Callable[[], str]) ->
 
         A list that links to /item/17 and /item/18 shows something new.
         """
-        return link.startswith(origin) and link not in kin and target not in unquote(link)
+        return link.startswith(origin) and link not in similar and target not in unquote(link)
 
     others = {link if not dated and is_an_item(link) else shape_of(link) for link in links}
     return blake2b(" ".join([*words, *sorted(others)]).encode(), digest_size=3).hexdigest()
@@ -103,27 +103,35 @@ class CalendarTraps:
         self, url: str, links: Sequence[str], trap_state: str, template_hash: str
     ) -> dict[str, str | None]:
         """Return the trap state for each link to a similar URL, or None for a link to drop."""
-        shape, kin, recent = shape_of(url), _kin_among(url, links), trap_state.split(".")[1:]
+        shape, similar, recent = (
+            shape_of(url),
+            _similar_links(url, links),
+            trap_state.split(".")[1:],
+        )
         self._learn(shape, template_hash)
         views = {
             link: self._alike_in_a_row.get(shape_of(link))
-            for link in kin
+            for link in similar
             if shape_of(link) != shape
         }
-        lively = any(count is not None and count < _LIVELY_WITHIN for count in views.values())
+        varied = any(count is not None and count < _VARIED_WITHIN for count in views.values())
         streak = (
             streak_of(trap_state) + 1
-            if template_hash in recent and not lively
+            if template_hash in recent and not varied
             else streak_of(trap_state) // 2
         )
-        kept = _LIKENESSES_KEPT_IF_DATED if _is_dated(url) else _LIKENESSES_KEPT
+        kept = _HASHES_KEPT_IF_DATED if _is_dated(url) else _HASHES_KEPT
         recent = [*(other for other in recent if other != template_hash), template_hash][-kept:]
-        trap_states: dict[str, str | None] = dict.fromkeys(kin, ".".join([str(streak), *recent]))
-        if streak >= _STREAK_THAT_NARROWS and len(views) < len(kin):
-            dull = [link for link, count in views.items() if (count or 0) >= _DULL_AFTER]
+        trap_states: dict[str, str | None] = dict.fromkeys(
+            similar, ".".join([str(streak), *recent])
+        )
+        if streak >= _STREAK_THAT_NARROWS and len(views) < len(similar):
+            repetitive = [
+                link for link, count in views.items() if (count or 0) >= _REPETITIVE_AFTER
+            ]
             # An occasional sample shows whether the repetitive views have gained content.
             samples = 0 if streak % _SAMPLE_EVERY else 1
-            trap_states |= dict.fromkeys(dull[samples:])
+            trap_states |= dict.fromkeys(repetitive[samples:])
         return trap_states
 
     def _learn(self, shape: str, template_hash: str) -> None:
@@ -141,11 +149,11 @@ def _is_dated(url: str) -> bool:
     return bool(_DATED.search(url, url.index("/", 8)))
 
 
-def _kin_among(url: str, links: Sequence[str]) -> list[str]:
+def _similar_links(url: str, links: Sequence[str]) -> list[str]:
     if (shape := shape_of(url)) == url:
         return []
     origin, dated = origin_of(url), _is_dated(url)
-    # The prefix test spares most calls of `shape_of`: most links differ before the first number,
+    # The prefix test avoids most calls of `shape_of`: most links differ before the first number,
     # and a large site has too many shapes to cache.
     stem = shape.partition("*")[0]
     return [

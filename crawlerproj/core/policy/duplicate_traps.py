@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 )
 
 
-_CARRIER = re.compile(r"[?&;]([^=&]*)=\*")
+_TOKEN_PARAMETER = re.compile(r"[?&;]([^=&]*)=\*")
 # Times such as "Generated in 0.012 s" differ between copies of one page, so they are ignored.
 _CLOCK = re.compile(r"\d+:\d\d:\d\d|\d+\.\d{3,}|\d+(?:\.\d+)? ?ms\b")
 
@@ -73,10 +73,11 @@ def _renews_its_token(url: str, masked: str, links: Sequence[str]) -> bool:
     Such a link leads to the same page under another token, or to any page with the same token
     parameter.
     """
-    origin, carriers = origin_of(url), set(_CARRIER.findall(masked))
+    origin, parameters = origin_of(url), set(_TOKEN_PARAMETER.findall(masked))
     others = (_TOKEN.sub("*", target_of(u)) for u in links if u != url and u.startswith(origin))
     return any(
-        other == masked or carriers.intersection(_CARRIER.findall(other)) for other in others
+        other == masked or parameters.intersection(_TOKEN_PARAMETER.findall(other))
+        for other in others
     )
 
 

@@ -38,7 +38,7 @@ class Rules:
 
 
 @dataclass(frozen=True, slots=True)
-class Calm:
+class OversizedPeriod:
     """A period throughout which a group of `size` machines was larger than needed."""
 
     size: int
@@ -53,7 +53,8 @@ class Memory:
 
     # The initial guess assumes the default 5 requests a second, each answered in 0.2 s.
     slots_per_site: float = 1.0
-    calm: Calm | None = None
+    # Redis stores this field by its name, so the name must not change.
+    calm: OversizedPeriod | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,17 +73,17 @@ def fleet_size(load: Load, size: int, memory: Memory, *, now: float, rules: Rule
         # Workers are booting or broken. One machine can be measured; more would be a guess.
         needed = max(size, 1) if load.runnable_sites else 0
 
-    calm = None
+    period = None
     if needed >= size:
         # Growth is bounded by the live machines, so that a short burst or a failing boot cannot
         # make the group grow without end.
         size = max(size, min(needed, MOST_GROWTH * max(load.machines, 1)))
     else:
-        calm = _extended(memory.calm, size, needed, now)
-        if now - calm.since >= rules.calm_s:
-            size, calm = max(calm.most_needed, size - math.ceil(size * MOST_SHRINKAGE)), None
+        period = _extended_period(memory.calm, size, needed, now)
+        if now - period.since >= rules.calm_s:
+            size, period = max(period.most_needed, size - math.ceil(size * MOST_SHRINKAGE)), None
     size = max(rules.smallest, min(size, rules.largest))
-    return Decision(needed, size, Memory(slots_per_site, calm))
+    return Decision(needed, size, Memory(slots_per_site, period))
 
 
 def _slots_per_site(load: Load, known: float) -> float:
@@ -105,12 +106,14 @@ def _machines_needed(load: Load, slots_per_site: float, busy_share: float) -> in
     return min(max(for_slots, 1), for_sites)
 
 
-def _extended(calm: Calm | None, size: int, needed: int, now: float) -> Calm:
+def _extended_period(
+    period: OversizedPeriod | None, size: int, needed: int, now: float
+) -> OversizedPeriod:
     """Extend the period in which the group was too large.
 
     Start a new period if there was a gap in the samples, the clock went back or somebody resized
     the group.
     """
-    if calm is None or calm.size != size or not 0 <= now - calm.until <= LONGEST_GAP_S:
-        return Calm(size, now, now, needed)
-    return replace(calm, until=now, most_needed=max(calm.most_needed, needed))
+    if period is None or period.size != size or not 0 <= now - period.until <= LONGEST_GAP_S:
+        return OversizedPeriod(size, now, now, needed)
+    return replace(period, until=now, most_needed=max(period.most_needed, needed))

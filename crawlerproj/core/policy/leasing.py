@@ -23,17 +23,19 @@ def sites_to_lease(
     `demands` describe the work that the worker holds, and `due_sites` counts the sites due in
     Redis.
     """
-    at_hand = {demand.execution: demand.held + demand.runnable for demand in demands}
-    in_line = Counter(demand.brand for demand in demands if demand.runnable)
-    wishful = []
+    buffered = {demand.execution: demand.held + demand.runnable for demand in demands}
+    runnable_by_brand = Counter(demand.brand for demand in demands if demand.runnable)
+    with_due_sites = []
     for demand in demands:
         # Without this bound, rotating through thousands of queued executions would lease without
         # end.
-        crowded = in_line[demand.brand] >= capacity or in_line.total() >= 4 * capacity
+        crowded = (
+            runnable_by_brand[demand.brand] >= capacity or runnable_by_brand.total() >= 4 * capacity
+        )
         more = 0 if crowded else due_sites.get(demand.execution, 0)
-        wishful.append(replace(demand, held=0, runnable=at_hand[demand.execution] + more))
-    share = Counter(allocate(capacity, wishful, shares))
-    return {name: slots - at_hand[name] for name, slots in share.items() if slots > at_hand[name]}
+        with_due_sites.append(replace(demand, held=0, runnable=buffered[demand.execution] + more))
+    share = Counter(allocate(capacity, with_due_sites, shares))
+    return {name: slots - buffered[name] for name, slots in share.items() if slots > buffered[name]}
 
 
 def lease_is_over(*, requests: int, age_s: float, contested: bool) -> bool:

@@ -12,20 +12,20 @@ _MOST_BOUNCES_UNSERVED = 10
 _MOST_DOUBTFUL_LOGINS = 2
 _MOST_LOGINS_FOR_A_PAGE = 3
 _YOUNG_SESSION_S = 60
-_LEAVING = (
+_LOGOUT_WORDS = (
     r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|(?:se[- ])?d[eé]connect?(?:er|ion)|d[eé]connexion"
     r"|uitloggen|cerrar[-_ ]sesi[oó]n"
 )
 _LOGOUT_URL = re.compile(
-    rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LEAVING})(?:\.\w+)?(?:[/?&=;]|$)", re.I
+    rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LOGOUT_WORDS})(?:\.\w+)?(?:[/?&=;]|$)", re.I
 )
 _FRONT_CONTROLLER = re.compile(r"^/$|/(index|default)\.\w+$", re.IGNORECASE)
 _ABOUT_A_LOGIN = re.compile(r"next|return|redir|back|dest|continue|goto|error|expired|log", re.I)
-_ON_THE_WAY_IN = re.compile(
+_LOGIN_FLOW_URL = re.compile(
     r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth(\d|n|orize|enticate)?|sso|saml|sessions?)(?![a-z])",
     re.IGNORECASE,
 )
-LOGOUT_LABEL = re.compile(rf"\W*(?:{_LEAVING})\W*(?:\(.*\))?\s*", re.IGNORECASE)
+LOGOUT_LABEL = re.compile(rf"\W*(?:{_LOGOUT_WORDS})\W*(?:\(.*\))?\s*", re.IGNORECASE)
 
 
 class OwnOrigins:
@@ -36,14 +36,14 @@ class OwnOrigins:
     """
 
     def __init__(self, urls: Iterable[str]) -> None:
-        places = {_place(origin) for origin in set(map(origin_of, urls))}
-        self._places = places | {(True, site, port) for _, site, port in places}
+        keys = {_origin_key(origin) for origin in set(map(origin_of, urls))}
+        self._keys = keys | {(True, site, port) for _, site, port in keys}
 
     def __contains__(self, url: str) -> bool:
-        return _place(origin_of(url)) in self._places
+        return _origin_key(origin_of(url)) in self._keys
 
 
-def _place(origin: str) -> tuple[bool, str, str]:
+def _origin_key(origin: str) -> tuple[bool, str, str]:
     site, port = split_origin(origin)
     return origin.startswith("https:"), site.removeprefix("www."), port
 
@@ -64,7 +64,7 @@ def is_login_page(url: str, login_url: str) -> bool:
     given, own = set(filter(None, query.split("&"))), set(filter(None, own_query.split("&")))
     serves_all_pages = not own and _FRONT_CONTROLLER.search(own_path)
     return (
-        _place(origin_of(url))[1:] == _place(origin_of(login_url))[1:]
+        _origin_key(origin_of(url))[1:] == _origin_key(origin_of(login_url))[1:]
         and path.partition(";")[0].rstrip("/").lower() == own_path.rstrip("/").lower()
         and own <= given
         and not (serves_all_pages and not all(map(_ABOUT_A_LOGIN.match, given)))
@@ -72,7 +72,7 @@ def is_login_page(url: str, login_url: str) -> bool:
 
 
 def may_lead_to_a_login(url: str) -> bool:
-    return bool(_ON_THE_WAY_IN.search(url.partition("?")[0]))
+    return bool(_LOGIN_FLOW_URL.search(url.partition("?")[0]))
 
 
 @dataclass(slots=True)
@@ -87,7 +87,7 @@ class Login:
     proven: bool = False
     witnesses: list[str] = field(default_factory=list)
 
-    def _keep_as_witness(self, url: str) -> None:
+    def _keep_as_test_page(self, url: str) -> None:
         """Keep as test pages the first page served, and the latest two from different sections."""
         if not (self.proven and self.witnesses):
             later = [other for other in self.witnesses[1:] if _section(other) != _section(url)]
@@ -122,7 +122,7 @@ class Challenges(Login):
         # The first page served clears earlier refusals, since robots.txt may be refused to
         # everyone.
         self.refusals *= bool(self.witnesses)
-        self._keep_as_witness(url)
+        self._keep_as_test_page(url)
 
     def tested(self, protected: str | None) -> None:
         """Record the result of requesting the test pages again.
@@ -182,7 +182,7 @@ class FormSession(Login):
         self.given_up, self.failures = detail, 0
 
     def served(self, url: str, number: int, *, bounced_before: bool) -> None:
-        self._keep_as_witness(url)
+        self._keep_as_test_page(url)
         self.has_served = self.has_served or number == self.number
         self.proven = self.proven or bounced_before
 

@@ -15,7 +15,7 @@ _LONGEST_PAUSE_S = 24 * 3600
 _SHORTEST_PAUSE_S = 0.5
 _GAP_PER_PENALTY_S = 0.1
 # Rate limits are often counted per minute, so even a crawl without retries waits that long.
-_LEAST_PATIENCE_S = 60
+_SHORTEST_TOTAL_WAIT_S = 60
 _PAGES_THAT_PROVE_AN_OUTAGE = 7
 
 
@@ -86,7 +86,7 @@ class Pace:
         if now >= self.paused_until or self.refusals_in_a_row < _PAGES_THAT_PROVE_AN_OUTAGE:
             return False
         refusing_for_s = self.refused_at - max(self.refusing_since, started_at)
-        return refusing_for_s >= max(total_wait_s(retries), _LEAST_PATIENCE_S)
+        return refusing_for_s >= max(total_wait_s(retries), _SHORTEST_TOTAL_WAIT_S)
 
 
 def retry_after_s(header: str | None, *, date_header: str | None, now: datetime) -> float | None:

@@ -102,7 +102,7 @@ def make_plan(
                 Job(site.site, budget, pages, seeds, unfetched[: (budget - seeds) * 3 // 4])
             )
     jobs.sort(key=lambda job: -job.budget)
-    return Plan(jobs, limit - planned, *_newcomer_limits(limit - planned, reach))
+    return Plan(jobs, limit - planned, *_new_site_limits(limit - planned, reach))
 
 
 def share_leftover(
@@ -118,7 +118,7 @@ def share_leftover(
         else:
             new_by_domain[domain_of(site)].append(site)
     if new_by_domain:
-        weights[None] = _weight_of_newcomers(list(new_by_domain.values()), plan)
+        weights[None] = _weight_of_new_sites(list(new_by_domain.values()), plan)
 
     shares = _apportion(left, weights)
     more = {site: share for site, share in shares.items() if site is not None}
@@ -164,7 +164,7 @@ def _capped(
     }
 
 
-def _newcomer_limits(pool: int, reach: Reach) -> tuple[int, int]:
+def _new_site_limits(pool: int, reach: Reach) -> tuple[int, int]:
     """Return how many of the pool's tasks one new site, and one new domain, may take."""
     if not pool:
         return 0, 0
@@ -175,7 +175,7 @@ def _newcomer_limits(pool: int, reach: Reach) -> tuple[int, int]:
     return per_site, max(per_site, min(_SITES_PER_DOMAIN * per_site, pool // 4))
 
 
-def _weight_of_newcomers(domains: list[list[str]], plan: Plan) -> float:
+def _weight_of_new_sites(domains: list[list[str]], plan: Plan) -> float:
     if plan.pool:
         allowed = (min(plan.per_new_domain, len(sites) * plan.per_new_site) for sites in domains)
         return min(plan.pool, sum(allowed))

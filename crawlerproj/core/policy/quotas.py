@@ -35,12 +35,12 @@ def allocate(capacity: int, demands: Sequence[Demand], shares: Shares) -> list[s
     if len(demands) == 1:
         (only,) = demands
         return [only.execution] * max(0, min(only.runnable, capacity - only.held))
-    table = _Table(capacity, demands)
-    table.fill_floors(shares.floor_slots, math.ceil(capacity * shares.floor))
-    table.serve_oldest(math.ceil(capacity * shares.oldest))
-    table.serve_first_runs(math.ceil(capacity * shares.first_run))
-    table.share_the_rest()
-    return table.grants
+    allocation = _Allocation(capacity, demands)
+    allocation.fill_floors(shares.floor_slots, math.ceil(capacity * shares.floor))
+    allocation.serve_oldest(math.ceil(capacity * shares.oldest))
+    allocation.serve_first_runs(math.ceil(capacity * shares.first_run))
+    allocation.share_the_rest()
+    return allocation.grants
 
 
 @dataclass(slots=True)
@@ -50,7 +50,7 @@ class _Brand:
 
 
 @dataclass(slots=True)
-class _Seat:
+class _Execution:
     demand: Demand
     brand: _Brand
     held: int
@@ -58,79 +58,81 @@ class _Seat:
     served_at: float
 
 
-_Rank = Callable[[_Brand | _Seat], tuple[float, ...]]
+_Rank = Callable[[_Brand | _Execution], tuple[float, ...]]
 
 
-def _longest_waiting(party: _Brand | _Seat) -> tuple[float, ...]:
-    return (party.served_at,)
+def _longest_waiting(holder: _Brand | _Execution) -> tuple[float, ...]:
+    return (holder.served_at,)
 
 
-def _holding_fewest(party: _Brand | _Seat) -> tuple[float, ...]:
-    return (party.held, party.served_at)
+def _holding_fewest(holder: _Brand | _Execution) -> tuple[float, ...]:
+    return (holder.held, holder.served_at)
 
 
-class _Table:
+class _Allocation:
     """The state of the slots while one allocation is being made."""
 
     def __init__(self, capacity: int, demands: Sequence[Demand]) -> None:
         brands: defaultdict[str, _Brand] = defaultdict(_Brand)
-        self.seats = [_Seat(d, brands[d.brand], d.held, d.runnable, d.served_at) for d in demands]
-        for seat in self.seats:
-            seat.brand.held += seat.held
-            seat.brand.served_at = max(seat.brand.served_at, seat.served_at)
+        self.executions = [
+            _Execution(d, brands[d.brand], d.held, d.runnable, d.served_at) for d in demands
+        ]
+        for execution in self.executions:
+            execution.brand.held += execution.held
+            execution.brand.served_at = max(execution.brand.served_at, execution.served_at)
         self.capacity = capacity
         self.free = capacity - sum(demand.held for demand in demands)
         self.clock = max((demand.served_at for demand in demands), default=0.0)
         self.grants: list[str] = []
 
     def fill_floors(self, floor: int, slots_if_crowded: int) -> None:
-        all_fit = sum(min(floor, s.held + s.runnable) for s in self.seats) <= self.capacity
-        held = sum(min(floor, seat.held) for seat in self.seats)
+        all_fit = sum(min(floor, e.held + e.runnable) for e in self.executions) <= self.capacity
+        held = sum(min(floor, execution.held) for execution in self.executions)
         slots = self.free if all_fit else slots_if_crowded - held
-        self._deal(slots, lambda seat: seat.held < floor, _longest_waiting)
+        self._hand_out(slots, lambda execution: execution.held < floor, _longest_waiting)
 
     def serve_oldest(self, slots: int) -> None:
-        for seat in sorted(self.seats, key=lambda seat: seat.demand.created_at):
-            slots -= seat.held
-            while slots > 0 and self.free > 0 and seat.runnable:
-                self._grant(seat)
+        for execution in sorted(self.executions, key=lambda execution: execution.demand.created_at):
+            slots -= execution.held
+            while slots > 0 and self.free > 0 and execution.runnable:
+                self._grant(execution)
                 slots -= 1
 
     def serve_first_runs(self, slots: int) -> None:
-        held = sum(seat.held for seat in self.seats if seat.demand.first_run)
-        self._deal(slots - held, lambda seat: seat.demand.first_run, _longest_waiting)
+        held = sum(execution.held for execution in self.executions if execution.demand.first_run)
+        self._hand_out(slots - held, lambda execution: execution.demand.first_run, _longest_waiting)
 
     def share_the_rest(self) -> None:
-        self._deal(self.free, lambda _: True, _holding_fewest)
+        self._hand_out(self.free, lambda _: True, _holding_fewest)
 
-    def _deal(self, slots: int, qualifies: Callable[[_Seat], bool], rank: _Rank) -> None:
+    def _hand_out(self, slots: int, qualifies: Callable[[_Execution], bool], rank: _Rank) -> None:
         """Give each slot to the lowest-ranked execution of the lowest-ranked brand."""
         slots = min(slots, self.free)
         if slots <= 0:
             return
         queues: defaultdict[str, list[tuple[tuple[float, ...], int]]] = defaultdict(list)
-        for index, seat in enumerate(self.seats):
-            if seat.runnable and qualifies(seat):
-                heapq.heappush(queues[seat.demand.brand], (rank(seat), index))
+        for index, execution in enumerate(self.executions):
+            if execution.runnable and qualifies(execution):
+                heapq.heappush(queues[execution.demand.brand], (rank(execution), index))
         brands = sorted(
-            (rank(self.seats[queue[0][1]].brand), name) for name, queue in queues.items()
+            (rank(self.executions[queue[0][1]].brand), name) for name, queue in queues.items()
         )
         while slots and brands:
             _, name = heapq.heappop(brands)
             _, index = heapq.heappop(queues[name])
-            seat = self.seats[index]
-            self._grant(seat)
+            execution = self.executions[index]
+            self._grant(execution)
             slots -= 1
-            if seat.runnable and qualifies(seat):
-                heapq.heappush(queues[name], (rank(seat), index))
+            if execution.runnable and qualifies(execution):
+                heapq.heappush(queues[name], (rank(execution), index))
             if queues[name]:
-                heapq.heappush(brands, (rank(seat.brand), name))
+                heapq.heappush(brands, (rank(execution.brand), name))
 
-    def _grant(self, seat: _Seat) -> None:
+    def _grant(self, execution: _Execution) -> None:
         self.clock += 1
         self.free -= 1
-        seat.runnable -= 1
-        seat.held += 1
-        seat.brand.held += 1
-        seat.served_at = seat.brand.served_at = self.clock
-        self.grants.append(seat.demand.execution)
+        execution.runnable -= 1
+        execution.held += 1
+        execution.brand.held += 1
+        execution.served_at = execution.brand.served_at = self.clock
+        self.grants.append(execution.demand.execution)

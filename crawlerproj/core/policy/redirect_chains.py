@@ -77,7 +77,7 @@ def refetches_after_cookie_redirect(hops: Mapping[str, Hop], revisited: set[str]
     A cookie-setting URL is fetched only once, so it redirects back to only one of those pages.
     """
     looping = loops_among({url: hop.to for url, hop in hops.items()})
-    gates = {
+    cookie_setters = {
         url
         for url, hop in hops.items()
         if hop.cookie_set and (hop.to in revisited or url in looping)
@@ -85,5 +85,5 @@ def refetches_after_cookie_redirect(hops: Mapping[str, Hop], revisited: set[str]
     return [
         Task(url, hop.depth, hop.found_on, (url, hop.to), cookie_set=True, second_visit=True)
         for url, hop in hops.items()
-        if hop.to in gates and url not in revisited
+        if hop.to in cookie_setters and url not in revisited
     ]

@@ -57,19 +57,19 @@ def has_moved(row: TaskRow) -> bool:
 
 
 def guard(
-    going: Sequence[Missed], stored: Mapping[str, int], number: int
+    gone: Sequence[Missed], stored: Mapping[str, int], number: int
 ) -> tuple[list[Missed], list[Missed]]:
     """Split the pages that look gone into those to remove and those to keep for now.
 
     `stored` counts each site's pages before the execution. A repeat after some pages were removed
     keeps no more pages than the first call did, so closing is safe to repeat.
     """
-    by_site = Counter(site_of(page.row.url) for page in going)
+    by_site = Counter(site_of(page.row.url) for page in gone)
     suspect = {s for s, n in by_site.items() if n >= GUARDED_FROM and 2 * n > stored.get(s, 0)}
     earlier = {number - back for back in range(1, EXECUTIONS_THAT_MUST_AGREE)}
     removed: list[Missed] = []
     held: list[Missed] = []
-    for page in going:
+    for page in gone:
         doubtful = page.doubtful or site_of(page.row.url) in suspect
         holds = doubtful and not earlier.issubset(page.held_in)
         (held if holds else removed).append(page)

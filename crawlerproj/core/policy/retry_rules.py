@@ -21,8 +21,10 @@ _FROM_THE_START = re.compile(r"bytes[ =]0-(\d{1,18})/(\d{1,18})", re.IGNORECASE)
 
 
 def failure_for(status: int) -> Verdict:
-    passing = status in _TRANSIENT_4XX or (500 <= status < 600 and status not in _PERMANENT_5XX)
-    return (transient if passing else permanent)(f"http_{status}")
+    is_transient = status in _TRANSIENT_4XX or (
+        500 <= status < 600 and status not in _PERMANENT_5XX
+    )
+    return (transient if is_transient else permanent)(f"http_{status}")
 
 
 def is_a_fragment(content_range: str | None) -> bool:
@@ -44,10 +46,10 @@ def total_wait_s(retries: int) -> float:
     return sum(retry_wait_s(failures, jitter=0.5) for failures in range(1, retries + 1))
 
 
-def may_join_suspects(deaths: int, deaths_of_those_out: Sequence[int]) -> bool:
+def may_join_suspects(deaths: int, deaths_in_flight: Sequence[int]) -> bool:
     """Tell whether a suspect task may be sent alongside the suspects that are in flight.
 
     Suspects with fewer deaths are not counted, because they are not yet close to failing as poison.
     """
-    peers = sum(other >= deaths for other in deaths_of_those_out)
+    peers = sum(other >= deaths for other in deaths_in_flight)
     return peers < _MOST_SUSPECTS_TOGETHER.get(deaths, 1)

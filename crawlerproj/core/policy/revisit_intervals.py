@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 DAY_S = 86_400
 LONGEST_S = 30 * DAY_S
 
-_FADING_PER_CHANGE = 0.6
+_DECAY_PER_CHANGE = 0.6
 _HALF_LIFE_S = 30 * DAY_S
 # A page that changes at every visit and never links anything new is probably showing a clock.
 _BARREN_CHANGES_FORGIVEN = 16
@@ -67,7 +67,7 @@ def change_rate(history: History) -> float:
 
 def _with_evidence(history: History, now: float, changed: bool, new_links: bool) -> History:
     elapsed_s = max(now - history.seen_at, 0.001)  # Workers' clocks differ.
-    kept = max(0.01, 0.5 ** (elapsed_s / _HALF_LIFE_S)) * (_FADING_PER_CHANGE if changed else 1)
+    kept = max(0.01, 0.5 ** (elapsed_s / _HALF_LIFE_S)) * (_DECAY_PER_CHANGE if changed else 1)
     changes = history.changes * kept + changed
     if changes < 0.001:  # Old changes are forgotten before the count can underflow.
         return History(now, now, now, unchanged_s=history.unchanged_s * kept + elapsed_s)

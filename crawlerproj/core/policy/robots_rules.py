@@ -48,7 +48,7 @@ class _Rule(NamedTuple):
 class RobotsRules:
     def __init__(self, body: bytes = b"") -> None:
         lines = list(_lines_of(body))
-        ours = _binding_us(lines)
+        ours = _lines_for_our_agent(lines)
         self.sitemaps = [
             _readable(line.value) for line in lines if line.kind == "sitemap" and line.value
         ]
@@ -58,15 +58,15 @@ class RobotsRules:
         self._wild_rules = [rule for rule in self._rules if not rule.pattern.is_plain]
 
     def allows(self, url: str) -> bool:
-        return not self._rules or self._ban_on(url) is None
+        return not self._rules or self._disallowing_line(url) is None
 
     def line_against(self, url: str) -> str:
         """Return the number and text of the line that forbids `url`, for display."""
-        line = self._ban_on(url)
+        line = self._disallowing_line(url)
         assert line is not None
         return f"robots.txt line {line.number}: {_readable(line.text[:200])}"
 
-    def _ban_on(self, url: str) -> _Line | None:
+    def _disallowing_line(self, url: str) -> _Line | None:
         target = comparable(target_of(url))
         if target == "/robots.txt":
             return None
@@ -90,7 +90,7 @@ def _lines_of(body: bytes) -> Iterator[_Line]:
             yield _Line(number, line, found.lastgroup, line[found.end() :].strip())
 
 
-def _binding_us(lines: Iterable[_Line]) -> list[_Line]:
+def _lines_for_our_agent(lines: Iterable[_Line]) -> list[_Line]:
     """Return the lines of all groups for our user agent, or else of all groups for "*"."""
     groups: dict[str, list[_Line]] = {}
     agents, in_rules = set[str](), False

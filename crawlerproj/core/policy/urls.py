@@ -58,12 +58,12 @@ def normalize(reference: str, base: str | None = None) -> str | None:
     origin, target = origin_of(url), target_of(url)
     path, mark, query = target.partition("?")
     if "%" in path:
-        path = _tidy_escapes(path)
+        path = _normalize_escapes(path)
     if (";" in path or "(" in path) and _SESSION_IN_PATH.search(path):
         # The rest of a segment may be "." or "..", so the URL has to be parsed again.
         return normalize(origin + _SESSION_IN_PATH.sub("", path) + mark + query)
     if query:
-        kept = [part for part in _tidy_escapes(query).split("&") if not _is_noise(part)]
+        kept = [part for part in _normalize_escapes(query).split("&") if not _is_noise(part)]
         mark, query = "?" if kept else "", "&".join(kept)
     return origin + path + mark + query
 
@@ -80,13 +80,13 @@ def _is_noise(parameter: str) -> bool:
     return bool(_TRACKING.match(parameter) or _SESSION_PARAMETER.match(parameter))
 
 
-def _tidy_escapes(text: str) -> str:
+def _normalize_escapes(text: str) -> str:
     if _STRAY_PERCENT.search(text):
         return text  # Decoding next to a stray % could spell an escape that was not there.
-    return _ESCAPE.sub(_tidy_escape, text)
+    return _ESCAPE.sub(_normalize_escape, text)
 
 
-def _tidy_escape(escape: re.Match[str]) -> str:
+def _normalize_escape(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
     return character if character in _UNRESERVED else escape[0].upper()
 
@@ -120,7 +120,7 @@ def site_of(url: str) -> str:
     return split_origin(origin_of(url))[0]
 
 
-def twins_of(url: str) -> list[str]:
+def variants_of(url: str) -> list[str]:
     """Return the variants of a URL that differ only in scheme, www. or trailing slash."""
     host, (path, mark, query) = (
         url.split("/")[2].removeprefix("www."),
@@ -128,8 +128,8 @@ def twins_of(url: str) -> list[str]:
     )
     paths = {path, path.rstrip("/") or "/", path.rstrip("/") + "/"}
     origins = (f"{scheme}://{www}{host}" for scheme in ("https", "http") for www in ("", "www."))
-    twins = (origin + each + mark + query for origin in origins for each in sorted(paths))
-    return [twin for twin in twins if twin != url]
+    variants = (origin + each + mark + query for origin in origins for each in sorted(paths))
+    return [variant for variant in variants if variant != url]
 
 
 def literal_address(site: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

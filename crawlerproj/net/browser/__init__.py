@@ -2,7 +2,7 @@
 
 from crawlerproj.net.browser.browser_contract import (
     Ask,
-    Fetch,
+    FetchCallback,
     NoBrowser,
     Rendered,
     RenderFailed,
@@ -15,7 +15,7 @@ from crawlerproj.net.browser.chromium import find_chromium, ready_chromium
 __all__ = [
     "Ask",
     "Browser",
-    "Fetch",
+    "FetchCallback",
     "NoBrowser",
     "RenderFailed",
     "RenderTimeout",

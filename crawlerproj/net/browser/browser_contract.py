@@ -22,7 +22,7 @@ class Reply:
 
 
 # A callback that returns None aborts that one request. An exception ends the render and propagates.
-Fetch = Callable[[Ask], Awaitable[Reply | None]]
+FetchCallback = Callable[[Ask], Awaitable[Reply | None]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from crawlerproj.net.browser.browser_contract import Fetch, Rendered, RenderFailed, Reply
+from crawlerproj.net.browser.browser_contract import FetchCallback, Rendered, RenderFailed, Reply
 from crawlerproj.net.browser.chromium import Chromium, first_line
 from crawlerproj.net.browser.page_load import Rendering
 from crawlerproj.net.browser.page_slots import PageSlots
@@ -36,7 +36,7 @@ class Browser:
         self,
         url: str,
         document: Reply,
-        fetch: Fetch,
+        fetch: FetchCallback,
         *,
         timeout_s: float,
         cookies: Mapping[str, str],

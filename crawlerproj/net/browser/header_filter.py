@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.net.browser.browser_contract import Reply
 
-_NOT_ASKED = frozenset(
+_DROPPED_FROM_REQUESTS = frozenset(
     {"accept-encoding", "connection", "content-length", "cookie", "host", "priority", "user-agent"}
 )
-_NOT_ASKED_PREFIXES = (":", "if-", "proxy-", "sec-")
+_DROPPED_PREFIXES = (":", "if-", "proxy-", "sec-")
 # These headers describe bytes that the crawler has decoded, or would send the browser elsewhere.
-_NOT_REPLIED = frozenset(
+_DROPPED_FROM_REPLIES = frozenset(
     {
         "alt-svc", "content-disposition", "content-encoding", "content-length", "location", "nel",
         "refresh", "report-to", "reporting-endpoints", "transfer-encoding",
@@ -22,14 +22,15 @@ def for_the_crawler(headers: Mapping[str, str]) -> list[tuple[str, str]]:
     return [
         (name.title(), value)
         for name, value in headers.items()
-        if name.lower() not in _NOT_ASKED and not name.lower().startswith(_NOT_ASKED_PREFIXES)
+        if name.lower() not in _DROPPED_FROM_REQUESTS
+        and not name.lower().startswith(_DROPPED_PREFIXES)
     ]
 
 
 def for_the_browser(reply: Reply) -> dict[str, str]:
     headers: dict[str, str] = {}
     for name, value in reply.headers:
-        if (name := name.lower()) not in _NOT_REPLIED:
+        if (name := name.lower()) not in _DROPPED_FROM_REPLIES:
             joint = "\n" if name == "set-cookie" else ", "
             headers[name] = headers[name] + joint + value if name in headers else value
     # Without this header Playwright allows every origin, and any page could read any site.

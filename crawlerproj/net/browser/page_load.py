@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 LONGEST_SETTLING_S = 5.0
 # Idle time is counted in polls, not seconds, so a page that is busy or short of CPU gets longer.
-_LOOK_EVERY_S = 0.075
-_QUIET_LOOKS = 4
+_POLL_EVERY_S = 0.075
+_IDLE_POLLS = 4
 # Settling may take this share of the timeout, which leaves the rest for the snapshot.
 _SETTLING_SHARE = 0.7
 
@@ -59,7 +59,7 @@ class Rendering:
         work = asyncio.create_task(self._render(page, session))
         try:
             while True:
-                await asyncio.wait([work], timeout=_LOOK_EVERY_S)
+                await asyncio.wait([work], timeout=_POLL_EVERY_S)
                 if self.traffic.failure is not None:
                     raise self.traffic.failure
                 if work.done():
@@ -96,7 +96,7 @@ class Rendering:
 
     async def _settle(self, dom: Dom) -> bytes:
         traffic = self.traffic
-        loaded_s, quiet_looks, before = math.inf, 0, None
+        loaded_s, idle_polls, before = math.inf, 0, None
         while traffic.went_to is None:
             loaded, changes = await dom.progress()
             if loaded:
@@ -104,15 +104,15 @@ class Rendering:
             if self._used_s >= min(loaded_s + LONGEST_SETTLING_S, self.timeout_s * _SETTLING_SHARE):
                 break
             now = (changes, traffic.answered) if loaded and not traffic.pending else None
-            quiet_looks = quiet_looks + 1 if now is not None and now == before else 0
+            idle_polls = idle_polls + 1 if now is not None and now == before else 0
             before = now
-            if quiet_looks == _QUIET_LOOKS:
+            if idle_polls == _IDLE_POLLS:
                 html = await dom.snapshot(self.most_bytes)
-                if not await asyncio.to_thread(_is_a_shell, html) and not traffic.pending:
+                if not await asyncio.to_thread(_is_empty_shell, html) and not traffic.pending:
                     return html
-            await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(_POLL_EVERY_S)
         return await dom.snapshot(self.most_bytes)
 
 
-def _is_a_shell(html: bytes) -> bool:
+def _is_empty_shell(html: bytes) -> bool:
     return needs_javascript(parse(html))

@@ -24,24 +24,24 @@ class PageSlots:
 
     @asynccontextmanager
     async def taken(self, key: str) -> AsyncIterator[None]:
-        seated = asyncio.Event()
-        self._waiting.append((key, seated))
+        granted = asyncio.Event()
+        self._waiting.append((key, granted))
         self._hand_out()
         try:
-            await seated.wait()
+            await granted.wait()
             yield
         finally:
-            if seated.is_set():
+            if granted.is_set():
                 self._held -= Counter([key])
             else:
-                self._waiting.remove((key, seated))
+                self._waiting.remove((key, granted))
             self._hand_out()
 
     def _hand_out(self) -> None:
         while self._waiting:
-            key, seated = min(self._waiting, key=lambda waiter: self._held[waiter[0]])
+            key, granted = min(self._waiting, key=lambda waiter: self._held[waiter[0]])
             if self._held.total() >= self._most * (1 if self._held[key] else 2):
                 return
-            self._waiting.remove((key, seated))
+            self._waiting.remove((key, granted))
             self._held[key] += 1
-            seated.set()
+            granted.set()

@@ -16,13 +16,14 @@ class Polling:
     def __init__(self) -> None:
         self._bursts: defaultdict[Hashable, list[float]] = defaultdict(list)
 
-    def admits(self, ask: Ask, now_s: float, *, is_script: bool) -> bool:
+    def admits(self, request: Ask, now_s: float, *, is_script: bool) -> bool:
         """Return False once a request keeps repeating, even with a counter or a time in its URL."""
-        endpoint = ask.url.partition("?")[0]
+        endpoint = request.url.partition("?")[0]
         if not is_script:  # Numbered scripts are the chunks of a bundle.
             endpoint = re.sub(r"\d+", "0", endpoint)
         return (
-            self._count(hash((ask.method, ask.url, ask.body)), now_s) <= _MOST_OF_A_REQUEST
+            self._count(hash((request.method, request.url, request.body)), now_s)
+            <= _MOST_OF_A_REQUEST
             and self._count(endpoint, now_s) <= _MOST_OF_AN_ENDPOINT
         )
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections import OrderedDict
 
-from crawlerproj.net.browser.browser_contract import Ask, Fetch, Reply
+from crawlerproj.net.browser.browser_contract import Ask, FetchCallback, Reply
 
 # A key holds the crawl, the URL, and the Origin that the reply's CORS headers may depend on.
 _Key = tuple[str, str, str | None]
@@ -15,8 +15,8 @@ class ScriptCache:
         self._kept: OrderedDict[_Key, Reply] = OrderedDict()
         self._in_flight: dict[_Key, asyncio.Event] = {}
 
-    async def get(self, cache_key: str, ask: Ask, fetch: Fetch) -> Reply | None:
-        key = (cache_key, ask.url, dict(ask.headers).get("Origin"))
+    async def get(self, cache_key: str, request: Ask, fetch: FetchCallback) -> Reply | None:
+        key = (cache_key, request.url, dict(request.headers).get("Origin"))
         # Failures are not shared: if the request in flight fails, each waiting page sends its own.
         while key in self._in_flight:
             await self._in_flight[key].wait()
@@ -25,7 +25,7 @@ class ScriptCache:
             return self._kept[key]
         self._in_flight[key] = asyncio.Event()
         try:
-            reply = await fetch(ask)
+            reply = await fetch(request)
             if reply is not None and reply.status == 200:
                 self._keep(key, reply)
             return reply

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from crawlerproj.net.browser import header_filter
-from crawlerproj.net.browser.browser_contract import Ask, Fetch, Reply
+from crawlerproj.net.browser.browser_contract import Ask, FetchCallback, Reply
 from crawlerproj.net.browser.polling import Polling
 from crawlerproj.net.browser.script_cache import ScriptCache
 
@@ -21,7 +21,9 @@ _METHODS = ("GET", "HEAD", "POST")
 
 
 class Traffic:
-    def __init__(self, document: Reply, fetch: Fetch, scripts: ScriptCache, cache_key: str) -> None:
+    def __init__(
+        self, document: Reply, fetch: FetchCallback, scripts: ScriptCache, cache_key: str
+    ) -> None:
         self.went_to: str | None = None
         self.failure: BaseException | None = None  # The exception that the fetch callback raised.
         self.pending = 0
@@ -29,7 +31,7 @@ class Traffic:
         self.server_cookies: set[tuple[str, str]] = set()
         self._document: Reply | None = document
         self._fetch, self._scripts, self._cache_key = fetch, scripts, cache_key
-        self._asked = 0
+        self._relayed_count = 0
         self._polling = Polling()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._unanswered: set[Route] = set()
@@ -97,9 +99,9 @@ class Traffic:
     async def _relay(self, route: Route) -> None:
         request = route.request
         sent = header_filter.for_the_crawler(request.headers)
-        ask = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
+        relayed = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
         is_script = request.resource_type == "script"
-        if not self._polling.admits(ask, time.monotonic(), is_script=is_script):
+        if not self._polling.admits(relayed, time.monotonic(), is_script=is_script):
             # A polling request is left hanging, because a failure could make the page show an
             # error. A script is failed instead, because it would hold up the page's load.
             if not is_script:
@@ -108,9 +110,9 @@ class Traffic:
             return
         with self._waiting():
             if is_script:
-                reply = await self._scripts.get(self._cache_key, ask, self._ask_the_crawler)
+                reply = await self._scripts.get(self._cache_key, relayed, self._fetch_by_crawler)
             else:
-                reply = await self._ask_the_crawler(ask)
+                reply = await self._fetch_by_crawler(relayed)
         if reply is None:
             await route.abort("failed")
             return
@@ -120,12 +122,12 @@ class Traffic:
             self.server_cookies.add((name.strip(), value.strip()))
         await route.fulfill(status=reply.status, headers=replied, body=reply.body)
 
-    async def _ask_the_crawler(self, ask: Ask) -> Reply | None:
-        if self._asked >= MOST_REQUESTS or self.failure is not None:
+    async def _fetch_by_crawler(self, relayed: Ask) -> Reply | None:
+        if self._relayed_count >= MOST_REQUESTS or self.failure is not None:
             return None
-        self._asked += 1
+        self._relayed_count += 1
         try:
-            return await self._fetch(ask)
+            return await self._fetch(relayed)
         except (Exception, asyncio.CancelledError) as error:
             if self._stopped:
                 raise

@@ -48,7 +48,7 @@ def decoding(
         # An inner layer's input is bounded too, since it could consume any amount without any
         # output.
         source = _Source(_up_to(2 * limit + _PIECE_BYTES, pieces) if depth else pieces)
-        pieces = _undone(name, source, framed)
+        pieces = _decoded(name, source, framed)
     try:
         yield from _up_to(limit, pieces)
     except (zlib.error, brotli.error, zstd.ZstdError) as error:
@@ -77,7 +77,7 @@ class _Source:
         return piece
 
 
-def _undone(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
+def _decoded(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
     start = source.peek(2)
     if not start or (name in _GZIP and start != _GZIP_MAGIC):
         yield from iter(source.take, b"")
@@ -85,10 +85,10 @@ def _undone(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
         has_zlib_header = start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
         yield from _inflated(source, 15 if has_zlib_header else -15, framed)
     elif name == "br":
-        yield from _unbrotlied(source)
+        yield from _decoded_brotli(source)
     else:
         for _ in range(_MOST_MEMBERS):
-            yield from _unzstded(source) if name == "zstd" else _inflated(source, 31, framed)
+            yield from _decoded_zstd(source) if name == "zstd" else _inflated(source, 31, framed)
             start = source.peek(2)
             if not start or (name in _GZIP and start != _GZIP_MAGIC):
                 return
@@ -119,7 +119,7 @@ def _lacks_only_its_checksum(stream: "zlib._Decompress") -> bool:
     return False
 
 
-def _unbrotlied(source: _Source) -> Iterator[bytes]:
+def _decoded_brotli(source: _Source) -> Iterator[bytes]:
     stream, output = brotli.Decompressor(), b""
     while not stream.is_finished():
         data = b""
@@ -128,7 +128,7 @@ def _unbrotlied(source: _Source) -> Iterator[bytes]:
         yield (output := stream.process(data, output_buffer_limit=_PIECE_BYTES))
 
 
-def _unzstded(source: _Source) -> Iterator[bytes]:
+def _decoded_zstd(source: _Source) -> Iterator[bytes]:
     frame = zstd.ZstdDecompressor(options=_ZSTD_WINDOW)
     while not frame.eof:
         data = b""

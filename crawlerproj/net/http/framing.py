@@ -39,7 +39,7 @@ class Framing:
         self._left: int | None = None
 
     @property
-    def keeps_the_connection(self) -> bool:
+    def connection_is_reusable(self) -> bool:
         return self.ending is Ending.MARKED and not self._closes
 
     def feed(self, data: bytes) -> bytes:
@@ -101,11 +101,11 @@ class Framing:
         else:
             self._chunked, self._left, self.announced = chunked, 0 if chunked else length, length
             doubtful = b"Content-Length" in head.fields if chunked else length is None
-        lease_requests = head.words(b"Connection")
+        connection_options = head.words(b"Connection")
         self._closes = (
             doubtful
-            or "close" in lease_requests
-            or not (head.modern or "keep-alive" in lease_requests)
+            or "close" in connection_options
+            or not (head.modern or "keep-alive" in connection_options)
         )
         self.head = head
 

@@ -73,7 +73,7 @@ class Budget:
     def __init__(self, congested: Callable[[], bool]) -> None:
         self._congested = congested
         self._counted: dict[object, int] = {}
-        self._excused: dict[object, int] = {}
+        self._exempted: dict[object, int] = {}
         self._queue = asyncio.Lock()
 
     async def admit(self, size: int, until_done: contextlib.ExitStack) -> None:
@@ -90,8 +90,8 @@ class Budget:
         ticks = 0
         while (congested := self._congested()) or not self._fits(size):
             ticks = 0 if congested else ticks + 1
-            if ticks > _PATIENCE_TICKS * 2 ** (sum(self._excused.values()) / _BUDGET_BYTES):
-                self._excused |= self._counted
+            if ticks > _PATIENCE_TICKS * 2 ** (sum(self._exempted.values()) / _BUDGET_BYTES):
+                self._exempted |= self._counted
                 self._counted.clear()
             await asyncio.sleep(_TICK_S)
 
@@ -100,4 +100,4 @@ class Budget:
 
     def _release(self, ticket: object) -> None:
         self._counted.pop(ticket, None)
-        self._excused.pop(ticket, None)
+        self._exempted.pop(ticket, None)

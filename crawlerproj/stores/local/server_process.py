@@ -19,7 +19,7 @@ from crawlerproj.stores.local.programs import Program, find_or_install
 from crawlerproj.stores.locks import locked, try_lock
 
 _LONGEST_SOCKET_PATH = 90
-_PATIENCE_S = 120
+_TIMEOUT_S = 120
 # The servers outlive this process. Keeping their Popen objects avoids a ResourceWarning.
 _children: list[subprocess.Popen[bytes]] = []
 
@@ -123,7 +123,7 @@ class LocalServer(ABC):
         if not (identity.program and Path(identity.program).exists()):
             identity.program = str(find_or_install(self.program))
         child = None if self.pid else self._spawn(identity)
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + _TIMEOUT_S
         while not (self.socket.exists() and self.prepare(identity.password)):
             # The server that was running earlier has exited meanwhile.
             if child is None and not self.pid:
@@ -165,7 +165,7 @@ class LocalServer(ABC):
 
     def _terminate(self) -> None:
         for how in (signal.SIGTERM, signal.SIGKILL):
-            deadline = time.monotonic() + _PATIENCE_S / 2
+            deadline = time.monotonic() + _TIMEOUT_S / 2
             if pid := self.pid:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, how)

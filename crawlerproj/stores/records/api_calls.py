@@ -7,7 +7,7 @@ from crawlerproj.stores.records.database import Database, reports_outages
 _MINUTE_MS = 60_000
 
 
-class Calls:
+class ApiCalls:
     def __init__(self, database: Database) -> None:
         # These writes skip the journal, because losing a count in a crash does no harm.
         self._calls = database.calls.with_options(write_concern=WriteConcern(w=1, j=False))

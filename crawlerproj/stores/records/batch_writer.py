@@ -99,7 +99,7 @@ def _write_pages(results: list[Result], records: Records) -> None:
         [(result.crawler, result.page) for result in results],
         likely_new=[result.known is None for result in results],
     )
-    _adopt_the_record([results[position] for position in superseded], records)
+    _adopt_stored_pages([results[position] for position in superseded], records)
 
 
 def _record_refusal(result: Result, refusal: WriteRefused, records: Records) -> None:
@@ -130,7 +130,7 @@ def _record_refusal(result: Result, refusal: WriteRefused, records: Records) -> 
             raise
 
 
-def _adopt_the_record(superseded: list[Result], records: Records) -> None:
+def _adopt_stored_pages(superseded: list[Result], records: Records) -> None:
     """Adopt the stored page where this execution has written it before, so the row matches it."""
     recorded = records.pages.find([(result.crawler, result.page.row.url) for result in superseded])
     for result in superseded:

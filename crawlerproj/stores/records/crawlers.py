@@ -78,7 +78,7 @@ class Crawlers:
             len(spec.urls),
             options,
             spec.api_made,
-            spec.sealed,
+            spec.encrypted_secrets,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)
@@ -128,7 +128,9 @@ class Crawlers:
         return {c["_id"]: c["turn"] for c in self._crawlers.find({"turn": {"$ne": None}}, ["turn"])}
 
     @reports_outages
-    def pass_turn(self, crawler: Crawler, turn: datetime, following: datetime | None) -> None:
+    def advance_schedule(
+        self, crawler: Crawler, turn: datetime, following: datetime | None
+    ) -> None:
         fields = {"turn": following, "due_at": following}
         self._crawlers.update_one({"_id": crawler.id, "turn": turn}, {"$set": fields})
 
@@ -153,7 +155,7 @@ class Crawlers:
         return self._crawlers.count_documents({"brand": brand})
 
     @reports_outages
-    def next_turn(self, crawler: Crawler) -> datetime | None:
+    def next_scheduled_time(self, crawler: Crawler) -> datetime | None:
         return (self._crawlers.find_one({"_id": crawler.id}, ["turn"]) or {}).get("turn")
 
     @reports_outages
@@ -188,6 +190,7 @@ class Crawlers:
 
 def encode_crawler(crawler: Crawler) -> Document:
     fields = {name: getattr(crawler, name) for name in crawler.__slots__}
+    fields["sealed"] = fields.pop("encrypted_secrets")  # Stored keys never change.
     return fields | {"options": crawler.options.model_dump(mode="json")}
 
 

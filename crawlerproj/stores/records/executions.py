@@ -187,7 +187,7 @@ class Executions:
         return {execution["_id"]: execution["crawler"]["brand"] for execution in found}
 
     @reports_outages
-    def is_followed(self, execution: Execution) -> bool:
+    def has_successor(self, execution: Execution) -> bool:
         query = {"crawler.id": execution.crawler.id, "serial": {"$gt": execution.serial}}
         return bool(self._executions.find_one(query, []))
 
@@ -255,13 +255,13 @@ class Executions:
         ]
 
     @reports_outages
-    def next_to_tidy(self, now: datetime, crawler: Crawler | None) -> Execution | None:
+    def next_for_retention(self, now: datetime, crawler: Crawler | None) -> Execution | None:
         query = {"tidy_at": {"$lte": now}} | ({"crawler.id": crawler.id} if crawler else {})
         document = self._executions.find_one(query, sort=[("tidy_at", 1)])
         return _decode(document) if document else None
 
     @reports_outages
-    def tidied(self, execution: Execution, *, again_at: datetime | None) -> None:
+    def retention_applied(self, execution: Execution, *, again_at: datetime | None) -> None:
         change = {"$set": {"tidy_at": again_at}} if again_at else {"$unset": {"tidy_at": ""}}
         self._executions.update_one({"_id": execution.id}, change)
 

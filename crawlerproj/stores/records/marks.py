@@ -15,7 +15,11 @@ from crawlerproj.stores.records.database import (
     owned_id,
     reports_outages,
 )
-from crawlerproj.stores.records.page_documents import WITHOUT_LINKS, decode_page, marking
+from crawlerproj.stores.records.page_documents import (
+    WITHOUT_LINKS,
+    decode_page,
+    with_processing_mark,
+)
 
 
 class PendingChange(NamedTuple):
@@ -72,4 +76,6 @@ class Marks:
         return self._mark(crawler, owned_by(crawler) | {"body": {"$exists": True}})
 
     def _mark(self, crawler: str, query: Document) -> int:
-        return self._pages.update_many(query, marking(crawler, {}, datetime.now(UTC))).matched_count
+        return self._pages.update_many(
+            query, with_processing_mark(crawler, {}, datetime.now(UTC))
+        ).matched_count

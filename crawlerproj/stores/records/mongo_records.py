@@ -5,7 +5,7 @@ from dataclasses import replace
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, Summary, Tally
 from crawlerproj.stores.records.analyses import Analyses
-from crawlerproj.stores.records.api_calls import Calls
+from crawlerproj.stores.records.api_calls import ApiCalls
 from crawlerproj.stores.records.body_index import Bodies
 from crawlerproj.stores.records.brands import Brands
 from crawlerproj.stores.records.changes import Changes
@@ -43,7 +43,7 @@ class Records:
         self.deliveries = Claims(database.deliveries)
         self.brands = Brands(database)
         self.tokens = Tokens(database)
-        self.calls = Calls(database)
+        self.calls = ApiCalls(database)
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)

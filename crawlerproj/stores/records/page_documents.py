@@ -51,17 +51,17 @@ def update_of(crawler: str, page: Page) -> UpdateOne:
     row = page.row
     update: Document = {"$set": _fields(crawler, page), "$setOnInsert": {"first_seen_at": row.at}}
     if row.outcome in _STORED_ANEW:
-        update = marking(crawler, update, row.at, (page.serial, row.outcome, row.hash))
+        update = with_processing_mark(crawler, update, row.at, (page.serial, row.outcome, row.hash))
     elif page.content_differs and page.content and is_image(page.content.content_type):
         # The image's alt text has changed, so it has to be indexed again.
-        update = marking(crawler, update, row.at)
+        update = with_processing_mark(crawler, update, row.at)
     # A stored page of this version or later does not match, so the upsert fails on its duplicate
     # id.
     which = {"_id": owned_id(crawler, row.url), "version": {"$lt": page.version}}
     return UpdateOne(which, update, upsert=True)
 
 
-def marking(
+def with_processing_mark(
     crawler: str, update: Document, at: datetime, change: tuple[int, str, str | None] | None = None
 ) -> Document:
     """Return `update`, extended to put the page into the processor's queue."""

@@ -17,7 +17,7 @@ from crawlerproj.stores.records.database import (
     owned_id,
     reports_outages,
 )
-from crawlerproj.stores.records.page_documents import decode_row, marking
+from crawlerproj.stores.records.page_documents import decode_row, with_processing_mark
 from crawlerproj.stores.trail_field import decode_trail
 
 _STORED: Document = {"body": {"$exists": True}}
@@ -63,7 +63,7 @@ class Removals:
         crawler, now = execution.crawler.id, datetime.now(UTC)
         unset, change = dict.fromkeys(_OF_THE_BODY, ""), (execution.serial, Outcome.REMOVED, None)
         self._update(
-            (which, marking(crawler, {"$set": fields, "$unset": unset}, now, change))
+            (which, with_processing_mark(crawler, {"$set": fields, "$unset": unset}, now, change))
             for which, fields in _revisions(execution, pages)
         )
 

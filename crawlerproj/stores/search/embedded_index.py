@@ -43,7 +43,7 @@ class EmbeddedIndex:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._snapshots: dict[str, _Snapshot] = {}  # Least recently used first.
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
 
     def catch_up(
         self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
@@ -72,25 +72,25 @@ class EmbeddedIndex:
     ) -> list[Hit]:
         if (snapshot := self._snapshot(crawler)) is None:
             return []
-        with self._explained():
+        with self._reporting_errors():
             return find_hits(EmbeddedFinder(snapshot.searcher), query, limit, offset, type)
 
     def drop(self, crawler: str) -> None:
-        with self._explained():
+        with self._reporting_errors():
             exists = self._path(crawler).exists()
         if exists:
-            with self._only_writer(crawler), self._explained():
+            with self._only_writer(crawler), self._reporting_errors():
                 self._erase(crawler)
 
     def close(self) -> None:
-        with self._guard:
+        with self._lock:
             self._snapshots.clear()
 
     def _path(self, crawler: str) -> Path:
         return self._folder / checked_id(crawler)
 
     def _commit(self, crawler: str, pages: Sequence[IndexedPage], *, afresh: bool) -> None:
-        with self._explained():
+        with self._reporting_errors():
             if afresh:
                 self._erase(crawler)
                 self._path(crawler).mkdir()
@@ -107,7 +107,7 @@ class EmbeddedIndex:
                 writer.wait_merging_threads()  # This also gives up Tantivy's own lock.
 
     def _erase(self, crawler: str) -> None:
-        with self._guard:
+        with self._lock:
             self._snapshots.pop(crawler, None)
         with suppress(FileNotFoundError):
             # This file goes first: without it the rest is not an index, even if a kill interrupts
@@ -121,13 +121,13 @@ class EmbeddedIndex:
         The index is opened again only if one of its files has changed.
         """
         path = self._path(crawler)
-        with self._explained():
+        with self._reporting_errors():
             files = _files(path)
-            with self._guard:
+            with self._lock:
                 snapshot = self._snapshots.get(crawler)
             if snapshot is None or snapshot.files != files:
                 snapshot = _open(path, files)
-        with self._guard:
+        with self._lock:
             self._snapshots.pop(crawler, None)
             if snapshot:
                 self._snapshots[crawler] = snapshot
@@ -140,13 +140,13 @@ class EmbeddedIndex:
         # A lock file cannot safely be deleted, so crawlers share a fixed set of them.
         lock = self._folder / "locks" / crawler[-2:]
         with ExitStack() as held:
-            with self._explained():
+            with self._reporting_errors():
                 lock.parent.mkdir(parents=True, exist_ok=True)
                 held.enter_context(locked(lock))
             yield
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except BaseException as error:

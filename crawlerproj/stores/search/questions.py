@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from crawlerproj.stores.search.spellings import closed_up
+from crawlerproj.stores.search.spellings import unpunctuated
 from crawlerproj.stores.search.words import UNSPACED, Token, spaced, stems, tokens
 
 _MOST_CHARACTERS = 1000
@@ -31,28 +31,31 @@ class Question:
     words: list[str]  # The significant words. Each is one token, or several in a row as in "9 4 2".
     asks: bool
     has_stop_words: bool
-    closed: dict[str, str]  # The unpunctuated spelling of some words, such as "wifi" for "wi fi".
+    # The unpunctuated spelling of some words, such as "wifi" for "wi fi".
+    joined: dict[str, str]
 
     def spellings(self, word: str) -> list[str]:
-        return [word, self.closed[word]] if word in self.closed else [word]
+        return [word, self.joined[word]] if word in self.joined else [word]
 
     @property
-    def closed_words(self) -> list[str]:
-        return [self.closed.get(word, word) for word in self.words]
+    def unpunctuated_words(self) -> list[str]:
+        return [self.joined.get(word, word) for word in self.words]
 
 
 def read_question(typed: str) -> Question:
     typed = typed[:_MOST_CHARACTERS]
     plain, question_words = _UNSPACED_QUESTION_WORDS.subn(" ", typed)
     words = _words(plain) or _words(typed)
-    telling = [word for word in words if word not in _STOP_WORDS]
+    significant = [word for word in words if word not in _STOP_WORDS]
     marked = typed.rstrip().endswith(("?", "\uff1f"))
     return Question(
         phrase=" ".join(spaced(typed).split()),
-        words=list(dict.fromkeys(telling or words))[:_MOST_WORDS],
+        words=list(dict.fromkeys(significant or words))[:_MOST_WORDS],
         asks=marked or question_words > 0 or (len(words) > 1 and words[0] in _OPENS_QUESTION),
-        has_stop_words=len(telling) < len(words),
-        closed={" ".join(spaced(typed[w.start : w.end]).split()): w.text for w in closed_up(typed)},
+        has_stop_words=len(significant) < len(words),
+        joined={
+            " ".join(spaced(typed[w.start : w.end]).split()): w.text for w in unpunctuated(typed)
+        },
     )
 
 

@@ -42,7 +42,7 @@ def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | N
         first = [answer._replace(score=answer.score + matches[0].score) for answer in answers]
         matches = distinct(first + matches, one_per_page=one_per_page)
     matches = matches[offset:count]
-    wanted = stemmed(question.words + question.closed_words)
+    wanted = stemmed(question.words + question.unpunctuated_words)
     return [
         _hit(part, match.score, wanted)
         for match, part in zip(matches, finder.load(matches), strict=True)
@@ -85,18 +85,18 @@ def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Ma
     )
     candidates = finder.best(clause, _FAQS_CONSIDERED, one_per_page=False)
     answers = [
-        match._replace(score=template_hash)
+        match._replace(score=similarity)
         for match, faq in zip(candidates, finder.load(candidates), strict=True)
-        if faq and (template_hash := _likeness(question, faq, some_have_all))
+        if faq and (similarity := _similarity(question, faq, some_have_all))
     ]
     return sorted(answers, key=lambda match: -match.score)[:_FAQS_PUT_FIRST]
 
 
-def _likeness(question: Question, faq: Part, some_have_all: bool) -> float:
+def _similarity(question: Question, faq: Part, some_have_all: bool) -> float:
     """Score how similar a FAQ is to the question. Return 0 if it is about something else."""
     own = read_question(faq.title)
-    wanted = stemmed(question.closed_words)
-    overlap = _overlap(wanted, stemmed(own.closed_words))
+    wanted = stemmed(question.unpunctuated_words)
+    overlap = _overlap(wanted, stemmed(own.unpunctuated_words))
     covered = count_found(wanted, f"{faq.title} {faq.text}") / len(wanted)
     if not question.asks:
         needed = 0.75

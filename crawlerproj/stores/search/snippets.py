@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from crawlerproj.stores.search.spellings import closed_up, count_found
+from crawlerproj.stores.search.spellings import count_found, unpunctuated
 from crawlerproj.stores.search.words import Token, stems, tokens
 
 _LENGTH = 240
@@ -74,7 +74,7 @@ def _word_start(text: str, at: int) -> int:
 
 def _places(text: str, wanted: set[str]) -> list[_Place]:
     found = tokens(text)
-    found += [Token(t, w.start, w.end) for w in closed_up(text) for t in w.text.split()]
+    found += [Token(t, w.start, w.end) for w in unpunctuated(text) for t in w.text.split()]
     stemmed = stems(" ".join(token.text for token in found))
     places = []
     for word in wanted:

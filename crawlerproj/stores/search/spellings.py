@@ -19,7 +19,7 @@ _TAILS = {
 
 def searched(text: str) -> str:
     """Return the tokens of `text`, followed by its punctuated words without their punctuation."""
-    return f"{spaced(text)} {spaced(' '.join(word for word, _, _ in _closed_up(text)))}"
+    return f"{spaced(text)} {spaced(' '.join(word for word, _, _ in _unpunctuated(text)))}"
 
 
 def count_found(wanted: set[str], text: str) -> int:
@@ -28,12 +28,12 @@ def count_found(wanted: set[str], text: str) -> int:
     return sum(f" {word} " in content for word in wanted)
 
 
-def closed_up(text: str) -> list[Token]:
+def unpunctuated(text: str) -> list[Token]:
     """Return a short text's punctuated words without their punctuation, and with their offsets."""
-    return [Token(" ".join(spaced(word).split()), *place) for word, *place in _closed_up(text)]
+    return [Token(" ".join(spaced(word).split()), *place) for word, *place in _unpunctuated(text)]
 
 
-def _closed_up(text: str) -> Iterator[tuple[str, int, int]]:
+def _unpunctuated(text: str) -> Iterator[tuple[str, int, int]]:
     for fancy, plain in _PLAIN_SIGNS:
         text = text.replace(fancy, plain)
     backwards = text[::-1]

@@ -9,12 +9,12 @@ from crawlerproj.control.operations.brand_crawlers import (
     save_for_brand,
     shown_to_brand,
 )
-from crawlerproj.control.operations.conflicts import BadField, blaming
+from crawlerproj.control.operations.conflicts import BadField, errors_in_field
 from crawlerproj.control.operations.crawler_management import delete_crawler
 from crawlerproj.control.operations.explaining import scope_verdict
 from crawlerproj.core.model.crawler import checked_name
 from crawlerproj.web import limits
-from crawlerproj.web.authentication import HEAVY, Name, Own, Stores, Who, router
+from crawlerproj.web.authentication import HEAVY, CurrentCaller, Name, OwnCrawler, Stores, router
 from crawlerproj.web.error_responses import Json
 from crawlerproj.web.paging import Paged
 from crawlerproj.web.request_models import CrawlerKeys, ScopeQuestion
@@ -24,7 +24,7 @@ routes = router("crawlers", "/v1")
 
 
 @routes.get("/crawlers", response_model=Listing[SavedCrawler])
-def list_crawlers(backends: Stores, caller: Who, pager: Paged) -> Response:
+def list_crawlers(backends: Stores, caller: CurrentCaller, pager: Paged) -> Response:
     """By name, each with its first ten URLs."""
     crawlers = backends.records.crawlers
     return pager.page(
@@ -42,13 +42,13 @@ def list_crawlers(backends: Stores, caller: Who, pager: Paged) -> Response:
 )
 def save_crawler(
     backends: Stores,
-    caller: Who,
+    caller: CurrentCaller,
     name: Name,
     keys: CrawlerKeys,
     if_none_match: Annotated[str, Header(description="`*` refuses to replace one (412).")] = "",
 ) -> Response:
     """Create or replace a crawler. An unfinished execution keeps what it started with."""
-    with blaming("name"):
+    with errors_in_field("name"):
         checked_name("crawler", name)
     for field, own in (("name", name), ("brand", caller.brand)):
         if getattr(keys, field) not in (None, own):
@@ -60,21 +60,21 @@ def save_crawler(
 
 
 @routes.get("/crawlers/{name}", response_model=SavedCrawler)
-def get_crawler(backends: Stores, crawler: Own) -> Response:
+def get_crawler(backends: Stores, crawler: OwnCrawler) -> Response:
     """What this gives can be PUT back."""
     return Json(shown_to_brand(backends, crawler))
 
 
 @routes.delete("/crawlers/{name}", status_code=204, dependencies=[HEAVY])
-def delete(backends: Stores, crawler: Own) -> Response:
+def delete(backends: Stores, crawler: OwnCrawler) -> Response:
     """Delete a crawler and all that it stored. A running one has to be cancelled first (409)."""
     delete_crawler(backends, crawler)
     return Response(status_code=204)
 
 
 @routes.post("/scope", response_model=ScopeVerdict, dependencies=[HEAVY])
-def preview_scope(caller: Who, question: ScopeQuestion) -> Response:
+def preview_scope(caller: CurrentCaller, question: ScopeQuestion) -> Response:
     """Whether a crawler with these keys would follow a link to the URL. No site is asked."""
     spec = check_for_brand(caller.brand, "preview", question.crawler.as_toml())
-    with blaming("url"):
+    with errors_in_field("url"):
         return Json(scope_verdict(spec, question.url))

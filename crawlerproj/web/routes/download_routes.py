@@ -12,11 +12,19 @@ from urllib.parse import parse_qsl
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from crawlerproj.control.operations.conflicts import BadField, blaming
+from crawlerproj.control.operations.conflicts import BadField, errors_in_field
 from crawlerproj.control.operations.exporting import export_entities, export_pages
 from crawlerproj.control.operations.lookups import stored_body
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
-from crawlerproj.web.authentication import DOWNLOAD, HEAVY, Own, Server, Stores, Who, router
+from crawlerproj.web.authentication import (
+    DOWNLOAD,
+    HEAVY,
+    CurrentCaller,
+    CurrentService,
+    OwnCrawler,
+    Stores,
+    router,
+)
 from crawlerproj.web.error_responses import Json
 from crawlerproj.web.request_models import LinkRequest, Text
 from crawlerproj.web.response_models import Link
@@ -45,7 +53,7 @@ def _file_of(types: Iterable[str]) -> dict[str, Any]:
 
 
 @routes.get("/content", dependencies=[DOWNLOAD], **_file_of([_BYTES]))
-def content(backends: Stores, crawler: Own, url: PageUrl) -> Response:
+def content(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
     """A stored body, byte for byte."""
     last_part = url.partition("?")[0].rpartition("/")[2]
     name = re.sub(r"[^A-Za-z0-9._-]", "_", last_part)[-100:].strip(".") or "page"
@@ -55,7 +63,7 @@ def content(backends: Stores, crawler: Own, url: PageUrl) -> Response:
 @routes.get("/graph", dependencies=[DOWNLOAD, HEAVY], **_file_of(_GRAPHS.values()))
 def graph(
     backends: Stores,
-    crawler: Own,
+    crawler: OwnCrawler,
     format: GraphFormat = "json",
     sites: Annotated[bool, Query(description="One node for each site.")] = False,
     linked: Annotated[bool, Query(description="Also URLs that are only linked to.")] = False,
@@ -74,7 +82,7 @@ def graph(
 @routes.get("/export", dependencies=[DOWNLOAD], **_file_of(_EXPORTS.values()))
 def export(
     backends: Stores,
-    crawler: Own,
+    crawler: OwnCrawler,
     format: Literal["jsonl", "csv", "warc", "jsonld"] = "jsonl",
     entities: bool = False,
     type: Text | None = None,
@@ -82,7 +90,7 @@ def export(
 ) -> Response:
     """The current pages, or the entities."""
     entities = entities or bool(type) or format == "jsonld"
-    with blaming("format"):
+    with errors_in_field("format"):
         if entities:
             pieces = export_entities(backends, crawler, format, type=type)
         else:
@@ -93,7 +101,9 @@ def export(
 
 
 @routes.post("/links", response_model=Link)
-def make_link(service: Server, caller: Who, crawler: Own, wanted: LinkRequest) -> Response:
+def make_link(
+    service: CurrentService, caller: CurrentCaller, crawler: OwnCrawler, wanted: LinkRequest
+) -> Response:
     """A link that needs no token, good for a minute and for that one GET."""
     path, _, query = wanted.path.partition("?")
     if path not in (f"/v1/crawlers/{crawler.name}/{end}" for end in ("graph", "export", "content")):
@@ -107,14 +117,14 @@ def _saved_as(name: str) -> dict[str, str]:
 
 
 def _streamed(pieces: Iterable[bytes], type: str, headers: dict[str, str]) -> Response:
-    chunks = _even(pieces)
+    chunks = _in_chunks(pieces)
     # The first chunk is made before the response starts, so that an early failure gets its own
     # status.
     first = next(chunks)
     return StreamingResponse(chain([first], chunks), media_type=type, headers=headers)
 
 
-def _even(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     pending = bytearray()
     for piece in pieces:
         pending += piece

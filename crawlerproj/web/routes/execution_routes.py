@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 from fastapi import Depends, Path, Response
 
 from crawlerproj.control.operations import execution_lifecycle
-from crawlerproj.control.operations.fleet_status import progress_from_afar
+from crawlerproj.control.operations.fleet_status import progress_from_redis
 from crawlerproj.control.operations.live_figures import recent_summary, timeline
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.control.operations.plan_preview import learn_from_the_last_execution
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.stores.backends import Backends
-from crawlerproj.web.authentication import HEAVY, Own, Stores, router
+from crawlerproj.web.authentication import HEAVY, OwnCrawler, Stores, router
 from crawlerproj.web.error_responses import Json, Refused
 from crawlerproj.web.paging import Paged
 from crawlerproj.web.response_models import Listing, LiveSummary, Summary
@@ -24,17 +24,17 @@ routes = router("executions")
 
 def _execution(
     backends: Stores,
-    crawler: Own,
+    crawler: OwnCrawler,
     id: Annotated[str, Path(description="An id, a number or `latest`.", max_length=64)],
 ) -> Execution:
     return find_execution(backends, crawler, None if id == "latest" else id)
 
 
-Named = Annotated[Execution, Depends(_execution)]
+NamedExecution = Annotated[Execution, Depends(_execution)]
 
 
 @routes.post("/executions", status_code=202, response_model=Summary, dependencies=[HEAVY])
-def start_execution(backends: Stores, crawler: Own) -> Response:
+def start_execution(backends: Stores, crawler: OwnCrawler) -> Response:
     """Queue an execution for the workers, or resume the unfinished one."""
     learn_from_the_last_execution(backends, crawler)
     started = execution_lifecycle.queue_for_workers(backends, crawler)
@@ -43,7 +43,7 @@ def start_execution(backends: Stores, crawler: Own) -> Response:
 
 @routes.get("/executions", response_model=Listing[Summary])
 def list_executions(
-    backends: Stores, crawler: Own, pager: Paged, kind: Literal["full", "fast"] = "full"
+    backends: Stores, crawler: OwnCrawler, pager: Paged, kind: Literal["full", "fast"] = "full"
 ) -> Response:
     """Newest first."""
     records = backends.records
@@ -52,41 +52,43 @@ def list_executions(
 
 
 @routes.get("/executions/{id}", response_model=LiveSummary)
-def get_execution(backends: Stores, execution: Named) -> Response:
+def get_execution(backends: Stores, execution: NamedExecution) -> Response:
     """The summary, how it is getting on, and how many tasks were recorded when."""
     progress = None
     if not execution.state.ended:
-        progress = asdict(progress_from_afar(backends, execution, advise=False))
+        progress = asdict(progress_from_redis(backends, execution, advise=False))
     live = {"progress": progress, "timeline": timeline(backends, execution)}
     return Json(recent_summary(backends, execution) | live)
 
 
 @routes.post("/executions/{id}/pause", response_model=Summary)
-def pause(backends: Stores, execution: Named) -> Response:
+def pause(backends: Stores, execution: NamedExecution) -> Response:
     """Stop fetching until it is resumed."""
-    return _steer(backends, execution, execution_lifecycle.pause, [State.PAUSED])
+    return _change_state(backends, execution, execution_lifecycle.pause, [State.PAUSED])
 
 
 @routes.post("/executions/{id}/resume", response_model=Summary)
-def resume(backends: Stores, execution: Named) -> Response:
+def resume(backends: Stores, execution: NamedExecution) -> Response:
     """Let the workers go on with a paused execution."""
-    return _steer(backends, execution, execution_lifecycle.resume, [State.QUEUED, State.RUNNING])
+    return _change_state(
+        backends, execution, execution_lifecycle.resume, [State.QUEUED, State.RUNNING]
+    )
 
 
 @routes.post("/executions/{id}/cancel", response_model=Summary)
-def cancel(backends: Stores, execution: Named) -> Response:
+def cancel(backends: Stores, execution: NamedExecution) -> Response:
     """End it. What it stored stays."""
-    return _steer(backends, execution, execution_lifecycle.cancel, list(State))
+    return _change_state(backends, execution, execution_lifecycle.cancel, list(State))
 
 
 @routes.post("/confirm", response_model=Summary, dependencies=[HEAVY])
-def confirm_removal(backends: Stores, crawler: Own) -> Response:
+def confirm_removal(backends: Stores, crawler: OwnCrawler) -> Response:
     """Remove the pages that the latest execution's removal guard held back."""
     execution_lifecycle.confirm_removal(backends, crawler)
     return Json(_summary_now(backends, find_execution(backends, crawler)))
 
 
-def _steer(
+def _change_state(
     backends: Backends,
     execution: Execution,
     action: Callable[[Backends, Crawler], bool],

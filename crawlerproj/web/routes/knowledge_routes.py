@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from crawlerproj.control.operations import knowledge
-from crawlerproj.control.operations.conflicts import blaming
+from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.lookups import spellings_of
 from crawlerproj.core.model.change import Change
 from crawlerproj.web import response_models
-from crawlerproj.web.authentication import Own, Stores, router
+from crawlerproj.web.authentication import OwnCrawler, Stores, router
 from crawlerproj.web.paging import Paged
 from crawlerproj.web.request_models import Text, Url
 from crawlerproj.web.response_models import Listing
@@ -20,7 +20,7 @@ routes = router("knowledge")
 
 @routes.get("/search", response_model=Listing[response_models.Hit])
 def search(
-    backends: Stores, crawler: Own, pager: Paged, q: Text, type: Text | None = None
+    backends: Stores, crawler: OwnCrawler, pager: Paged, q: Text, type: Text | None = None
 ) -> Response:
     """The best 1,000 hits at most. A search token may call this, from any origin."""
     offset = pager.after or 0
@@ -31,7 +31,7 @@ def search(
 
 @routes.get("/entities", response_model=Listing[response_models.Entity])
 def list_entities(
-    backends: Stores, crawler: Own, pager: Paged, type: Text | None = None
+    backends: Stores, crawler: OwnCrawler, pager: Paged, type: Text | None = None
 ) -> Response:
     """FAQs, schema.org items and what connectors found."""
     found = knowledge.entities(backends, crawler, type=type, after=pager.after or "")
@@ -39,7 +39,7 @@ def list_entities(
 
 
 @routes.get("/entity-types", response_model=Listing[response_models.EntityType])
-def list_entity_types(backends: Stores, crawler: Own, pager: Paged) -> Response:
+def list_entity_types(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response:
     """The most frequent first."""
     counts = backends.records.entities.types(crawler.id)
     return pager.part_of([{"type": type, "count": count} for type, count in counts.items()])
@@ -48,13 +48,13 @@ def list_entity_types(backends: Stores, crawler: Own, pager: Paged) -> Response:
 @routes.get("/changes", response_model=Listing[response_models.Change])
 def list_changes(
     backends: Stores,
-    crawler: Own,
+    crawler: OwnCrawler,
     pager: Paged,
     after: Annotated[int, Query(ge=0, le=2**53, description="The last id seen.")] = 0,
     url: Url | None = None,
 ) -> Response:
     """New, changed and removed pages, oldest first."""
-    with blaming("url"):
+    with errors_in_field("url"):
         spellings = spellings_of(url) if url else []
     changes = backends.records.changes
     found = changes.after(crawler.id, pager.after or after, urls=spellings, most=pager.wanted)
@@ -62,7 +62,7 @@ def list_changes(
 
 
 @routes.get("/problems", response_model=Listing[response_models.Problem])
-def list_problems(backends: Stores, crawler: Own, pager: Paged) -> Response:
+def list_problems(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response:
     """What could not be read, and why."""
     last_url, last_number = pager.after or ("", 0)
     found = backends.records.texts.problems(crawler.id, from_url=last_url)

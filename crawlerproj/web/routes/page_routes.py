@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Response
 
-from crawlerproj.control.operations.conflicts import blaming
+from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.diffs import difference
 from crawlerproj.control.operations.explaining import broken_links, explain
 from crawlerproj.control.operations.lookups import find_execution, spellings_of, stored_page
@@ -13,7 +13,7 @@ from crawlerproj.control.operations.stored_bodies import text_of
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import TaskRow
 from crawlerproj.web import limits, response_models
-from crawlerproj.web.authentication import HEAVY, Own, Stores, router
+from crawlerproj.web.authentication import HEAVY, OwnCrawler, Stores, router
 from crawlerproj.web.error_responses import Json, Refused
 from crawlerproj.web.paging import Paged
 from crawlerproj.web.request_models import Text
@@ -23,7 +23,7 @@ routes = router("pages")
 
 
 async def _page_url(url: Annotated[str, Query(max_length=limits.URL_LENGTH)]) -> str:
-    with blaming("url"):
+    with errors_in_field("url"):
         spellings_of(url)
     return url
 
@@ -34,7 +34,7 @@ PageUrl = Annotated[str, Depends(_page_url)]
 @routes.get("/pages", response_model=Listing[response_models.Row])
 def list_pages(
     backends: Stores,
-    crawler: Own,
+    crawler: OwnCrawler,
     pager: Paged,
     execution: Annotated[str, Query(description="An id or a number.", max_length=64)] = "latest",
     outcome: Outcome | None = None,
@@ -54,13 +54,13 @@ def list_pages(
 
 
 @routes.get("/why", response_model=response_models.Why, dependencies=[HEAVY])
-def why(backends: Stores, crawler: Own, url: PageUrl) -> Response:
+def why(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
     """What became of any URL in the latest execution, also if it was never fetched."""
     return Json(explain(backends, find_execution(backends, crawler), url).as_json())
 
 
 @routes.get("/broken", response_model=Listing[response_models.Broken], dependencies=[HEAVY])
-def list_broken(backends: Stores, crawler: Own, pager: Paged) -> Response:
+def list_broken(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response:
     """Each failed or vanished URL of the latest execution, with the pages that link to it."""
     latest = backends.records.executions.latest(crawler)
     links = broken_links(backends, latest) if latest else []
@@ -69,7 +69,7 @@ def list_broken(backends: Stores, crawler: Own, pager: Paged) -> Response:
 
 
 @routes.get("/text", response_model=response_models.PageText, dependencies=[HEAVY])
-def text(backends: Stores, crawler: Own, url: PageUrl, markdown: bool = False) -> Response:
+def text(backends: Stores, crawler: OwnCrawler, url: PageUrl, markdown: bool = False) -> Response:
     """The main text of a stored page or document."""
     page = stored_page(backends, crawler, url)
     reading = text_of(backends, crawler, url, markdown=markdown)
@@ -84,13 +84,13 @@ def text(backends: Stores, crawler: Own, url: PageUrl, markdown: bool = False) -
 
 
 @routes.get("/diff", response_model=response_models.Diff, dependencies=[HEAVY])
-def diff(backends: Stores, crawler: Own, url: PageUrl, source: bool = False) -> Response:
+def diff(backends: Stores, crawler: OwnCrawler, url: PageUrl, source: bool = False) -> Response:
     """What the latest change did to a page's text, or with `source` to its markup."""
     found = difference(backends, crawler, url, source=source)
     return Json(found.as_json() | {"lines": found.lines})
 
 
 @routes.get("/plan", response_model=Listing[response_models.Job], dependencies=[HEAVY])
-def plan(backends: Stores, crawler: Own, pager: Paged) -> Response:
+def plan(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response:
     """The next execution's budget and URLs for each site."""
     return pager.part_of(next_jobs(backends, crawler))

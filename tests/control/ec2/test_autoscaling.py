@@ -18,7 +18,7 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from crawlerproj.cli.supervisor import Supervisor
 from crawlerproj.control.ec2.autoscaling import NAMESPACE, Autoscaler
 from crawlerproj.control.ec2.fleet_sizing import FleetSizing, load_of
-from crawlerproj.control.ec2.termination_hook import HOOK, Lifecycle
+from crawlerproj.control.ec2.termination_hook import HOOK, TerminationHook
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.model.operator_settings import Settings
@@ -263,10 +263,10 @@ def test_failures_name_the_setting(dummy_account, monkeypatch, unset, cause):
     if unset:
         monkeypatch.delenv(unset)
     settings = FleetSettings(autoscaling_group="fleet", ec2_instance_id=INSTANCE)
-    scaler, lifecycle = Autoscaler(settings), Lifecycle(settings)
+    scaler, lifecycle = Autoscaler(settings), TerminationHook(settings)
     with pytest.raises(Unavailable, match=f"AUTOSCALING_GROUP.*{cause}"):
         scaler.step(load(0, 0, 1), "", 0)
-    for call in (lifecycle.is_leaving, lifecycle.let_go):
+    for call in (lifecycle.is_terminating, lifecycle.complete_hook):
         with pytest.raises(Unavailable, match=f"EC2_INSTANCE_ID.*{cause}"):
             call()
 
@@ -283,7 +283,7 @@ def test_credentials_that_come_late_are_used(dummy_account, monkeypatch):
 
 
 def lifecycle_of(instance, group="fleet"):
-    return Lifecycle(FleetSettings(autoscaling_group=group, ec2_instance_id=instance))
+    return TerminationHook(FleetSettings(autoscaling_group=group, ec2_instance_id=instance))
 
 
 def test_only_the_instance_that_the_hook_holds_is_leaving(group):
@@ -291,12 +291,12 @@ def test_only_the_instance_that_the_hook_holds_is_leaving(group):
     lifecycle = lifecycle_of(chosen.instance.id)
     for state in ("Pending", "InService", "Standby", "Detaching", "Terminating"):
         chosen.lifecycle_state = state
-        assert not lifecycle.is_leaving()
+        assert not lifecycle.is_terminating()
     for state in ("Terminating:Wait", "Terminating:Proceed"):
         chosen.lifecycle_state = state
-        assert lifecycle.is_leaving()
-    assert not lifecycle_of(other.instance.id).is_leaving()
-    assert not lifecycle_of(INSTANCE).is_leaving()
+        assert lifecycle.is_terminating()
+    assert not lifecycle_of(other.instance.id).is_terminating()
+    assert not lifecycle_of(INSTANCE).is_terminating()
 
 
 def test_letting_go_completes_the_hook_and_is_safe_to_repeat(group):
@@ -313,21 +313,21 @@ def test_letting_go_completes_the_hook_and_is_safe_to_repeat(group):
             call, "ValidationError", f"No active Lifecycle Action found with instance ID {INSTANCE}"
         )
         aws.add_client_error(call, "AccessDenied", http_status_code=403)
-        lifecycle.let_go()
-        lifecycle.let_go()
+        lifecycle.complete_hook()
+        lifecycle.complete_hook()
         with pytest.raises(Unavailable, match=r"EC2_INSTANCE_ID.*AUTOSCALING_GROUP.*AccessDenied"):
-            lifecycle.let_go()
+            lifecycle.complete_hook()
 
 
 def test_without_a_group_nothing_happens_and_boto3_is_not_imported(dummy_account):
     script = f"""
 import sys
 from crawlerproj.control.ec2.autoscaling import Autoscaler, FleetSettings, Load
-from crawlerproj.control.ec2.termination_hook import Lifecycle
+from crawlerproj.control.ec2.termination_hook import TerminationHook
 settings = FleetSettings(ec2_instance_id="{INSTANCE}")
 assert Autoscaler(settings).step(Load(9, 9, 9, 1, 1), "kept", 0) == "kept"
-assert not Lifecycle(settings).is_leaving()
-Lifecycle(settings).let_go()
+assert not TerminationHook(settings).is_terminating()
+TerminationHook(settings).complete_hook()
 assert not {{"boto3", "botocore"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
@@ -364,7 +364,7 @@ def test_a_leaving_instance_drains_its_processes_and_only_then_lets_go(
     leaving, drained, seen = group.instances[0], tmp_path / "drained", []
     leaving.lifecycle_state = "Terminating:Wait"
     monkeypatch.setattr(
-        Lifecycle, "let_go", lambda _: seen.append(drained.exists())
+        TerminationHook, "complete_hook", lambda _: seen.append(drained.exists())
     )  # Not in moto.
     monkeypatch.setattr("crawlerproj.cli.supervisor.on_stop_signals", lambda _: None)
     settings = Settings(autoscaling_group="fleet", ec2_instance_id=leaving.instance.id)

@@ -251,23 +251,23 @@ def test_a_missing_browser_is_explained_and_playwright_is_optional(monkeypatch, 
 
 
 def test_a_slow_crawl_leaves_seats_for_others():
-    seats, seated = PageSlots(2), []
+    slots, granted = PageSlots(2), []
 
     async def sit(key):
-        async with seats.taken(key):
-            seated.append(key)
+        async with slots.taken(key):
+            granted.append(key)
             await asyncio.Event().wait()
 
     async def scenario():
         tasks = [asyncio.create_task(sit(key)) for key in "aaabbcd"]
         await asyncio.sleep(0)
-        assert seated == list("aabc")
+        assert granted == list("aabc")
         tasks[0].cancel()
         await asyncio.sleep(0.01)
-        assert seated == list("aabcd")
+        assert granted == list("aabcd")
 
     asyncio.run(scenario())
-    assert seats.empty
+    assert slots.empty
 
 
 def test_the_script_cache_is_bounded_and_keeps_crawls_apart():
