@@ -24,7 +24,7 @@ class Connection(asyncio.Protocol):
         self._failure: BadAnswer | None = None
         self._waiter: asyncio.Future[None] | None = None
 
-    async def send(
+    async def ask(
         self, request: bytes, keep: Callable[[Self], object], *, bodiless: bool = False
     ) -> "Reply":
         """Send a request, and return the reply once its head has arrived.
@@ -39,7 +39,7 @@ class Connection(asyncio.Protocol):
             if self._early:
                 self._take_early(framing)
             while framing.head is None and not self.closed:
-                await self.wait_for_data()
+                await self.news()
             if framing.head is None:
                 kind = StaleConnection if reused else BadAnswer
                 raise self._failure or kind("the server hung up without an answer")
@@ -48,7 +48,7 @@ class Connection(asyncio.Protocol):
             raise
         return Reply(self, framing.head, framing, lambda: keep(self))
 
-    def wait_for_data(self) -> asyncio.Future[None]:
+    def news(self) -> asyncio.Future[None]:
         self._waiter = asyncio.get_running_loop().create_future()
         return self._waiter
 
@@ -147,7 +147,7 @@ class Reply:
         if (connection := self._connection) is None:
             return b""
         while not (connection.unread or self.framing.ending):
-            await connection.wait_for_data()
+            await connection.news()
         return connection.take_unread()
 
     def release(self) -> None:

@@ -128,7 +128,7 @@ async def _ask_for_a_tunnel(connection: Connection, proxy: Proxy, to: Endpoint) 
     fields = {b"Host": [to.authority.encode()], **credentials_for(proxy)}
     request = request_head("CONNECT", to.authority, fields)
     try:
-        status = (await connection.send(request, lambda _: None, bodiless=True)).status
+        status = (await connection.ask(request, lambda _: None, bodiless=True)).status
     except BadAnswer:
         raise ProxyFailure("gave no valid answer to CONNECT") from None
     if not 200 <= status < 300:

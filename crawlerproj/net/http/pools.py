@@ -80,7 +80,7 @@ class Pools:
 
         try:
             keep = partial(self._keep, route)
-            reply = await connection.send(message, keep, bodiless=method == "HEAD")
+            reply = await connection.ask(message, keep, bodiless=method == "HEAD")
         except BadAnswer as error:
             raise (_blamed_on_the_proxy(error) if relayed else error) from None
         if relayed and _is_the_proxys_own(reply.head):

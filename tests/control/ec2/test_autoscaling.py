@@ -355,7 +355,7 @@ def test_the_coordinator_measures_the_fleet_and_sizes_the_group(group, lone_cli,
     assert wait_until(saturated, "it is saturated") == Load(12, 2, 2, 1, 1)
     job = FleetSizing(Settings(autoscaling_group="fleet"))
     backends.with_frontier(lambda frontier: job.step(JobContext(backends, frontier, "", print)))
-    assert group.size == 4 and backends.with_frontier(Frontier.overview).memory
+    assert group.size == 4 and backends.with_frontier(Frontier.overview).scaling_state
 
 
 def test_a_leaving_instance_drains_its_processes_and_only_then_lets_go(

@@ -287,5 +287,5 @@ def test_the_script_cache_is_bounded_and_keeps_crawls_apart():
 
 def test_a_snapshot_that_costs_too_much_to_parse_is_taken_as_it_is():
     shell = b"<div id=app></div><script src=app.js></script>"
-    assert page_load._is_a_shell(shell + b"<div>" * 10)
-    assert not page_load._is_a_shell(shell + b"<nav>" + b"<div>" * 30_000)
+    assert page_load._is_empty_shell(shell + b"<div>" * 10)
+    assert not page_load._is_empty_shell(shell + b"<nav>" + b"<div>" * 30_000)
