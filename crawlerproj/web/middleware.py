@@ -1,4 +1,4 @@
-"""What holds for every exchange: headers, JSON for any failure, and no endless waiting."""
+"""Gives every request the default headers, JSON errors and a timeout for stalled clients."""
 
 import asyncio
 import contextlib
@@ -10,10 +10,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crawlerproj.web import limits
-from crawlerproj.web.error_responses import answer_to
+from crawlerproj.web.error_responses import error_response
 
 _SEARCH = re.compile(r"/v1/crawlers/[^/]+/search")
-_LINGER_S = 5
+_DISCARD_FOR_S = 5
 _UNLESS_SET = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
@@ -28,7 +28,7 @@ _PREFLIGHT = {
 }
 
 
-class Envelope:
+class ResponseMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -39,8 +39,9 @@ class Envelope:
         try:
             await app(scope, exchange.receive, exchange.send)
         except Exception as error:
-            answer = await answer_to(Request(scope), error)
-            # Otherwise the server cuts the connection, so that half a download cannot look whole.
+            answer = await error_response(Request(scope), error)
+            # Once the response has begun, no error is sent. The server then cuts the connection, so
+            # that half a download cannot look complete.
             if not exchange.answering:
                 await answer(scope, exchange.receive, exchange.send)
 
@@ -66,13 +67,16 @@ class _Exchange:
         async with asyncio.timeout(limits.STALL_SECONDS):
             if self._unread and "body" in message and not message.get("more_body"):
                 await self._send({**message, "more_body": True})
-                await self._linger()
+                await self._discard_request_body()
                 message = {"type": "http.response.body"}
             await self._send(message)
 
-    async def _linger(self) -> None:
-        """A client that is still sending would see a reset in place of the refusal."""
+    async def _discard_request_body(self) -> None:
+        """Read and discard the rest of the request body, for a few seconds at most.
+
+        A client that is still sending would otherwise see a connection reset in place of the error.
+        """
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_LINGER_S):
+            async with asyncio.timeout(_DISCARD_FOR_S):
                 while self._unread:
                     await self.receive()

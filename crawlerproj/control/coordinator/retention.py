@@ -9,7 +9,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import COORDINATOR, JobContext
 
 GRACE = timedelta(days=1)
-# A pack is stored a moment before the pages that point into it.
+# A new pack is not treated as unused, because it is stored before the pages that point into it.
 _YOUNG_PACK = timedelta(hours=1)
 _PASSES_PER_PACK_CHECK = 50
 
@@ -23,38 +23,44 @@ class Retention:
 
 
 def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None) -> bool:
-    """Tidy up after one ended execution, of any crawler or of this one; False if none is due."""
+    """Apply retention to one ended execution, of `crawler` if given.
+
+    Return False if none is due.
+    """
     executions = backends.records.executions
-    if (execution := executions.next_to_tidy(now, crawler)) is None:
+    if (execution := executions.next_for_retention(now, crawler)) is None:
         return False
     if execution.is_fast:
-        _tidy_after_a_pass(backends, execution, now)
+        _expire_fast_pass(backends, execution, now)
         return True
-    if execution.tally is None:  # A cancelled one, whose workers have flushed by now.
+    if execution.tally is None:  # The execution was cancelled, and its workers have flushed by now.
         executions.keep_tally(execution.id, backends.records.tally(execution.id))
     _expire_rows(backends, execution.crawler)
     # Until rows expire, every pack has a row that points into it.
     pending = execution.serial > backends.settings.keep_executions and _expire_packs(
         backends, execution.crawler, now
     )
-    executions.tidied(execution, again_at=now + GRACE if pending else None)
+    executions.retention_applied(execution, again_at=now + GRACE if pending else None)
     return True
 
 
-def _tidy_after_a_pass(backends: Backends, execution: Execution, now: datetime) -> None:
-    """It goes after a day, but the last execution stays, since the next serial follows from it."""
+def _expire_fast_pass(backends: Backends, execution: Execution, now: datetime) -> None:
+    """Delete a fast pass a day after it ended.
+
+    The crawler's last execution loses only its rows, since the next serial follows from it.
+    """
     records = backends.records
     if now < (expires_at := (execution.ended_at or now) + GRACE):
-        records.executions.tidied(execution, again_at=expires_at)
+        records.executions.retention_applied(execution, again_at=expires_at)
         return
     records.delete_rows(execution.id)
     if execution.serial % _PASSES_PER_PACK_CHECK == 0:
         _expire_packs(backends, execution.crawler, now)
-    if records.executions.is_followed(execution):
+    if records.executions.has_successor(execution):
         records.executions.delete(execution.id)
     else:
         records.executions.mark_rows_expired(execution.id)
-        records.executions.tidied(execution, again_at=now + GRACE)
+        records.executions.retention_applied(execution, again_at=now + GRACE)
 
 
 def _expire_rows(backends: Backends, crawler: Crawler) -> None:
@@ -67,7 +73,7 @@ def _expire_rows(backends: Backends, crawler: Crawler) -> None:
 
 
 def _expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
-    """Return whether any pack is waiting for its day to pass."""
+    """Delete the packs that have been unused for a day. Return whether others are still waiting."""
     records = backends.records
     packs = records.bodies.packs_of(crawler.id)
     unused = {pack.key for pack in packs} - records.pages.packs_in_use(crawler.id)
@@ -77,7 +83,8 @@ def _expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
     pending = False
     for pack in packs:
         if pack.key not in unused:
-            if pack.unused_since:  # A writer found a body in it just before it was withdrawn.
+            # A writer reused one of the pack's bodies just before they left the index.
+            if pack.unused_since:
                 records.bodies.mark_unused(crawler.id, pack.key, None)
         elif pack.unused_since and now - pack.unused_since >= GRACE:
             backends.store.delete(pack.key)

@@ -1,4 +1,4 @@
-"""Crawlers as brands save and see them: secrets go in as values, and never come out."""
+"""Saves and shows crawlers for API callers. Secrets go in as values, and are never returned."""
 
 import hashlib
 import threading
@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawlerproj.control.operations.conflicts import AlreadyThere, BadField, OverCap
+from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.live_figures import recent_summary
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
@@ -17,7 +17,7 @@ from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.secret_encryption import seal, secrets_of
+from crawlerproj.stores.secret_encryption import encrypt_secrets, secrets_of
 
 _HIDDEN = "/…"
 _SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
@@ -28,37 +28,41 @@ _saving = threading.Lock()
 class _Secret:
     field: str
     variable: str
-    value: str | None  # None if it was left out.
+    value: str | None  # None if the request left the secret out.
 
 
 def check_for_brand(brand: str, name: str, keys: Mapping[str, Any]) -> CrawlerSpec:
-    """For a look at its scope. It has no secrets, so it is not for saving."""
+    """Validate a crawler for a scope preview. The result has no secrets, so do not save it."""
     return _checked(brand, name, keys)[0]
 
 
 def save_for_brand(
     backends: Backends, brand: str, name: str, keys: Mapping[str, Any], *, only_new: bool
 ) -> tuple[Crawler, bool]:
-    """Also return whether it is new."""
+    """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new."""
     crawlers = backends.records.crawlers
     saved = crawlers.find(brand, name)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
-    values = {s.variable: s.value or _kept(backends, saved, spec, s) for s in secrets}
-    spec = replace(spec, api_made=True, sealed=seal(values, backends.settings))
+    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
+    spec = replace(
+        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
+    )
     most = backends.records.brands.caps(brand).crawlers
     over_cap = OverCap(f"{brand} may have {most:,} crawlers; delete one, or ask the operator")
     with _saving:
         is_new = crawlers.find(brand, name) is None
         if only_new and not is_new:
-            raise AlreadyThere(f"a crawler named {name} exists")
+            raise AlreadyExists(f"a crawler named {name} exists")
         if is_new and crawlers.count(brand) >= most:
             raise over_cap
         crawler = crawlers.save(spec)
-        if is_new and crawlers.count(brand) > most:  # Another server has just saved one too.
+        # Another server has just saved a crawler for this brand too.
+        if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
             raise over_cap
     running = backends.records.executions.unfinished_of(crawler)
-    if running and not running.crawler.api_made:  # It would go on with the operator's reach.
+    # The running execution would otherwise keep the operator's network access and secrets.
+    if running and not running.crawler.api_made:
         backends.records.executions.end(running.id, State.CANCELLED)
     return crawler, is_new
 
@@ -74,7 +78,7 @@ def shown_to_brand(
     if options.webhook:
         keys["webhook"] = {"url": _without_path(options.webhook.url)}
     crawlers, latest = records.crawlers, records.executions.latest(crawler)
-    turn = crawlers.next_turn(crawler)
+    turn = crawlers.next_scheduled_time(crawler)
     return {
         "brand": crawler.brand,
         "name": crawler.name,
@@ -88,7 +92,7 @@ def shown_to_brand(
 
 
 def _without_path(url: str) -> str:
-    """Many services take a webhook's path or query as its password."""
+    """Hide a webhook URL's path and query, which many services use as a password."""
     return url if target_of(url) == "/" else origin_of(url) + _HIDDEN
 
 
@@ -96,7 +100,7 @@ def _with_webhook_url(keys: Mapping[str, Any], saved: Crawler | None) -> Mapping
     webhook = keys.get("webhook")
     if not (webhook and webhook["url"].endswith(_HIDDEN)):
         return keys
-    old = saved.options.webhook if saved and saved.sealed else None
+    old = saved.options.webhook if saved and saved.encrypted_secrets else None
     if not (old and _without_path(old.url) == webhook["url"]):
         raise BadField("webhook.url", "give the whole URL")
     return {**keys, "webhook": webhook | {"url": old.url}}
@@ -137,18 +141,20 @@ def _about_a_field(message: str) -> BadField:
     return BadField(field, f"number {detail}" if detail[:1].isdigit() else detail)
 
 
-def _kept(backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secret: _Secret) -> str:
-    # Without sealed values, the names would be looked up in the operator's environment.
-    if saved and saved.sealed:
+def _saved_secret(
+    backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secret: _Secret
+) -> str:
+    # Without encrypted secrets, the names would be looked up in the operator's environment.
+    if saved and saved.encrypted_secrets:
         with suppress(SecretMissing, KeyError):
             value = secrets_of(saved, backends.settings)[secret.variable]
-            if _goes_where_it_went(backends, saved, spec, secret):
+            if _has_same_destination(backends, saved, spec, secret):
                 return value
             raise BadField(secret.field, "give it again, since where or how it is sent has changed")
     raise BadField(secret.field, "is missing")
 
 
-def _goes_where_it_went(
+def _has_same_destination(
     backends: Backends, saved: Crawler, spec: CrawlerSpec, secret: _Secret
 ) -> bool:
     old, new = saved.options, spec.options
@@ -156,9 +162,9 @@ def _goes_where_it_went(
         return old.webhook == new.webhook
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
-    way_in = ("type", "login_url", "password_field")
+    login_keys = ("type", "login_url", "password_field")
     return (
-        all(getattr(old.auth, key) == getattr(new.auth, key) for key in way_in)
+        all(getattr(old.auth, key) == getattr(new.auth, key) for key in login_keys)
         and new.verify_tls >= old.verify_tls
         and all(url in origins for url in spec.urls)
     )

@@ -1,4 +1,4 @@
-"""Refusals that the API tells apart."""
+"""Errors that the API maps to distinct HTTP statuses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,14 +7,17 @@ from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 
 
 class Conflict(CrawlerprojError):
-    """The state of a crawler or a page forbids it. The message says nothing of the servers."""
+    """The state of a crawler or page forbids the operation.
+
+    The message reveals nothing about the servers.
+    """
 
 
 class OverCap(CrawlerprojError):
     pass
 
 
-class AlreadyThere(CrawlerprojError):
+class AlreadyExists(CrawlerprojError):
     pass
 
 
@@ -25,7 +28,7 @@ class BadField(BadInput):
 
 
 @contextmanager
-def blaming(field: str) -> Iterator[None]:
+def errors_in_field(field: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:

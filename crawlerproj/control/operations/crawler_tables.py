@@ -1,12 +1,15 @@
-"""Checks a crawler's tables. No message quotes a value that may be a misplaced secret."""
+"""Validates a crawler's auth, webhook and connector tables.
+
+No error message quotes a value that may be a misplaced secret.
+"""
 
 from collections.abc import Mapping
 
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.crawler import Webhook
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.validation import Model, validated
-from crawlerproj.core.model.webhook import Webhook
 from crawlerproj.core.policy.urls import start_url
 
 _MOST_CONNECTORS = 50
@@ -41,7 +44,8 @@ def _with_secrets(name: str, model: type[Model], table: object, url_key: str) ->
 
 
 def _connectors(tables: list[object]) -> tuple[Connector, ...]:
-    from crawlerproj.processing.connectors import check_connector  # It loads lxml.
+    # The import is late because it loads lxml.
+    from crawlerproj.processing.connectors import check_connector
 
     if len(tables) > _MOST_CONNECTORS:
         raise BadInput(f"a crawler takes at most {_MOST_CONNECTORS} connectors")

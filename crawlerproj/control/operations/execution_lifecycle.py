@@ -19,12 +19,12 @@ _BUILD_LEASE_S = 60
 
 def queue_for_workers(backends: Backends, crawler: Crawler, *, job: str | None = None) -> Start:
     started = start_execution(backends, crawler, attached=False, scrapyd_job=job)
-    _tell_redis(backends, started.execution)
+    _reconcile_now(backends, started.execution)
     return started
 
 
 def pause(backends: Backends, crawler: Crawler) -> bool:
-    """Each of these three returns whether it changed the latest execution."""
+    """Pause the latest execution. Like `resume` and `cancel`, return whether its state changed."""
     return _move(backends, crawler, State.PAUSED, only_from=[State.QUEUED, State.RUNNING])
 
 
@@ -37,7 +37,7 @@ def cancel(backends: Backends, crawler: Crawler) -> bool:
     if execution.state.ended:
         return False
     backends.records.executions.end(execution.id, State.CANCELLED)
-    _tell_redis(backends, execution)
+    _reconcile_now(backends, execution)
     return True
 
 
@@ -56,14 +56,15 @@ def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[St
     execution = find_execution(backends, crawler)
     moved = backends.records.executions.move(execution.id, to, only_from=only_from)
     if moved:
-        _tell_redis(backends, execution)
+        _reconcile_now(backends, execution)
     return moved
 
 
-def _tell_redis(backends: Backends, execution: Execution) -> None:
-    """Whoever submits an execution builds its frontier, so nobody waits behind another's build.
+def _reconcile_now(backends: Backends, execution: Execution) -> None:
+    """Reconcile the execution's frontier with the change that MongoDB already has.
 
-    MongoDB has the change already. If Redis fails here, the coordinator makes up for it.
+    The process that submits an execution builds its frontier, so that nobody waits behind another
+    execution's build. If Redis fails here, the coordinator reconciles it later.
     """
     builder = f"builder-{secrets.token_hex(4)}"
 

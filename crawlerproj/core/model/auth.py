@@ -1,4 +1,4 @@
-"""How a crawler logs in. Only the names of secrets are saved; a worker reads their values."""
+"""A crawler's login settings. Only the names of secrets are saved; a worker reads their values."""
 
 import base64
 import re
@@ -12,7 +12,7 @@ from crawlerproj.core.model.secrets import SecretMissing, checked_variable, secr
 from crawlerproj.core.model.validation import Globs, lower_case
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
-_OURS = frozenset(
+_RESERVED_HEADERS = frozenset(
     {"accept-encoding", "connection", "content-length", "host", "transfer-encoding", "user-agent"}
 )
 _SECRET_HEADERS = frozenset({"authorization", "cookie"})
@@ -46,7 +46,7 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
     fields: dict[str, str] = Field(default_factory=dict)
     headers: dict[str, str] = Field(default_factory=dict)
     headers_env: dict[str, str] = Field(default_factory=dict)
-    # It is not stored when empty, so that a version without this key can still read the crawler.
+    # An empty list is not stored, so that a version without this key can still read the crawler.
     allow_links: Globs = Field((), exclude_if=lambda globs: not globs)
 
     _in_any_case = field_validator("type", mode="before")(lower_case)
@@ -62,21 +62,21 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
         if missing := _NEEDED[self.type] - given:
             raise ValueError(f'type "{self.type}" needs {" and ".join(sorted(missing))}')
         known = _NEEDED[self.type] | _FOR_ALL | (_FOR_FORMS if self.is_form else set())
-        if spare := given - known:
-            raise ValueError(f'type "{self.type}" takes no {" or ".join(sorted(spare))}')
+        if unused := given - known:
+            raise ValueError(f'type "{self.type}" takes no {" or ".join(sorted(unused))}')
         if self.type is AuthType.HEADERS and not (self.headers or self.headers_env):
             raise ValueError('type "headers" needs headers or headers_env')
         if self.type is AuthType.BASIC and ":" in (self.username or ""):
             raise ValueError("a username for basic authentication cannot hold a colon")
         for name in (*self.headers, *self.headers_env):
-            if not _HEADER_NAME.fullmatch(name) or name.lower() in _OURS:
+            if not _HEADER_NAME.fullmatch(name) or name.lower() in _RESERVED_HEADERS:
                 raise ValueError(f"{name!r:.40} is not a header that a crawler can set")
         for name, value in self.headers.items():
             if name.lower() in _SECRET_HEADERS:
                 raise ValueError(f"{name} is a secret: name its variable in headers_env")
             if not value.isprintable():
                 raise ValueError(f"the header {name} holds a control character")
-        # MongoDB would read a table with such keys back as something else.
+        # MongoDB gives keys that start with $ a special meaning, and cannot store a NUL in a key.
         if any(
             name.startswith("$") or "\0" in name
             for name in (*self.headers, *self.headers_env, *self.fields)
@@ -94,7 +94,11 @@ class Auth(BaseModel, frozen=True, extra="forbid"):
         return secret(self.password_env, environment) if self.password_env else ""
 
     def request_headers(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """Raises SecretMissing unless the environment has all of this login's secrets."""
+        """Return the headers that this login adds to each request.
+
+        Raise SecretMissing if the environment lacks any of the login's secrets, a form's password
+        included.
+        """
         headers = self.headers | {
             name: _for_a_header(variable, environment)
             for name, variable in self.headers_env.items()

@@ -1,4 +1,4 @@
-"""Where credentials may go, and how often they may be tried. Too many tries lock an account."""
+"""Decides where credentials may be sent and how often, since too many tries lock an account."""
 
 import re
 from collections.abc import Iterable
@@ -12,34 +12,38 @@ _MOST_BOUNCES_UNSERVED = 10
 _MOST_DOUBTFUL_LOGINS = 2
 _MOST_LOGINS_FOR_A_PAGE = 3
 _YOUNG_SESSION_S = 60
-_LEAVING = (
+_LOGOUT_WORDS = (
     r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|(?:se[- ])?d[eé]connect?(?:er|ion)|d[eé]connexion"
     r"|uitloggen|cerrar[-_ ]sesi[oó]n"
 )
 _LOGOUT_URL = re.compile(
-    rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LEAVING})(?:\.\w+)?(?:[/?&=;]|$)", re.I
+    rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LOGOUT_WORDS})(?:\.\w+)?(?:[/?&=;]|$)", re.I
 )
 _FRONT_CONTROLLER = re.compile(r"^/$|/(index|default)\.\w+$", re.IGNORECASE)
 _ABOUT_A_LOGIN = re.compile(r"next|return|redir|back|dest|continue|goto|error|expired|log", re.I)
-_ON_THE_WAY_IN = re.compile(
+_LOGIN_FLOW_URL = re.compile(
     r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth(\d|n|orize|enticate)?|sso|saml|sessions?)(?![a-z])",
     re.IGNORECASE,
 )
-LOGOUT_LABEL = re.compile(rf"\W*(?:{_LEAVING})\W*(?:\(.*\))?\s*", re.IGNORECASE)
+LOGOUT_LABEL = re.compile(rf"\W*(?:{_LOGOUT_WORDS})\W*(?:\(.*\))?\s*", re.IGNORECASE)
 
 
 class OwnOrigins:
-    """Those of the start URLs, with or without www., and https for http; never the reverse."""
+    """The origins that may receive a crawler's credentials.
+
+    They are the origins of the start URLs, with or without www. An http start URL also allows
+    https, but never the reverse.
+    """
 
     def __init__(self, urls: Iterable[str]) -> None:
-        places = {_place(origin) for origin in set(map(origin_of, urls))}
-        self._places = places | {(True, site, port) for _, site, port in places}
+        keys = {_origin_key(origin) for origin in set(map(origin_of, urls))}
+        self._keys = keys | {(True, site, port) for _, site, port in keys}
 
     def __contains__(self, url: str) -> bool:
-        return _place(origin_of(url)) in self._places
+        return _origin_key(origin_of(url)) in self._keys
 
 
-def _place(origin: str) -> tuple[bool, str, str]:
+def _origin_key(origin: str) -> tuple[bool, str, str]:
     site, port = split_origin(origin)
     return origin.startswith("https:"), site.removeprefix("www."), port
 
@@ -49,14 +53,18 @@ def is_logout(url: str) -> bool:
 
 
 def is_login_page(url: str, login_url: str) -> bool:
-    """Parameters may be added, such as ?next=, but those of `login_url` must be there."""
+    """Tell whether `url` is the login page.
+
+    It may have extra parameters, such as ?next=, but it must have all the parameters of
+    `login_url`.
+    """
     (path, _, query), (own_path, _, own_query) = (
         target_of(address).partition("?") for address in (url, login_url)
     )
     given, own = set(filter(None, query.split("&"))), set(filter(None, own_query.split("&")))
     serves_all_pages = not own and _FRONT_CONTROLLER.search(own_path)
     return (
-        _place(origin_of(url))[1:] == _place(origin_of(login_url))[1:]
+        _origin_key(origin_of(url))[1:] == _origin_key(origin_of(login_url))[1:]
         and path.partition(";")[0].rstrip("/").lower() == own_path.rstrip("/").lower()
         and own <= given
         and not (serves_all_pages and not all(map(_ABOUT_A_LOGIN.match, given)))
@@ -64,22 +72,23 @@ def is_login_page(url: str, login_url: str) -> bool:
 
 
 def may_lead_to_a_login(url: str) -> bool:
-    return bool(_ON_THE_WAY_IN.search(url.partition("?")[0]))
+    return bool(_LOGIN_FLOW_URL.search(url.partition("?")[0]))
 
 
 @dataclass(slots=True)
 class Login:
-    """What one site has made of a crawler's credentials.
+    """Tracks whether one site accepts a crawler's credentials.
 
-    That a page was served proves nothing, since it may be public. So when refusals raise doubt,
-    a few pages that were served are asked for again, as *witnesses*.
+    A served page proves nothing, since it may be public. So when refusals raise doubt, a few *test
+    pages* that were served earlier are requested again. The field `witnesses` lists them. Field
+    names are stored in Redis, so they must not change.
     """
 
     proven: bool = False
     witnesses: list[str] = field(default_factory=list)
 
-    def _keep_as_witness(self, url: str) -> None:
-        """The first that was served, and the latest two of different sections."""
+    def _keep_as_test_page(self, url: str) -> None:
+        """Keep as test pages the first page served, and the latest two from different sections."""
         if not (self.proven and self.witnesses):
             later = [other for other in self.witnesses[1:] if _section(other) != _section(url)]
             self.witnesses = [*self.witnesses[:1], *later[-1:], url]
@@ -91,9 +100,9 @@ def _section(url: str) -> str:
 
 @dataclass(slots=True)
 class Challenges(Login):
-    """For credentials that go with every request."""
+    """The login state for credentials that are sent with every request."""
 
-    refusals: int = 0  # Since they were last found to work.
+    refusals: int = 0  # Refusals since the credentials were last found to work.
     withheld: bool = False
 
     @property
@@ -110,11 +119,16 @@ class Challenges(Login):
         return permanent(Reason.LOGIN, "not asked for, since the site refuses the credentials")
 
     def served(self, url: str) -> None:
-        self.refusals *= bool(self.witnesses)  # robots.txt may be refused to everyone.
-        self._keep_as_witness(url)
+        # The first page served clears earlier refusals, since robots.txt may be refused to
+        # everyone.
+        self.refusals *= bool(self.witnesses)
+        self._keep_as_test_page(url)
 
     def tested(self, protected: str | None) -> None:
-        """`protected` is a witness that showed the credentials to work."""
+        """Record the result of requesting the test pages again.
+
+        `protected` is the page that showed the credentials to work, or None if no page did.
+        """
         if protected:
             self.proven, self.witnesses, self.refusals = True, [protected], 0
         else:
@@ -123,26 +137,32 @@ class Challenges(Login):
 
 @dataclass(slots=True)
 class FormSession(Login):
-    """For a form. A page *bounces* when the site answers it with the login."""
+    """The login state for a form login.
 
-    number: int = 0  # Of the logins so far.
+    A page *bounces* when the site answers it with the login page.
+    """
+
+    number: int = 0  # How many logins there have been.
     live: bool = False
     since: float = 0
-    has_served: bool = False  # Since this login.
+    has_served: bool = False  # Whether a page has been served since the latest login.
     bounces: int = 0
-    failures: int = 0  # Transient ones, in a row.
+    failures: int = 0  # Consecutive logins that failed for a transient reason.
     given_up: str = ""
     form_fields: str = ""
     form_words: int = 0
 
     @property
     def needs_care(self) -> bool:
-        """The first request after a login goes alone, so that its bounce is the page's own."""
+        """Tell whether requests must be sent one at a time.
+
+        The first request after a login goes alone, so that a bounce can be blamed on that page.
+        """
         return not (self.live and self.has_served)
 
     @property
     def in_doubt(self) -> bool:
-        """Another login then needs a witness that bounces too."""
+        """Tell whether another login is allowed only if a test page bounces too."""
         return not self.proven and self.number >= _MOST_DOUBTFUL_LOGINS
 
     def verdict_on(self, url: str) -> Verdict | None:
@@ -155,19 +175,22 @@ class FormSession(Login):
         self.has_served, self.failures = False, 0
 
     def carry_on(self, now: float) -> None:
-        """As if after a login, so the page that bounced fails if it does so again."""
+        """Continue as if a login had just happened, so that the page fails if it bounces again."""
         self.live, self.since, self.has_served = True, now, False
 
     def give_up(self, detail: str) -> None:
         self.given_up, self.failures = detail, 0
 
     def served(self, url: str, number: int, *, bounced_before: bool) -> None:
-        self._keep_as_witness(url)
+        self._keep_as_test_page(url)
         self.has_served = self.has_served or number == self.number
         self.proven = self.proven or bounced_before
 
     def bounced(self, number: int, now: float, *, logins_caused: int) -> bool:
-        """Return whether to fetch the page again; `live` then says if a login comes first."""
+        """Record a bounce, and return whether to fetch the page again.
+
+        If so, `live` is False when a login has to come first.
+        """
         if number != self.number or not self.live:
             return True
         young = not self.has_served and now - self.since < _YOUNG_SESSION_S

@@ -10,7 +10,7 @@ import ada_url
 from crawlerproj.core.model.errors import BadInput
 
 LONGEST_URL = 2048
-# Longer links are not even recorded as traps: they are data in a URL's clothing.
+# Longer links are embedded data rather than addresses, so they are not even recorded as traps.
 _LONGEST_LINK = 8192
 
 _NO_CREDENTIALS = ": a URL cannot carry a user name or password"
@@ -40,7 +40,7 @@ _HOST_NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:]+\
 
 
 def resolve(reference: str, base: str | None = None) -> str | None:
-    """The URL that a browser would ask for, or None if it is no http(s) URL."""
+    """Return the URL that a browser would request, or None if it is not an http(s) URL."""
     try:
         url = ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:
@@ -52,24 +52,24 @@ def resolve(reference: str, base: str | None = None) -> str | None:
 
 
 def normalize(reference: str, base: str | None = None) -> str | None:
-    """Resolve `reference`, and drop what makes one page look like many."""
+    """Resolve `reference`, and drop the tracking and session parts that give a page many URLs."""
     if (url := resolve(reference, base)) is None:
         return None
     origin, target = origin_of(url), target_of(url)
     path, mark, query = target.partition("?")
     if "%" in path:
-        path = _tidy_escapes(path)
+        path = _normalize_escapes(path)
     if (";" in path or "(" in path) and _SESSION_IN_PATH.search(path):
-        # What is left of a segment may be a dot, which the parser has to see again.
+        # The rest of a segment may be "." or "..", so the URL has to be parsed again.
         return normalize(origin + _SESSION_IN_PATH.sub("", path) + mark + query)
     if query:
-        kept = [part for part in _tidy_escapes(query).split("&") if not _is_noise(part)]
+        kept = [part for part in _normalize_escapes(query).split("&") if not _is_noise(part)]
         mark, query = "?" if kept else "", "&".join(kept)
     return origin + path + mark + query
 
 
 def without_noise(reference: str) -> str:
-    """A reference as it is written, but for what differs from one fetch of a page to the next."""
+    """Return the reference as written, without tracking parameters, session ids and nonces."""
     address, hash_mark, fragment = reference.partition("#")
     path, _, query = address.partition("?")
     kept = "&".join(p for p in query.split("&") if not (_is_noise(p) or _NONCE.match(p)))
@@ -80,35 +80,35 @@ def _is_noise(parameter: str) -> bool:
     return bool(_TRACKING.match(parameter) or _SESSION_PARAMETER.match(parameter))
 
 
-def _tidy_escapes(text: str) -> str:
+def _normalize_escapes(text: str) -> str:
     if _STRAY_PERCENT.search(text):
         return text  # Decoding next to a stray % could spell an escape that was not there.
-    return _ESCAPE.sub(_tidy_escape, text)
+    return _ESCAPE.sub(_normalize_escape, text)
 
 
-def _tidy_escape(escape: re.Match[str]) -> str:
+def _normalize_escape(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
     return character if character in _UNRESERVED else escape[0].upper()
 
 
 def origin_of(url: str) -> str:
-    """Scheme, host and port of a normalized URL."""
+    """Return the scheme, host and port of a normalized URL."""
     return url[: url.index("/", 8)]
 
 
 def target_of(url: str) -> str:
-    """Path and query of a normalized URL."""
+    """Return the path and query of a normalized URL."""
     return url[url.index("/", 8) :]
 
 
 def section_of(url: str) -> str:
-    """The path that other pages can lie under: /docs for /docs/ and for /docs/index.html."""
+    """Return the path prefix of a page's section: /docs for /docs/ and for /docs/index.html."""
     return _INDEX_FILE.sub("", target_of(url).partition("?")[0]).rstrip("/")
 
 
 @lru_cache(maxsize=4096)
 def split_origin(origin: str) -> tuple[str, str]:
-    """The site and the port, which is empty if it is the scheme's own."""
+    """Return the site and the port. The port is empty if it is the scheme's default."""
     authority = origin.partition("//")[2]
     host, colon, port = authority.rpartition(":")
     if not colon or not port.isdigit():
@@ -120,16 +120,16 @@ def site_of(url: str) -> str:
     return split_origin(origin_of(url))[0]
 
 
-def twins_of(url: str) -> list[str]:
-    """The spellings that people take for the same URL: scheme, www. and trailing slash."""
+def variants_of(url: str) -> list[str]:
+    """Return the variants of a URL that differ only in scheme, www. or trailing slash."""
     host, (path, mark, query) = (
         url.split("/")[2].removeprefix("www."),
         target_of(url).partition("?"),
     )
     paths = {path, path.rstrip("/") or "/", path.rstrip("/") + "/"}
     origins = (f"{scheme}://{www}{host}" for scheme in ("https", "http") for www in ("", "www."))
-    twins = (origin + each + mark + query for origin in origins for each in sorted(paths))
-    return [twin for twin in twins if twin != url]
+    variants = (origin + each + mark + query for origin in origins for each in sorted(paths))
+    return [variant for variant in variants if variant != url]
 
 
 def literal_address(site: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -167,7 +167,10 @@ def start_url(typed: str) -> str:
 
 
 def _with_scheme(text: str) -> str:
-    """https, except where a certificate is unlikely: addresses, bare names and odd ports."""
+    """Prefix https://, or http:// where a certificate is unlikely.
+
+    That is the case for IP addresses, local host names and unusual ports.
+    """
     url = normalize(f"https://{text}")
     if url is not None:
         site, port = split_origin(origin_of(url))
@@ -179,6 +182,6 @@ def _with_scheme(text: str) -> str:
 
 
 def name_for(url: str) -> str:
-    """A crawler name made from a URL's host and path."""
+    """Return a crawler name made from a URL's host and path."""
     words = site_of(url).removeprefix("www.") + section_of(url)
     return re.sub(r"[^a-z0-9._]+", "-", words.lower()).strip("-._")[:64].rstrip("-._") or "site"

@@ -1,4 +1,4 @@
-"""One Chromium for the process, running only while pages need it."""
+"""Shares one Chromium within the process, and runs it only while pages need it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from crawlerproj.net.browser.browser_contract import Fetch, Rendered, RenderFailed, Reply
+from crawlerproj.net.browser.browser_contract import FetchCallback, Rendered, RenderFailed, Reply
 from crawlerproj.net.browser.chromium import Chromium, first_line
 from crawlerproj.net.browser.page_load import Rendering
 from crawlerproj.net.browser.page_slots import PageSlots
@@ -36,7 +36,7 @@ class Browser:
         self,
         url: str,
         document: Reply,
-        fetch: Fetch,
+        fetch: FetchCallback,
         *,
         timeout_s: float,
         cookies: Mapping[str, str],
@@ -61,7 +61,7 @@ class Browser:
                 self._idle = asyncio.create_task(self._stop_when_idle())
 
     async def close(self) -> None:
-        """Stop Chromium. Running renders fail, and a later one starts it again."""
+        """Stop Chromium. Running renders fail, and a later render starts it again."""
         self._cancel_idle()
         await self._stop()
 

@@ -1,4 +1,4 @@
-"""Decides each request of one page, and keeps the time that the page itself has used."""
+"""Answers, relays or blocks each request of one page, and measures the page's own running time."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from crawlerproj.net.browser import header_filter
-from crawlerproj.net.browser.browser_contract import Ask, Fetch, Reply
+from crawlerproj.net.browser.browser_contract import Ask, FetchCallback, Reply
 from crawlerproj.net.browser.polling import Polling
 from crawlerproj.net.browser.script_cache import ScriptCache
 
@@ -21,15 +21,17 @@ _METHODS = ("GET", "HEAD", "POST")
 
 
 class Traffic:
-    def __init__(self, document: Reply, fetch: Fetch, scripts: ScriptCache, cache_key: str) -> None:
+    def __init__(
+        self, document: Reply, fetch: FetchCallback, scripts: ScriptCache, cache_key: str
+    ) -> None:
         self.went_to: str | None = None
-        self.failure: BaseException | None = None  # What the callback raised.
+        self.failure: BaseException | None = None  # The exception that the fetch callback raised.
         self.pending = 0
         self.answered = 0
         self.server_cookies: set[tuple[str, str]] = set()
         self._document: Reply | None = document
         self._fetch, self._scripts, self._cache_key = fetch, scripts, cache_key
-        self._asked = 0
+        self._relayed_count = 0
         self._polling = Polling()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._unanswered: set[Route] = set()
@@ -39,7 +41,7 @@ class Traffic:
 
     @property
     def used_s(self) -> float:
-        """A clock that stands still while the page waits for the crawler."""
+        """Return the elapsed time, without the time that the page spent waiting for the crawler."""
         return self._used_s + (0 if self.pending else time.monotonic() - self._running_since)
 
     def take(self, page: Page, route: Route) -> None:
@@ -50,21 +52,27 @@ class Traffic:
             task.add_done_callback(self._tasks.discard)
 
     async def stop(self) -> None:
-        """After this, no call of the callback is running or will begin."""
+        """Cancel all requests.
+
+        After this, no call of the fetch callback is running or will begin.
+        """
         self._stopped = True
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def drop_unanswered(self) -> None:
-        """Playwright keeps a task for each, even after the page has closed."""
+        """Abort all unanswered requests.
+
+        Playwright keeps a task for each, even after the page has closed.
+        """
         await asyncio.gather(*(route.abort() for route in self._unanswered), return_exceptions=True)
 
     async def _answer(self, page: Page, route: Route) -> None:
         from playwright.async_api import Error
 
         request = route.request
-        with suppress(Error):  # The page has closed or given the request up.
+        with suppress(Error):  # The page has closed, or has abandoned the request.
             if not _is_from(page, request):
                 await route.abort("aborted")
             elif request.is_navigation_request():
@@ -85,25 +93,26 @@ class Traffic:
             return
         if route.request.method == "GET":
             self.went_to = self.went_to or route.request.url
-        # Any other reason would replace the page with an error page.
+        # Any other abort reason would replace the page with an error page.
         await route.abort("aborted")
 
     async def _relay(self, route: Route) -> None:
         request = route.request
         sent = header_filter.for_the_crawler(request.headers)
-        ask = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
+        relayed = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
         is_script = request.resource_type == "script"
-        if not self._polling.admits(ask, time.monotonic(), is_script=is_script):
-            # A failure could make the page show an error, but a script would hold up its load.
+        if not self._polling.admits(relayed, time.monotonic(), is_script=is_script):
+            # A polling request is left hanging, because a failure could make the page show an
+            # error. A script is failed instead, because it would hold up the page's load.
             if not is_script:
                 await asyncio.Event().wait()
             await route.abort("failed")
             return
         with self._waiting():
             if is_script:
-                reply = await self._scripts.get(self._cache_key, ask, self._ask_the_crawler)
+                reply = await self._scripts.get(self._cache_key, relayed, self._fetch_by_crawler)
             else:
-                reply = await self._ask_the_crawler(ask)
+                reply = await self._fetch_by_crawler(relayed)
         if reply is None:
             await route.abort("failed")
             return
@@ -113,12 +122,12 @@ class Traffic:
             self.server_cookies.add((name.strip(), value.strip()))
         await route.fulfill(status=reply.status, headers=replied, body=reply.body)
 
-    async def _ask_the_crawler(self, ask: Ask) -> Reply | None:
-        if self._asked >= MOST_REQUESTS or self.failure is not None:
+    async def _fetch_by_crawler(self, relayed: Ask) -> Reply | None:
+        if self._relayed_count >= MOST_REQUESTS or self.failure is not None:
             return None
-        self._asked += 1
+        self._relayed_count += 1
         try:
-            return await self._fetch(ask)
+            return await self._fetch(relayed)
         except (Exception, asyncio.CancelledError) as error:
             if self._stopped:
                 raise
@@ -142,7 +151,7 @@ def _is_from(page: Page, request: Request) -> bool:
 
     try:
         return request.frame == page.main_frame
-    except Error:  # A popup that is just opening, or a service worker.
+    except Error:  # The request is from a popup that is just opening, or from a service worker.
         return False
 
 
@@ -151,6 +160,6 @@ def _is_wanted(request: Request) -> bool:
         request.resource_type in ("script", "fetch", "xhr")
         and request.method in _METHODS
         and request.url.startswith(("http://", "https://"))
-        and "sec-purpose" not in request.headers  # A prefetch.
+        and "sec-purpose" not in request.headers  # This header marks a prefetch.
         and request.headers.get("accept") != "text/event-stream"
     )

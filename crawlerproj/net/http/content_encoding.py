@@ -1,4 +1,4 @@
-"""Undoes Content-Encoding piece by piece, so that a bomb never fills the memory."""
+"""Decodes Content-Encoding piece by piece, so that a compression bomb never fills the memory."""
 
 import sys
 import zlib
@@ -27,27 +27,28 @@ class Undecodable(ValueError):
 
 
 def layers_of(content_encoding: str) -> list[str]:
-    """Outermost first. Like browsers, this ignores "utf-8", "none" and other such names."""
+    """Return the encodings, outermost first. Like browsers, ignore names such as "utf-8"."""
     names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
     return [name for name in names if name in _KNOWN][:_MOST_LAYERS]
 
 
 def marks_its_own_end(layers: list[str], start: bytes) -> bool:
-    """Whether decoding a body that starts so would show that it is cut short."""
+    """Tell whether decoding would detect the truncation of a body that begins with `start`."""
     return bool(layers and start) and (layers[0] not in _GZIP or start.startswith(_GZIP_MAGIC))
 
 
 def decoding(
     pieces: Iterable[bytes], layers: list[str], limit: int, *, framed: bool
 ) -> Iterator[bytes]:
-    """Stops with the piece that goes past `limit`.
+    """Yield the decoded body, and stop after the piece that goes past `limit`.
 
     `framed` says that the server itself marked the body's end, and did not just hang up.
     """
     for depth, name in enumerate(layers):
-        # An inner layer could swallow any amount without ever giving a byte.
+        # An inner layer's input is bounded too, since it could consume any amount without any
+        # output.
         source = _Source(_up_to(2 * limit + _PIECE_BYTES, pieces) if depth else pieces)
-        pieces = _undone(name, source, framed)
+        pieces = _decoded(name, source, framed)
     try:
         yield from _up_to(limit, pieces)
     except (zlib.error, brotli.error, zstd.ZstdError) as error:
@@ -76,7 +77,7 @@ class _Source:
         return piece
 
 
-def _undone(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
+def _decoded(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
     start = source.peek(2)
     if not start or (name in _GZIP and start != _GZIP_MAGIC):
         yield from iter(source.take, b"")
@@ -84,10 +85,10 @@ def _undone(name: str, source: _Source, framed: bool) -> Iterator[bytes]:
         has_zlib_header = start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
         yield from _inflated(source, 15 if has_zlib_header else -15, framed)
     elif name == "br":
-        yield from _unbrotlied(source)
+        yield from _decoded_brotli(source)
     else:
         for _ in range(_MOST_MEMBERS):
-            yield from _unzstded(source) if name == "zstd" else _inflated(source, 31, framed)
+            yield from _decoded_zstd(source) if name == "zstd" else _inflated(source, 31, framed)
             start = source.peek(2)
             if not start or (name in _GZIP and start != _GZIP_MAGIC):
                 return
@@ -118,7 +119,7 @@ def _lacks_only_its_checksum(stream: "zlib._Decompress") -> bool:
     return False
 
 
-def _unbrotlied(source: _Source) -> Iterator[bytes]:
+def _decoded_brotli(source: _Source) -> Iterator[bytes]:
     stream, output = brotli.Decompressor(), b""
     while not stream.is_finished():
         data = b""
@@ -127,7 +128,7 @@ def _unbrotlied(source: _Source) -> Iterator[bytes]:
         yield (output := stream.process(data, output_buffer_limit=_PIECE_BYTES))
 
 
-def _unzstded(source: _Source) -> Iterator[bytes]:
+def _decoded_zstd(source: _Source) -> Iterator[bytes]:
     frame = zstd.ZstdDecompressor(options=_ZSTD_WINDOW)
     while not frame.eof:
         data = b""

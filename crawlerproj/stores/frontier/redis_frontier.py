@@ -1,4 +1,4 @@
-"""One method for each transition. The contracts are at the top of the Lua files."""
+"""The frontier's client, with one method for each script. Each Lua file states its contract."""
 
 import json
 import math
@@ -40,11 +40,11 @@ from crawlerproj.stores.frontier.messages import (
 )
 
 Item = TypeVar("Item")
-_BATCH = 1000  # Redis serves nobody else while a script runs.
+_BATCH = 1000  # Batches are bounded because Redis serves nobody else while a script runs.
 
 
 class FrontierLost(Unavailable):
-    """Redis failed, perhaps after it did what was asked. Whoever holds leases must start afresh."""
+    """A Redis call failed, perhaps after taking effect. A worker with leases must start afresh."""
 
 
 class Frontier:
@@ -84,11 +84,15 @@ class Frontier:
             report |= {"id": worker, "waiting": [WaitingSite(*site) for site in report["waiting"]]}
             workers.append(WorkerReport(**report))
         return Overview(
-            reply["now"] / 1000, workers, dict(reply["roles"]), reply["due_sites"], reply["memory"]
+            reply["now"] / 1000,
+            workers,
+            dict(reply["roles"]),
+            reply["due_sites"],
+            reply["scaling_state"],
         )
 
-    async def remember(self, memory: str) -> None:
-        await self._run("remember", memory=memory)
+    async def save_scaling_state(self, scaling_state: str) -> None:
+        await self._run("save_scaling_state", scaling_state=scaling_state)
 
     async def some_executions(self, count: int) -> list[str]:
         return list(await self._run("some_executions", count=count))
@@ -109,7 +113,10 @@ class Frontier:
         await self._run("mark_suspects", worker=worker, suspects=names)
 
     async def claim_build(self, worker: str, execution: str, *, broken: int = 0) -> bool:
-        """Whether `worker` is now the one to build this frontier, and finds it empty."""
+        """Claim the build and clear the old frontier.
+
+        Return whether `worker` is now the builder.
+        """
         reply = await self._run("claim_build", worker=worker, execution=execution, broken=broken)
         return reply == "yours" and await self._clear(execution, builder=worker)
 
@@ -141,7 +148,7 @@ class Frontier:
         self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False
     ) -> None:
         for batch in _batches(tasks):
-            rows = [(t.id, t.depth, t.counts, *_payers(t, by_domain)) for t in batch]
+            rows = [(t.id, t.depth, t.counts, *_site_and_domain(t, by_domain)) for t in batch]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
 
     async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
@@ -166,7 +173,7 @@ class Frontier:
             rows = [
                 (
                     t.id,
-                    *_payers(t, by_domain),
+                    *_site_and_domain(t, by_domain),
                     t.depth,
                     pack_task(t),
                     t.counts,
@@ -184,16 +191,18 @@ class Frontier:
             )
 
     async def allow(self, build: Build, grants: Mapping[str, int]) -> list[Task]:
-        """Let sites have so many more tasks; return the spares that now fit."""
-        spares: list[Task] = []
+        """Let each site have this many more tasks, and return the deferred tasks that now fit."""
+        deferred_tasks: list[Task] = []
         for batch in _batches(list(grants.items())):
-            spares += map(unpack_task, await self._run("allow", **build._asdict(), grants=batch))
-        return spares
+            deferred_tasks += map(
+                unpack_task, await self._run("allow", **build._asdict(), grants=batch)
+            )
+        return deferred_tasks
 
-    async def hungry_sites(self, execution: str) -> list[str]:
+    async def sites_over_budget(self, execution: str) -> list[str]:
         sites, cursor = set[str](), "0"
         while True:
-            cursor, found = await self._run("hungry_sites", execution=execution, cursor=cursor)
+            cursor, found = await self._run("sites_over_budget", execution=execution, cursor=cursor)
             sites.update(found)
             if cursor == "0":
                 return sorted(sites)
@@ -201,8 +210,8 @@ class Frontier:
     async def survey(self, worker: str, executions: Sequence[str], *, discover: int = 0) -> Survey:
         reply = await self._run("survey", worker=worker, executions=executions, discover=discover)
         return Survey(
-            [ExecutionStatus.parse(status) for status in reply["standings"]],
-            [tuple(lane.split(" ")) for lane in reply["inbox"]],
+            [ExecutionStatus.parse(status) for status in reply["statuses"]],
+            [tuple(entry.split(" ")) for entry in reply["inbox"]],
             list(reply["wanted"]),
         )
 
@@ -216,19 +225,22 @@ class Frontier:
         rows = [(*wanted.build, wanted.sites, wanted.named_sites) for wanted in lease_requests]
         return [
             OpenedQueue(
-                lane["execution"],
-                lane["site"],
-                Pace(**json.loads(lane["pace"] or "{}")),
-                lane["memo"],
+                queue["execution"],
+                queue["site"],
+                Pace(**json.loads(queue["pace"] or "{}")),
+                queue["handover_state"],
             )
-            for lane in await self._run("lease", worker=worker, wishes=rows)
+            for queue in await self._run("lease", worker=worker, lease_requests=rows)
         ]
 
     async def take(
-        self, worker: str, lanes: Sequence[tuple[Build, str, int]]
+        self, worker: str, site_queues: Sequence[tuple[Build, str, int]]
     ) -> list[Taken | None]:
-        """Up to that many tasks of each lane, or None for a lane to leave."""
-        rows = [(*build, site, count) for build, site, count in lanes]
+        """Take up to the given count of tasks from each site queue.
+
+        The result is None for a queue that the worker should close.
+        """
+        rows = [(*build, site, count) for build, site, count in site_queues]
         return [
             Taken(
                 [unpack_task(entry) for entry in reply["entries"]],
@@ -237,7 +249,7 @@ class Frontier:
             )
             if reply
             else None
-            for reply in await self._run("take", worker=worker, lanes=rows)
+            for reply in await self._run("take", worker=worker, site_queues=rows)
         ]
 
     async def ack(self, worker: str, build: Build, acks: Sequence[TaskAck]) -> None:
@@ -257,12 +269,14 @@ class Frontier:
             await self._run("ack", worker=worker, **build._asdict(), tasks=rows)
 
     async def release(
-        self, worker: str, lanes: Sequence[ClosedQueue], sites: Sequence[SavedSite]
+        self, worker: str, site_queues: Sequence[ClosedQueue], sites: Sequence[SavedSite]
     ) -> None:
         await self._run(
             "release",
             worker=worker,
-            lanes=[(*c.build, c.site, _ms(c.not_before), c.handover_state, c.note) for c in lanes],
+            site_queues=[
+                (*c.build, c.site, _ms(c.not_before), c.handover_state, c.note) for c in site_queues
+            ],
             sites=[(s.site, json.dumps(asdict(s.pace)), _ms(s.due), _ms(s.keep_s)) for s in sites],
         )
 
@@ -277,7 +291,9 @@ class Frontier:
         try:
             return json.loads(await self._scripts[script](args=[json.dumps(arguments)]))
         except (RedisError, OSError) as error:
-            if isinstance(error, ReadOnlyError):  # After a failover its name leads elsewhere.
+            # After a failover the host name points to a new primary, so the client has to
+            # reconnect.
+            if isinstance(error, ReadOnlyError):
                 await self._redis.connection_pool.disconnect(inuse_connections=False)
             raise FrontierLost(
                 f"Redis (REDIS_URL) failed: {without_secrets(str(error))}"
@@ -286,9 +302,9 @@ class Frontier:
 
 @cache
 def _sources() -> dict[str, str]:
-    """All at once, because Scrapyd may replace the egg that they lie in."""
+    """Read all scripts at once, because Scrapyd may later replace the egg that holds them."""
     folder = files("crawlerproj.stores.frontier") / "lua"
-    names = ("keys", "executions", "lanes", "budgets")
+    names = ("keys", "executions", "site_queues", "budgets")
     prelude = "\n".join((folder / "lib" / f"{name}.lua").read_text() for name in names)
     scripts = (entry for entry in folder.iterdir() if entry.name.endswith(".lua"))
     return {
@@ -296,7 +312,7 @@ def _sources() -> dict[str, str]:
     }
 
 
-def _payers(task: Task, by_domain: bool) -> tuple[str, str]:
+def _site_and_domain(task: Task, by_domain: bool) -> tuple[str, str]:
     site = site_of(task.url)
     return site, domain_of(site) if by_domain else ""
 

@@ -35,7 +35,7 @@ class Crawlers:
 
     @reports_outages
     def save_all(self, specs: Sequence[CrawlerSpec]) -> list[Crawler]:
-        """The URLs are stored first, and then all crawlers change in one command."""
+        """Save the start URLs first, and then all the crawlers in one command."""
         while True:
             changes = [self._prepare(spec) for spec in specs]
             try:
@@ -43,7 +43,8 @@ class Crawlers:
                     self._crawlers.bulk_write([update for _, update in changes])
                 return [crawler for crawler, _ in changes]
             except BulkWriteError as error:
-                for position in duplicates_in(error):  # Another command has just created it.
+                # Another command has just created this crawler, so the next round updates it.
+                for position in duplicates_in(error):
                     self._url_lists.delete_many(owned_by(changes[position][0].id))
 
     def _prepare(self, spec: CrawlerSpec) -> tuple[Crawler, UpdateOne]:
@@ -77,7 +78,7 @@ class Crawlers:
             len(spec.urls),
             options,
             spec.api_made,
-            spec.sealed,
+            spec.encrypted_secrets,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)
@@ -106,13 +107,13 @@ class Crawlers:
 
     @reports_outages
     def due(self, now: datetime, most: int) -> list[tuple[Crawler, datetime]]:
-        """Crawlers whose turn has come, each with that turn."""
+        """Return the crawlers that are due for a scheduled run, each with its scheduled time."""
         found = self._crawlers.find({"due_at": {"$lte": now}}).sort("due_at").limit(most)
         return [(decode_crawler(document), document["turn"]) for document in found]
 
     @reports_outages
     def due_for_a_pass(self, now: datetime, most: int) -> list[tuple[Crawler, dict[str, datetime]]]:
-        """Each with what earlier passes noted."""
+        """Return the crawlers due for a fast pass, each with the times noted by past passes."""
         found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
         return [(decode_crawler(document), document["passes"]) for document in found]
 
@@ -127,7 +128,9 @@ class Crawlers:
         return {c["_id"]: c["turn"] for c in self._crawlers.find({"turn": {"$ne": None}}, ["turn"])}
 
     @reports_outages
-    def pass_turn(self, crawler: Crawler, turn: datetime, following: datetime | None) -> None:
+    def advance_schedule(
+        self, crawler: Crawler, turn: datetime, following: datetime | None
+    ) -> None:
         fields = {"turn": following, "due_at": following}
         self._crawlers.update_one({"_id": crawler.id, "turn": turn}, {"$set": fields})
 
@@ -152,7 +155,7 @@ class Crawlers:
         return self._crawlers.count_documents({"brand": brand})
 
     @reports_outages
-    def next_turn(self, crawler: Crawler) -> datetime | None:
+    def next_scheduled_time(self, crawler: Crawler) -> datetime | None:
         return (self._crawlers.find_one({"_id": crawler.id}, ["turn"]) or {}).get("turn")
 
     @reports_outages
@@ -175,7 +178,7 @@ class Crawlers:
         self._url_lists.delete_many(owned_by(crawler.id))
 
     def _save_urls(self, crawler: Crawler, text: bytes) -> None:
-        """100,000 URLs may not fit into one document, so they are cut at line ends."""
+        """Store the URLs in parts cut at line ends, since 100,000 may not fit into one document."""
         parts: list[Document] = []
         while text:
             end = text.find(b"\n", _PART_BYTES) + 1 or len(text)
@@ -187,6 +190,7 @@ class Crawlers:
 
 def encode_crawler(crawler: Crawler) -> Document:
     fields = {name: getattr(crawler, name) for name in crawler.__slots__}
+    fields["sealed"] = fields.pop("encrypted_secrets")  # Stored keys never change.
     return fields | {"options": crawler.options.model_dump(mode="json")}
 
 

@@ -1,11 +1,11 @@
-"""All of MongoDB behind one handle."""
+"""Gives access to all MongoDB collections through one object."""
 
 from dataclasses import replace
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, Summary, Tally
 from crawlerproj.stores.records.analyses import Analyses
-from crawlerproj.stores.records.api_calls import Calls
+from crawlerproj.stores.records.api_calls import ApiCalls
 from crawlerproj.stores.records.body_index import Bodies
 from crawlerproj.stores.records.brands import Brands
 from crawlerproj.stores.records.changes import Changes
@@ -43,7 +43,7 @@ class Records:
         self.deliveries = Claims(database.deliveries)
         self.brands = Brands(database)
         self.tokens = Tokens(database)
-        self.calls = Calls(database)
+        self.calls = ApiCalls(database)
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
@@ -51,7 +51,10 @@ class Records:
         self.sitemaps = SitemapNotes(database)
 
     def within_caps(self, crawler: Crawler) -> Crawler:
-        """As an execution of it runs. Caps may have changed since it was saved."""
+        """Return the crawler with its brand's current caps applied, if it was made by the API.
+
+        The caps may have changed since the crawler was saved.
+        """
         if not crawler.api_made:
             return crawler
         return replace(crawler, options=self.brands.caps(crawler.brand).applied_to(crawler.options))
@@ -67,7 +70,7 @@ class Records:
         self.sitemaps.delete_all(execution)
 
     def delete_data(self, crawler: str) -> None:
-        """All that is kept of a crawler but its configuration."""
+        """Delete all of a crawler's records except its configuration."""
         executions = self.executions.ids_of_all(crawler)
         for execution in executions:
             self.delete_rows(execution)

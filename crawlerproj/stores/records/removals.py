@@ -1,4 +1,4 @@
-"""The stored pages that an execution missed, and their removal."""
+"""Finds the stored pages that an execution missed, and removes them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from crawlerproj.stores.records.database import (
     owned_id,
     reports_outages,
 )
-from crawlerproj.stores.records.page_documents import decode_row, marking
+from crawlerproj.stores.records.page_documents import decode_row, with_processing_mark
 from crawlerproj.stores.trail_field import decode_trail
 
 _STORED: Document = {"body": {"$exists": True}}
@@ -54,7 +54,7 @@ class Removals:
 
     @reports_outages
     def last_redirects(self, crawler: str) -> dict[str, str]:
-        """Where each URL led when it last answered, whatever has befallen it since."""
+        """Return where each URL redirected when it last answered, even if it has failed since."""
         found = self._pages.find(owned_by(crawler) | {"moved_to": {"$ne": None}}, ["moved_to"])
         return {page["_id"].partition(" ")[2]: page["moved_to"] for page in found}
 
@@ -63,7 +63,7 @@ class Removals:
         crawler, now = execution.crawler.id, datetime.now(UTC)
         unset, change = dict.fromkeys(_OF_THE_BODY, ""), (execution.serial, Outcome.REMOVED, None)
         self._update(
-            (which, marking(crawler, {"$set": fields, "$unset": unset}, now, change))
+            (which, with_processing_mark(crawler, {"$set": fields, "$unset": unset}, now, change))
             for which, fields in _revisions(execution, pages)
         )
 
@@ -98,7 +98,10 @@ def _stored(execution: Execution) -> Document:
 def _revisions(
     execution: Execution, pages: Sequence[Missed]
 ) -> Iterator[tuple[Document, Document]]:
-    """A page that has been written since it was read does not match, and is left alone."""
+    """Yield a filter and the new fields for each page.
+
+    The filter does not match a page that has been written since it was read.
+    """
     first = version_of(execution.serial, second_visit=False)
     for page in pages:
         which = {"_id": owned_id(execution.crawler.id, page.row.url), "version": page.version}

@@ -28,7 +28,8 @@ from crawlerproj.stores.search.words import stemmer
 
 _WRITER_BYTES = 50_000_000
 _MOST_OPEN = 32
-# Tantivy raises ValueError for everything. These are the machine's troubles, not damage.
+# Tantivy raises ValueError for everything. These messages point to the machine, not to a damaged
+# index.
 _NOT_DAMAGE = re.compile("permission denied|too many open files|allocate memory|read-only", re.I)
 
 
@@ -42,7 +43,7 @@ class EmbeddedIndex:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._snapshots: dict[str, _Snapshot] = {}  # Least recently used first.
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
 
     def catch_up(
         self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
@@ -71,25 +72,25 @@ class EmbeddedIndex:
     ) -> list[Hit]:
         if (snapshot := self._snapshot(crawler)) is None:
             return []
-        with self._explained():
+        with self._reporting_errors():
             return find_hits(EmbeddedFinder(snapshot.searcher), query, limit, offset, type)
 
     def drop(self, crawler: str) -> None:
-        with self._explained():
+        with self._reporting_errors():
             exists = self._path(crawler).exists()
         if exists:
-            with self._only_writer(crawler), self._explained():
+            with self._only_writer(crawler), self._reporting_errors():
                 self._erase(crawler)
 
     def close(self) -> None:
-        with self._guard:
+        with self._lock:
             self._snapshots.clear()
 
     def _path(self, crawler: str) -> Path:
         return self._folder / checked_id(crawler)
 
     def _commit(self, crawler: str, pages: Sequence[IndexedPage], *, afresh: bool) -> None:
-        with self._explained():
+        with self._reporting_errors():
             if afresh:
                 self._erase(crawler)
                 self._path(crawler).mkdir()
@@ -106,23 +107,27 @@ class EmbeddedIndex:
                 writer.wait_merging_threads()  # This also gives up Tantivy's own lock.
 
     def _erase(self, crawler: str) -> None:
-        with self._guard:
+        with self._lock:
             self._snapshots.pop(crawler, None)
         with suppress(FileNotFoundError):
-            # Without this file the rest is no index, wherever a kill interrupts.
+            # This file goes first: without it the rest is not an index, even if a kill interrupts
+            # here.
             (self._path(crawler) / "meta.json").unlink(missing_ok=True)
             shutil.rmtree(self._path(crawler))
 
     def _snapshot(self, crawler: str) -> _Snapshot | None:
-        """The last commit, opened again only if a file has changed. None if there is none."""
+        """Return a view of the last commit, or None if there is no usable index.
+
+        The index is opened again only if one of its files has changed.
+        """
         path = self._path(crawler)
-        with self._explained():
+        with self._reporting_errors():
             files = _files(path)
-            with self._guard:
+            with self._lock:
                 snapshot = self._snapshots.get(crawler)
             if snapshot is None or snapshot.files != files:
                 snapshot = _open(path, files)
-        with self._guard:
+        with self._lock:
             self._snapshots.pop(crawler, None)
             if snapshot:
                 self._snapshots[crawler] = snapshot
@@ -135,13 +140,13 @@ class EmbeddedIndex:
         # A lock file cannot safely be deleted, so crawlers share a fixed set of them.
         lock = self._folder / "locks" / crawler[-2:]
         with ExitStack() as held:
-            with self._explained():
+            with self._reporting_errors():
                 lock.parent.mkdir(parents=True, exist_ok=True)
                 held.enter_context(locked(lock))
             yield
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except BaseException as error:
@@ -154,7 +159,8 @@ class EmbeddedIndex:
 
 
 def _from_tantivy(error: BaseException) -> bool:
-    # A torn file can make Rust panic. That is no `Exception`, and its class cannot be imported.
+    # A partly written file can make Rust panic. A panic is not an `Exception`, and its class cannot
+    # be imported.
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 

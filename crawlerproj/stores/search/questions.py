@@ -1,9 +1,9 @@
-"""Reads what a person typed. There is no syntax, so nothing typed is an error."""
+"""Parses a search query. There is no query syntax, so no input is an error."""
 
 import re
 from dataclasses import dataclass
 
-from crawlerproj.stores.search.spellings import closed_up
+from crawlerproj.stores.search.spellings import unpunctuated
 from crawlerproj.stores.search.words import UNSPACED, Token, spaced, stems, tokens
 
 _MOST_CHARACTERS = 1000
@@ -27,32 +27,35 @@ _JOINER = re.compile(r"[-_.\u2010\u2011]+")
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    phrase: str  # Every token.
-    words: list[str]  # Those that matter. Each is a token or several in a row, as in "9 4 2".
+    phrase: str  # All tokens of the query.
+    words: list[str]  # The significant words. Each is one token, or several in a row as in "9 4 2".
     asks: bool
     has_stop_words: bool
-    closed: dict[str, str]  # Another spelling of some words: "wifi" for "wi fi".
+    # The unpunctuated spelling of some words, such as "wifi" for "wi fi".
+    joined: dict[str, str]
 
     def spellings(self, word: str) -> list[str]:
-        return [word, self.closed[word]] if word in self.closed else [word]
+        return [word, self.joined[word]] if word in self.joined else [word]
 
     @property
-    def closed_words(self) -> list[str]:
-        return [self.closed.get(word, word) for word in self.words]
+    def unpunctuated_words(self) -> list[str]:
+        return [self.joined.get(word, word) for word in self.words]
 
 
 def read_question(typed: str) -> Question:
     typed = typed[:_MOST_CHARACTERS]
     plain, question_words = _UNSPACED_QUESTION_WORDS.subn(" ", typed)
     words = _words(plain) or _words(typed)
-    telling = [word for word in words if word not in _STOP_WORDS]
+    significant = [word for word in words if word not in _STOP_WORDS]
     marked = typed.rstrip().endswith(("?", "\uff1f"))
     return Question(
         phrase=" ".join(spaced(typed).split()),
-        words=list(dict.fromkeys(telling or words))[:_MOST_WORDS],
+        words=list(dict.fromkeys(significant or words))[:_MOST_WORDS],
         asks=marked or question_words > 0 or (len(words) > 1 and words[0] in _OPENS_QUESTION),
-        has_stop_words=len(telling) < len(words),
-        closed={" ".join(spaced(typed[w.start : w.end]).split()): w.text for w in closed_up(typed)},
+        has_stop_words=len(significant) < len(words),
+        joined={
+            " ".join(spaced(typed[w.start : w.end]).split()): w.text for w in unpunctuated(typed)
+        },
     )
 
 
@@ -71,7 +74,8 @@ def _words(text: str) -> list[str]:
     for run in runs:
         texts = [token.text for token in run]
         if len(texts) > 3 and UNSPACED.match(texts[0]):
-            # Probably several words, and where they part is unknown: each pair may be one.
+            # The run is probably several words with unknown boundaries, so each pair counts as a
+            # word.
             words += [" ".join(texts[at : at + 2]) for at in range(len(texts) - 1)]
         else:
             words.append(" ".join(texts))
