@@ -1,35 +1,196 @@
-"""All the text that a page shows."""
+"""Turns an HTML tree, or a part of one, into text."""
 
-from selectolax.lexbor import LexborHTMLParser
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN
 
-_BLOCKS = (
-    "address, article, aside, blockquote, br, caption, dd, details, div, dt, figcaption, footer, "
-    "h1, h2, h3, h4, h5, h6, header, hr, li, main, nav, option, p, pre, section, summary, title, tr"
-)
-_BREAK = "\u2029"
+LISTS = frozenset({"ul", "ol", "menu", "dir"})
+BLOCKS = LISTS | frozenset(
+    {
+        "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
+        "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3",
+        "h4", "h5", "h6", "header", "hgroup", "hr", "legend", "li", "main", "nav", "p", "section",
+        "summary", "table", "td", "th", "title", "tr",
+    }
+)  # fmt: skip
+PREFORMATTED = frozenset({"pre", "xmp", "listing", "plaintext"})
+# These inline elements are drawn as boxes, so a space separates their text from the text around.
+SPACED = frozenset({"button", "img", "input", "label", "option", "select", "text", "textarea"})
+UNSEEN = frozenset(["script", "style", "template", "noscript", "svg", "iframe", "select"])
+INLINE = frozenset(
+    {
+        "a", "abbr", "b", "bdi", "bdo", "cite", "code", "data", "del", "dfn", "em", "font", "i",
+        "ins", "kbd", "label", "mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup",
+        "time", "tt", "u", "var", "wbr",
+    }
+)  # fmt: skip
+
+_GAPS = ("", "\t", "\n", "\n\n")
+_NONE, _CELL, _LINE, _PARAGRAPH = range(4)
+_ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
+_PARAGRAPHS = BLOCKS - LISTS - set(_ITEMS)
+_NOTABLE = BLOCKS | PREFORMATTED | SPACED | {"br"}
+
+Skipped = set[int]  # Holds the `mem_id` of each element to leave out.
+_NodeTest = Callable[[LexborNode], bool]
 
 
 def visible_text(tree: LexborHTMLParser) -> str:
-    return " ".join(_shown(tree).text(separator=" ").split())
+    """Return the page's words on one line. They feed a stored hash, so they must not change."""
+    # This runs during the crawl, and Lexbor's own traversal is much faster than `_walk`.
+    return " ".join(_without_scripts(tree).text(separator=" ").split())
 
 
 def text_lines(tree: LexborHTMLParser) -> list[str]:
-    """One line for each block, and for each line of preformatted text."""
-    shown = _shown(tree)
-    for node in shown.css("pre"):
-        for text in [n for n in node.traverse(include_text=True) if n.is_text_node]:
-            text.replace_with(text.text().replace("\n", _BREAK))
-    for selector, mark in ((_BLOCKS, _BREAK), ("td, th", " ")):
-        for node in shown.css(selector):
-            node.insert_before(mark)
-            node.insert_after(mark)
-    lines = (" ".join(line.split()) for line in shown.text().split(_BREAK))
-    return [line for line in lines if line]
+    """Return a line for each block, table row, option and line of preformatted text."""
+    copy = _without_scripts(tree)
+    for option in copy.css("option"):
+        option.insert_before(copy.create_node("br"))
+        option.insert_after(copy.create_node("br"))
+    lines = text_of(copy.root, set()).split("\n") if copy.root else []
+    return [" ".join(words) for line in lines if (words := line.split())]
 
 
-def _shown(tree: LexborHTMLParser) -> LexborHTMLParser:
+def text_of(root: LexborNode, skipped: Skipped) -> str:
+    """Return the text inside `root`, laid out with blank lines, line breaks and tabs."""
+    writer = _Writer()
+    for event, node in _walk(
+        root.first_child, lambda node: node.mem_id in skipped or node.tag in PREFORMATTED
+    ):
+        if event == "text":
+            writer.words.append(node.text_content or "")
+        elif (tag := node.tag) not in _NOTABLE:
+            continue
+        elif event == "start":
+            writer.open(tag)
+        elif event == "end":
+            writer.close(tag)
+        elif node.mem_id not in skipped:
+            writer.preformatted(preformatted_text(node))
+        elif tag in BLOCKS:
+            writer.separate(_PARAGRAPH)
+    writer.separate(_NONE)
+    return "".join(writer.written)
+
+
+def text_from(
+    first: LexborNode | None,
+    spend: Callable[[int], None],
+    skips: _NodeTest = lambda _: False,
+    ends: _NodeTest = lambda _: False,
+) -> tuple[str, bool]:
+    """Return the text of `first` and its later siblings on one line, and whether `ends` cut it.
+
+    `spend` is told the cost of each node, and may raise an exception to stop the work.
+    """
+    parts, ended = [], False
+
+    def is_left_out(node: LexborNode) -> bool:
+        nonlocal ended
+        spend(2)
+        if not node.is_element_node or node.tag in UNSEEN:
+            return True
+        return (ended := ends(node)) or skips(node)
+
+    for event, node in _walk(first, is_left_out):
+        if ended:
+            break
+        if event == "text":
+            parts.append(node.text_content or "")
+            spend(1 + len(parts[-1]) // 50)
+        elif event != "skip" and node.tag not in INLINE:
+            parts.append(" ")
+    return " ".join("".join(parts).split()), ended
+
+
+def preformatted_text(node: LexborNode) -> str:
+    pieces = []
+    for inner in node.traverse(include_text=True):
+        if (tag := inner.tag) == "-text":
+            pieces.append(inner.text_content or "")
+        elif tag == "br" or (tag in BLOCKS and pieces and not pieces[-1].endswith("\n")):
+            pieces.append("\n")
+    return "".join(pieces).rstrip().lstrip("\n")
+
+
+def _walk(
+    node: LexborNode | None, skips: _NodeTest
+) -> Iterator[tuple[Literal["text", "start", "end", "skip"], LexborNode]]:
+    """Yield `node`, its later siblings and their descendants in page order, without recursion."""
+    opened: list[LexborNode] = []
+    while node is not None or opened:
+        if node is None:
+            yield "end", (node := opened.pop())
+        elif node.is_text_node:
+            yield "text", node
+        elif skips(node):
+            yield "skip", node
+        else:
+            yield "start", node
+            opened.append(node)
+            node = node.first_child
+            continue
+        node = node.next
+
+
+def _without_scripts(tree: LexborHTMLParser) -> LexborHTMLParser:
     copy = tree.clone()
     copy.strip_tags(NEVER_SHOWN)
     return copy
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.written: list[str] = []
+        self.words: list[str] = []  # Since the last gap.
+        self.gap = _NONE
+        self.item_starts: list[int] = []  # The length of `written` as each open item began.
+
+    def open(self, tag: str) -> None:
+        if tag in _PARAGRAPHS:
+            self.separate(_PARAGRAPH)
+        elif tag in SPACED:
+            self.words.append(" ")
+        elif tag == "br":
+            self._flush()
+            self.separate(_PARAGRAPH if self.gap == _LINE else _LINE)
+        elif tag in _ITEMS:
+            self.separate(_ITEMS[tag])
+            self.item_starts.append(len(self.written))
+        else:
+            self.separate(_LINE if self.item_starts else _PARAGRAPH)
+
+    def close(self, tag: str) -> None:
+        if tag in _PARAGRAPHS:
+            self.separate(_PARAGRAPH)
+        elif tag in _ITEMS:
+            self._flush()
+            # A paragraph that ends an item does not set it apart from the next.
+            if self.item_starts.pop() < len(self.written):
+                self.gap = _ITEMS[tag]
+        elif tag != "br":
+            self.open(tag)
+
+    def separate(self, gap: int) -> None:
+        if self.words:
+            self._flush()
+        if gap > self.gap and not (self.item_starts and self.item_starts[-1] == len(self.written)):
+            self.gap = gap
+
+    def preformatted(self, text: str) -> None:
+        self.separate(_PARAGRAPH)
+        self._write(text)
+        self.separate(_PARAGRAPH)
+
+    def _flush(self) -> None:
+        if self.words:
+            self._write(" ".join("".join(self.words).split()))
+            self.words.clear()
+
+    def _write(self, text: str) -> None:
+        if text:
+            self.written.append(_GAPS[self.gap] + text if self.written else text)
+            self.gap = _NONE

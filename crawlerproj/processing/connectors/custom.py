@@ -7,13 +7,13 @@ from typing import Any
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
+from crawlerproj.core.extract.visible_text import INLINE, UNSEEN
 from crawlerproj.core.model.connector import Connector, FieldRule
 from crawlerproj.core.model.entity import JSON, Entity, entity_id
 from crawlerproj.core.policy.urls import normalize
 from crawlerproj.processing.connectors import expressions
 from crawlerproj.processing.connectors.collector import MOST_BYTES, EntityCollector, LimitReached
 from crawlerproj.processing.connectors.dates import iso_date
-from crawlerproj.processing.connectors.node_text import INLINE, UNSEEN
 from crawlerproj.processing.connectors.values import absolute_url, number
 
 _MOST_NODES = 100_000

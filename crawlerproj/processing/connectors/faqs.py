@@ -5,11 +5,11 @@ import unicodedata
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.visible_text import Skipped, text_from
 from crawlerproj.core.model.entity import FAQ, Entity, entity_id
 from crawlerproj.processing.connectors.collector import EntityCollector
 from crawlerproj.processing.connectors.item_graph import Graph, Item, listed
-from crawlerproj.processing.connectors.node_text import text_from
-from crawlerproj.processing.text.boilerplate import Skipped, readings
+from crawlerproj.processing.text.main_text import readings
 
 _LONGEST_QUESTION = 500
 _MOST_WRAPPERS = 4
@@ -93,7 +93,7 @@ def _question(node: LexborNode, collector: EntityCollector) -> str | None:
     collector.spend(1 + len(raw) // 50)
     if not _MARK.search(raw):
         return None
-    text, _ = text_from(node.first_child, collector, _is_icon)
+    text, _ = text_from(node.first_child, collector.spend, _is_icon)
     found = _QUESTION.fullmatch(text) if len(text) <= _LONGEST_QUESTION else None
     return found[1] if found and not _OPTIONAL_ARGUMENT.search(text) else None
 
@@ -126,13 +126,13 @@ def _answer(
 
     def skips(node: LexborNode) -> bool:
         if node.tag == "a":
-            links.append(text_from(node.first_child, collector)[0])
+            links.append(text_from(node.first_child, collector.spend)[0])
         return node.tag == "button" or _is_icon(node) or _is_furniture(node, boilerplate)
 
     # Accordions wrap the heading, and the answer follows the wrapper.
     start = _last_term(question, collector) if tag == "dt" else question
     for _ in range(_MOST_WRAPPERS + 1):
-        answer, ended = text_from(start.next, collector, skips, ends)
+        answer, ended = text_from(start.next, collector.spend, skips, ends)
         if _WORD.search(answer):
             return "" if _is_menu(answer, links) else answer
         wrapper = start.parent

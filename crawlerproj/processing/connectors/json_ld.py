@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector
-from crawlerproj.processing.connectors.node_text import text_from
 from crawlerproj.processing.connectors.sloppy_json import DEEPEST, values_in
 
 # Only with the semicolon: ?a=1&copy=2 holds no entity.
@@ -52,7 +52,7 @@ def _decoded(value: JSON, collector: EntityCollector, in_faq: bool, depth: int) 
     if in_faq and _MARKUP.search(value):
         collector.spend(100)
         body = parse(value.encode(errors="ignore")).body
-        return text_from(body.first_child if body else None, collector)[0]
+        return text_from(body.first_child if body else None, collector.spend)[0]
     return value.strip()
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached
-from crawlerproj.processing.connectors.node_text import text_from
 from crawlerproj.processing.connectors.values import absolute_url
 
 _DEEPEST = 20
@@ -77,7 +77,7 @@ class _Reader:
             return written.strip()
         link = attributes.get(_URL_ATTRIBUTES.get(tag, ""))
         if link is None or (tag == "a" and name in _WORDED):
-            return text_from(node.first_child, self._collector)[0]
+            return text_from(node.first_child, self._collector.spend)[0]
         try:
             return absolute_url(link, self._base)
         except ValueError:

@@ -1,28 +1,33 @@
-"""A page's main content as plain text."""
+"""Finds what surrounds a page's content. In doubt, an element is content."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.processing.text.boilerplate import Skipped, readings
-from crawlerproj.processing.text.storable import storable
+from crawlerproj.core.extract.html_tree import NEVER_SHOWN
+from crawlerproj.core.extract.visible_text import Skipped, text_of
+from crawlerproj.processing.text.page_parts import Part, part_of
+from crawlerproj.processing.text.storable import storable, without_controls
 
-LISTS = frozenset({"ul", "ol", "menu", "dir"})
-BLOCKS = LISTS | frozenset(
-    {
-        "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
-        "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3",
-        "h4", "h5", "h6", "header", "hgroup", "hr", "legend", "li", "main", "nav", "p", "section",
-        "summary", "table", "td", "th", "title", "tr",
-    }
-)  # fmt: skip
-PREFORMATTED = frozenset({"pre", "xmp", "listing", "plaintext"})
-# Boxes in a line: their words do not run into their neighbours'.
-SPACED = frozenset({"button", "img", "input", "label", "option", "select", "text", "textarea"})
-
-_GAPS = ("", "\t", "\n", "\n\n")
-_NONE, _CELL, _LINE, _PARAGRAPH = range(4)
-_ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
-_PARAGRAPHS = BLOCKS - LISTS - set(_ITEMS)
-_NOTABLE = BLOCKS | PREFORMATTED | SPACED | {"br"}
+_NOT_PROSE = "svg, title, iframe, noembed, noframes, datalist, annotation, audio, video, rp"
+_CANDIDATES = (
+    "div, section, ul, ol, table, form, nav, header, footer, aside, dialog, noscript, search, "
+    "[role], a.headerlink, [class*=skip i], [class*=crumb i], p[id], p[class], td[id], td[class]"
+)
+_MAIN = "main, [role=main]"
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+# A header, footer or aside inside one of these belongs to it, not to the site.
+_OWNERS = frozenset({"article", "section", "blockquote", "figure", "details", "li", "dd"})
+_LINK_LISTS = (Part.NAVIGATION, Part.MAYBE_MENU, Part.SIDEBAR)
+_ASKS_CONSENT = re.compile(r"\b(?:uses?|using|accept|allow)(?: \w+){0,2} cookies", re.IGNORECASE)
+_SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
+_DEEPEST = 60  # Judging an element reads all of it, so nesting multiplies the cost.
+_FEWEST_CONTENTS = 5
+_SHORT = 500  # Sizes are bytes of text, without white space.
 
 
 def main_text(tree: LexborHTMLParser) -> str:
@@ -33,95 +38,188 @@ def main_text(tree: LexborHTMLParser) -> str:
     return ""
 
 
-def text_of(root: LexborNode, skipped: Skipped) -> str:
-    writer = _Writer()
-    add = writer.words.append
-    opened: list[tuple[LexborNode, str | None]] = []
-    node = root.first_child
-    while True:
-        if node is None:
-            if not opened:
-                break
-            node, tag = opened.pop()
-            if tag in _NOTABLE:
-                writer.close(tag)
-        elif (text := node.text_content) is not None:
-            add(text)
-        elif node.mem_id in skipped:
-            if node.tag in BLOCKS:
-                writer.separate(_PARAGRAPH)
-        elif (tag := node.tag) in PREFORMATTED:
-            writer.preformatted(preformatted_text(node))
-        else:
-            if tag in _NOTABLE:
-                writer.open(tag)
-            opened.append((node, tag))
-            node = node.first_child
-            continue
-        node = node.next
-    writer.separate(_NONE)
-    return "".join(writer.written)
+def readings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
+    """Ever more generous choices of content: the first that has text is the one to use."""
+    tree.strip_tags(NEVER_SHOWN)
+    if body := tree.body:
+        not_prose = {node.mem_id for node in body.css(_NOT_PROSE)}
+        yield body, not_prose | _Page(body).boilerplate()
+        yield body, not_prose
+    if root := tree.root:
+        yield root, set()
 
 
-def preformatted_text(node: LexborNode) -> str:
-    pieces = []
-    for inner in node.traverse(include_text=True):
-        if (tag := inner.tag) == "-text":
-            pieces.append(inner.text_content or "")
-        elif tag == "br" or (tag in BLOCKS and pieces and not pieces[-1].endswith("\n")):
-            pieces.append("\n")
-    return "".join(pieces).rstrip().lstrip("\n")
+@dataclass(slots=True)
+class _Suspect:
+    node: LexborNode
+    part: Part
+    ancestors: list[LexborNode]
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        node, parent = self.node, self.ancestors[0]
+        return self.part, node.tag, node.attrs.get("class"), parent.tag, parent.attrs.get("class")
 
 
-class _Writer:
-    def __init__(self) -> None:
-        self.written: list[str] = []
-        self.words: list[str] = []  # Since the last gap.
-        self.gap = _NONE
-        self.item_starts: list[int] = []  # The length of `written` as each open item began.
+class _Page:
+    def __init__(self, body: LexborNode) -> None:
+        self.body = body
+        self.suspects = list(_suspects(body))
+        self.kinds = Counter(suspect.kind for suspect in self.suspects)
 
-    def open(self, tag: str) -> None:
-        if tag in _PARAGRAPHS:
-            self.separate(_PARAGRAPH)
-        elif tag in SPACED:
-            self.words.append(" ")
-        elif tag == "br":
-            self._flush()
-            self.separate(_PARAGRAPH if self.gap == _LINE else _LINE)
-        elif tag in _ITEMS:
-            self.separate(_ITEMS[tag])
-            self.item_starts.append(len(self.written))
-        else:
-            self.separate(_LINE if self.item_starts else _PARAGRAPH)
+    def boilerplate(self) -> Skipped:
+        gone: dict[int, _Suspect] = {}
+        for suspect in self.suspects:
+            if any(node.mem_id in gone for node in suspect.ancestors):
+                continue
+            if self._fits_its_name(suspect) and not self._wraps_content(suspect):
+                gone[suspect.node.mem_id] = suspect
+        skipped = set(gone)
+        if self._has_only_headings_outside(skipped):
+            lists = [each.node for each in gone.values() if each.part in _LINK_LISTS]
+            if lists := [node for node in lists if len(node.css("a")) >= _FEWEST_CONTENTS]:
+                skipped.remove(max(lists, key=_size).mem_id)
+        header = next((each.node for each in gone.values() if each.part is Part.HEADER), None)
+        if header and (title := self._title_in(header, skipped)):
+            skipped.remove(header.mem_id)
+            skipped.update(_links_beside(title, header))
+        for link in self.body.css("a[href^='#']")[:3]:
+            if _SKIP_LINK.match(link.text()):
+                skipped.add(link.mem_id)
+        return skipped
 
-    def close(self, tag: str) -> None:
-        if tag in _PARAGRAPHS:
-            self.separate(_PARAGRAPH)
-        elif tag in _ITEMS:
-            self._flush()
-            # A paragraph that ends an item does not set it apart from the next.
-            if self.item_starts.pop() < len(self.written):
-                self.gap = _ITEMS[tag]
-        elif tag != "br":
-            self.open(tag)
+    def _fits_its_name(self, suspect: _Suspect) -> bool:
+        node = suspect.node
+        owned = any(ancestor.tag in _OWNERS for ancestor in suspect.ancestors)
+        main = self._main_around(suspect)
+        match suspect.part:
+            case Part.HEADER | Part.FOOTER:
+                # Cards and questions have them too, but a site has only one.
+                return not (owned or main or self.kinds[suspect.kind] > 1)
+            case Part.SIDEBAR | Part.MAYBE_SIDEBAR:
+                is_note = owned or (main and node.tag == "aside" and not self.has_article)
+                return not is_note or _is_mostly_links(node)
+            case Part.MAYBE_MENU:
+                return _is_mostly_links(node) and not self._is_listing(suspect)
+            case Part.MAYBE_COOKIE_BANNER:
+                if owned or main or _size(node) > _SHORT:
+                    return False
+                return bool(_ASKS_CONSENT.search(" ".join(node.text(separator=" ").split())))
+            case Part.SIGNPOST:
+                return _size(node) < _SHORT and not node.css_first(_HEADINGS)
+            case Part.NAVIGATION:
+                return not self._is_listing(suspect)
+            case Part.NO_SCRIPT:
+                return _size(node) < _SHORT and "script" in node.text().lower()
+        return True
 
-    def separate(self, gap: int) -> None:
-        if self.words:
-            self._flush()
-        if gap > self.gap and not (self.item_starts and self.item_starts[-1] == len(self.written)):
-            self.gap = gap
+    def _is_listing(self, suspect: _Suspect) -> bool:
+        """Whether these links are what the page is there for."""
+        main = self._main_around(suspect)
+        if not main:
+            return False
+        size = _size(suspect.node)
+        return self.main_sizes[main.mem_id] - size < min(size, _SHORT)
 
-    def preformatted(self, text: str) -> None:
-        self.separate(_PARAGRAPH)
-        self._write(text)
-        self.separate(_PARAGRAPH)
+    def _wraps_content(self, suspect: _Suspect) -> bool:
+        node = suspect.node
+        if node.mem_id in self.around_mains:
+            return True
+        if suspect.part is Part.MAYBE_SIDEBAR and node.css_first("h1, article"):
+            return True
+        if main := self._main_around(suspect):
+            return _unlinked_size(node) * 2 > self.main_sizes[main.mem_id]
+        if suspect.part in (Part.MAYBE_SIDEBAR, Part.MAYBE_MENU):
+            return not self.main_sizes and _unlinked_size(node) * 2 > self.unlinked_size
+        # An element that was left open swallows the rest of the page.
+        if node.css_first("h1, article"):
+            return _unlinked_size(node) * 2 > self.unlinked_size and not self.main_sizes
+        if _size(node) < _SHORT or self.main_sizes:
+            return False
+        size = _unlinked_size(node)
+        return size > _SHORT and size > 0.8 * self.unlinked_size
 
-    def _flush(self) -> None:
-        if self.words:
-            self._write(" ".join("".join(self.words).split()))
-            self.words.clear()
+    def _main_around(self, suspect: _Suspect) -> LexborNode | None:
+        return next((node for node in suspect.ancestors if node.mem_id in self.main_sizes), None)
 
-    def _write(self, text: str) -> None:
-        if text:
-            self.written.append(_GAPS[self.gap] + text if self.written else text)
-            self.gap = _NONE
+    def _has_only_headings_outside(self, skipped: Skipped) -> bool:
+        pending = [self.body]
+        while pending:
+            node = pending.pop()
+            if node.is_text_node:
+                if without_controls(node.text_content or "").strip():
+                    return False
+            elif node.mem_id not in skipped and node.tag not in ("h1", "h2", "h3", "svg"):
+                pending += reversed(list(node.iter(include_text=True)))
+        return True
+
+    def _title_in(self, header: LexborNode, skipped: Skipped) -> LexborNode | None:
+        """The page's own title, if a header holds it. A site's name is a link, or has a rival."""
+        title = header.css_first("h1, h2")
+        if not title or _is_mostly_links(title):
+            return None
+        for rival in self.body.css("h1"):
+            if not any(node.mem_id in skipped for node in _ancestors(rival)):
+                return None
+        return title
+
+    @cached_property
+    def mains(self) -> list[LexborNode]:
+        return self.body.css(_MAIN)[:10]
+
+    @cached_property
+    def main_sizes(self) -> dict[int, int]:
+        return {main.mem_id: size for main in self.mains if (size := _size(main))}
+
+    @cached_property
+    def around_mains(self) -> set[int]:
+        return {node.mem_id for main in self.mains for node in _ancestors(main)}
+
+    @cached_property
+    def has_article(self) -> bool:
+        return self.body.css_first("article") is not None
+
+    @cached_property
+    def unlinked_size(self) -> int:
+        return _unlinked_size(self.body)
+
+
+def _suspects(body: LexborNode) -> Iterator[_Suspect]:
+    # An element is listed once for each selector that it matches.
+    for node in {node.mem_id: node for node in body.css(_CANDIDATES)}.values():
+        tag = node.tag or ""
+        if tag not in ("body", "main", "article") and (part := part_of(tag, node.attributes)):
+            ancestors = _ancestors(node)
+            if len(ancestors) < _DEEPEST:
+                yield _Suspect(node, part, ancestors)
+
+
+def _ancestors(node: LexborNode) -> list[LexborNode]:
+    """The nearest ones, from the parent up."""
+    found: list[LexborNode] = []
+    while len(found) < _DEEPEST and (parent := node.parent) and parent.is_element_node:
+        found.append(node := parent)
+    return found
+
+
+def _links_beside(title: LexborNode, header: LexborNode) -> Iterator[int]:
+    inner = title
+    while inner.mem_id != header.mem_id and (outer := inner.parent):
+        for sibling in outer.iter():
+            if sibling.mem_id != inner.mem_id and (
+                sibling.tag == "nav" or _is_mostly_links(sibling)
+            ):
+                yield sibling.mem_id
+        inner = outer
+
+
+def _size(node: LexborNode) -> int:
+    return len(node.text().encode().translate(None, b" \t\r\n"))
+
+
+def _unlinked_size(node: LexborNode) -> int:
+    return _size(node) - sum(map(_size, node.css("a[href]")))
+
+
+def _is_mostly_links(node: LexborNode) -> bool:
+    return _unlinked_size(node) * 2 < _size(node)

@@ -8,17 +8,18 @@ from urllib.parse import quote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import base_of
-from crawlerproj.core.policy.urls import resolve
-from crawlerproj.processing.text import markdown_syntax as syntax
-from crawlerproj.processing.text.boilerplate import Skipped, readings
-from crawlerproj.processing.text.main_text import (
+from crawlerproj.core.extract.visible_text import (
     BLOCKS,
     LISTS,
     PREFORMATTED,
     SPACED,
+    Skipped,
     preformatted_text,
     text_of,
 )
+from crawlerproj.core.policy.urls import resolve
+from crawlerproj.processing.text import markdown_syntax as syntax
+from crawlerproj.processing.text.main_text import readings
 from crawlerproj.processing.text.markdown_syntax import Inline, Span
 from crawlerproj.processing.text.storable import MOST_CHARACTERS, storable
 
