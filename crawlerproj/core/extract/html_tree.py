@@ -21,6 +21,17 @@ def parse(utf8: bytes, *, safe_to_parse: bool | None = None) -> LexborHTMLParser
     return LexborHTMLParser(utf8 if safe_to_parse else flattened(utf8), options=options)
 
 
+def copy_of(tree: LexborHTMLParser) -> LexborHTMLParser:
+    """Return a copy of `tree`. The doctype is dropped from both."""
+    # Lexbor cannot clone some doctypes, such as <!DOCTYPE html SYSTEM "about:legacy-compat">.
+    node = tree.root
+    while node is not None and node.tag != "-doctype":
+        node = node.prev
+    if node is not None:
+        node.decompose()
+    return tree.clone()
+
+
 def base_of(tree: LexborHTMLParser, url: str) -> str:
     """What the relative URLs of the page at `url` start from."""
     base = tree.css_first("base[href]")

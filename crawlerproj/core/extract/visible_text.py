@@ -5,7 +5,7 @@ from typing import Literal
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.core.extract.html_tree import NEVER_SHOWN
+from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
 
 LISTS = frozenset({"ul", "ol", "menu", "dir"})
 BLOCKS = LISTS | frozenset(
@@ -137,7 +137,7 @@ def _walk(
 
 
 def _without_scripts(tree: LexborHTMLParser) -> LexborHTMLParser:
-    copy = tree.clone()
+    copy = copy_of(tree)
     copy.strip_tags(NEVER_SHOWN)
     return copy
 

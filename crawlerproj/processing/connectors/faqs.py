@@ -5,6 +5,7 @@ import unicodedata
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.html_tree import copy_of
 from crawlerproj.core.extract.visible_text import Skipped, text_from
 from crawlerproj.core.model.entity import FAQ, Entity, entity_id
 from crawlerproj.processing.connectors.collector import EntityCollector
@@ -62,7 +63,7 @@ def add_marked_up(graph: Graph, collector: EntityCollector) -> None:
 def add_written(tree: LexborHTMLParser, collector: EntityCollector) -> None:
     if not any(_question(node, collector) for node in tree.css(_ASKING)):
         return
-    tree = tree.clone()  # Finding the boilerplate strips tags.
+    tree = copy_of(tree)  # Finding the boilerplate strips tags.
     _, boilerplate = next(readings(tree))
     asked = [(node, text) for node in tree.css(_ASKING) if (text := _question(node, collector))]
     question_ids = {node.mem_id for node, _ in asked}

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from crawlerproj.core.extract.html_tree import parse
-from crawlerproj.core.extract.visible_text import visible_text
+from crawlerproj.core.extract.visible_text import text_lines, visible_text
+from crawlerproj.processing.connectors import entities_of
 from crawlerproj.processing.text.main_text import main_text
 from crawlerproj.processing.text.markdown import main_markdown
 from crawlerproj.processing.text.plain_text import plain_text
@@ -185,3 +186,22 @@ def test_any_bytes_give_storable_text(body, media_type, charset):
     results = main_text(parse(body)), main_markdown(parse(body), URL)
     for result in (*results, plain_text(body, media_type, charset)):
         assert b"\0" not in result.encode()
+
+
+def test_lines_follow_blocks_rows_options_and_preformatted_text():
+    page = (
+        "<title>t</title><p>a <b>b</b><script>x</script><table><tr><td>c<td>d</table>"
+        "<select><option>e<option>f</select><pre>g\n  h</pre>"
+    )
+    assert text_lines(parse(page.encode())) == ["t", "a b", "c d", "e", "f", "g", "h"]
+
+
+@pytest.mark.parametrize(
+    "doctype", ["", "html", 'html SYSTEM "about:legacy-compat"', 'a PUBLIC "b"']
+)
+def test_text_and_faqs_are_read_under_any_doctype(doctype):
+    page = f"<!--a--><!DOCTYPE {doctype}><!--b--><h2>Why?</h2><p>Because.".encode()
+    assert visible_text(parse(page)) == "Why? Because."
+    assert text_lines(parse(page)) == ["Why?", "Because."]
+    found = entities_of(parse(page), page, URL, [])
+    assert (len(found.entities), found.problems) == (1, [])
