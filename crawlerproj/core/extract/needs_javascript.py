@@ -68,6 +68,8 @@ def _own_texts(body: LexborNode) -> list[str] | None:
 
 
 def _is_furniture(node: LexborNode) -> bool:
+    if not node.is_element_node:
+        return False
     return node.tag in _FURNITURE or node.attrs.get("role") in _FURNITURE_ROLES
 
 

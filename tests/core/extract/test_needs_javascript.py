@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
+from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.needs_javascript import needs_javascript
 
 BUNDLE = '<script src="/main.js"></script>'
@@ -57,3 +58,8 @@ def test_ordinary_pages(html):
 @given(st.lists(st.sampled_from(SHELLS + ORDINARY), max_size=4))
 def test_a_page_with_prose_of_its_own_is_never_a_shell(parts):
     assert not judge(PROSE + "".join(parts))
+
+
+@pytest.mark.parametrize("comment", ["<!-- a -->", "<?php a ?>"])
+def test_a_comment_in_an_empty_body_is_not_content(comment):
+    assert needs_javascript(parse(f"<body>{comment}<script src=/app.js></script>".encode()))
