@@ -1,4 +1,7 @@
-"""The text of a file, however an editor or a spreadsheet saved it."""
+"""Returns the text of a file, however an editor or a spreadsheet saved it.
+
+Charset detectors misread short windows-1252 files, and cannot read a file of mixed encodings.
+"""
 
 import codecs
 import re
@@ -22,7 +25,7 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def decode_saved(data: bytes) -> str:
-    """The text, with \\n for every line ending and no byte-order mark, or raise BadInput."""
+    """Return the text with plain line feeds and no byte-order mark, or raise BadInput."""
     for signature, what in _NOT_TEXT.items():
         if data.startswith(signature):
             raise BadInput(f"this file is {what}")
@@ -31,7 +34,7 @@ def decode_saved(data: bytes) -> str:
         text = data.decode(encoding) if encoding else _decode_narrow(data)
     except UnicodeDecodeError:
         raise BadInput(f"this file is damaged or not text: {_SAVE_AS_TEXT}") from None
-    text = text.rstrip("\x00\x1a")  # Padding, and the end mark of DOS.
+    text = text.rstrip("\x00\x1a")  # These are padding and the DOS end-of-file mark.
     if _BINARY.search(text):
         raise BadInput(f"this file is not text, or mixes encodings: {_SAVE_AS_TEXT}")
     # Windows writes \r\r\n when it translates line endings twice.
@@ -48,7 +51,7 @@ def _wide_encoding(data: bytes) -> str | None:
     head = data[:4096]
     if b"\x00" not in head.rstrip(b"\x00") and head[1:] != b"\x00":
         return None
-    # Without a mark, the right reading is the one that shows the most ASCII.
+    # Without a mark, the right encoding yields the most ASCII.
     shown = {
         encoding: sum(" " <= character <= "~" for character in head.decode(encoding, "ignore"))
         for encoding in _WIDE

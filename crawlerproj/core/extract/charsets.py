@@ -1,11 +1,13 @@
-"""A page's charset: BOM, header, meta tag, valid UTF-8, then windows-1252."""
+"""Finds a page's charset: by BOM, header, meta tag or valid UTF-8, or else windows-1252.
+
+w3lib's `html_to_unicode` can panic, and it misreads some windows-1252 pages that declare nothing.
+"""
 
 import re
 
 from w3lib.encoding import read_bom, resolve_encoding, to_unicode
 
 _IN_HEADER = re.compile(r"""charset\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE | re.ASCII)
-# w3lib's own search for this tag can panic on a page that ends inside it.
 _IN_PAGE = re.compile(
     rb"""<!--.*?(?:-->|\Z)|(?:<meta\s[^<>]*?charset|<\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""",
     re.IGNORECASE | re.DOTALL,
@@ -15,15 +17,20 @@ _LATE_TAG_BYTES = 1024 * 1024
 
 
 def as_utf8(body: bytes, content_type: str | None) -> tuple[bytes, str]:
-    """The page in UTF-8, and the charset that it came in."""
+    """Return the page in UTF-8, and the charset that it came in."""
     charset, bom = read_bom(body)
     body = body.removeprefix(bom or b"")
-    charset = charset or _from_header(content_type) or declared_charset(body)
+    charset = charset or _from_header(content_type) or _declared_charset(body)
     if charset in (None, "utf-8") and _is_utf8(body):
         return body, "utf-8"
     # Browsers obey a late tag too. Only a page that is not UTF-8 pays for the longer search.
-    charset = charset or declared_charset(body, _LATE_TAG_BYTES) or "cp1252"
+    charset = charset or _declared_charset(body, _LATE_TAG_BYTES) or "cp1252"
     return to_unicode(body, charset).encode(errors="replace"), charset
+
+
+def stream_charset(head: bytes) -> str:
+    """Return the charset of a file that begins with `head`, taking UTF-8 if it names none."""
+    return read_bom(head)[0] or _declared_charset(head) or "utf-8"
 
 
 def _from_header(content_type: str | None) -> str | None:
@@ -31,7 +38,11 @@ def _from_header(content_type: str | None) -> str | None:
     return resolve_encoding(found[1]) if found else None
 
 
-def declared_charset(body: bytes, within: int = _PRESCAN_BYTES) -> str | None:
+def _declared_charset(body: bytes, within: int = _PRESCAN_BYTES) -> str | None:
+    if body.startswith(b"<\0") or body[1:4:2] == b"\0\0":
+        return "utf-16-le"
+    if body.startswith(b"\0<") or body[0:4:2] == b"\0\0":
+        return "utf-16-be"
     for found in _IN_PAGE.finditer(body, 0, within):
         if found[1] and (charset := resolve_encoding(found[1].decode())):
             if charset == "x-user-defined":

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain
 
-from crawlerproj.core.extract.charsets import declared_charset
+from crawlerproj.core.extract.charsets import stream_charset
 
 _PIECE_BYTES = 256 * 1024
 _SIP_BYTES = 1024  # Inflates to a megabyte at most.
@@ -26,7 +26,7 @@ class TextStream:
             if head.startswith(b"\x1f\x8b"):
                 pieces = self._limited(self._gunzipped(chain([head], pieces)))
                 head = next(pieces)
-        charset = _charset_of(head)
+        charset = stream_charset(head)
         errors = "surrogateescape" if charset == "utf-8" else "replace"
         decoder = codecs.getincrementaldecoder(charset)(errors)
         try:
@@ -76,11 +76,3 @@ def _salvaged(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
 
 def _slices(data: bytes, size: int) -> Iterator[bytes]:
     return (data[start : start + size] for start in range(0, len(data), size))
-
-
-def _charset_of(head: bytes) -> str:
-    if head.startswith(codecs.BOM_UTF16_LE) or head[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    if head.startswith(codecs.BOM_UTF16_BE) or head[0:4:2] == b"\0\0":
-        return "utf-16-be"
-    return "utf-8" if head.startswith(codecs.BOM_UTF8) else declared_charset(head) or "utf-8"

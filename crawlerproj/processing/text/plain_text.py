@@ -5,8 +5,6 @@ import json
 import re
 from itertools import islice
 
-from w3lib.encoding import read_bom
-
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.processing.text.main_text import main_text
@@ -28,7 +26,8 @@ _JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4}){1,1000}|\\["\\/nrt]')
 
 
 def plain_text(body: bytes, media_type: str, charset: str | None) -> str:
-    text = _decoded(body, charset)
+    utf8, _ = as_utf8(body, charset and f"charset={charset}")
+    text = utf8[:_MOST_BYTES].decode(errors="ignore")
     if media_type.endswith(("/xml", "+xml")):
         text = _without_tags(text)
     elif media_type.endswith(("/json", "+json", "ndjson")):
@@ -36,13 +35,6 @@ def plain_text(body: bytes, media_type: str, charset: str | None) -> str:
         text = _JSON_ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
     text = storable(text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\n").rstrip())
     return text if len(text) == MOST_CHARACTERS else text.rstrip()  # Its length shows a cut.
-
-
-def _decoded(body: bytes, charset: str | None) -> str:
-    if not charset and not read_bom(body)[0] and body.startswith((b"<\0", b"\0<")):
-        charset = "utf-16-le" if body[0] else "utf-16-be"
-    utf8, _ = as_utf8(body, f"charset={charset}" if charset else None)
-    return utf8[:_MOST_BYTES].decode(errors="ignore")
 
 
 def _without_tags(xml: str) -> str:
