@@ -135,7 +135,7 @@ class _Converter:
         spanned: dict[int, int] = {}  # For a column, the row at which it is free again.
         for number, row in enumerate(node.css("tr")):
             cells: list[str] = []
-            for cell in row.iter():
+            for cell in (child for child in row.iter() if child.is_element_node):
                 while spanned.get(len(cells), 0) > number and len(cells) < _WIDEST_SPAN:
                     cells.append("")
                 text = _one_line(self._node(cell, within, depth))

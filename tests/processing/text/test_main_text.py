@@ -96,6 +96,7 @@ def test_text_keeps_the_layout():
             "| a | b\\|c |\n| --- | --- |\n|  | d |",
         ),
         ("<table><tr><td><h1>a</h1><p>b</table>", "# a\n\nb"),
+        ("<table><tr><!-- x --><td>a</table>", "| a |\n| --- |"),
     ],
 )
 def test_markdown(page, expected):
