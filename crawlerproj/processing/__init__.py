@@ -1,1 +1,1 @@
-"""The processor: from changed pages to text, entities, a search index, a feed and webhooks."""
+"""Turns changed pages into text, entities, a search index, a change feed and webhook calls."""

@@ -1,4 +1,4 @@
-"""Finds the crawlers whose processing lags, and catches their index up. It loads no parser."""
+"""Finds the crawlers with unprocessed work, and updates their index. It imports no parser."""
 
 from collections.abc import Iterator
 

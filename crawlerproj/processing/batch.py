@@ -23,7 +23,7 @@ from crawlerproj.stores.records.warc import body_of
 
 _MOST_BYTES = 32_000_000
 _MOST_ENTITIES = 20_000
-_TURN_S = 5  # Then other crawlers get theirs.
+_TURN_S = 5  # A batch ends after this long, so that other crawlers are processed too.
 
 
 def process_batch(
@@ -33,7 +33,7 @@ def process_batch(
     marked: list[Marked],
     claim: Claim,
 ) -> None:
-    """As many as fit into a turn. Without a `reader` they are given up as poison."""
+    """Process the pages that fit in one time slice. With no `reader`, they fail as poison."""
     readings = _read(backends, reader, crawler, _affordable(marked))
     marked, records = marked[: len(readings)], backends.records
     last = records.processing.count_up(
@@ -55,7 +55,7 @@ def process_batch(
         changes = _changes(backends, crawler, marked)
         records.changes.append(crawler.id, changes, to_deliver=bool(crawler.options.webhook))
     finally:
-        if not (kept := claim.keep()):  # We may have written over our successor's work.
+        if not (kept := claim.keep()):  # We may have overwritten the next holder's work.
             records.marks.mark(crawler.id, list(readings))
     if kept:
         records.marks.clear(crawler.id, marked)
@@ -90,7 +90,7 @@ def _affordable(marked: list[Marked]) -> list[Page]:
 def _read(
     backends: Backends, reader: PageReader | None, crawler: Crawler, pages: list[Page]
 ) -> dict[str, Extraction | None]:
-    """For as many as fit into a turn; None for a page that was removed."""
+    """Return an extraction for each page that fits in the time slice, or None if it was removed."""
     wanted = {page.body for page in pages if page.body}
     if len(stored := records_at(backends.store, wanted)) < len(wanted):
         backends.check_store_is_the_same(crawler)
@@ -122,7 +122,7 @@ def _read(
 def _sightings(
     crawler: Crawler, url: str, reading: Extraction | None, before: Sequence[Sighting]
 ) -> list[Sighting]:
-    """A connector that finds nothing on a page any more keeps what it found there, for now."""
+    """Return the page's entities. If a connector finds none, its earlier ones stay as stale."""
     if reading is None:
         return []
     found = {entity.id: Sighting(entity) for entity in reading.entities}

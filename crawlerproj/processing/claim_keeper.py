@@ -1,4 +1,4 @@
-"""A claim that is kept up while its holder works."""
+"""Takes a claim on a crawler, and renews it in a thread while its holder works."""
 
 import contextlib
 import secrets
@@ -17,9 +17,9 @@ class Claim:
     crawler: str
     holder: str
     seconds: float
-    found: dict[str, Any]  # What the last holder left.
+    found: dict[str, Any]  # The previous holder stored this state.
     leaves: dict[str, Any] = field(default_factory=dict)
-    rest_s: float = 0  # How long nobody may take it afterwards.
+    rest_s: float = 0  # Nobody may take the claim for this long after its release.
 
     def keep(self, **state: object) -> bool:
         return self.claims.keep(self.crawler, self.holder, self.seconds, **state)

@@ -1,4 +1,4 @@
-"""What is decided once an execution has ended and all its pages are processed."""
+"""Does the work that remains once an execution has ended and all its pages are processed."""
 
 import hashlib
 from datetime import UTC, datetime, timedelta
@@ -13,7 +13,7 @@ from crawlerproj.stores.records.mongo_records import Records
 
 
 def follow_connectors(records: Records, crawler: Crawler, claim: Claim) -> None:
-    """Pages that have not changed still have to meet a connector that has."""
+    """Mark every page for processing if the crawler's connectors have changed."""
     written = "".join(connector.model_dump_json() for connector in crawler.options.connector)
     digest = hashlib.sha256(written.encode()).hexdigest()
     if claim.found.get("connectors") != digest:
@@ -31,7 +31,7 @@ def settle(backends: Backends, crawler: Crawler, execution: Execution) -> None:
         records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
     kept = timedelta(days=backends.settings.keep_changes_days)
     records.changes.expire(crawler.id, datetime.now(UTC) - kept)
-    # First, so that a graph too large is not tried for ever.
+    # This comes before the analysis, so that a graph that is too large is not retried for ever.
     records.executions.settled(execution.id)
     if crawler.options.budget and not execution.is_fast:
         analyse_for_the_plan(records, crawler, execution)

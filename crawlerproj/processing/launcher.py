@@ -1,4 +1,4 @@
-"""Starts a processor beside a worker when there is work for one. It leaves when it is idle."""
+"""Starts a processor beside a worker when there is work. The processor exits when it is idle."""
 
 import asyncio
 import contextlib
@@ -17,9 +17,9 @@ _STOP_S = 5
 
 
 class ProcessorLauncher:
-    """A process of its own at low priority, so that it neither slows a crawl nor can end one.
+    """Runs the processor as a low-priority child, so it can neither slow nor crash a crawl.
 
-    It stops when its standard input closes, so it never outlives the worker.
+    The child stops when its standard input closes, so it never outlives the worker.
     """
 
     role = None

@@ -1,4 +1,4 @@
-"""The processor's loops: for all crawlers without end, and for one until it has caught up."""
+"""Runs the processor, either continuously or until one crawler has caught up."""
 
 import contextlib
 import logging
@@ -25,7 +25,7 @@ _REPEAT_A_WARNING_S = 600
 
 
 class StandingProcessor:
-    """It outlasts any outage. Webhooks go in threads, so a slow one holds up nothing."""
+    """Keeps processing through outages. Webhooks are sent in threads, so they delay nothing."""
 
     def __init__(self, backends: Backends, *, only: str | None = None) -> None:
         self._backends = backends
@@ -75,7 +75,7 @@ class StandingProcessor:
 
 
 def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None]) -> None:
-    """Also waits for another process that has the crawler."""
+    """Process the crawler until nothing is left, waiting for any other process that holds it."""
     records = backends.records
     with contextlib.closing(Processor(backends)) as processor:
         records.processing.end_rest(crawler.id)
@@ -86,7 +86,7 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
 
 
 def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
-    """Try for a short while, and return why something is left."""
+    """Deliver the pending changes for a short while. Return the reason if some are left."""
     records, trouble = backends.records, None
     records.deliveries.end_rest(crawler.id)
     deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, 0

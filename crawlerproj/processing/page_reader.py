@@ -1,4 +1,4 @@
-"""Reads one stored body: its text, and its entities."""
+"""Extracts the text and the entities of one stored body."""
 
 import logging
 from collections.abc import Sequence
@@ -33,13 +33,13 @@ class PageReader:
     def read(
         self, url: str, content: Content, body: bytes, connectors: Sequence[Connector] = ()
     ) -> Extraction:
-        """A fault of ours costs one page."""
+        """Return the page's text and entities. A bug in a parser fails only this page."""
         reading = Extraction(content.title, content.description)
         try:
             self._fill(reading, url, content, body, connectors)
         except (KeyboardInterrupt, SystemExit, Unavailable):
             raise
-        except BaseException as error:  # A panic in a native parser is no Exception.
+        except BaseException as error:  # A panic in a native parser is not an Exception.
             logger.debug("Could not read %s.", url, exc_info=error)
             reading.problems.append(("internal", type(error).__name__))
         if len(reading.text) >= MOST_CHARACTERS and "truncated" not in dict(reading.problems):
@@ -73,7 +73,7 @@ class PageReader:
                 reading.problems.append((problem.reason, problem.detail))
         else:
             reading.text = plain_text(body, content.content_type, content.charset)
-        if content.title:  # An image's alt text.
+        if content.title:  # Only an image has a title here, which is its alt text.
             reading.facts["alt"] = reading.title = content.title
             reading.text = f"{content.title}\n\n{reading.text}".strip()
         name = target_of(url).partition("?")[0].rstrip("/").rpartition("/")[2]
@@ -96,7 +96,7 @@ def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
 
 
 def markdown_of(url: str, content: Content, body: bytes) -> str | None:
-    """None for what is not HTML, whose text has no markup to keep."""
+    """Return the page's main content as Markdown, or None if the page is not HTML."""
     return (
         main_markdown(tree_of(content, body)[0], url)
         if content.content_type in HTML_TYPES

@@ -14,7 +14,7 @@ from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _BATCH = 500
-# After two deaths in a row, pages are taken one by one, until one is found that causes them.
+# After two crashes in a row, pages are processed one at a time to find the page that causes them.
 _DEATHS_BEFORE_CARE = 2
 _DEATHS_BEFORE_POISON = 5
 _REST_AFTER_A_FAILURE_S = 2
@@ -27,7 +27,7 @@ class Processor:
         self._reader = PageReader(backends.settings)
 
     def step(self, crawler_id: str) -> bool:
-        """Return False if another process has the crawler."""
+        """Process one batch. Return False if another process holds the crawler."""
         records = self._backends.records
         with claimed(
             records.processing, crawler_id, self._backends.settings.lease_seconds
@@ -38,7 +38,7 @@ class Processor:
             if crawler := records.crawlers.with_id(crawler_id):
                 self._work(crawler, claim)
             if crawler is None or records.crawlers.with_id(crawler_id) is None:
-                self._backends.forget_crawler(crawler_id)  # It was deleted under us.
+                self._backends.forget_crawler(crawler_id)  # The crawler was deleted meanwhile.
             claim.rest_s = 0
         return True
 
@@ -52,7 +52,8 @@ class Processor:
         if deaths:
             claim.keep(deaths=deaths)
         follow_connectors(records, crawler, claim)
-        ended = records.executions.unsettled(crawler.id)  # Read first: its marks are all set.
+        # Read the execution before the marks: once it has ended, all its pages are marked.
+        ended = records.executions.unsettled(crawler.id)
         if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):
             reader = self._reader if deaths < _DEATHS_BEFORE_POISON else None
             process_batch(backends, reader, crawler, marked, claim)
@@ -67,7 +68,7 @@ class Processor:
             try:
                 catch_up_index(backends, crawler.id)
             except CrawlerprojError:
-                if settled and not ended:  # Texts, entities and the feed go on without it.
+                if settled and not ended:  # Texts, entities and the feed go on without the index.
                     raise
             else:
                 claim.leaves["index_behind"] = False

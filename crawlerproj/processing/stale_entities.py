@@ -1,11 +1,15 @@
-"""Entities that their connector no longer finds: gone from the page, or hidden by a redesign."""
+"""Handles entities that their connector no longer finds, after a removal or a site redesign."""
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.stores.records.mongo_records import Records
 
 
 def drop_stale_entities(records: Records, crawler: Crawler) -> bool:
-    """Those of a connector that still works on a page that is as fresh. Return whether any went."""
+    """Delete the entities that their connector no longer finds. Return whether any were deleted.
+
+    They are deleted only if the connector still matches another page that is at least as recent.
+    Otherwise a redesign may have broken the connector.
+    """
     if (
         not crawler.options.connector
         or records.marks.count(crawler.id)
@@ -19,7 +23,7 @@ def drop_stale_entities(records: Records, crawler: Crawler) -> bool:
             proof = max(records.pages.last_read_in(crawler.id, working).values(), default=0)
             read_in = records.pages.last_read_in(crawler.id, stale)
             if emptied := [url for url, serial in read_in.items() if serial <= proof]:
-                records.marks.mark(crawler.id, emptied)  # So that they leave the index too.
+                records.marks.mark(crawler.id, emptied)  # This removes them from the index too.
                 records.entities.delete_stale(crawler.id, source, emptied)
                 dropped = True
     return dropped

@@ -37,11 +37,11 @@ class NotDelivered(Exception):
 
 
 class MessageRefused(NotDelivered):
-    """The receiver blames the message, which may or may not be the true cause."""
+    """The receiver's status says that the message is bad, though the receiver may be at fault."""
 
 
 def deliver(backends: Backends, crawler_id: str) -> str | None:
-    """Take one turn, if it is due. Return why it failed, without the URL: it may be secret."""
+    """Send the changes that are due. Return the cause of a failure, without the secret URL."""
     records = backends.records
     with claimed(records.deliveries, crawler_id, backends.settings.lease_seconds) as claim:
         if claim is None:
@@ -83,7 +83,7 @@ def _offer(
             return False
         if not (witness := _witness(backends, crawler, changes[0], state["accepted"])):
             raise
-        # A receiver that is set up wrongly refuses the witness too, and then nothing is skipped.
+        # A receiver that is set up wrongly refuses this entry too, and then nothing is skipped.
         _send(backends, crawler, [witness])
         _send_or_skip(backends, crawler, changes[0])
     else:

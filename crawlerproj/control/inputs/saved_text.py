@@ -1,4 +1,4 @@
-"""Returns the text of a file, however an editor or a spreadsheet saved it.
+"""Decodes a text file, however an editor or a spreadsheet saved it.
 
 Charset detectors misread short windows-1252 files, and cannot read a file of mixed encodings.
 """

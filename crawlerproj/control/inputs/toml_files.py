@@ -1,4 +1,4 @@
-"""TOML as people type it. Messages never quote a value, since any value may be a secret."""
+"""Reads TOML and explains common mistakes. Messages quote no values, since they may be secret."""
 
 import re
 import tomllib
@@ -10,7 +10,7 @@ from crawlerproj.core.model.errors import BadInput
 _PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
 _KEY = re.compile(r"\s*([a-z_.-]{1,40})\s*=\s*[^=\s]")
 _BACKSLASHES = r"put text with backslashes in single quotes, as in 'C:\lists\urls.csv'"
-# Valid TOML, but the \n of "C:\new.csv" is a line break.
+# "C:\new.csv" is valid TOML, but its \n is read as a line break.
 _MISREAD_PATH = re.compile(
     r"""[ \t]*(?:[\w.-]*(?:file|path)\s*=\s*"|[\w.-]+\s*=\s*"[A-Za-z]:(?=\\))"""
     r"""(?>[^"\\]|\\\\)*+\\[btnfr]"""
@@ -18,7 +18,7 @@ _MISREAD_PATH = re.compile(
 
 
 def read_toml(data: bytes) -> dict[str, Any]:
-    """The file's tables, or raise BadInput with the line and, if it is a usual slip, the fix."""
+    """Return the file's tables, or raise BadInput with the line and, if it is known, the fix."""
     text = decode_saved(data)
     lines = text.split("\n")
     try:
@@ -52,7 +52,7 @@ def _place(number: int, line: str) -> str:
 
 
 def _fix(reason: str, *, before: str, rest: str) -> str | None:
-    """What to do about the slip that stopped the parser between `before` and `rest`."""
+    """Return advice for the mistake that stopped the parser between `before` and `rest`."""
     unclosed = reason.startswith(("Illegal character '\\n'", "Unterminated", 'Expected "\'"'))
     unclosed = unclosed or reason == "Found invalid character '\\n'"
     if re.search("[\u2018-\u201f«»]", before if unclosed else rest[:1]):

@@ -1,1 +1,1 @@
-"""Bytes in, facts out."""
+"""Extracts links, text and metadata from the bytes of a response, without any I/O."""

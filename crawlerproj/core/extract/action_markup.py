@@ -1,4 +1,4 @@
-"""Finds the links that their markup shows to be buttons, whatever their URLs look like."""
+"""Finds links whose markup shows that they perform an action, whatever their URLs look like."""
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 

@@ -19,7 +19,7 @@ _FORMS = {
     b"area": b"<area%s>",
     b"base": b"<base%s>",
     b"frame": b"<iframe%s></iframe>",  # A parser ignores <frame> in a body.
-    b"html": b"<html%s><br>",  # It leaves no node, and the text around it would be copied.
+    b"html": b"<html%s><br>",  # Without <br>, Lexbor would copy the text around it.
     b"iframe": b"<iframe%s></iframe>",
     b"link": b"<link%s>",
     b"meta": b"<meta%s>",
@@ -41,7 +41,7 @@ _NEXT_WANTED = pattern(rb"(?>(?!%s)%s)*+(?:[\s/]*+(%s))?[\s/]*+" % (_WANTED, ATT
 
 
 def flattened(page: bytes) -> bytes:
-    """After `_MOST_STEPS` links, meta tags and stretches between them, only text is kept."""
+    """Return the flat page. After `_MOST_STEPS` tags and text runs, only text is kept."""
     flat, position, in_noscript = bytearray(b"<body>"), 0, False
     for _ in range(_MOST_STEPS):
         if not (found := _STEP.match(page, position)):

@@ -32,7 +32,7 @@ class LoginForm:
         return f"{self.username_field} {self.password_field}"
 
     def filled(self, username: str, password: str, more: Mapping[str, str]) -> tuple[str, bytes]:
-        """The URL to ask for, and the body, which is empty for a GET."""
+        """Return the URL to request and the body to send. The body is empty for a GET."""
         given = {**more, self.password_field: password}
         if self.username_field:
             given[self.username_field] = username
@@ -51,7 +51,10 @@ def login_form(
     username_field: str | None = None,
     password_field: str | None = None,
 ) -> LoginForm | None:
-    """Forms that sign up or change a password have more fields, so the leanest one is taken."""
+    """Return the page's login form, or None if it has none.
+
+    Forms that sign up or change a password have more fields, so the form with the fewest wins.
+    """
     if not _PASSWORD.search(body):
         return None
     utf8, charset = as_utf8(body, content_type)
@@ -69,7 +72,7 @@ def login_form(
     action = (form.attributes.get("action") or "").strip()
     return LoginForm(
         (action and resolve(action, base_of(tree, url))) or url,
-        # Without a method it is meant for a script, which would not put the password into a URL.
+        # A form with no method is sent by a script, which would not put the password in a URL.
         (form.attributes.get("method") or "").strip().lower() != "get",
         "utf-8" if charset.startswith("utf") else charset,
         username_field or _username_among(controls, password_field),

@@ -1,4 +1,4 @@
-"""Everything that the crawl needs from an HTML page, in one parse."""
+"""Extracts everything that the crawl needs from an HTML page, in one parse."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
-# A page that stays for longer is there to be read: its refresh is a session timeout or the like.
+# A refresh with a longer delay is a session timeout or the like, not a redirect.
 _LONGEST_REFRESH_S = 30
 
 

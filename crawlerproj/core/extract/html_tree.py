@@ -10,9 +10,9 @@ NEVER_SHOWN = ["script", "style", "template"]
 
 
 def parse(utf8: bytes, *, safe_to_parse: bool | None = None) -> LexborHTMLParser:
-    """The page's tree or, if that would cost too much, a flat one with its text and links.
+    """Return the page's tree or, if that would cost too much, a flat tree of its text and links.
 
-    `safe_to_parse` is for a page that has been judged before.
+    Pass `safe_to_parse` if the cost of this page has been estimated before.
     """
     if safe_to_parse is None:
         safe_to_parse = is_safe_to_parse(utf8)
@@ -33,6 +33,6 @@ def copy_of(tree: LexborHTMLParser) -> LexborHTMLParser:
 
 
 def base_of(tree: LexborHTMLParser, url: str) -> str:
-    """What the relative URLs of the page at `url` start from."""
+    """Return the URL against which the page's relative links are resolved."""
     base = tree.css_first("base[href]")
     return (base and resolve(base.attrs.get("href") or "", url)) or url

@@ -1,4 +1,4 @@
-"""The images that a page shows."""
+"""Finds the images that a page shows."""
 
 from itertools import accumulate
 
@@ -7,13 +7,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.core.policy.urls import normalize
 
 _MOST_IMAGES = 1000
-_MOST_BYTES = 2_000_000  # They share a MongoDB document with the links.
+_MOST_BYTES = 2_000_000  # The images share a MongoDB document with the links.
 _LONGEST_ALT = 500
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 
 
 def images_in(tree: LexborHTMLParser, base: str) -> list[list[str]]:
-    """Each URL with its alt text. An <img> gives one, however many sizes it offers."""
+    """Return each image's URL and alt text. An <img> that offers several sizes counts once."""
     images: dict[str, str] = {}
     for node in tree.tags("img"):
         if len(images) == _MOST_IMAGES:
@@ -28,7 +28,7 @@ def images_in(tree: LexborHTMLParser, base: str) -> list[list[str]]:
 
 
 def _sources(image: LexborNode) -> list[str]:
-    """The best first: on a page that loads lazily, `src` is a placeholder."""
+    """Return the image's URLs, best first. With lazy loading, `src` is only a placeholder."""
     sets = [image.attrs.get("srcset"), image.attrs.get("data-srcset")]
     if image.parent and image.parent.tag == "picture":
         sets += [source.attrs.get("srcset") for source in image.parent.css("source")]

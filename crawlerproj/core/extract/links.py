@@ -16,12 +16,12 @@ MOST_LINK_BYTES = 4_000_000
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _SPACE = "".join(map(chr, range(0x21)))
 _LONGEST_CACHED = 300
-# A path that the URL standard leaves as it is.
+# The URL standard leaves a path of this form unchanged.
 _PLAIN_PATH = re.compile(r"(?>/?[\w~-][\w.~-]*+)++/?", re.ASCII)
 
 
 def resolve_links(hrefs: Iterable[str], base: str, charset: str) -> list[str]:
-    """The distinct http(s) URLs that `hrefs` lead to, in page order."""
+    """Return the distinct http(s) URLs that `hrefs` lead to, in page order."""
     origin = origin_of(base)
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
     links: dict[str, None] = {}
@@ -30,7 +30,7 @@ def resolve_links(hrefs: Iterable[str], base: str, charset: str) -> list[str]:
         href = written.lstrip(_SPACE)
         if not href.isascii():
             href = _query_in_charset(href, charset)
-        # Naming the least of the base that matters lets the pages of a site share cache entries.
+        # The cache key holds only the part of the base that matters, so pages share entries.
         if href.startswith(("/", "http://", "https://")):
             context = origin
         elif not href or href[0] == "?" or ":" in href:
@@ -49,7 +49,7 @@ def resolve_links(hrefs: Iterable[str], base: str, charset: str) -> list[str]:
 
 @lru_cache(maxsize=30_000)
 def _cached(href: str, context: str) -> str | None:
-    """A large site has more links than any cache holds, so the usual kinds skip the parser."""
+    """Resolve a link. Plain paths skip the URL parser, since a large site overflows any cache."""
     is_origin = context.count("/") == 2
     path = href.removeprefix(context) if is_origin else href
     if not _PLAIN_PATH.fullmatch(path) or is_origin != (path[0] == "/"):
@@ -59,6 +59,7 @@ def _cached(href: str, context: str) -> str | None:
 
 
 def that_fit(links: Sequence[str]) -> list[str]:
+    """Return as many of the first links as one page may store."""
     sizes = list(accumulate(map(len, links[:MOST_LINKS])))
     return list(links[: bisect_right(sizes, MOST_LINK_BYTES)])
 

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 
 def unix_time(written: str) -> float | None:
-    """Reads ISO 8601, and RFC 822 as in RSS. Without a zone it is UTC, without a time midnight."""
+    """Parse an ISO 8601 or RFC 822 date. The zone defaults to UTC, and the time to midnight."""
     if re.fullmatch(r"\d{4}(-\d\d)?", written):  # A sitemap may give only the year or month.
         written = f"{written}-01-01"[:10]
     for parse in (datetime.fromisoformat, parsedate_to_datetime):

@@ -1,6 +1,6 @@
-"""Pieces of patterns that split HTML as a browser's tokenizer does, in linear time.
+"""Provides regex fragments that split HTML as a browser's tokenizer does, in linear time.
 
-What is left open runs to the end of the page, so that no match fails after a long search.
+An unclosed construct runs to the end of the page, so that no match fails after a long search.
 """
 
 import re
@@ -9,10 +9,10 @@ NAME = rb"[a-z][^\s/>]*+"
 NAME_END = rb"(?![^\s/>])"
 VALUE = rb"""(?:"[^"]*+"?+|'[^']*+'?+|[^\s>]*+)"""
 ATTRIBUTE = rb"[\s/]*+[^\s/>][^\s/>=]*+(?>\s*+=\s*+%s)?+" % VALUE
-# All between a tag's name and its ">".
+# This matches everything between a tag's name and its ">".
 INSIDE_TAG = rb"(?>%s)*+[\s/]*+" % ATTRIBUTE
 COMMENT = rb"<!--(?:-?>|.*?(?:--!?>|\Z))"
-# Elements whose content is not markup.
+# The content of these elements is not markup.
 RAW_TEXT = b"script|style|textarea|title|xmp|iframe|noembed|noframes"
 
 
@@ -24,7 +24,7 @@ _RAW_TEXT_ENDS = {name: pattern(rb"</%s[\s/>]" % name) for name in RAW_TEXT.spli
 
 
 def end_of_raw_text(page: bytes, name: bytes, start: int) -> int:
-    """Where markup resumes after the start tag `name`, which ends at `start`."""
+    """Return the offset at which markup resumes after a start tag that ends at `start`."""
     if name not in _RAW_TEXT_ENDS:
         return start
     found = _RAW_TEXT_ENDS[name].search(page, start)

@@ -1,4 +1,4 @@
-"""What kind of thing a response is, from its header and its first bytes."""
+"""Finds the media type of a response from its header and its first bytes."""
 
 import re
 
@@ -57,19 +57,19 @@ def image_type(body: bytes) -> str | None:
 
 
 def is_refused(declared: str | None) -> bool:
-    """Whether the header alone shows that the body is not worth downloading."""
+    """Return whether the header alone shows that the body is not worth downloading."""
     return declared is not None and (
         declared.startswith(_REFUSED_FAMILIES) or declared in _REFUSED_TYPES
     )
 
 
 def starts_like_media(declared: str | None, start: bytes) -> bool:
-    """Whether the first bytes show that `sniffed_type` will refuse the body, whatever follows."""
+    """Return whether `sniffed_type` will refuse every body that begins with `start`."""
     return not start.startswith((_ZIP, _OLE)) and sniffed_type(declared, start) is None
 
 
 def sniffed_type(declared: str | None, body: bytes) -> str | None:
-    """The type that `body` really has, or None if it is neither text nor a known document."""
+    """Return the body's real type, or None if it is neither text nor a known document."""
     head = body[:SNIFFED_BYTES]
     if head.lstrip().startswith(b"%PDF-") or (declared == "application/pdf" and b"%PDF-" in head):
         return "application/pdf"
@@ -78,7 +78,8 @@ def sniffed_type(declared: str | None, body: bytes) -> str | None:
             return declared
         return _first_found(_OFFICE_PARTS, body)
     if head.startswith(_OLE):
-        if declared in (*_OLD_OFFICE_STREAMS.values(), *_OFFICE_PARTS.values()):  # Or encrypted.
+        # An encrypted file in a modern Office format is wrapped in OLE too.
+        if declared in (*_OLD_OFFICE_STREAMS.values(), *_OFFICE_PARTS.values()):
             return declared
         return _first_found(_OLD_OFFICE_STREAMS, body)
     if _LOOKS_LIKE_HTML.match(head):

@@ -1,4 +1,4 @@
-"""Whether a page is an empty shell that its scripts are meant to fill."""
+"""Detects pages that are empty until their scripts run."""
 
 import re
 
@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 # A page with this many characters of its own has content, whatever its scripts add.
 _ENOUGH_TEXT = 200
-# Bounds the cost. A page that takes longer to search than this is not empty.
+# This limit bounds the cost. A page with more nodes to search is not empty.
 _MOST_NODES = 1500
 _UNSEEN = frozenset(
     {"script", "style", "template", "noscript", "svg", "iframe", "select", "dialog", "-comment"}
@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(
 
 
 def needs_javascript(tree: LexborHTMLParser) -> bool:
-    """True if the page has scripts and next to no text besides its header, menus and footer."""
+    """Return whether the page has scripts and almost no text outside header, menus and footer."""
     if tree.body is None or tree.css_first("script") is None:
         return False
     texts = _own_texts(tree.body)
@@ -47,7 +47,7 @@ def needs_javascript(tree: LexborHTMLParser) -> bool:
 
 
 def _own_texts(body: LexborNode) -> list[str] | None:
-    """The visible text outside the furniture, or None as soon as there is enough."""
+    """Return the visible texts outside the boilerplate, or None if the page has enough text."""
     texts: list[str] = []
     length = 0
     waiting = [body.last_child]

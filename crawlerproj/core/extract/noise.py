@@ -1,4 +1,4 @@
-"""A digest of a page without its noise: what changes between fetches while the page does not.
+"""Hashes a page without its noise, such as CSRF tokens, comments and cache busters.
 
 Digests are stored, so a change to these rules makes the pages it touches count as changed once.
 That is also why the source is hashed, and not a tree that a new parser might write differently.
@@ -12,7 +12,7 @@ from itertools import islice
 
 from crawlerproj.core.extract import markup
 
-# Beyond these, the rest of a page or of a tag is compared as it is.
+# Beyond these limits, the rest of a page or of a tag is compared as it is.
 _MOST_TAGS = 100_000
 _MOST_ATTRIBUTES = 32
 
@@ -37,7 +37,7 @@ _BUSTER = markup.pattern(
     rb"(?:_|cb|ver|version|rev|ts|timestamp|mtime|rand|rnd|nocache|(?:cache[_-]?)?bust(?:er)?)=.*"
     rb"|[vt]=(?:[\da-f.]{8,}|[\w-]{20,})|\d{10,13}"
 )
-# These may choose what a program such as img.php serves, but not what a file is.
+# These parameters are noise only on a static file: they may select what img.php serves.
 _BUSTER_OF_A_FILE = markup.pattern(
     rb"(?:_?[vtmrb]|time|hash|build|cache|dpl)=.*|h=[\da-f]{8,}|id=[\da-f]{20,}|[^=]*"
 )
@@ -62,7 +62,7 @@ _PREFORMATTED = re.compile(
 
 
 def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
-    """Equal for versions of a page that differ only in noise."""
+    """Return a digest that is equal for versions of a page that differ only in noise."""
     kept, position = bytearray(), 0
     for _ in range(_MOST_TAGS):
         if not (found := _NOT_QUIET.search(utf8, position)):
@@ -86,7 +86,7 @@ def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
 
 
 def _without_blank_lines(page: bytes) -> bytes:
-    """A comment on a line of its own leaves one behind."""
+    """Remove blank lines, since removing a comment on a line of its own leaves one behind."""
     if _BLANK_LINES.search(page):
         parts = _PREFORMATTED.split(page, _MOST_TAGS)
         parts[::2] = [_BLANK_LINES.sub(b"\n", part, _MOST_TAGS) for part in parts[::2]]
@@ -100,7 +100,7 @@ def _attributes(inside: bytes) -> dict[bytes, bytes]:
 
 
 def _quiet(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
-    """The attributes of a start tag, as written but for their noise."""
+    """Return the attributes of a start tag as they are written, with their noise removed."""
     attributes = _attributes(inside) if tag in (b"input", b"meta", b"link") else {}
     secret = _secret_attribute(tag, attributes)
     is_code = tag == b"script" or bool(_ASSET_LINK.search(attributes.get(b"rel", b"")))
@@ -132,7 +132,7 @@ def _quiet(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
 
 
 def _secret_attribute(tag: bytes, attributes: dict[bytes, bytes]) -> bytes | None:
-    """The attribute that holds a CSRF token, if the tag is there to carry one."""
+    """Return the name of the attribute that holds the tag's CSRF token or nonce, if any."""
     name = attributes.get(b"name") or attributes.get(b"id") or attributes.get(b"property", b"")
     if tag == b"meta" and _TOKEN_FIELD.search(name):
         return b"content"

@@ -1,9 +1,9 @@
-"""Foresees whether Lexbor would need too much time or memory for a page.
+"""Estimates whether Lexbor would need too much time or memory for a page.
 
-Its time grows with tags times depth, and with the square of the number of attributes on an
-element and of distinct names. Its memory grows with the nodes, and by the HTML standard a
-formatting element that is left open is copied into every block that follows. A text is
-copied too whenever it grows after a tag with attributes that left no node beside it.
+Its time grows with tags times depth, and with the square of the number of attributes on an element
+and of distinct names. Its memory grows with the nodes, and by the HTML standard a formatting
+element that is left open is copied into every block that follows. A text is copied too whenever it
+grows after a tag with attributes that left no node beside it.
 """
 
 import re
@@ -14,13 +14,13 @@ from crawlerproj.core.extract.markup import INSIDE_TAG, NAME, NAME_END
 
 _MOST_TAGS = 400_000
 _MOST_BYTES = 140_000_000
-_MOST_VISITS = 100_000_000  # Of open elements, as the parser looks through them.
+_MOST_VISITS = 100_000_000  # A visit is one look by the parser at an open element.
 _MOST_NAMES = 10_000
 _MOST_ATTRIBUTES = 1000
 _NODE_BYTES = 200
-_MOST_COPIES = 3  # Of identical formatting elements: the standard forgets any more.
+_MOST_COPIES = 3  # The HTML standard reopens at most three identical formatting elements.
 
-# So few tags cannot nest deeply enough to matter, nor so few bytes hold enough attributes.
+# A page below these sizes cannot nest deeply enough, or hold enough attributes, to be costly.
 _FEW_TAGS = 20_000
 _FEW_BYTES = 64 * 1024
 _FEW_TAGS_TIMES_BYTES = 3_000_000
@@ -29,17 +29,17 @@ _MOST_TAGS_TIMES_BYTES_UNREHEARSED = 300_000_000
 _FORMATTING = b"b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
 _PLAIN = rb"""(?:>|(?>\s++[\w:-]{1,40}+(?>="[^"]{0,%d}+")?+){0,8}+\s*+/?>)"""
 _PHRASE = rb"""[^<]*+(?:<(?:span(?: class="[^"]*+")?>[^<]*+</span|code>[^<]*+</code)>[^<]*+)?"""
-# Tags that might be copied, unless they are small and either links, of which only the last is
-# copied, or closed at once.
+# This matches formatting tags that the parser might copy. It leaves out small tags that are
+# closed at once, and small links, since only the last open link is copied.
 _MAY_BE_COPIED = rb"[aA]%s(?!%s)|(?i:(%s))%s(?!%s%s</\1>)" % (
     NAME_END, _PLAIN % 300, _FORMATTING, NAME_END, _PLAIN % 300, _PHRASE,
 )  # fmt: skip
 _SUSPECT_IF_SHORT = re.compile(rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % _MAY_BE_COPIED)
 _SUSPECT = re.compile(
-    rb'<(?!/|span class="[^"]{0,300}+">)'  # Only for speed.
+    rb'<(?!/|span class="[^"]{0,300}+">)'  # This lookahead only saves time.
     rb"(?=[a-zA-Z])(?:%s|(?i:html|body)|(?![\w-]++%s))" % (_MAY_BE_COPIED, _PLAIN % 100_000)
 )
-# Table parts, what is ignored or stays inside a table, and end tags with attributes.
+# This matches table parts, tags that are ignored or stay in a table, and end tags with attributes.
 _MAY_LEAVE_NO_NODE = re.compile(
     rb"<(?![sS][pP]|[aA]\s|/[a-z\d]++>)(?i:t[bdefhr]|cap|col|bod|for|fra|hea|htm|inp|s[cet]|[!/?])"
 )
@@ -99,7 +99,7 @@ def _copies_little_text(page: bytes, tags: int) -> bool:
 
 
 def _is_harmless_in_any_order(page: bytes, tags: int) -> bool:
-    """A quick look that assumes the worst of each unusual tag, even of one inside a script."""
+    """Return whether the page is cheap even if each unusual tag, in scripts too, does its worst."""
     copies: dict[bytes, int] = {}
     attributes = scanned = copied_bytes = 0
     for found in (_SUSPECT_IF_SHORT if len(page) <= _FEW_BYTES else _SUSPECT).finditer(page):
@@ -128,13 +128,13 @@ def _weight(inside: bytes, names: list[bytes]) -> int:
 
 
 class _CostEstimator:
-    """Follows the open elements roughly as the parser will, and errs on the costly side."""
+    """Tracks the open elements roughly as the parser will, and overestimates when in doubt."""
 
     def __init__(self) -> None:
-        self.open: list[tuple[bytes, bytes, int]] = []  # Name, attributes and weight.
+        self.open: list[tuple[bytes, bytes, int]] = []  # Each has a name, attributes and a size.
         self.ranks = bytearray()
         self.places: defaultdict[bytes, list[int]] = defaultdict(list)
-        # Formatting elements that were closed by something other than their end tag.
+        # These formatting elements were closed by something other than their end tag.
         self.dangling: defaultdict[bytes, list[tuple[bytes, int]]] = defaultdict(list)
         self.times_dangling: Counter[tuple[bytes, bytes]] = Counter()
         self.dangling_bytes = self.bytes = self.visits = 0
@@ -205,14 +205,14 @@ class _CostEstimator:
         self.bytes += _NODE_BYTES
         self.last_text_bytes += len(text)
         if self.ranks and self.ranks[-1] in _AROUND_CELLS and not text.isspace():
-            self.text_outside_cells_bytes += len(text)  # It gathers in front of the table.
+            self.text_outside_cells_bytes += len(text)  # The parser moves it before the table.
             self.bytes += self.text_outside_cells_bytes
 
     def _start(self, name: bytes, inside: bytes, weight: int) -> None:
         for ended in _STARTING_ENDS.get(name, ()):
             if self.places[ended] or self.dangling.get(ended):
                 self._end(ended)
-        if name in _COPIED:  # It is compared with the others, attribute by attribute.
+        if name in _COPIED:  # The parser compares its attributes with those of each open element.
             self.visits += len(self.open) * weight // _NODE_BYTES
         if name not in _NEVER_OPEN:
             self.places[name].append(len(self.open))
@@ -233,7 +233,7 @@ class _CostEstimator:
             outranks = _OUTRANKS[2 if name == b"div" else rank]
             if name in _CLOSE_NOTHING_ELSE or outranks.search(self.ranks, place):
                 self.visits += len(self.open)
-                if name in _COPIED:  # The parser may mend this with up to eight copies.
+                if name in _COPIED:  # The parser may repair this with up to eight copies.
                     self.bytes += 8 * self.open[place][2]
                 return
             for inner, inside, weight in self.open[place + 1 :]:

@@ -1,4 +1,7 @@
-"""The URLs in a sitemap, a sitemap index, a text list or a feed."""
+"""Reads the URLs in a sitemap, a sitemap index, a text list or a feed.
+
+It is hand-written because XML parsers reject or silently alter the URLs of malformed sitemaps.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,7 +24,7 @@ _MOST_TAGS = 40 * MOST_SITEMAP_URLS
 _ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _ELEMENT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?([a-z][\w.-]*+)[\s/>]", _FLAGS)
-# The markup of a server's warning, which may come before the root.
+# A server may print a warning with these tags before the root element.
 _IN_WARNINGS = re.compile(r"a|b|br|div|font|h\d|hr|i|p|pre|script|span|strong|style|t[dhr]|table")
 _RECORDS = ("url", "sitemap", "item", "entry")
 _NAMES = (*_ROOTS, *_RECORDS, "loc", "image", "video", "guid", "link", "source")
@@ -36,7 +39,7 @@ class Sitemap:
     urls: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     problem: str | None = None
-    dates: dict[str, float] = field(default_factory=dict)  # Unix times, by URL.
+    dates: dict[str, float] = field(default_factory=dict)  # This maps URLs to Unix times.
 
 
 class _Entry(NamedTuple):
@@ -46,12 +49,12 @@ class _Entry(NamedTuple):
 
 
 def is_feed_or_sitemap(head: bytes) -> bool:
-    """Whether the XML that begins with `head` is of a kind that `read_sitemap` reads."""
+    """Return whether `read_sitemap` can read the XML that begins with `head`."""
     return _root_of(next(iter(TextStream(head[:8192], 8192)), "")) in _ROOTS
 
 
 def read_sitemap(body: bytes, url: str, *, with_dates: bool = False) -> Sitemap | None:
-    """What the file lists up to a limit or to damage, or None if it is no sitemap."""
+    """Return the entries before any limit or damage, or None if the file is not a sitemap."""
     stream = TextStream(body, MOST_SITEMAP_BYTES)
     pieces = iter(stream)
     head = next(pieces, "")
@@ -101,14 +104,14 @@ def _collected(entries: Iterator[_Entry], base: str) -> Sitemap:
 def _dated(
     read: Callable[[Iterator[Tag]], Iterator[_Entry]], tags: Iterator[Tag]
 ) -> Iterator[_Entry]:
-    """Gives each entry the latest date in its record, which may stand before or after its URL."""
+    """Give each entry the latest date in its record, which may come before or after its URL."""
     dates: list[float] = []
 
     def noting_dates() -> Iterator[Tag]:
         nonlocal dates
         in_source = False
         for tag in tags:
-            yield tag  # First, since a tag that begins a record may end the last one's entry.
+            yield tag  # Yield first: a tag that begins a record may end the previous entry.
             if tag.name.lstrip("/") in _RECORDS:
                 if tag.prefix not in ("image", "video"):
                     dates, in_source = [], False
@@ -117,7 +120,7 @@ def _dated(
             elif tag.name in _DATES and not in_source and (date := unix_time(tag.text())):
                 dates.append(date)
 
-    # An entry waits for the next, by when its own record has been read to the end.
+    # Each entry is held until the next arrives, when its own record has been read to the end.
     last, its_dates = None, dates
     for entry in chain(read(noting_dates()), [None]):
         if last:
@@ -130,7 +133,7 @@ def _sitemap_entries(tags: Iterator[Tag], root: str) -> Iterator[_Entry]:
     for tag in tags:
         if tag.name in ("url", "sitemap") and tag.prefix not in ("image", "video"):
             is_sitemap, in_media = tag.name == "sitemap", False
-            if _ABSOLUTE.match(text := tag.text()):  # Some leave out the <loc>.
+            if _ABSOLUTE.match(text := tag.text()):  # Some sitemaps leave out the <loc>.
                 yield _Entry(text, is_sitemap)
         elif tag.name in ("image", "video", "/image", "/video"):
             in_media = tag.opens()
@@ -139,7 +142,7 @@ def _sitemap_entries(tags: Iterator[Tag], root: str) -> Iterator[_Entry]:
 
 
 def _feed_entries(tags: Iterator[Tag], url: str) -> Iterator[_Entry]:
-    """One URL for each item: its first link, or else its guid."""
+    """Yield one URL for each item: its first link, or else its guid."""
     feed_base = base = url
     wanted, in_source, guid = False, False, ""
     for tag in tags:
@@ -172,12 +175,12 @@ def _text_entries(pieces: Iterator[str], stream: TextStream) -> Iterator[_Entry]
     for piece in pieces:
         lines, _, last = (last[:LONGEST_VALUE] + piece.replace("\r", "\n")).rpartition("\n")
         yield from (_Entry(tidy(found[1])) for found in _URL_LINE.finditer(lines))
-    if not stream.problem and (whole := _URL_LINE.match(last)):  # Half a URL is another URL.
+    if not stream.problem and (whole := _URL_LINE.match(last)):  # A cut URL would be wrong.
         yield _Entry(tidy(whole[1]))
 
 
 def _noting_a_cut(root: str, tags: Iterator[Tag], stream: TextStream) -> Iterator[Tag]:
-    """Passes on the tags, also those of a second document, and notes a root left open."""
+    """Yield the tags, even those of a second document, and report a root that is not closed."""
     is_open, end = True, "/" + root
     for count, tag in enumerate(tags):
         if count == _MOST_TAGS:

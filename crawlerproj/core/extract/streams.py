@@ -1,4 +1,4 @@
-"""A large file, perhaps gzipped, as pieces of text, so that it is never in memory twice."""
+"""Decodes a large, perhaps gzipped file piece by piece, so that it is never in memory twice."""
 
 import codecs
 import zlib
@@ -8,12 +8,12 @@ from itertools import chain
 from crawlerproj.core.extract.charsets import stream_charset
 
 _PIECE_BYTES = 256 * 1024
-_SIP_BYTES = 1024  # Inflates to a megabyte at most.
+_SIP_BYTES = 1024  # This much gzip data inflates to a megabyte at most.
 _MOST_LAYERS = 3
 
 
 class TextStream:
-    """Can be read once. In UTF-8, stray bytes come as surrogate escapes."""
+    """Yields a file's text once. Bytes that are invalid in UTF-8 become surrogate escapes."""
 
     def __init__(self, body: bytes, most_bytes: int) -> None:
         self._body, self._most_bytes = body, most_bytes
@@ -53,7 +53,7 @@ class TextStream:
             while data:
                 if member.eof:
                     if not data.startswith(b"\x1f"):
-                        return  # Padding or junk after the last member.
+                        return  # Only padding or junk follows the last member.
                     member = zlib.decompressobj(31)
                 before = member.copy()
                 try:

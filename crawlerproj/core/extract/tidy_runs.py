@@ -1,6 +1,6 @@
-"""Finds runs of neatly closed inline elements, which are most of a large page's tags.
+"""Finds runs of properly closed inline elements, which are most of a large page's tags.
 
-A parser is in the same state after such a run as before it, so it can be weighed as a whole.
+A parser is in the same state after such a run as before it, so its cost is estimated in one step.
 """
 
 import re
@@ -23,7 +23,7 @@ def _run_of(*elements: bytes) -> bytes:
 
 @cache
 def pattern(*, in_a_list: bool) -> re.Pattern[bytes]:
-    """Compiled on first use, because few sites have a page that is large enough."""
+    """Compile the pattern on first use, because few sites have a page large enough to need it."""
     span = _element(b"span")
     phrases = [span, *(_element(name, span) for name in (b"code", b"em", b"strong"))]
     inline = [*phrases, _element(b"a", *phrases)]

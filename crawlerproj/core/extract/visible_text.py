@@ -145,9 +145,9 @@ def _without_scripts(tree: LexborHTMLParser) -> LexborHTMLParser:
 class _Writer:
     def __init__(self) -> None:
         self.written: list[str] = []
-        self.words: list[str] = []  # Since the last gap.
+        self.words: list[str] = []  # This text came after the last gap.
         self.gap = _NONE
-        self.item_starts: list[int] = []  # The length of `written` as each open item began.
+        self.item_starts: list[int] = []  # Each open item began at this index of `written`.
 
     def open(self, tag: str) -> None:
         if tag in _PARAGRAPHS:

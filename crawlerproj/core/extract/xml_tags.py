@@ -1,6 +1,6 @@
 """Scans XML for a few tags, since real files are too often not well-formed for a parser.
 
-It knows no DTD, and so cannot expand or fetch an entity.
+The scanner ignores DTDs, so it cannot expand or fetch an entity.
 """
 
 import html
@@ -19,12 +19,12 @@ _ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|(\S+))"""
 
 
 class Tag(NamedTuple):
-    name: str  # In lower case and without its prefix; an end tag's begins with "/".
+    name: str  # The name is in lower case and has no prefix. An end tag's name begins with "/".
     prefix: str
     found: re.Match[str]
 
     def text(self) -> str:
-        """What stands before the next tag; nothing if the file ends first."""
+        """Return the text up to the next tag, or an empty string if the file ends first."""
         start = self.found.end()
         content = _CONTENT.match(self.found.string, start, start + LONGEST_VALUE)
         return _plain(content[0]) if content else ""

@@ -1,4 +1,4 @@
-"""Checks a connector as the customer wrote it."""
+"""Validates a connector as the customer wrote it."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,7 +12,7 @@ _RULE_KEYS = [field.alias or name for name, field in FieldRule.model_fields.item
 
 
 def check_connector(table: object) -> Connector:
-    """Raises BadInput, which names the key and the cause."""
+    """Return the validated connector, or raise BadInput with the key and the cause."""
     from crawlerproj.processing.connectors import expressions
 
     if not isinstance(table, Mapping):

@@ -1,4 +1,4 @@
-"""Collects the entities of one page: distinct, within limits, and fit to store."""
+"""Collects the entities of one page, merges duplicates, and keeps them within storage limits."""
 
 import json
 import math
@@ -41,7 +41,7 @@ class EntityCollector:
         self._steps = 0
 
     def spend(self, steps: int = 1) -> None:
-        """Count work, since nesting and references can make a small page cost without end."""
+        """Count work against a limit, since nesting and references can make a small page costly."""
         self._steps += steps
         if self._steps > _MOST_STEPS:
             raise LimitReached("the markup is too large or too tangled to read in full")
@@ -51,11 +51,11 @@ class EntityCollector:
             self._problems[_UNSTORABLE.sub("", problem[:400])] = None
 
     def report_limit(self, problem: str) -> None:
-        """Lost entities matter more than bad values, so these are never crowded out."""
+        """Record that a limit was hit. Unlike `report`, this is never dropped for lack of room."""
         self._problems[_UNSTORABLE.sub("", problem[:400])] = None
 
     def add(self, entity: Entity) -> None:
-        """A second entity with one id fills the gaps of the first."""
+        """Add an entity. If its id is already known, it only fills that entity's missing fields."""
         first = self._entities.get(entity.id)
         if first is None and len(self._entities) == MOST_ENTITIES:
             raise LimitReached(f"only the first {MOST_ENTITIES:,} entities of a page are kept")

@@ -20,10 +20,10 @@ _MOST_NODES = 100_000
 
 
 def document_of(tree: LexborHTMLParser) -> Any:
-    """Lexbor's tree as lxml's, so that selectors see what a browser sees."""
+    """Convert Lexbor's tree to lxml's, so that selectors see what a browser sees."""
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
     root = etree.fromstring((tree.html or "<html>").encode(errors="replace"), parser)
-    # One step of an XPath cannot be stopped, and some take time by the square of the nodes.
+    # One step of an XPath cannot be stopped, and some take quadratic time.
     if max(root.xpath("count(//node())"), root.xpath("count(//@*)")) > _MOST_NODES:
         raise LimitReached(f"not applied to a page of more than {_MOST_NODES:,} nodes")
     return root
@@ -59,7 +59,7 @@ def add_entities(
 
 
 def _key(value: JSON, rule: FieldRule) -> str:
-    """A link gives the key that its page has, so that it can refer to the page's entity."""
+    """Return an entity's key. A URL is normalized, so that a link matches its page's entity."""
     text = str(value).strip()
     return (normalize(text) or text) if rule.kind == "url" and "#" not in text else text
 
@@ -101,7 +101,7 @@ def _selected(written: str, item: Any) -> list[Any]:
 
 
 def _texts(rule: FieldRule, item: Any) -> Iterator[str]:
-    """Those that are not blank."""
+    """Yield the texts that the rule selects, leaving out blank ones."""
     for match in _selected(rule.select, item):
         expressions.seconds_left()
         text = _text(match, rule)

@@ -1,9 +1,12 @@
-"""Dates as sites write them, in ISO 8601. What is in doubt raises ValueError with the cause."""
+"""Converts dates as sites write them to ISO 8601, and raises ValueError for ambiguous ones.
+
+dateparser is not used: it guesses two-digit years, and can take seconds on one crawled value.
+"""
 
 import re
 from datetime import date, datetime
 
-# English, German, French, Spanish, Italian, Dutch and Portuguese.
+# The names are English, German, French, Spanish, Italian, Dutch and Portuguese.
 _MONTHS = (
     "january januar jänner janvier enero gennaio januari janeiro",
     "february februar février febrero febbraio februari fevereiro",
@@ -42,7 +45,7 @@ _TIME = re.compile(
 
 
 def iso_date(text: str, layout: str | None = None) -> str:
-    """With the time of day, if one follows the date."""
+    """Return the date in ISO 8601, with the time of day if one follows it."""
     text = " ".join(text[:1000].split())
     if layout:
         try:
@@ -82,7 +85,7 @@ def _checked(written: str, kind: type[date]) -> str:
 
 
 def _month(found: re.Match[str]) -> int:
-    """0 if it is none."""
+    """Return the month's number, or 0 if the word names no single month."""
     name = found["month"].lower()
     if name.isdecimal():
         return int(name)

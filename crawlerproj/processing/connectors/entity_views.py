@@ -1,4 +1,4 @@
-"""An entity as the search index and JSON-LD exports need it."""
+"""Converts an entity to the forms that the search index and JSON-LD exports need."""
 
 from collections.abc import Iterator
 
@@ -6,12 +6,12 @@ from crawlerproj.core.model.entity import FAQ, JSON, SCHEMA_ORG, Entity
 from crawlerproj.processing.connectors.vocabulary import INVERSES, URN
 
 _TITLES = ("name", "headline", "title", "question")
-_OF_THE_SITE = ("publisher", "isPartOf")  # Alike on every page.
+_OF_THE_SITE = ("publisher", "isPartOf")  # These are the same on every page.
 _NOT_WORDS = ("http://", "https://", "data:", "urn:")
 
 
 def searchable(entity: Entity) -> tuple[str, str]:
-    """A title and a text."""
+    """Return the title and the text under which the entity is indexed."""
     if entity.source == FAQ and _has_an_answer(entity):  # A connector may be named "faq" too.
         return str(entity.fields["question"]), str(entity.fields["answer"])
     titles = (word for name in _TITLES for word in _words(entity.fields.get(name)))
@@ -42,7 +42,7 @@ def _words(value: JSON) -> Iterator[str]:
 
 
 def as_json_ld(entity: Entity) -> dict[str, JSON]:
-    """One node of a schema.org @graph."""
+    """Return the entity as one node of a schema.org @graph."""
     node: dict[str, JSON] = {"@id": URN + entity.id, "@type": entity.type}
     if entity.type == FAQ and _has_an_answer(entity):
         answer: JSON = {"@type": "Answer", "text": entity.fields["answer"]}
@@ -68,7 +68,7 @@ def as_json_ld(entity: Entity) -> dict[str, JSON]:
 
 
 def _linked(value: JSON, urns: set[str]) -> JSON:
-    """With references in place of the copies of other entities."""
+    """Return the value with each embedded entity replaced by a reference to its id."""
     if isinstance(value, list):
         return [_linked(each, urns) for each in value]
     if not isinstance(value, dict):

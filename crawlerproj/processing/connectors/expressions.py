@@ -26,8 +26,8 @@ _FUNCTIONS = frozenset(
 )  # fmt: skip
 _LITERAL = r"""(?:"[^"]*"|'[^']*')"""
 _CALL = re.compile(r"((?:[\w-]+:)?[^\W\d][\w.-]*)\s*\(")
-# The places where work can multiply: every union, every step to far nodes, and every
-# predicate but those that look at attributes or the position alone.
+# Work can multiply at every union, every step to far nodes, and every predicate except those
+# that look only at attributes or the position.
 _COSTLY = re.compile(
     rf"{_LITERAL}|^\(?\.?//|^descendant-or-self::|(?P<descent>//)"
     r"|(?P<parent>\.\.)|(?P<union>\|)"
@@ -57,7 +57,7 @@ def seconds_left() -> float:
 
 @lru_cache(maxsize=1024)
 def selector(written: str) -> Any:
-    """A function from an element to what is selected. Raises ValueError."""
+    """Compile CSS or XPath to a function that selects from an element, or raise ValueError."""
     written = written.strip()
     is_xpath = written == "." or written.startswith(_XPATH_STARTS)
     try:
@@ -77,7 +77,7 @@ def selector(written: str) -> Any:
         compiled = etree.XPath(
             checked, regexp=False, smart_strings=False, extensions={(None, "in-time"): _in_time}
         )
-        Context().run(compiled, etree.Element("html"))  # A trial, free of any deadline.
+        Context().run(compiled, etree.Element("html"))  # This trial run has no deadline.
     except (SelectorError, etree.XPathError, ValueError, RecursionError) as error:
         raise ValueError(f"bad {'XPath' if is_xpath else 'CSS selector'}: {error}") from None
     return compiled
@@ -101,7 +101,7 @@ def _with_check(found: re.Match[str]) -> str:
 
 @lru_cache(maxsize=256)
 def pattern(written: str) -> Any:
-    """Raises ValueError."""
+    """Compile a customer's regex, or raise ValueError if it is invalid or too costly."""
     # Compiling writes counted repeats out, and verbose mode would hide them from this count.
     if re.search(r"\(\?[\w-]*x[\w-]*[:)]", written):
         raise ValueError("bad regex: verbose mode is not supported")
@@ -116,7 +116,7 @@ def pattern(written: str) -> Any:
 
 
 def matches_in(text: str, written: str, every: bool) -> list[str]:
-    """Of each match, the first group that took part or else all of it."""
+    """Return, for each match, the first group that took part, or else the whole match."""
     kept = []
     try:
         for found in pattern(written).finditer(text, timeout=seconds_left()):

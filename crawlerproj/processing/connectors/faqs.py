@@ -1,4 +1,4 @@
-"""Finds questions with their answers: in schema.org items, and as people write them."""
+"""Finds questions with their answers, in schema.org items and in ordinary HTML."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ _MARK_BEFORE_TAG = re.compile(rb"\?(?>&#?\w++;|[^<>?\w])*+<")
 _MARK_AS_ENTITY = re.compile(rb"&(?:quest|#0*+(?:63|65311|1567)|#x0*+(?:3f|ff1f|61f));")
 # What follows the mark may be a permalink sign or an accordion's plus.
 _QUESTION = re.compile(rf"(\W*+\w.*[{_MARKS}][!\"'\u201d\u2019\u00bb)]*)\W{{0,6}}")
-_OPTIONAL_ARGUMENT = re.compile(r" \?[\w-]")  # As in the synopsis: open file ?mode?
+_OPTIONAL_ARGUMENT = re.compile(r" \?[\w-]")  # A synopsis may read "open file ?mode?".
 _NUMBERING = re.compile(r"^(?:q\d*\s?[:.)]|\d+(?:\.\d+)*[.)](?=\s))\s*")
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _WORD = re.compile(r"\w")
@@ -38,7 +38,7 @@ _MENU_ROLES = ("navigation", "menu", "menubar", "contentinfo")
 
 
 def may_ask(lowered: bytes) -> bool:
-    """A quick look that spares most pages the search."""
+    """Return whether the page may hold a question. This cheap test rules out most pages."""
     return bool(
         _MARK_BEFORE_TAG.search(lowered)
         or _MARK_AS_ENTITY.search(lowered)
@@ -102,7 +102,7 @@ def _question(node: LexborNode, collector: EntityCollector) -> str | None:
 def _is_out_of_place(
     node: LexborNode, question_ids: set[int], boilerplate: Skipped, collector: EntityCollector
 ) -> bool:
-    """In what surrounds the page's content, or merely the heading inside a <summary> or <dt>."""
+    """Return whether the node is in boilerplate, or inside another question's <summary> or <dt>."""
     above = node.parent
     while above is not None and above.is_element_node:
         collector.spend(2)
@@ -146,7 +146,7 @@ def _answer(
 
 
 def _last_term(term: LexborNode, collector: EntityCollector) -> LexborNode:
-    """Terms in a row share the definition that follows them."""
+    """Return the last of consecutive <dt> terms, since they share the definition that follows."""
     node = term.next
     while node is not None and (node.tag == "dt" or not node.is_element_node):
         collector.spend()
@@ -157,7 +157,7 @@ def _last_term(term: LexborNode, collector: EntityCollector) -> LexborNode:
 
 
 def _is_menu(answer: str, links: list[str]) -> bool:
-    """Nothing but links, without even a comma between them."""
+    """Return whether the answer is nothing but links, without even a comma between them."""
     linked = "".join(links)
     is_prose = len(_PROSE_SIGN.findall(answer)) > len(_PROSE_SIGN.findall(linked))
     return len(links) > 1 and _letters(answer) <= _letters(linked) and not is_prose
@@ -178,7 +178,7 @@ def _is_furniture(node: LexborNode, boilerplate: Skipped) -> bool:
 
 
 def _is_icon(node: LexborNode) -> bool:
-    """Icon fonts spell their pictures with words, such as expand_more."""
+    """Return whether the node is an icon, whose text is a glyph's name such as expand_more."""
     if node.tag not in ("i", "span"):
         return False
     classes = node.attrs.get("class") or ""

@@ -1,4 +1,4 @@
-"""Runs every connector that a page may have something for."""
+"""Runs the built-in and the custom connectors on one page."""
 
 import logging
 import time
@@ -27,9 +27,12 @@ def applies(connector: Connector, url: str) -> bool:
 def entities_of(
     tree: LexborHTMLParser, utf8: bytes, url: str, connectors: Sequence[Connector]
 ) -> Found:
-    """Never raises, and leaves `tree` as it is. `url` is normalized."""
+    """Return the entities of the page at the normalized `url`.
+
+    Errors are returned as problems, never raised. The elements of `tree` are left unchanged.
+    """
     collector = EntityCollector(url)
-    # What the customer asked for goes first, in case the page has more than is kept.
+    # Custom connectors run first, in case the page has more entities than are kept.
     if custom := [connector for connector in connectors if applies(connector, url)]:
         with _reading("connectors", collector):
             _add_custom(tree, custom, collector)
@@ -70,7 +73,7 @@ def _add_custom(
 
 @contextmanager
 def _reading(source: str, collector: EntityCollector) -> Iterator[None]:
-    """A source that fails keeps what it has found, and harms no other."""
+    """Report an error in one source as a problem, and keep the entities found so far."""
     collector.begin_source()
     try:
         yield

@@ -1,4 +1,4 @@
-"""Gives schema.org items ids that survive edits, and that pages share for one and the same thing.
+"""Gives schema.org items ids that survive edits, and that are equal on pages about one thing.
 
 An id is made from one page alone. In doubt a thing gets two ids, rather than two things one.
 """
@@ -14,9 +14,9 @@ _CODES = ("sku", "gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
 _NO_CODE = re.compile(r"[\W0]*|n/?a|none|null|undefined|unknown|default|sku", re.IGNORECASE)
 _NAMES = ("name", "headline", "author")
 _CIRCUMSTANCES = ("startDate", "address", "location", "author", "seller", "priceCurrency")
-# These carry the code or the url of what they are about.
+# Items of these types carry the code or the URL of the thing that they are about.
 _DEPENDENT_TYPES = ("Offer", "AggregateOffer", "Review", "Comment")
-# A thing has one of each, so all pages that describe the thing mean the same one.
+# A thing has one of each of these, so all pages that describe the thing mean the same one.
 _SINGLE_RELATIONS = ("offers", "brand", "manufacturer", "publisher", "seller", "author")
 _WEB_ADDRESS = re.compile(r"https?://(?:www\.)?([^/?#]+)([^?#]*?)/?([?#].*)?", re.DOTALL)
 
@@ -30,7 +30,7 @@ class _Address(NamedTuple):
 class _Key(NamedTuple):
     parts: tuple[str, ...]
     site_wide: bool = False
-    certain: bool = False  # Items that have it are one, whatever else they say.
+    certain: bool = False  # Items with a certain key are the same, whatever else they say.
 
 
 class Identities:
@@ -43,7 +43,7 @@ class Identities:
     def add(
         self, siblings: list[Item], parent: Item | None = None, relation: str = ""
     ) -> list[Item]:
-        """Give an id to those that have none yet, and return them."""
+        """Give an id to each of `siblings` that has none yet, and return those items."""
         new = [item for item in dict.fromkeys(siblings) if item not in self.ids]
         scope = f"{self.ids[parent]} {relation}" if parent else self._url
         keys = {item: self._key(item, scope, relation) for item in new}
@@ -66,7 +66,7 @@ class Identities:
         return new
 
     def _key(self, item: Item, scope: str, relation: str) -> _Key | None:
-        """None if it has no more than a name."""
+        """Return what identifies the item, or None if it has no @id, product code or URL."""
         if item.address and not item.address.startswith("_:"):  # Blank nodes are numbered anew.
             return _Key(("@id", item.address), site_wide=True, certain=True)
         dependent = item.type in _DEPENDENT_TYPES
@@ -92,7 +92,7 @@ class Identities:
             if is_its_page:
                 return _Key(("page", *address), site_wide=True)
             if address[:2] == self._page[:2] and not address.rest.startswith("?"):
-                return None  # This page, by another spelling: a new name must change nothing.
+                return None  # The URL is this page's, so renaming the item must not change its id.
         if not (name := item.text("name", "headline").casefold()):
             return None
         if item.type in SITE_TYPES:
@@ -121,7 +121,7 @@ def _ids_of(group: list[Item], key: _Key) -> dict[Item, str]:
 
 
 def _are_one(group: list[Item]) -> bool:
-    """Whether they agree, as when JSON-LD and microdata describe one thing."""
+    """Return whether the items agree, as when JSON-LD and microdata describe the same thing."""
     stated: dict[str, str] = {}
     for item in group:
         for name in item.properties.keys() - {"description", "image"}:

@@ -1,4 +1,4 @@
-"""The schema.org items of a page as one graph, in which an @id leads to its item."""
+"""Joins the schema.org items of a page into one graph, in which an @id leads to its item."""
 
 import re
 from contextlib import suppress
@@ -28,7 +28,7 @@ class Item:
 
     @property
     def type(self) -> str:
-        """The narrowest of its types, as far as can be told without the vocabulary."""
+        """Return the item's most specific type, as far as that is clear without the vocabulary."""
         narrow = [name for name in self.types if name not in _BROAD_TYPES]
         return next(iter(narrow or [name for name in _BROAD_TYPES if name in self.types]), "")
 
@@ -37,7 +37,7 @@ class Item:
         return "Question" in self.types or "acceptedAnswer" in self.properties
 
     def text(self, *names: str) -> str:
-        """The first of these properties that has a plain value, or an item with a name."""
+        """Return the first plain value among these properties. A nested item gives its name."""
         for name in names:
             for value in listed(self.properties.get(name))[:1]:
                 if isinstance(value, Item):
@@ -107,7 +107,7 @@ class Graph:
 
 
 def _types(written: JSON) -> list[str]:
-    """Types of other vocabularies are left out."""
+    """Return the schema.org type names, leaving out the types of other vocabularies."""
     spelled = written if isinstance(written, list) else [written]
     words = (w for each in spelled if isinstance(each, str) for w in each.replace(",", " ").split())
     names = (_PREFIX.sub("", word).rstrip("/") for word in words)

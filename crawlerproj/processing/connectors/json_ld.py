@@ -12,7 +12,7 @@ from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector
 from crawlerproj.processing.connectors.sloppy_json import DEEPEST, values_in
 
-# Only with the semicolon: ?a=1&copy=2 holds no entity.
+# The semicolon is required, because ?a=1&copy=2 holds no entity.
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _MARKUP = re.compile(r"</[a-z]\w*+>|<(?:br|p|li)\s*+/?>", re.IGNORECASE)
 _SCHEMA_ORG = re.compile(r"schema\.org", re.IGNORECASE)
@@ -35,7 +35,7 @@ def _speaks_schema_org(node: dict[str, JSON]) -> bool:
 
 
 def _decoded(value: JSON, collector: EntityCollector, in_faq: bool, depth: int) -> JSON:
-    """Without HTML entities and, in questions and answers, without tags."""
+    """Return the value with HTML entities decoded, and with tags removed from FAQ texts."""
     collector.spend(2)
     if depth > DEEPEST:
         raise ValueError("it is nested too deeply")

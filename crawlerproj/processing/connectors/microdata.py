@@ -16,7 +16,7 @@ _URL_ATTRIBUTES = dict.fromkeys(["a", "area", "link"], "href") | {
     "object": "data",
 }
 _VALUE_ATTRIBUTES = {"time": "datetime", "data": "value", "meter": "value", "input": "value"}
-# By the standard a link gives its address, but for these its author means the text.
+# By the standard a link gives its address, but for these properties authors mean its text.
 _WORDED = frozenset(["name", "headline", "text", "description", "telephone", "email"])
 
 

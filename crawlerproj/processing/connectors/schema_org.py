@@ -1,4 +1,4 @@
-"""Makes entities of the items that stand in their own right."""
+"""Makes entities of a page's schema.org items, except those that only describe another item."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ def add_entities(graph: Graph, collector: EntityCollector) -> None:
     ids = identities.ids
     links: list[tuple[Item, str, Item]] = []
     described = {v for item in graph.items for v in _items_in(item.properties.values())}
-    # A value object that describes nothing else would be lost if it were no entity.
+    # A value object that describes nothing else would be lost unless it became an entity.
     tops = [r for r in graph.roots if _is_entity(r) or (_has_content(r) and r not in described)]
     pending = deque(identities.add(tops))
     while pending:
@@ -56,7 +56,7 @@ def _items_in(values: Iterable[Value]) -> Iterator[Item]:
 
 
 def _entities_in(value: Value, collector: EntityCollector) -> Iterator[Item]:
-    """Also through value objects, such as the ListItems around products."""
+    """Yield the entities in a value, even inside value objects such as a product's ListItem."""
     pending = list(_items_in([value]))[::-1]
     seen: set[Item] = set()
     while pending:

@@ -1,4 +1,7 @@
-"""Reads JSON as templates write it."""
+"""Reads the malformed JSON that page templates produce.
+
+It is hand-written so that each token counts against the page's work limit, and nesting is capped.
+"""
 
 import html
 import json
@@ -31,7 +34,7 @@ _Token = tuple[str, str]
 
 
 def values_in(text: str, collector: EntityCollector) -> Iterator[JSON]:
-    """Each object or list in turn. Raises ValueError where the rest cannot be read."""
+    """Yield each top-level object or list. Raise ValueError where the rest cannot be read."""
     try:
         whole = _DECODER.decode(text)
     except (ValueError, RecursionError):

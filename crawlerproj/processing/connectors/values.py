@@ -1,4 +1,4 @@
-"""Numbers and URLs as sites write them. What is in doubt raises ValueError with the cause."""
+"""Parses numbers and URLs as sites write them, and raises ValueError for ambiguous ones."""
 
 import re
 
@@ -8,7 +8,7 @@ _SPACES = " \u00a0\u202f\u2009'\u2019"
 _NUMBER = re.compile(rf"(?:(?<![\w.])[.,])?\d+(?:[.,]\d+|[{_SPACES}]\d{{3}}(?!\d))*")
 _NEGATIVE = re.compile(r"(?:^|[:(]\s?|[$€£¥₹]\s?)[-\u2212\u2013][$€£¥₹]?$|\s[-\u2212][$€£¥₹]?$")
 _SCALED = re.compile(r"(?:[kKMB]|\s?(?i:bn|mio|mrd|thousand|million|billion)s?)\b")
-# Prices whose lone mark before three digits groups thousands: $1,299 and 1.299 €.
+# In prices such as $1,299 and 1.299 €, a single mark before three digits groups thousands.
 _GROUPED_PRICE = re.compile(
     r"(?:(?<!R)\$|[£¥₹]|USD|GBP)\s?\d+,\d{3}|€\d+,\d{3}|\d,\d{3}\s?(?:USD|GBP|円)"
     r"|\d\.\d{3}(?:,-+)?\s?(?:€|EUR)"
@@ -27,7 +27,7 @@ def number(text: str, decimal: str | None = None) -> int | float:
     digits = found[0][0]
     whole, _, fraction = digits.partition(decimal or _decimal_mark(digits, text))
     groups = re.split(f"[.,{_SPACES}]", whole)
-    # The groups between may have two digits, as in India.
+    # The middle groups may have two digits, as in India.
     well_grouped = len(groups) == 1 or (
         1 <= len(groups[0]) <= 3
         and len(groups[-1]) == 3

@@ -1,4 +1,4 @@
-"""What the connectors need to know of schema.org."""
+"""Lists the schema.org types and relations that the connectors treat specially."""
 
 URN = "urn:crawlerproj:entity:"
 
@@ -34,7 +34,7 @@ INVERSES = _PAIRS | {back: forth for forth, back in _PAIRS.items()} | {"reviews"
 
 
 def is_value_type(name: str) -> bool:
-    """Whether it only describes another item."""
+    """Return whether items of this type only describe another item, as an address does."""
     return name in _VALUE_TYPES or name.endswith(_VALUE_ENDINGS)
 
 

@@ -1,4 +1,4 @@
-"""The child process: it limits itself, then reads files until its parent goes away."""
+"""Runs in the child process: it sets its own limits, then reads files until its parent exits."""
 
 import fcntl
 import json
@@ -30,7 +30,7 @@ def serve(settings: dict[str, Any], lifeline: int) -> None:
             answers.write(parse(requests.read(request.size), request.media_type, limits).as_line())
             answers.flush()
     except MemoryError:
-        os.abort()  # As the native parsers do.
+        os.abort()  # The native parsers abort too, so the parent handles both cases alike.
 
 
 def _end_with_parent(lifeline: int) -> None:

@@ -1,4 +1,4 @@
-"""One child process, as its parent sees it."""
+"""Starts, talks to and ends one child process that parses documents."""
 
 import json
 import os
@@ -44,7 +44,7 @@ class Child:
                 self._socket, channel = socket.socketpair()
                 ours.enter_context(self._socket)
                 theirs.enter_context(channel)
-                # Nothing is written to this pipe. It closes when we die, however we do.
+                # Nothing is written to this pipe. It closes when the parent exits for any reason.
                 lifeline, held_end = os.pipe()
                 ours.callback(os.close, held_end)
                 theirs.callback(os.close, lifeline)
@@ -54,7 +54,7 @@ class Child:
             raise ChildEnded(str(error), was_ready=False) from error
 
     def ask(self, body: bytes, media_type: str) -> Document:
-        """Raises `TimeoutError` or `ChildEnded`, after which this child is of no more use."""
+        """Return the parsed file. After `TimeoutError` or `ChildEnded`, this child is unusable."""
         if not self._ready:
             self._await_greeting()
         deadline = time.monotonic() + self._seconds

@@ -1,4 +1,4 @@
-"""What the reader and its child process say to each other, one line of JSON at a time."""
+"""Defines the messages between the reader and its child process, each one line of JSON."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -49,7 +49,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Document:
-    """What could be read. With a `problem`, the rest is partial or empty."""
+    """Holds what was read from a file. If `problem` is set, the rest is partial or empty."""
 
     title: str | None = None
     text: str = ""
@@ -85,7 +85,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Request:
-    """The line that precedes the `size` bytes of a file."""
+    """Announces a file to the child. The file's `size` bytes follow this line."""
 
     media_type: str
     size: int

@@ -1,4 +1,4 @@
-"""Decides when a child process is replaced, and whether a file is to blame for its end."""
+"""Decides when a child process is replaced, and whether a file caused it to crash."""
 
 import signal
 import threading
@@ -22,9 +22,10 @@ class DocumentReader:
         self._busy = threading.Lock()
 
     def read(self, body: bytes, media_type: str) -> Document:
-        """Whatever is wrong with the file is in the result's `problem`.
+        """Return the parsed file. Anything wrong with the file is in the result's `problem`.
 
-        Raises `Unavailable` for faults on our side only: no child can run, or `close` was called.
+        `Unavailable` is raised only for faults on our side: no child can run, or `close` was
+        called.
         """
         if not can_read(media_type):
             return Document.failed(Reason.UNSUPPORTED, f"There is no reader for {media_type!a}.")
@@ -34,7 +35,7 @@ class DocumentReader:
             try:
                 return self._attempt(body, media_type)
             except ChildEnded:
-                pass  # That may have had nothing to do with this file.
+                pass  # The crash may have had nothing to do with this file, so try again.
             try:
                 return self._attempt(body, media_type)
             except ChildEnded as end:

@@ -1,1 +1,1 @@
-"""The link graph of stored pages. Most of it loads numpy and scipy, so import it lazily."""
+"""Builds, analyses and exports the link graph. It loads numpy and scipy, so import it lazily."""

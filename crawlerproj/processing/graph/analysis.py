@@ -1,4 +1,4 @@
-"""Centrality, strongly connected components and the bowtie."""
+"""Computes centrality, strongly connected components and the bowtie structure."""
 
 from dataclasses import dataclass
 
@@ -12,15 +12,15 @@ from crawlerproj.processing.graph.structure import Floats, Graph, Ints
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Analysis:
-    """One entry for each node of the graph."""
+    """Holds the results, with one entry in each array for each node of the graph."""
 
     centrality: Floats
-    component: Ints  # From 0, the largest first. Among equals, the one with the first id.
+    component: Ints  # Components are numbered from 0, largest first, then by their first id.
     bowtie: list[str]
-    exact: bool  # Of the centrality. The rest always is.
+    exact: bool  # This is False if the centrality was sampled. The other results are always exact.
 
     def ranked(self) -> list[int]:
-        """The nodes, most central first, ties by id."""
+        """Return the nodes, most central first. Ties are ordered by id."""
         ranked: list[int] = np.argsort(-self.centrality, kind="stable").tolist()
         return ranked
 
@@ -35,7 +35,7 @@ def analyse(graph: Graph, *, most_steps: float = MOST_STEPS) -> Analysis:
 
 
 def matrix_of(graph: Graph) -> csr_array:
-    """In the types that scipy's searches take without a copy."""
+    """Return the adjacency matrix, in the types that scipy's searches take without a copy."""
     size = len(graph.ids)
     starts = np.searchsorted(graph.sources, np.arange(size + 1)).astype(np.int32)
     ones = np.ones(len(graph.targets))
@@ -50,7 +50,7 @@ def _components(matrix: csr_array) -> Ints:
 
 
 def _bowtie(matrix: csr_array, component: Ints) -> list[str]:
-    """Without a cycle there is no core: any one node would be an arbitrary choice."""
+    """Return each node's part of the bowtie. A graph without a cycle has no core."""
     parts = np.zeros(len(component), dtype=np.int8)
     core = np.flatnonzero(component == 0)
     if len(core) > 1:

@@ -1,6 +1,6 @@
-"""Harmonic centrality: for each node, the sum of 1 / distance from every other node.
+"""Computes harmonic centrality: for each node, the sum of 1 / distance from every other node.
 
-Effort is counted in steps (about one edge read), not in seconds, so every run gives the same.
+Effort is counted in steps (about one edge read), not in seconds, so that results repeat.
 """
 
 import numpy as np
@@ -11,21 +11,21 @@ from crawlerproj.processing.graph.structure import Floats, Ints
 
 MOST_STEPS = 2_500_000_000
 _WORD = 64
-_LEVEL_STEPS = 10_000  # What the calls into numpy cost, however little they do.
-_PUSH_STEPS = 8  # A scattered write, beside a read in order.
+_LEVEL_STEPS = 10_000  # The calls into numpy cost this much for each level, even a tiny one.
+_PUSH_STEPS = 8  # A scattered write costs as much as this many sequential reads.
 _PAIR_STEPS = 400  # Pairs take memory: this allows about 6 million.
 _MOST_RADIUS = 64
 
 
 def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
-    """The centralities and whether they are exact, which they are if the steps suffice."""
+    """Return the centralities and whether they are exact. With too few steps they are sampled."""
     linking = np.flatnonzero(np.diff(matrix.indptr))
     order = np.random.default_rng(0).permutation(linking)
     search, done = Search(matrix), _WORD
     far = search.beyond(1, order[:done])
     near, within, radius = search.incoming.astype(float), matrix, 1
     if search.steps * len(order) / _WORD > most_steps:
-        # A near source weighs much and is seldom drawn, so those are counted, not sampled.
+        # A near source weighs much and is seldom drawn, so near sources are all counted.
         near, within, radius = _surroundings(matrix, most_steps / _PAIR_STEPS)
         if radius > 1:
             far = search.beyond(radius, order[:done])
@@ -35,12 +35,12 @@ def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
     exact = done >= len(order)
     if not exact:
         far *= _strangers(within, linking) / np.maximum(_strangers(within, order[:done]), 1)
-    # Rounded, so that the order of the additions breaks no tie.
+    # Rounding keeps the order of the additions from breaking ties.
     return np.round(near + far, 8), exact
 
 
 def _surroundings(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
-    """The sums up to the largest distance that is cheap, the pairs within it, and that distance."""
+    """Return the sums within the largest cheap radius, the pairs within it, and that radius."""
     size, outgoing = matrix.shape[0], np.diff(matrix.indptr)
     links, itself = matrix.astype(bool), eye_array(size, dtype=bool, format="csr")
     within, rim, radius = links, links, 1
@@ -55,7 +55,7 @@ def _surroundings(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_arr
 
 
 def _strangers(within: csr_array, nodes: Ints) -> Floats:
-    """For each node, how many others among `nodes` are not near it."""
+    """Return, for each node, how many others among `nodes` are not near it."""
     among = np.zeros(within.shape[0])
     among[nodes] = 1
     strangers: Floats = len(nodes) - among - among @ within
@@ -63,7 +63,7 @@ def _strangers(within: csr_array, nodes: Ints) -> Floats:
 
 
 class Search:
-    """Breadth-first searches from 64 nodes at once, with one bit of a word for each."""
+    """Runs breadth-first searches from 64 nodes at once, with one bit of a word for each."""
 
     def __init__(self, matrix: csr_array) -> None:
         self.steps = 0
@@ -78,7 +78,7 @@ class Search:
         self._deep = False
 
     def beyond(self, radius: int, starts: Ints) -> Floats:
-        """For each node, the sum of 1 / distance from those starts further than `radius`."""
+        """Return each node's sum of 1 / distance from the starts that lie beyond `radius`."""
         if not self._deep and (sums := self._together(radius, starts)) is not None:
             return sums
         self._deep = True
@@ -91,7 +91,7 @@ class Search:
         return sums
 
     def _together(self, radius: int, starts: Ints) -> Floats | None:
-        """None if the graph is so deep that one compiled search for each start costs less."""
+        """Search from all starts at once. Return None if depth makes separate searches cheaper."""
         give_up = self.steps + _WORD * self._single_steps
         sums, seen = np.zeros(self._size), np.zeros(self._size, dtype=np.int64)
         nodes, bits, distance = starts, np.int64(1) << np.arange(len(starts)), 0
@@ -107,7 +107,7 @@ class Search:
         return sums
 
     def _spread(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
-        """The nodes one link further, and the bits that reach each."""
+        """Return the nodes one link further, and the bits of the searches that reach each."""
         counts = self._outgoing[nodes]
         edges = int(counts.sum())
         pushing, pulling = edges * _PUSH_STEPS, self._matrix.nnz + 4 * self._size

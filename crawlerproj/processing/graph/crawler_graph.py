@@ -1,4 +1,4 @@
-"""A crawler's link graph, from its stored pages, and what it says about where to crawl next."""
+"""Builds a crawler's link graph from its stored pages, and ranks pages for the next crawl."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def link_graph(
     records: Records, crawler: Crawler, *, with_linked: bool, spelled: Callable[[str], str | None]
 ) -> "Graph":
-    """`spelled` gives the URL that a link counts as, or None to leave it out."""
+    """Build the graph. `spelled` returns the URL that a link counts as, or None to drop it."""
     from crawlerproj.processing.graph.graph_builder import Node, build_graph
 
     def nodes() -> Iterator[Node]:
@@ -40,7 +40,7 @@ def link_graph(
 
 
 def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -> None:
-    """Does nothing if the analysis of that execution, under these options, is there."""
+    """Rank the known pages and save the result, unless it exists for this execution and options."""
     options = crawler.options
     basis = hashlib.sha256(f"{ended.id} {crawler.url_list} {options!r}".encode()).hexdigest()
     if records.analyses.basis(crawler.id) == basis:
@@ -78,7 +78,7 @@ def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -
 
 
 def _depths(graph: "Graph", known: dict[str, int]) -> list[int]:
-    """A URL that is only linked to lies one link beyond the nearest page that has it."""
+    """Return each node's depth, which is at most one more than that of a page that links to it."""
     import numpy as np
 
     own = np.array([known.get(url, MOST_PAGES) for url in graph.ids], dtype=np.int64)

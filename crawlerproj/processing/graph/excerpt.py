@@ -1,4 +1,4 @@
-"""The part of a graph that an export holds."""
+"""Selects the part of a graph that an export holds."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ _EDGES_AT_ONCE = 10_000
 
 
 class Excerpt:
-    """The most central nodes in their order, and the edges among them."""
+    """Holds the most central nodes in rank order, and the edges among them."""
 
     def __init__(self, graph: Graph, analysis: Analysis, name: str, most_nodes: int | None) -> None:
         self._graph, self._analysis, self._name = graph, analysis, name
@@ -49,7 +49,7 @@ class Excerpt:
             }
 
     def edges(self) -> Iterator[tuple[int, int, int]]:
-        """Source and target as places in `ids`, and the number of links."""
+        """Yield each edge's source and target, as indexes into `ids`, and its number of links."""
         for start in range(0, len(self._edges), _EDGES_AT_ONCE):
             edges = self._edges[start : start + _EDGES_AT_ONCE]
             yield from zip(

@@ -27,7 +27,7 @@ class Node:
 def build_graph(
     pages: Iterable[Node], redirects: Mapping[str, str], *, with_linked: bool = False
 ) -> Graph:
-    """With `with_linked`, the most linked of the URLs that are not stored are nodes too."""
+    """Return the graph. `with_linked` adds the most linked of the URLs that are not stored."""
     titles: dict[str, str | None] = {}
     hashes, counts = array("q"), []
     packed: list[bytes] = []
@@ -64,7 +64,7 @@ def build_graph(
 
 
 def _ends_of(redirects: Mapping[str, str], stored: Container[str]) -> dict[str, str | None]:
-    """Where each redirect leads. A stored page ends a chain, and a cycle leads nowhere."""
+    """Return each redirect's final URL, or None for a cycle. A stored page ends a chain."""
     ends: dict[str, str | None] = {}
     for url in redirects:
         chain = []
@@ -81,7 +81,7 @@ def _hashes_of(urls: Iterable[str]) -> Ints:
 
 
 def _places(hashes: Ints, urls: Iterable[str]) -> Ints:
-    """The place of each hash among `urls`, or -1."""
+    """Return the index of each hash among `urls`, or -1 if it is not there."""
     known = _hashes_of(urls)
     if not len(known):
         return np.full(len(hashes), -1)
@@ -92,7 +92,7 @@ def _places(hashes: Ints, urls: Iterable[str]) -> Ints:
 
 
 def _most_linked(sources: Ints, targets: Ints) -> Ints:
-    """The first link to each of the targets that most pages link to. Ties go to the earlier."""
+    """Return the index of the first link to each of the most linked targets. Earlier wins ties."""
     order = np.argsort(targets, kind="stable")
     sources, targets = sources[order], targets[order]
     new_target = np.ones(len(order), dtype=bool)
@@ -106,7 +106,7 @@ def _most_linked(sources: Ints, targets: Ints) -> Ints:
 
 
 def _spelled(places: Ints, counts: list[int], packed: list[bytes]) -> Iterable[str]:
-    """The URLs of the links at these ascending places."""
+    """Yield the URLs of the links at these ascending indexes."""
     start = done = 0
     for count, page in zip(counts, packed, strict=True):
         upto = int(places.searchsorted(start + count))

@@ -1,4 +1,4 @@
-"""The graph as Cytoscape JSON, as GraphML, or as a page to look at."""
+"""Exports the graph as Cytoscape JSON, as GraphML, or as an interactive HTML page."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _GRAPHML_KEYS = {
 def export_graph(
     graph: Graph, analysis: Analysis, format: str, *, name: str, most_nodes: int | None = None
 ) -> Iterator[bytes]:
-    """With `most_nodes`, only the most central nodes and the edges among them."""
+    """Yield the export in chunks. `most_nodes` keeps only the most central nodes."""
     writers = {"json": _as_json, "graphml": _as_graphml, "html": as_html}
     if format not in writers:
         raise BadInput(f"A graph's format is json, graphml or html, not {format!r}.")

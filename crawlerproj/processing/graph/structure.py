@@ -1,4 +1,4 @@
-"""A directed graph held in arrays."""
+"""Holds a directed graph in arrays."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ class Graph:
 
     ids: list[str]
     titles: list[str | None]
-    pages: Ints  # Stored pages per node.
+    pages: Ints  # This counts the stored pages of each node.
     sources: Ints
     targets: Ints
-    links: Ints  # Page-to-page links per edge.
+    links: Ints  # This counts the page-to-page links of each edge.
     of_sites: bool = False
 
     @property
@@ -31,7 +31,7 @@ class Graph:
         return self.pages > 0
 
     def by_site(self) -> Graph:
-        """One node for each host name. Links within a site go."""
+        """Return a graph with one node for each host name. Links within a site are dropped."""
         if self.of_sites:
             return self
         hosts = [site_of(url) for url in self.ids]
@@ -44,7 +44,7 @@ class Graph:
 
 
 def merged(sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
-    """The distinct edges in order, and how often each came. Loops and negative ends go."""
+    """Return the distinct edges in order with their counts, without loops or negative ends."""
     wanted = (sources != targets) & (sources >= 0) & (targets >= 0)
     pairs, counts = np.unique(sources[wanted] << 32 | targets[wanted], return_counts=True)
     return pairs >> 32, pairs & 0xFFFFFFFF, counts

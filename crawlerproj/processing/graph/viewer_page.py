@@ -1,4 +1,4 @@
-"""One HTML file that holds the graph, its viewer and Cytoscape.js."""
+"""Writes one HTML file that holds the graph, its viewer and Cytoscape.js."""
 
 import json
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""Finds what surrounds a page's content. In doubt, an element is content."""
+"""Separates a page's main content from its boilerplate. In doubt, an element is content."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _SHORT = 500  # Sizes are bytes of text, without white space.
 
 
 def main_text(tree: LexborHTMLParser) -> str:
-    """Removes scripts, styles and templates from `tree`."""
+    """Return the main content as plain text. This strips scripts and styles from `tree`."""
     for root, skipped in readings(tree):
         if (text := storable(text_of(root, skipped))).strip():
             return text
@@ -39,7 +39,7 @@ def main_text(tree: LexborHTMLParser) -> str:
 
 
 def readings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
-    """Ever more generous choices of content: the first that has text is the one to use."""
+    """Yield roots with the elements to skip, strictest first. Use the first that has any text."""
     tree.strip_tags(NEVER_SHOWN)
     if body := tree.body:
         not_prose = {node.mem_id for node in body.css(_NOT_PROSE)}
@@ -94,7 +94,7 @@ class _Page:
         main = self._main_around(suspect)
         match suspect.part:
             case Part.HEADER | Part.FOOTER:
-                # Cards and questions have them too, but a site has only one.
+                # Cards have headers and footers too, but the site's own appears only once.
                 return not (owned or main or self.kinds[suspect.kind] > 1)
             case Part.SIDEBAR | Part.MAYBE_SIDEBAR:
                 is_note = owned or (main and node.tag == "aside" and not self.has_article)
@@ -114,7 +114,7 @@ class _Page:
         return True
 
     def _is_listing(self, suspect: _Suspect) -> bool:
-        """Whether these links are what the page is there for."""
+        """Return whether these links are the page's main content."""
         main = self._main_around(suspect)
         if not main:
             return False
@@ -154,7 +154,10 @@ class _Page:
         return True
 
     def _title_in(self, header: LexborNode, skipped: Skipped) -> LexborNode | None:
-        """The page's own title, if a header holds it. A site's name is a link, or has a rival."""
+        """Return the heading in `header` if it is the page's title and not the site's name.
+
+        It counts as the site's name if it is a link, or if the content has an <h1> of its own.
+        """
         title = header.css_first("h1, h2")
         if not title or _is_mostly_links(title):
             return None
@@ -195,7 +198,7 @@ def _suspects(body: LexborNode) -> Iterator[_Suspect]:
 
 
 def _ancestors(node: LexborNode) -> list[LexborNode]:
-    """The nearest ones, from the parent up."""
+    """Return the nearest `_DEEPEST` ancestors, from the parent up."""
     found: list[LexborNode] = []
     while len(found) < _DEEPEST and (parent := node.parent) and parent.is_element_node:
         found.append(node := parent)

@@ -1,4 +1,7 @@
-"""A page's main content as CommonMark, with GFM tables."""
+"""Writes a page's main content as CommonMark, with GFM tables.
+
+html-to-markdown is not used: it can turn crawled text into live HTML, and drops deep content.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -38,7 +41,7 @@ _WIDEST_SPAN = 20
 class _Block:
     text: str
     prefix: str = ""
-    is_prose: bool = True  # A paragraph or a heading.
+    is_prose: bool = True  # Paragraphs and headings are prose.
     is_list: bool = False
 
 
@@ -53,7 +56,7 @@ _Piece = Inline | _Block
 
 
 def main_markdown(tree: LexborHTMLParser, url: str) -> str:
-    """Removes scripts, styles and templates from `tree`."""
+    """Return the main content as Markdown. This strips scripts and styles from `tree`."""
     url = base_of(tree, url)
     for root, skipped in readings(tree):
         # Images must not decide the choice, or it would differ from that of the plain text.
@@ -132,7 +135,7 @@ class _Converter:
 
     def _table(self, node: LexborNode, within: _Within, depth: int) -> list[_Block]:
         rows: list[list[str]] = []
-        spanned: dict[int, int] = {}  # For a column, the row at which it is free again.
+        spanned: dict[int, int] = {}  # This maps a column to the row at which its rowspan ends.
         for number, row in enumerate(node.css("tr")):
             cells: list[str] = []
             for cell in (child for child in row.iter() if child.is_element_node):

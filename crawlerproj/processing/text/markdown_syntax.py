@@ -1,4 +1,4 @@
-"""Spells text as CommonMark, so that nothing in it is read as markup."""
+"""Writes text as CommonMark, so that nothing in it is read as markup."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _BACKTICKS = re.compile(r"`+")
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Markdown between emphasis marks, or raw text if the mark is a backtick."""
+    """Holds Markdown to put between emphasis marks, or raw text if the mark is a backtick."""
 
     mark: str
     text: str
@@ -33,7 +33,7 @@ def escaped(text: str) -> str:
 
 
 def joined(inlines: list[Inline]) -> str:
-    """Emphasis is dropped where a reader would take its marks for asterisks."""
+    """Join the pieces. Emphasis is dropped where a parser would read its marks as asterisks."""
     runs = [
         (mark, _concatenated(map(_text, run)))
         for mark, run in groupby(filter(_text, inlines), _mark)
@@ -55,7 +55,7 @@ def joined(inlines: list[Inline]) -> str:
 
 
 def trimmed(text: str) -> tuple[str, str, str]:
-    """Leading space, the rest, and trailing space."""
+    """Split the text into its leading space, its content and its trailing space."""
     core = text.strip()
     start = len(text) - len(text.lstrip())
     return text[:start], core, text[start + len(core) :]
@@ -88,7 +88,7 @@ def table(rows: list[list[str]]) -> str:
 
 
 def capped(markdown: str) -> str:
-    """Cuts where no code span is left open, since its text is not escaped."""
+    """Cut overlong Markdown outside any code span, since the text of a span is not escaped."""
     if len(markdown) <= MOST_CHARACTERS:
         return markdown
     lines, mark, last = markdown[:MOST_CHARACTERS].rpartition("\n")
@@ -104,7 +104,7 @@ def _text(inline: Inline) -> str:
 
 
 def _concatenated(pieces: Iterable[str]) -> str:
-    """Keeps two code spans from fusing, and a link from becoming an image."""
+    """Join the pieces so that two code spans do not merge and a link does not become an image."""
     done = [""]
     for piece in pieces:
         seam = done[-1][-1:] + piece[:1]

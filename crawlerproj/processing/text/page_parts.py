@@ -1,4 +1,4 @@
-"""What an element's tag, role, class and id say that it is."""
+"""Classifies an element as a header, a menu or the like, by its tag, role, class and id."""
 
 import re
 from enum import Enum, auto
@@ -10,10 +10,10 @@ class Part(Enum):
     HEADER = auto()
     FOOTER = auto()
     SIDEBAR = auto()
-    SIGNPOST = auto()  # Breadcrumbs, skip links and the like.
+    SIGNPOST = auto()  # This covers breadcrumbs, skip links and the like.
     COOKIE_BANNER = auto()
     MAYBE_COOKIE_BANNER = auto()
-    MAYBE_MENU = auto()  # It is one if it consists of links: restaurants have menus too.
+    MAYBE_MENU = auto()  # It must consist of links, since restaurants have menus too.
     MAYBE_SIDEBAR = auto()
     NO_SCRIPT = auto()
 
@@ -40,7 +40,7 @@ _CONTENT_CLASSES = re.compile(r"footnote|admonition|callout|accordion|faq", re.I
 _WHERE = r"(?:(?:site|page|global|main|top|bottom|left|right|primary|secondary|mobile)-?)?"
 _BOX = r"(?:-?(?:wrap|wrapper|container|area|inner|bar|top|bottom|left|right|links|\d))?"
 _NOTICE = r"(?:banner|bar|notice|consent|popup|modal|dialog|law|notification|warning|message)"
-# Each is matched against a whole name, in lower case and with hyphens between its words.
+# Each pattern is matched against a whole name, in lower case and with hyphens between its words.
 _BY_NAME = {
     Part.COOKIE_BANNER: rf"(?:.*-)?(?:cookies?|consent|gdpr)-?{_NOTICE}(?:-.*)?"
     r"|onetrust-.*-sdk|cybot-cookiebot-dialog|cc-(?:window|banner)|didomi-host",
@@ -56,7 +56,7 @@ _BY_NAME = {
     r"(?:nav|navbar|navigation|menu|sidebar|footer|pagination|pager|share|social)(?:-.*)?",
 }
 _NAME = re.compile("|".join(f"(?P<{part.name}>{names})" for part, names in _BY_NAME.items()))
-# Such a name tells what is in or beside the element, not what the element is.
+# A name like has-sidebar tells what is in or beside the element, not what the element is.
 _STATE = re.compile(r"(?:^|-)(?:has|with|without|no|is|and|show|hide|tag|category)-")
 _BETWEEN_WORDS = re.compile(r"[_-]+|(?<=[a-z])(?=[A-Z])")
 # Most ids are unique and tell nothing: they are kept out of the cache.

@@ -1,4 +1,4 @@
-"""The text of a stored page that is not HTML."""
+"""Extracts the text of a stored page that is not HTML."""
 
 import html
 import json
@@ -13,7 +13,7 @@ from crawlerproj.processing.text.storable import MOST_CHARACTERS, storable
 _MOST_BYTES = 8 * MOST_CHARACTERS
 _MOST_TOKENS = 400_000
 _MOST_PARSES = 5000
-# What is left open runs to the end, so that no match fails after a long search.
+# An unclosed construct runs to the end, so that no match fails after a long search.
 _XML_TOKEN = re.compile(
     r"<!\[CDATA\[(?P<literal>.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)"
     r"""|<(?P<tag>[/?!]?[^\W\d])(?>[^<>"']++|"[^"<]*+"?|'[^'<]*+'?)*+>?|(?P<text>[^<]++|<)""",
@@ -34,11 +34,11 @@ def plain_text(body: bytes, media_type: str, charset: str | None) -> str:
         # A search for "café" has to find "caf\u00e9".
         text = _JSON_ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
     text = storable(text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\n").rstrip())
-    return text if len(text) == MOST_CHARACTERS else text.rstrip()  # Its length shows a cut.
+    return text if len(text) == MOST_CHARACTERS else text.rstrip()  # Full length marks a cut.
 
 
 def _without_tags(xml: str) -> str:
-    """One line for each run of text. A pattern, unlike a parser, copes with broken XML."""
+    """Return one line for each run of text. A regex, unlike a parser, copes with broken XML."""
     runs: list[list[str]] = [[]]
     for token in islice(_XML_TOKEN.finditer(xml), _MOST_TOKENS):
         if token["tag"] and runs[-1]:

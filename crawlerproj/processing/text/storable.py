@@ -1,4 +1,4 @@
-"""Text that UTF-8, BSON and a terminal all accept."""
+"""Limits text to what UTF-8, BSON and a terminal all accept."""
 
 import re
 
@@ -13,7 +13,7 @@ def storable(text: str) -> str:
 
 
 def without_controls(text: str) -> str:
-    """Tabs and line feeds stay."""
+    """Remove control characters and lone surrogates, but keep tabs and line feeds."""
     # Most text has none, and looking at its bytes is several times faster than the pattern.
     data = text.encode(errors="surrogatepass")
     if len(data.translate(None, _CONTROLS)) == len(data) and b"\xed" not in data:

@@ -1,6 +1,6 @@
-"""Start URLs from a plain list or a spreadsheet's CSV.
+"""Reads start URLs from a plain list or a spreadsheet's CSV.
 
-The first rows settle the delimiter, the header and the column. The rest is read in one pass.
+The first rows decide the delimiter, the header and the column. The rest is read in one pass.
 """
 
 import re
@@ -38,7 +38,7 @@ class UrlList:
 
 
 def read_url_list(data: bytes) -> UrlList:
-    """The distinct URLs in file order and a problem for each bad line, or raise BadInput."""
+    """Return the distinct URLs in order and a problem for each bad line, or raise BadInput."""
     text = re.sub("[\x0b\x0c\x85\u2028\u2029]", "\n", _INVISIBLE.sub("", decode_saved(data)))
     if declared := _SEP_LINE.match(text):
         text = "\n" * declared[0].count("\n") + text[declared.end() :]
@@ -73,7 +73,7 @@ def _first(problems: list[str]) -> str:
 
 
 def _only_url_cell(row: Row, usual: int, header: Row) -> int:
-    """Where a row has its URL, in a table whose header does not say."""
+    """Return the column that holds this row's URL, for a table whose header names none."""
     if len(row.cells) == 1:
         return 0 if usual == 0 or row.has_url() else usual
     looks = [look_of(text) for text in row.texts()]
@@ -88,7 +88,7 @@ def _only_url_cell(row: Row, usual: int, header: Row) -> int:
 
 
 def _whole_cell(row: Row, column: int, width: int, delimiter: str) -> str:
-    """The cell, unless a delimiter that nobody quoted may have cut it short."""
+    """Return the cell's URL. If an unquoted delimiter split it, rejoin it or raise BadInput."""
     url, after = row.text(column), row.cells[column + 1 :]
     extra = delimiter != "\t" and after and any(map(str.strip, row.cells[width:]))
     if not extra or are_apart(row.cells[column], after[0]):

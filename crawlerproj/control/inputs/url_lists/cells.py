@@ -1,4 +1,4 @@
-"""What one cell says: a URL, a heading or neither."""
+"""Classifies one cell as a URL, a column heading or other text."""
 
 import re
 from enum import IntEnum
@@ -13,7 +13,7 @@ _REMARK = re.compile(r"\s#")
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*://|https?:", re.IGNORECASE)
 _ATTEMPT = re.compile(r"/|\S*(?::/|//|:\S*@)|(?:mailto|tel|javascript):|www\.|.*[\t;|,]https?://")
 _SECOND_URL = re.compile(r"[^?]*[;|,]https?://")
-# A name, a date, an e-mail address or another URL.
+# A name, a date, an e-mail address or a URL is a cell of its own, not the rest of a URL.
 _OWN_CELL = re.compile(r"[A-ZÀ-Þ][^\W\d_]+\s*$|\d{4}-\d\d-\d\d|[\w.+-]+@\w|https?://|www\.")
 _BARE_URL = re.compile(
     r"(?://)?(?P<host>(?:[\w-]+\.)+(?P<suffix>[^\W\d_]{2,}|xn--[\w-]+)\.?"
@@ -46,25 +46,25 @@ _SECRET = re.compile(
 
 
 class Look(IntEnum):
-    """How surely a cell is meant as a URL."""
+    """Ranks how likely it is that a cell is meant as a URL."""
 
     TEXT = 0
-    DOTTED = 1  # john.smith or acme.museum: a host only where URLs are expected.
+    DOTTED = 1  # Text like john.smith or acme.museum is a host only where URLs are expected.
     HOST = 2
     URL = 3
 
 
 class Naming(IntEnum):
-    """How surely a header names the column to crawl."""
+    """Ranks how clearly a heading names the column to crawl."""
 
     OTHER = 0
-    MENTION = 1  # Product link
-    SYNONYM = 2  # Address, Page URL
+    MENTION = 1  # An example is "Product link".
+    SYNONYM = 2  # Examples are "Address" and "Page URL".
     URL = 3
 
 
 def cleaned(cell: str) -> str:
-    """The cell without its spaces, quotes, bullet and trailing comment."""
+    """Return the cell without its spaces, quotes, bullet and trailing comment."""
     text = cell.strip()
     if len(text) > 1 and text[0] == text[-1] == '"':
         text = text[1:-1].replace('""', '"').strip()
@@ -81,7 +81,7 @@ def look_of(text: str) -> Look:
     if not (found := _BARE_URL.fullmatch(text[:LONGEST_URL])):
         return Look.TEXT
     host, suffix = found["host"].lower(), found["suffix"]
-    if suffix is None:  # An address alone may be a version number.
+    if suffix is None:  # An IP address alone may be a version number.
         return Look.URL if found["rest"] else Look.DOTTED
     if _FILE_SUFFIX.fullmatch(suffix.lower()) and not host.startswith("www."):
         return Look.TEXT
@@ -107,7 +107,7 @@ def is_attempt(text: str) -> bool:
 
 
 def are_apart(left: str, right: str) -> bool:
-    """Whether two neighbouring cells are surely not one URL with a delimiter in it."""
+    """Return whether two adjacent cells are certainly not one URL that contains the delimiter."""
     url = cleaned(left)
     if look_of(url) < Look.HOST or left.rstrip()[-1] in "\"'" or left[-1].isspace():
         return True
@@ -117,7 +117,7 @@ def are_apart(left: str, right: str) -> bool:
 
 
 def runs_on(url: str, right: str) -> bool:
-    """Whether `right` reads as the rest of `url`."""
+    """Return whether `right` looks like the rest of `url`."""
     in_url = "?" in url or re.search(r"[=?_]|\D/|/\D|\.[a-z]{3,4}$", right)
     return bool(in_url) and not _OWN_CELL.match(right)
 
@@ -151,7 +151,7 @@ def url_in(text: str) -> str:
 
 
 def _hidden(text: str) -> str:
-    """Stricter than `without_secrets`, which needs a whole URL with a scheme and no spaces."""
+    """Mask credentials. Unlike `without_secrets`, this also works on text that is no valid URL."""
     return _SECRET.sub(r"\g<scheme>\g<user>\g<name>***", text)
 
 

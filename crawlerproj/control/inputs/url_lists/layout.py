@@ -1,4 +1,7 @@
-"""The delimiter, the header and the URL column, from the first rows."""
+"""Finds the delimiter, the header and the URL column from the first rows.
+
+`csv.Sniffer` is not used, because it cuts URLs at the commas that they contain.
+"""
 
 import re
 from collections import Counter
@@ -21,22 +24,22 @@ from crawlerproj.core.model.errors import BadInput
 
 _SAMPLE_ROWS = 200
 
-# On a tie the first wins, as it is the least likely to be part of a cell.
+# On a tie the first delimiter wins, as it is the least likely to be part of a cell.
 _DELIMITERS = "\t;|,"
 _LABEL_HEADER = re.compile(r"file|user|owner|author|mail|^name$", re.IGNORECASE)
 
 
 class _Sample(NamedTuple):
     delimiter: str
-    header: Row  # Line 0, without cells, if there is none.
+    header: Row  # A file with no header gets an empty row at line 0.
     body: list[Row]
 
 
 def sample_with(text: str, delimiter: str) -> _Sample:
-    """The first rows, parted into the header and the body. Titles are left out."""
+    """Return the first rows, split into header and body. Title rows are left out."""
     rows = list(islice(rows_in(text, delimiter), _SAMPLE_ROWS))
     with_url = [index for index, row in enumerate(rows) if row.has_url()]
-    # A title may cite a URL or two, but then a header that leaves no doubt has to follow.
+    # A title row may contain a URL or two, but only if an unmistakable header follows it.
     for index, row in enumerate(rows[: min([10, *with_url[2:3]])]):
         names = row.texts()
         if index not in with_url and sum(map(bool, names)) > 1:
@@ -45,11 +48,11 @@ def sample_with(text: str, delimiter: str) -> _Sample:
                 if naming_of(name) >= Naming.SYNONYM and max(below, default=0) >= Look.HOST:
                     return _Sample(delimiter, row, rows[index + 1 :])
     above = rows[: with_url[0]] if with_url else rows[:10]
-    # A failed attempt at a URL is no title: it has to be reported.
+    # A malformed URL must be reported, so it does not count as a title.
     start = next(
         (index for index, row in enumerate(above) if any(map(is_attempt, row.texts()))), len(above)
     )
-    # Only the last of the titles can be the header, unless one is plainly that.
+    # The header is the last row that names a URL column, or else the last row above the URLs.
     if named := [index for index in range(start) if _is_header(rows[index], bool(with_url))]:
         start = named[-1] + 1
     elif not with_url:
@@ -87,7 +90,7 @@ def best_sample(text: str) -> _Sample:
 
 
 def _table_score(sample: _Sample) -> tuple[bool, int]:
-    """Whether a header, and how many rows, show that the delimiter separates cells."""
+    """Return whether the header shows that the delimiter separates cells, and how many rows do."""
     names = sample.header.texts()
     rows = [row for row in sample.body if row.has_url()]
     pairs = [row.cells[:2] for row in rows if len(row.cells) > 1]
@@ -99,7 +102,7 @@ def _table_score(sample: _Sample) -> tuple[bool, int]:
             headed = name == Naming.URL or (name == Naming.SYNONYM and sure > 0)
         else:
             headed = name >= Naming.SYNONYM or {len(row.cells) for row in rows} == {len(names)}
-    # In a plain list, only the odd line has a delimiter.
+    # In a plain list, only a few lines have a delimiter.
     uniform = len(pairs) == len(rows) and not any(runs_on(*pair) for pair in pairs)
     return headed, sure if headed or uniform or sure * 2 > len(rows) else 0
 
@@ -110,7 +113,7 @@ def usual_width(rows: list[Row]) -> int:
 
 
 def url_column(sample: _Sample) -> tuple[int, bool]:
-    """The column to read, and whether the header says so."""
+    """Return the column to read, and whether the header names it."""
     names = [naming_of(text) for text in sample.header.texts()]
     if sum(map(bool, sample.header.texts())) < 2 and Naming.URL not in names:
         names = []  # A title, such as "Links", says nothing about the columns.
@@ -125,13 +128,13 @@ def url_column(sample: _Sample) -> tuple[int, bool]:
         look = max(seen, default=Look.TEXT)
         is_label = _LABEL_HEADER.search(sample.header.text(column))
         if look < Look.URL and (is_label or seen.count(Look.TEXT) * 2 > len(seen)):
-            look = Look.TEXT  # Names, even if one of them is Booking.com or ada.li.
+            look = Look.TEXT  # The column holds names, even if one of them is Booking.com.
         if name == Naming.URL and len(names) > 1:
             look = Look.URL
         if look >= (Look.DOTTED if name >= Naming.SYNONYM else Look.HOST):
             ranks[column] = (name, look)
     if not ranks:
-        # Nothing may pass for a URL here, not even a dotted word.
+        # No column holds URLs. In a table, pick a column that does not exist, so no cell is read.
         return (0 if len(looks) < 2 else MOST_COLUMNS), False
     name, look = max(ranks.values())
     best = [column for column in ranks if ranks[column] == (name, look)]

@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"""[^\S\t]*"?#(?!\d+"?[\t;|,]|"?[\t;|,](?!.*[./]))""")
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]  # As written, with their quotes and spaces.
+    cells: list[str]  # The cells keep their quotes and spaces.
 
     def text(self, column: int) -> str:
         return cleaned(self.cells[column]) if column < len(self.cells) else ""
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 def rows_in(text: str, delimiter: str) -> Iterator[Row]:
-    """The rows that hold something. Unlike in `csv`, an unclosed quote swallows no lines."""
+    """Yield the rows that are not empty. Unlike in `csv`, an unclosed quote swallows no lines."""
     mark = re.escape(delimiter)
     space = rf"[^\S\n{mark}]*+"
     cell = re.compile(rf'{space}"(?>[^"]++|"")*+"{space}(?![^\n{mark}])|[^\n{mark}]*')

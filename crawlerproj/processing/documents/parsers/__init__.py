@@ -1,4 +1,4 @@
-"""The parsers. Only the child process imports these."""
+"""Parses each document format. Only the child process imports this package."""
 
 from crawlerproj.processing.documents.child_protocol import Document, Limits, Problem, Reason
 from crawlerproj.processing.documents.parsers.archive import Archive
@@ -19,13 +19,13 @@ def parse(body: bytes, media_type: str, limits: Limits) -> Document:
         draft.problem = stop.problem
     except MemoryError:
         draft.problem = limits.lack_of_memory()
-    except BaseException as error:  # A panic in Rust is no `Exception`.
+    except BaseException as error:  # A panic in Rust is not an `Exception`.
         draft.problem = Problem(Reason.BROKEN, f"The file is damaged: {error!r}")
     return draft.finish()
 
 
 def _read(body: bytes, media_type: str, draft: Draft) -> None:
-    """The bytes choose the parser, since sites send .docx and RTF files as .doc."""
+    """Choose the parser by the file's bytes, since sites send .docx and RTF files as .doc."""
     if body.startswith(b"PK\x03\x04"):
         archive = Archive(body, draft)
         is_open_document = "content.xml" in archive or "encrypted-package" in archive

@@ -1,4 +1,4 @@
-"""The zip of XML parts that holds a modern office file."""
+"""Reads the XML parts of a zipped office file, with limits against zip bombs."""
 
 import io
 import zipfile
@@ -28,7 +28,7 @@ class Archive:
         return iter(self._parts)
 
     def events(self, name: str) -> Iterator[Event]:
-        """A part that is not there has none."""
+        """Yield the XML events of the named part, or nothing if the part is missing."""
         if (part := self._parts.get(name.lower())) is None:
             return
         if part.flag_bits & 1:

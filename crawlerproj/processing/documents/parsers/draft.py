@@ -1,4 +1,4 @@
-"""A document while it is being read, so that a failure keeps what came before it."""
+"""Collects a document's text while it is parsed, so that a failure keeps what came before it."""
 
 import io
 import re
@@ -17,7 +17,7 @@ _SPACES = re.compile(" {2,}")
 
 
 class Stop(Exception):
-    """Reading ends here, for a known reason."""
+    """Ends the parsing of a file for a known reason."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
         self.problem = Problem(reason, detail)
@@ -55,7 +55,7 @@ class Draft:
             raise Stop(Reason.TIMEOUT, f"Reading takes more than {self.limits.seconds:g} s.")
 
     def describe(self, name: str, value: str | None) -> None:
-        """Note the title or a fact in words. The first value that is not blank stays."""
+        """Record the title or another textual fact. The first value that is not blank is kept."""
         if value and (value := one_line(value)):
             self.facts.setdefault(name, value)
 

@@ -1,4 +1,4 @@
-"""The few EXIF fields that people look for, as plain values."""
+"""Converts the commonly wanted EXIF fields to plain values."""
 
 import math
 from contextlib import suppress

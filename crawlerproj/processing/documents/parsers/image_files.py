@@ -1,4 +1,4 @@
-"""Images: what the header says, and the text in them."""
+"""Reads an image's metadata and the text in it."""
 
 import gzip
 import io
@@ -37,7 +37,7 @@ _PIXELS = re.compile(r"(\d{1,9}(?:\.\d+)?)(?:px)?")
 
 def read_image(body: bytes, media_type: str, draft: Draft) -> None:
     with _open(body, media_type) as image:
-        name = "JPEG" if image.format == "MPO" else image.format  # A phone's JPEG with extras.
+        name = "JPEG" if image.format == "MPO" else image.format  # Phones save JPEGs as MPO.
         draft.facts.update(format=name, width=image.width, height=image.height, exif={})
         with suppress(Exception):  # Damaged EXIF is common, and the picture is still good.
             # PNG's own `getexif` would decode every pixel.
@@ -74,7 +74,7 @@ def _grey(image: Image.Image) -> Image.Image:
         raise Stop(Reason.TOO_LARGE, f"OCR takes at most {_MAX_DECODED_PIXELS:,} pixels.")
     image.draft("L", image.size)
     image.load()
-    with suppress(Exception):  # Damaged EXIF again.
+    with suppress(Exception):  # Damaged EXIF must not prevent OCR.
         ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):
         return image.convert("I").point(lambda level: level / 256).convert("L")

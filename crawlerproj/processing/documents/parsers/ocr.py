@@ -1,4 +1,4 @@
-"""Text from pictures, by the Tesseract program."""
+"""Reads the text in images with the Tesseract program."""
 
 import io
 import math
@@ -13,16 +13,16 @@ from PIL import Image
 from crawlerproj.processing.documents.child_protocol import Problem, Reason
 from crawlerproj.processing.documents.parsers.draft import Draft
 
-MAX_PIXELS = 9_000_000  # An A4 page at 300 dpi.
+MAX_PIXELS = 9_000_000  # This fits an A4 page at 300 dpi.
 # The cap on pages comes from the limit and not from the clock, so that results repeat.
 _SECONDS_PER_PAGE = 6
-# The rest is for later pages that have a text layer.
+# The rest of the time is for later pages that have a text layer.
 _SHARE_OF_TIME = 0.8
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM)
 
 
 class Ocr:
-    """Reads the pages of one file. What goes wrong becomes the draft's problem."""
+    """Runs OCR on the pages of one file, and records any failure as the draft's problem."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -56,7 +56,7 @@ class Ocr:
         except OSError as error:
             return self._give_up(Reason.NEEDS_OCR, f"Tesseract cannot start: {error.strerror}")
         if run.returncode in _KILLED:
-            signal.raise_signal(-run.returncode)  # So the parent tries the file again.
+            signal.raise_signal(-run.returncode)  # The parent then tries the file again.
         complaint = run.stderr.decode(errors="replace")
         if run.returncode and ("bad_alloc" in complaint or "malloc" in complaint):
             raise MemoryError
@@ -78,7 +78,7 @@ class Ocr:
 
 
 def _as_input(picture: Image.Image) -> bytes:
-    """Tesseract gets plain pixels, never the site's bytes, which it might take for file names."""
+    """Return plain pixels, since Tesseract might take a site's own bytes for file names."""
     scale = min(math.sqrt(MAX_PIXELS / math.prod(picture.size)), 30_000 / max(picture.size))
     if scale < 1:
         picture = picture.resize(

@@ -1,4 +1,4 @@
-"""Word, PowerPoint and Excel before 2007: streams in an OLE compound file."""
+"""Reads Word, PowerPoint and Excel files from before 2007, which are OLE compound files."""
 
 import io
 import struct
@@ -44,7 +44,7 @@ def read_old_office(body: bytes, draft: Draft) -> None:
 
 
 def _add_properties(summary: bytes, draft: Draft) -> None:
-    """By [MS-OLEPS]. The parser in `olefile` can spin for minutes on one damaged length."""
+    """Parse the [MS-OLEPS] summary. `olefile` can spin for minutes on one damaged length."""
     section = summary[struct.unpack_from("<44xI", summary)[0] :]
     (count,) = struct.unpack_from("<4xI", section)
     places = dict(struct.iter_unpack("<II", section[8 : 8 + 8 * count]))

@@ -1,4 +1,4 @@
-"""The text of a .ppt file, by Microsoft's [MS-PPT].
+"""Reads the text of a .ppt file, following Microsoft's [MS-PPT].
 
 Each save may append to the file, so only records that the last save refers to are read.
 """
@@ -68,7 +68,7 @@ def _add_text(record: _Record, draft: Draft, parent_kind: int = 0) -> None:
 
 
 def _places(data: memoryview, save_at: int) -> dict[int, int]:
-    """Where the newest version of each object is."""
+    """Return the offset of the newest version of each object, by its id."""
     places: dict[int, int] = {}
     while save_at:
         previous_at, directory_at = struct.unpack_from("<16xII", data, save_at)

@@ -1,7 +1,7 @@
-"""The text of a .doc file, by Microsoft's [MS-DOC].
+"""Reads the text of a .doc file, following Microsoft's [MS-DOC].
 
-The body, footnotes, headers, comments and text boxes follow each other in one run of
-characters, which a table of pieces maps to the file.
+The body, footnotes, headers, comments and text boxes follow each other in one run of characters,
+which a table of pieces maps to the file.
 """
 
 import re
@@ -18,11 +18,12 @@ _FORMATTING_BLOCK = 1
 _ONE_BYTE_CHARACTERS = 1 << 30
 _FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"
 _FIELD_MARK = re.compile("([\x13-\x15])")
-_MARKS = str.maketrans({"\x07": "\n", "\x0e": "\n", "\x1e": "-"})  # Cell, column, hard hyphen.
+# These characters mark the end of a cell, a column break and a non-breaking hyphen.
+_MARKS = str.maketrans({"\x07": "\n", "\x0e": "\n", "\x1e": "-"})
 
 
 def read_old_word(stream: Callable[[str], bytes], draft: Draft) -> None:
-    in_instructions: list[bool] = []  # For each open field: is its result yet to begin?
+    in_instructions: list[bool] = []  # An open field's entry is True until its result begins.
     for piece in _pieces(stream):
         for run in _FIELD_MARK.split(piece):
             if run == _FIELD_START:

@@ -1,4 +1,4 @@
-"""OpenDocument texts, presentations, drawings and spreadsheets."""
+"""Reads OpenDocument texts, presentations, drawings and spreadsheets."""
 
 from dataclasses import replace
 
@@ -38,5 +38,5 @@ def read_open_document(archive: Archive, draft: Draft) -> None:
     names = (name for kind, name, _ in archive.events("content.xml") if kind == "start")
     name = draft.facts["format"] = next((_BODIES[name] for name in names if name in _BODIES), "ODF")
     add_text(archive.events("content.xml"), _CELLS if name == "ODS" else _TEXT, draft)
-    if name == "ODT":  # Headers and footers. The other kinds keep only placeholders there.
+    if name == "ODT":  # Only a text document has real headers and footers in styles.xml.
         add_text(archive.events("styles.xml"), _TEXT, draft)

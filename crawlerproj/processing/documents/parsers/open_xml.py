@@ -1,4 +1,4 @@
-"""Word, PowerPoint and Excel since 2007."""
+"""Reads Word, PowerPoint and Excel files in the formats used since 2007."""
 
 import posixpath
 import re
@@ -82,7 +82,7 @@ def _add_attachments(archive: Archive, part: str, draft: Draft) -> None:
 
 
 def _listed(archive: Archive, main: str, element: str, stem: str) -> list[tuple[str, str]]:
-    """The names and parts of slides or sheets in the author's order, or else by file name."""
+    """Return each slide's or sheet's name and part, in the author's order or else by file name."""
     links = _links(archive, main)
     listed = [
         (attrs.get("name", ""), links[value].part)

@@ -1,4 +1,4 @@
-"""PDF: the text layer, and OCR for pages that have none."""
+"""Reads a PDF's text layer, and uses OCR for pages that have none."""
 
 import math
 import re

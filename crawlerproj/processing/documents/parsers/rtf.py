@@ -1,4 +1,4 @@
-"""Rich Text Format."""
+"""Reads the text, title and author of an RTF file."""
 
 import re
 

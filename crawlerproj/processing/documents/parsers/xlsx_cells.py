@@ -1,4 +1,4 @@
-"""The cells of an .xlsx file.
+"""Reads the cells of an .xlsx file as a stream.
 
 Spreadsheet libraries build the whole grid, which two cells in far corners make enormous.
 """
@@ -61,7 +61,7 @@ def cell_text(value: str | float | date | time | timedelta) -> str:
 
 
 def _values(events: Iterable[Event], name: str) -> Iterator[tuple[Mapping[str, str] | None, str]]:
-    """The attributes and text of each cell or shared string; no attributes at a row's end."""
+    """Yield the attributes and text of each cell or shared string, and None at a row's end."""
     cell: Mapping[str, str] = {}
     text, wanted, in_phonetic_hint = "", False, False
     for kind, value, attrs in events:

@@ -1,4 +1,4 @@
-"""Text out of XML as it streams by, so that no tree is held in memory."""
+"""Extracts text from XML as a stream, so that no tree is held in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from xml.parsers import expat
 from crawlerproj.processing.documents.child_protocol import Reason
 from crawlerproj.processing.documents.parsers.draft import Draft, Stop
 
-# The kind, then a name without its prefix or the text itself, then the attributes.
+# An event holds its kind, then the tag's local name or the text, then the attributes.
 Event = tuple[Literal["start", "end", "text"], str, Mapping[str, str]]
 
 _PIECE_BYTES = 1 << 17
@@ -19,7 +19,7 @@ _MAX_ENTITY_CHARACTERS = 200
 class Dialect:
     text_in: frozenset[str]
     skipped: frozenset[str]
-    separators: Mapping[str, str]  # What stands at the edges of these elements.
+    separators: Mapping[str, str]  # This text is added at each named element's start and end.
 
 
 def events_of(stream: IO[bytes], draft: Draft) -> Iterator[Event]:
@@ -66,12 +66,12 @@ def add_text(events: Iterable[Event], dialect: Dialect, draft: Draft) -> None:
 
 
 def elements(events: Iterable[Event], name: str) -> Iterator[Mapping[str, str]]:
-    """The attributes of each element with this name."""
+    """Yield the attributes of each element with this name."""
     return (attrs for kind, value, attrs in events if kind == "start" and value == name)
 
 
 def add_properties(events: Iterable[Event], facts: Mapping[str, str], draft: Draft) -> None:
-    """Note the text of the elements that `facts` gives a name."""
+    """Record the text of each element in `facts`, under the name that `facts` maps it to."""
     text = ""
     for kind, value, _ in events:
         if kind == "text":

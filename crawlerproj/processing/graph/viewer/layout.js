@@ -1,8 +1,8 @@
-// Which links to draw, and where the nodes go. Nodes are numbers, the most central first.
+// Chooses the links to draw and places the nodes. Nodes are numbers, the most central first.
 "use strict";
 
-// The pairs that show a site's structure. Navigation joins everything to everything, so a pair
-// counts for more the larger the share of neighbours it has in common, navigation aside.
+// Returns the pairs that show a site's structure. Navigation joins everything to everything, so
+// a pair is scored by the share of neighbours that its nodes have in common, navigation aside.
 function backbone(targets) {
   const size = targets.length;
   const near = targets.map(() => new Map());
@@ -22,7 +22,7 @@ function backbone(targets) {
   }));
   pairs.sort((p, q) => p.navigation - q.navigation || q.strength - p.strength);
 
-  // The strongest spanning forest, and links that join its loose ends.
+  // Keep the strongest spanning forest, and links that join its loose ends.
   const group = targets.map((_, n) => n), kept = targets.map(() => 0);
   const find = n => {
     while (group[n] !== n) n = group[n] = group[group[n]];
@@ -40,7 +40,7 @@ function backbone(targets) {
   });
 }
 
-// The forest's nodes depth first, so that related nodes are next to each other.
+// Orders the forest's nodes depth first, so that related nodes are next to each other.
 function walk(size, pairs) {
   const near = Array.from({ length: size }, () => []), seen = new Set();
   for (const { a, b } of pairs.filter(pair => pair.spans)) {
@@ -56,7 +56,7 @@ function walk(size, pairs) {
   return [...seen];
 }
 
-// Springs and repulsion on typed arrays: Cytoscape's own force layout is slow at 1,000 nodes.
+// Runs a force layout on typed arrays, because Cytoscape's own is slow at 1,000 nodes.
 function forcePositions(radii, pairs) {
   const size = radii.length, ROUNDS = 120, REPULSION = 160, GRAVITY = 0.3;
   const [x, y, dx, dy] = Array.from({ length: 4 }, () => new Float64Array(size));
@@ -96,7 +96,7 @@ function forcePositions(radii, pairs) {
   return radii.map((_, n) => ({ x: x[n] * scale, y: y[n] * scale }));
 }
 
-// One circle for a few nodes. For many, rings with the most central innermost.
+// Places a few nodes on one circle, and many on rings with the most central innermost.
 function circularPositions(radii, pairs) {
   const size = radii.length, positions = [], turn = [];
   walk(size, pairs).forEach((n, place) => { turn[n] = place; });

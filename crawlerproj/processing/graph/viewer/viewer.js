@@ -1,4 +1,4 @@
-// The page around the graph. Crawled text only ever goes into text nodes and onto the canvas.
+// Runs the page around the graph. Crawled text only goes into text nodes and onto the canvas.
 "use strict";
 
 const FEW_LINKS = 300, MOST_LINKS = 20000, MOST_ROWS = 100, MOST_LABELS = 36;
