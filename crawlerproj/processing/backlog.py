@@ -36,8 +36,8 @@ def catch_up_index(backends: Backends, crawler: str) -> None:
 
 
 def _indexed(text: Text) -> IndexedPage:
-    if (reading := text.reading) is None:
+    if (extraction := text.reading) is None:
         return IndexedPage(text.url, text.seq, removed=True)
     entities = [IndexedEntity(*entity) for entity in text.searchable]
-    title, description = reading.title or "", reading.description or ""
-    return IndexedPage(text.url, text.seq, False, title, description, reading.text, entities)
+    title, description = extraction.title or "", extraction.description or ""
+    return IndexedPage(text.url, text.seq, False, title, description, extraction.text, entities)

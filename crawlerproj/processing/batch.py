@@ -23,7 +23,7 @@ from crawlerproj.stores.records.warc import body_of
 
 _MOST_BYTES = 32_000_000
 _MOST_ENTITIES = 20_000
-_TURN_S = 5  # A batch ends after this long, so that other crawlers are processed too.
+_TIME_SLICE_S = 5  # A batch ends after this long, so that other crawlers are processed too.
 
 
 def process_batch(
@@ -34,16 +34,16 @@ def process_batch(
     claim: Claim,
 ) -> None:
     """Process the pages that fit in one time slice. With no `reader`, they fail as poison."""
-    readings = _read(backends, reader, crawler, _affordable(marked))
-    marked, records = marked[: len(readings)], backends.records
+    extractions = _read(backends, reader, crawler, _within_byte_limit(marked))
+    marked, records = marked[: len(extractions)], backends.records
     last = records.processing.count_up(
         crawler.id, claim.holder, "seq", len(marked), index_behind=True
     )
     if last is None:
         return
     texts = [
-        Text(url, seq, reading)
-        for seq, (url, reading) in enumerate(readings.items(), last - len(marked) + 1)
+        Text(url, seq, extraction)
+        for seq, (url, extraction) in enumerate(extractions.items(), last - len(marked) + 1)
     ]
 
     def give_up(text: Text, refusal: WriteRefused) -> None:
@@ -56,7 +56,7 @@ def process_batch(
         records.changes.append(crawler.id, changes, to_deliver=bool(crawler.options.webhook))
     finally:
         if not (kept := claim.keep()):  # We may have overwritten the next holder's work.
-            records.marks.mark(crawler.id, list(readings))
+            records.marks.mark(crawler.id, list(extractions))
     if kept:
         records.marks.clear(crawler.id, marked)
 
@@ -78,7 +78,7 @@ def _write(records: Records, crawler: Crawler, texts: Sequence[Text]) -> None:
     )
 
 
-def _affordable(marked: list[Marked]) -> list[Page]:
+def _within_byte_limit(marked: list[Marked]) -> list[Page]:
     pages, size = [], 0
     for entry in marked:
         pages.append(entry.page)
@@ -94,41 +94,41 @@ def _read(
     wanted = {page.body for page in pages if page.body}
     if len(stored := records_at(backends.store, wanted)) < len(wanted):
         backends.check_store_is_the_same(crawler)
-    readings: dict[str, Extraction | None] = {}
-    deadline, entities = time.monotonic() + _TURN_S, 0
+    extractions: dict[str, Extraction | None] = {}
+    deadline, entities = time.monotonic() + _TIME_SLICE_S, 0
     for page in pages:
         url, content = page.row.url, page.content
         if content is None or page.body is None:
-            readings[url] = None
+            extractions[url] = None
             continue
         try:
             body = body_of(stored.get(page.body, b""))
         except ValueError:
             detail = f"its pack {page.body.pack} is missing or damaged"
-            reading = Extraction(content.title, problems=[("lost", detail)])
+            extraction = Extraction(content.title, problems=[("lost", detail)])
         else:
             if reader:
-                reading = reader.read(url, content, body, crawler.options.connector)
+                extraction = reader.read(url, content, body, crawler.options.connector)
             else:
-                reading = Extraction(
+                extraction = Extraction(
                     content.title, problems=[("poison", "processors kept dying with it")]
                 )
-        readings[url], entities = reading, entities + len(reading.entities)
+        extractions[url], entities = extraction, entities + len(extraction.entities)
         if time.monotonic() > deadline or entities > _MOST_ENTITIES:
             break
-    return readings
+    return extractions
 
 
 def _sightings(
-    crawler: Crawler, url: str, reading: Extraction | None, before: Sequence[Sighting]
+    crawler: Crawler, url: str, extraction: Extraction | None, before: Sequence[Sighting]
 ) -> list[Sighting]:
     """Return the page's entities. If a connector finds none, its earlier ones stay as stale."""
-    if reading is None:
+    if extraction is None:
         return []
-    found = {entity.id: Sighting(entity) for entity in reading.entities}
-    silent = {c.label for c in crawler.options.connector if before and applies(c, url)}
-    silent -= {entity.source for entity in reading.entities}
-    kept = {e.id: Sighting(e, stale=True) for e, _ in before if e.source in silent}
+    found = {entity.id: Sighting(entity) for entity in extraction.entities}
+    unmatched = {c.label for c in crawler.options.connector if before and applies(c, url)}
+    unmatched -= {entity.source for entity in extraction.entities}
+    kept = {e.id: Sighting(e, stale=True) for e, _ in before if e.source in unmatched}
     return [*found.values(), *(sighting for key, sighting in kept.items() if key not in found)]
 
 

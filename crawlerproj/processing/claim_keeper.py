@@ -17,9 +17,9 @@ class Claim:
     crawler: str
     holder: str
     seconds: float
-    found: dict[str, Any]  # The previous holder stored this state.
-    leaves: dict[str, Any] = field(default_factory=dict)
-    rest_s: float = 0  # Nobody may take the claim for this long after its release.
+    previous_state: dict[str, Any]  # The previous holder stored this state.
+    final_state: dict[str, Any] = field(default_factory=dict)
+    cooldown_s: float = 0  # Nobody may take the claim for this long after its release.
 
     def keep(self, **state: object) -> bool:
         return self.claims.keep(self.crawler, self.holder, self.seconds, **state)
@@ -28,20 +28,20 @@ class Claim:
 @contextlib.contextmanager
 def claimed(claims: Claims, crawler: str, seconds: float) -> Iterator[Claim | None]:
     holder = secrets.token_hex(6)
-    if (found := claims.take(crawler, holder, seconds)) is None:
+    if (previous_state := claims.take(crawler, holder, seconds)) is None:
         yield None
         return
-    claim, done = Claim(claims, crawler, holder, seconds, found), threading.Event()
+    claim, done = Claim(claims, crawler, holder, seconds, previous_state), threading.Event()
 
-    def keep_up() -> None:
+    def renew() -> None:
         while not done.wait(seconds / 4):
             with contextlib.suppress(Unavailable):
                 claim.keep()
 
-    threading.Thread(target=keep_up, daemon=True).start()
+    threading.Thread(target=renew, daemon=True).start()
     try:
         yield claim
     finally:
         done.set()
         with contextlib.suppress(Unavailable):
-            claims.release(crawler, holder, rest_s=claim.rest_s, **claim.leaves)
+            claims.release(crawler, holder, rest_s=claim.cooldown_s, **claim.final_state)

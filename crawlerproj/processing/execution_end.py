@@ -12,17 +12,17 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 
 
-def follow_connectors(records: Records, crawler: Crawler, claim: Claim) -> None:
+def reprocess_if_connectors_changed(records: Records, crawler: Crawler, claim: Claim) -> None:
     """Mark every page for processing if the crawler's connectors have changed."""
     written = "".join(connector.model_dump_json() for connector in crawler.options.connector)
     digest = hashlib.sha256(written.encode()).hexdigest()
-    if claim.found.get("connectors") != digest:
-        if claim.found.get("seq"):
+    if claim.previous_state.get("connectors") != digest:
+        if claim.previous_state.get("seq"):
             records.marks.mark_all(crawler.id)
         claim.keep(connectors=digest)
 
 
-def settle(backends: Backends, crawler: Crawler, execution: Execution) -> None:
+def finalize_execution(backends: Backends, crawler: Crawler, execution: Execution) -> None:
     records = backends.records
     ended = Change(
         execution.id, None, execution.state, None, execution.ended_at or datetime.now(UTC)

@@ -11,8 +11,8 @@ from crawlerproj.processing.backlog import due_for_delivery, due_for_processing
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import JobContext
 
-_HEAD_START_S = 10  # A short crawl is cheaper to process when it is over.
-_REST_AFTER_A_CRASH_S = 5
+_START_DELAY_S = 10  # A short crawl is cheaper to process when it is over.
+_CRASH_COOLDOWN_S = 5
 _STOP_S = 5
 
 
@@ -28,12 +28,12 @@ class ProcessorLauncher:
     def __init__(self, only: str | None = None) -> None:
         self._only = only
         self._child: subprocess.Popen[bytes] | None = None
-        self._start_at = time.monotonic() + (_HEAD_START_S if only else 0)
+        self._start_at = time.monotonic() + (_START_DELAY_S if only else 0)
 
     async def step(self, context: JobContext) -> bool:
         if self._child and (code := self._child.poll()) is not None:
             self.close()
-            self._start_at = time.monotonic() + (_REST_AFTER_A_CRASH_S if code else 0)
+            self._start_at = time.monotonic() + (_CRASH_COOLDOWN_S if code else 0)
         if self._child is None and time.monotonic() >= self._start_at:
             due = await asyncio.to_thread(_due, context.backends)
             if self._only in due or (due and self._only is None):

@@ -17,10 +17,10 @@ from crawlerproj.processing.webhooks import deliver
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
-_LOOK_EVERY_S = 0.5
-_IF_LONG_QUIET_EVERY_S = 3
+_POLL_S = 0.5
+_IDLE_POLL_S = 3
 _WEBHOOKS_AT_ONCE = 16
-_PATIENCE_WITH_A_WEBHOOK_S = 10
+_WEBHOOK_WAIT_S = 10
 _REPEAT_A_WARNING_S = 600
 
 
@@ -33,7 +33,7 @@ class StandingProcessor:
         self._processor = Processor(backends, warns=only is None)
         self._senders = ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
         self._sending: dict[str, Future[None]] = {}
-        self._quiet_until: dict[str, float] = {}
+        self._muted_until: dict[str, float] = {}
         self._busy_at = time.monotonic()
 
     def run(self, most_idle_s: float = math.inf) -> None:
@@ -42,8 +42,8 @@ class StandingProcessor:
                 started_at = time.monotonic()
                 self._attempt(self._round)
                 if self._busy_at < started_at:
-                    quiet_s = 0 if self._sending else started_at - self._busy_at
-                    time.sleep(min(max(quiet_s / 2, _LOOK_EVERY_S), _IF_LONG_QUIET_EVERY_S))
+                    idle_s = 0 if self._sending else started_at - self._busy_at
+                    time.sleep(min(max(idle_s / 2, _POLL_S), _IDLE_POLL_S))
         finally:
             self._senders.shutdown(wait=False, cancel_futures=True)
             self._processor.close()
@@ -62,16 +62,16 @@ class StandingProcessor:
 
     def _attempt(self, job: Callable[[], object]) -> None:
         try:
-            trouble = job()
+            failure = job()
         except CrawlerprojError as error:
-            trouble = str(error).rstrip(".")
+            failure = str(error).rstrip(".")
             with contextlib.suppress(CrawlerprojError):
                 self._backends.revive()
         except Exception as error:
-            trouble = f"The processor failed ({error!r:.200})"
-        if isinstance(trouble, str) and time.monotonic() >= self._quiet_until.get(trouble, 0):
-            self._quiet_until[trouble] = time.monotonic() + _REPEAT_A_WARNING_S
-            logger.warning("%s. It will be tried again; nothing is lost.", trouble)
+            failure = f"The processor failed ({error!r:.200})"
+        if isinstance(failure, str) and time.monotonic() >= self._muted_until.get(failure, 0):
+            self._muted_until[failure] = time.monotonic() + _REPEAT_A_WARNING_S
+            logger.warning("%s. It will be tried again; nothing is lost.", failure)
 
 
 def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None]) -> None:
@@ -87,17 +87,17 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
 
 def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
     """Deliver the pending changes for a short while. Return the reason if some are left."""
-    records, trouble = backends.records, None
+    records, failure = backends.records, None
     records.deliveries.end_rest(crawler.id)
-    deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, 0
+    deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, 0
     while pending := records.changes.undelivered(crawler.id, 1):
         if pending[0].id != first:
-            deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, pending[0].id
+            deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, pending[0].id
         state = records.deliveries.state(crawler.id)
         wait_s = (state["until"] - datetime.now(UTC)).total_seconds() if state else 0
         wait_s = min(wait_s, 0.1) if state.get("holder") else wait_s
         if time.monotonic() + max(wait_s, 0) > deadline:
-            return trouble or f"The webhook of {crawler.name} has not taken everything yet"
+            return failure or f"The webhook of {crawler.name} has not taken everything yet"
         time.sleep(max(wait_s, 0))
-        trouble = deliver(backends, crawler.id) or trouble
+        failure = deliver(backends, crawler.id) or failure
     return None

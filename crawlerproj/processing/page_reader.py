@@ -34,17 +34,19 @@ class PageReader:
         self, url: str, content: Content, body: bytes, connectors: Sequence[Connector] = ()
     ) -> Extraction:
         """Return the page's text and entities. A bug in a parser fails only this page."""
-        reading = Extraction(content.title, content.description)
+        extraction = Extraction(content.title, content.description)
         try:
-            self._fill(reading, url, content, body, connectors)
+            self._fill(extraction, url, content, body, connectors)
         except (KeyboardInterrupt, SystemExit, Unavailable):
             raise
         except BaseException as error:  # A panic in a native parser is not an Exception.
             logger.debug("Could not read %s.", url, exc_info=error)
-            reading.problems.append(("internal", type(error).__name__))
-        if len(reading.text) >= MOST_CHARACTERS and "truncated" not in dict(reading.problems):
-            reading.problems.append(("truncated", f"only {MOST_CHARACTERS:,} characters are kept"))
-        return reading
+            extraction.problems.append(("internal", type(error).__name__))
+        if len(extraction.text) >= MOST_CHARACTERS and "truncated" not in dict(extraction.problems):
+            extraction.problems.append(
+                ("truncated", f"only {MOST_CHARACTERS:,} characters are kept")
+            )
+        return extraction
 
     def close(self) -> None:
         if "_documents" in vars(self):
@@ -52,7 +54,7 @@ class PageReader:
 
     def _fill(
         self,
-        reading: Extraction,
+        extraction: Extraction,
         url: str,
         content: Content,
         body: bytes,
@@ -61,23 +63,23 @@ class PageReader:
         if content.content_type in HTML_TYPES:
             tree, utf8 = tree_of(content, body)
             found = entities_of(tree, utf8, url, connectors)
-            reading.entities = found.entities
-            reading.problems = [("entities", text) for text in found.problems[:_MOST_PROBLEMS]]
-            reading.text = main_text(tree)
+            extraction.entities = found.entities
+            extraction.problems = [("entities", text) for text in found.problems[:_MOST_PROBLEMS]]
+            extraction.text = main_text(tree)
             return
         if can_read(content.content_type):
             document = self._documents.read(body, content.content_type)
-            reading.title, reading.text = document.title, document.text
-            reading.facts = document.facts
+            extraction.title, extraction.text = document.title, document.text
+            extraction.facts = document.facts
             if problem := document.problem:
-                reading.problems.append((problem.reason, problem.detail))
+                extraction.problems.append((problem.reason, problem.detail))
         else:
-            reading.text = plain_text(body, content.content_type, content.charset)
+            extraction.text = plain_text(body, content.content_type, content.charset)
         if content.title:  # Only an image has a title here, which is its alt text.
-            reading.facts["alt"] = reading.title = content.title
-            reading.text = f"{content.title}\n\n{reading.text}".strip()
+            extraction.facts["alt"] = extraction.title = content.title
+            extraction.text = f"{content.title}\n\n{extraction.text}".strip()
         name = target_of(url).partition("?")[0].rstrip("/").rpartition("/")[2]
-        reading.title = reading.title or unquote(name).replace("\0", "")[:200] or None
+        extraction.title = extraction.title or unquote(name).replace("\0", "")[:200] or None
 
     @cached_property
     def _documents(self) -> DocumentReader:

@@ -7,7 +7,7 @@ from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.processing.batch import process_batch
 from crawlerproj.processing.claim_keeper import Claim, claimed
-from crawlerproj.processing.execution_end import follow_connectors, settle
+from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_connectors_changed
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.stale_entities import connector_warnings, drop_stale_entities
 from crawlerproj.stores.backends import Backends
@@ -15,9 +15,9 @@ from crawlerproj.stores.backends import Backends
 logger = logging.getLogger(__name__)
 _BATCH = 500
 # After two crashes in a row, pages are processed one at a time to find the page that causes them.
-_DEATHS_BEFORE_CARE = 2
-_DEATHS_BEFORE_POISON = 5
-_REST_AFTER_A_FAILURE_S = 2
+_CRASHES_BEFORE_SINGLE_PAGES = 2
+_CRASHES_BEFORE_POISON = 5
+_FAILURE_COOLDOWN_S = 2
 
 
 class Processor:
@@ -34,12 +34,12 @@ class Processor:
         ) as claim:
             if claim is None:
                 return False
-            claim.rest_s = _REST_AFTER_A_FAILURE_S
+            claim.cooldown_s = _FAILURE_COOLDOWN_S
             if crawler := records.crawlers.with_id(crawler_id):
                 self._work(crawler, claim)
             if crawler is None or records.crawlers.with_id(crawler_id) is None:
                 self._backends.forget_crawler(crawler_id)  # The crawler was deleted meanwhile.
-            claim.rest_s = 0
+            claim.cooldown_s = 0
         return True
 
     def close(self) -> None:
@@ -47,28 +47,32 @@ class Processor:
 
     def _work(self, crawler: Crawler, claim: Claim) -> None:
         backends, records = self._backends, self._backends.records
-        deaths = claim.found.get("deaths", 0) + bool(claim.found.get("holder"))
-        singly = _BATCH if deaths >= _DEATHS_BEFORE_CARE else claim.found.get("singly", 0)
-        if deaths:
-            claim.keep(deaths=deaths)
-        follow_connectors(records, crawler, claim)
+        crashes = claim.previous_state.get("deaths", 0) + bool(claim.previous_state.get("holder"))
+        singly = (
+            _BATCH
+            if crashes >= _CRASHES_BEFORE_SINGLE_PAGES
+            else claim.previous_state.get("singly", 0)
+        )
+        if crashes:
+            claim.keep(deaths=crashes)
+        reprocess_if_connectors_changed(records, crawler, claim)
         # Read the execution before the marks: once it has ended, all its pages are marked.
         ended = records.executions.unsettled(crawler.id)
         if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):
-            reader = self._reader if deaths < _DEATHS_BEFORE_POISON else None
+            reader = self._reader if crashes < _CRASHES_BEFORE_POISON else None
             process_batch(backends, reader, crawler, marked, claim)
         claim.keep(deaths=0, singly=max(singly - 1, 0) if marked else 0)
         settled = not drop_stale_entities(records, crawler) and not marked
         if ended and settled:
-            settle(backends, crawler, ended)
+            finalize_execution(backends, crawler, ended)
             if self._warns and not ended.is_fast:
                 for warning in connector_warnings(records, crawler):
                     logger.warning("%s", warning)
-        if marked or claim.found.get("index_behind"):
+        if marked or claim.previous_state.get("index_behind"):
             try:
                 catch_up_index(backends, crawler.id)
             except CrawlerprojError:
                 if settled and not ended:  # Texts, entities and the feed go on without the index.
                     raise
             else:
-                claim.leaves["index_behind"] = False
+                claim.final_state["index_behind"] = False

@@ -20,9 +20,9 @@ def drop_stale_entities(records: Records, crawler: Crawler) -> bool:
     for source in {connector.label for connector in crawler.options.connector}:
         if stale := records.entities.pages_of(crawler.id, source, stale=True):
             working = records.entities.pages_of(crawler.id, source, stale=False)
-            proof = max(records.pages.last_read_in(crawler.id, working).values(), default=0)
+            last_match = max(records.pages.last_read_in(crawler.id, working).values(), default=0)
             read_in = records.pages.last_read_in(crawler.id, stale)
-            if emptied := [url for url, serial in read_in.items() if serial <= proof]:
+            if emptied := [url for url, serial in read_in.items() if serial <= last_match]:
                 records.marks.mark(crawler.id, emptied)  # This removes them from the index too.
                 records.entities.delete_stale(crawler.id, source, emptied)
                 dropped = True

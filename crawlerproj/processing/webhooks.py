@@ -25,9 +25,9 @@ from crawlerproj.stores.secret_encryption import secrets_of
 logger = logging.getLogger(__name__)
 SIGNATURE_HEADER = "X-Crawlerproj-Signature"
 _CHANGES_AT_ONCE = 100
-_POSTS_IN_A_TURN = 20
+_POSTS_PER_CLAIM = 20
 _TIMEOUT_S = 10
-_BLAMES_THE_MESSAGE = (400, 413, 422)
+_BAD_MESSAGE_STATUSES = (400, 413, 422)
 
 
 class NotDelivered(Exception):
@@ -46,10 +46,10 @@ def deliver(backends: Backends, crawler_id: str) -> str | None:
     with claimed(records.deliveries, crawler_id, backends.settings.lease_seconds) as claim:
         if claim is None:
             return None
-        crawler, state = records.crawlers.with_id(crawler_id), claim.leaves
-        state |= {key: claim.found.get(key, 0) for key in ("failures", "accepted")}
-        state["batch"] = claim.found.get("batch", _CHANGES_AT_ONCE)
-        for _ in range(_POSTS_IN_A_TURN):
+        crawler, state = records.crawlers.with_id(crawler_id), claim.final_state
+        state |= {key: claim.previous_state.get(key, 0) for key in ("failures", "accepted")}
+        state["batch"] = claim.previous_state.get("batch", _CHANGES_AT_ONCE)
+        for _ in range(_POSTS_PER_CLAIM):
             if not (pending := records.changes.undelivered(crawler_id, state["batch"])):
                 break
             changes = list(takewhile(lambda change: change.url, pending)) or pending[:1]
@@ -57,21 +57,21 @@ def deliver(backends: Backends, crawler_id: str) -> str | None:
                 if (
                     crawler
                     and crawler.options.webhook
-                    and not _offer(backends, crawler, changes, state)
+                    and not _try_send(backends, crawler, changes, state)
                 ):
                     continue
             except NotDelivered as error:
                 assert crawler is not None
                 state["failures"] += 1
                 wait_s = retry_wait_s(state["failures"], jitter=random.random())
-                claim.rest_s = max(wait_s, error.wait_s)
+                claim.cooldown_s = max(wait_s, error.wait_s)
                 return f"The webhook of {crawler.name} failed: {error}"
             records.changes.delivered(crawler_id, changes[-1].id)
             state["failures"] = 0
     return None
 
 
-def _offer(
+def _try_send(
     backends: Backends, crawler: Crawler, changes: list[Change], state: dict[str, int]
 ) -> bool:
     """Send the entries. Return False if they have to be offered again in smaller messages."""
@@ -81,10 +81,10 @@ def _offer(
         if len(changes) > 1:
             state["batch"] = len(changes) // 2
             return False
-        if not (witness := _witness(backends, crawler, changes[0], state["accepted"])):
+        if not (test_entry := _test_entry(backends, crawler, changes[0], state["accepted"])):
             raise
         # A receiver that is set up wrongly refuses this entry too, and then nothing is skipped.
-        _send(backends, crawler, [witness])
+        _send(backends, crawler, [test_entry])
         _send_or_skip(backends, crawler, changes[0])
     else:
         state["batch"] = min(2 * state["batch"], _CHANGES_AT_ONCE)
@@ -92,7 +92,9 @@ def _offer(
     return True
 
 
-def _witness(backends: Backends, crawler: Crawler, refused: Change, accepted: int) -> Change | None:
+def _test_entry(
+    backends: Backends, crawler: Crawler, refused: Change, accepted: int
+) -> Change | None:
     """Return the last entry that the receiver took, or else the one after the refused entry."""
     found = backends.records.changes.after(crawler.id, (accepted or refused.id) - 1, most=2)
     return next((change for change in found if change.id != refused.id), None)
@@ -166,5 +168,5 @@ async def _post(
     if not 200 <= reply.status < 300:
         asked = reply.head.last(b"Retry-After")
         wait_s = retry_after_s(asked, date_header=None, now=datetime.now(UTC))
-        kind = MessageRefused if reply.status in _BLAMES_THE_MESSAGE else NotDelivered
+        kind = MessageRefused if reply.status in _BAD_MESSAGE_STATUSES else NotDelivered
         raise kind(f"HTTP {reply.status}", wait_s)

@@ -1,4 +1,4 @@
-"""The processor beside a worker and alone, through deaths and freezes."""
+"""The processor survives crashes and freezes, beside a worker and alone."""
 
 import signal
 import time

@@ -14,7 +14,7 @@ from crawlerproj.core.extract.markup import (
 )
 
 _MOST_STEPS = 120_000
-_FORMS = {
+_TAG_TEMPLATES = {
     b"a": b"<a%s></a>",
     b"area": b"<area%s>",
     b"base": b"<base%s>",
@@ -24,14 +24,14 @@ _FORMS = {
     b"link": b"<link%s>",
     b"meta": b"<meta%s>",
 }
-_NOTABLE = rb"(?:%s|%s|/?noscript)%s" % (b"|".join(_FORMS), RAW_TEXT, NAME_END)
+_KEPT_TAG = rb"(?:%s|%s|/?noscript)%s" % (b"|".join(_TAG_TEMPLATES), RAW_TEXT, NAME_END)
 _TAG = rb"/?%s%s>?" % (NAME, INSIDE_TAG)
 _NO_TEXT = rb"<(?:%s|%s|[!?/][^>]*+>?|<+(?=<))" % (_TAG, COMMENT[1:])
-# A stretch is short, because a substitution keeps all of its parts in memory.
+# A text run is short, because a substitution keeps all of its parts in memory.
 _STEP = pattern(
-    rb"(?>[^<]++|(?!<%s)(?:%s|<)){1,2000}+|<(/?%s)(%s)>?" % (_NOTABLE, _NO_TEXT, NAME, INSIDE_TAG)
+    rb"(?>[^<]++|(?!<%s)(?:%s|<)){1,2000}+|<(/?%s)(%s)>?" % (_KEPT_TAG, _NO_TEXT, NAME, INSIDE_TAG)
 )
-_STRETCH = pattern(rb"(?>[^<]++|%s|<){1,2000}+" % _NO_TEXT)
+_TEXT_RUN = pattern(rb"(?>[^<]++|%s|<){1,2000}+" % _NO_TEXT)
 _MARKUP = pattern(_NO_TEXT)
 _WANTED = (
     rb"[\s/]*+(?:href|src|name|content|rel|http-equiv|lang"
@@ -52,9 +52,9 @@ def flattened(page: bytes) -> bytes:
             continue
         name = found[1].lower()
         end = position if found[2].endswith(b"/") else end_of_raw_text(page, name, position)
-        if name in _FORMS:
+        if name in _TAG_TEMPLATES:
             wanted = islice(_NEXT_WANTED.finditer(found[2]), 4)
-            flat += _FORMS[name] % b"".join([b" " + each[1] for each in wanted if each[1]])
+            flat += _TAG_TEMPLATES[name] % b"".join([b" " + each[1] for each in wanted if each[1]])
         elif name in (b"title", b"textarea", b"xmp"):
             flat += b"<%s>%s</%s>" % (name, page[position:end], name)
         elif name == (b"/noscript" if in_noscript else b"noscript"):
@@ -63,6 +63,6 @@ def flattened(page: bytes) -> bytes:
         else:
             flat += b" "
         position = end
-    for stretch in _STRETCH.finditer(page, position):
-        flat += _MARKUP.sub(b" ", stretch[0])
+    for run in _TEXT_RUN.finditer(page, position):
+        flat += _MARKUP.sub(b" ", run[0])
     return bytes(flat)

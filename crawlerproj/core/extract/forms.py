@@ -13,7 +13,7 @@ from crawlerproj.core.extract.visible_text import visible_text
 from crawlerproj.core.policy.urls import resolve
 
 _PASSWORD = re.compile(rb"type\s*=\s*[\"']?password", re.IGNORECASE)
-_TYPED = ("text", "email", "tel")
+_TEXT_INPUTS = ("text", "email", "tel")
 _UNSENT = ("button", "reset", "file", "image")
 
 
@@ -64,7 +64,7 @@ def login_form(
         controls = _controls(form)
         passwords = [_name(node) for node in controls if _type(node) == "password"]
         if password_field in passwords or (len(passwords) == 1 and not password_field):
-            found.append((sum(_type(node) in _TYPED for node in controls), form, controls))
+            found.append((sum(_type(node) in _TEXT_INPUTS for node in controls), form, controls))
     if not found:
         return None
     _, form, controls = min(found, key=lambda entry: entry[0] or 2)
@@ -99,12 +99,14 @@ def _type(node: LexborNode) -> str:
 
 
 def _username_among(controls: list[LexborNode], password_field: str) -> str | None:
-    typed = [node for node in controls if _type(node) in _TYPED]
+    typed = [node for node in controls if _type(node) in _TEXT_INPUTS]
     marked = [node for node in typed if "username" in (node.attributes.get("autocomplete") or "")]
     names = [_name(node) for node in controls]
     before = [node for node in typed if names.index(_name(node)) < names.index(password_field)]
-    telling = [node for node in before if re.search("user|mail|login", _name(node), re.IGNORECASE)]
-    return next(map(_name, marked or telling or before[::-1] or typed), None)
+    named_like_user = [
+        node for node in before if re.search("user|mail|login", _name(node), re.IGNORECASE)
+    ]
+    return next(map(_name, marked or named_like_user or before[::-1] or typed), None)
 
 
 def _values(controls: list[LexborNode]) -> list[tuple[str, str]]:

@@ -16,7 +16,7 @@ from crawlerproj.core.policy.urls import normalize
 
 _LONGEST_TEXT = 1000
 _MOST_ANCESTORS = 30
-_TELLING_TAGS = "area, base, frame, iframe, link, meta, title"
+_METADATA_AND_LINK_TAGS = "area, base, frame, iframe, link, meta, title"
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 _REFRESH = re.compile(
     r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
@@ -67,7 +67,7 @@ def read_html(
     base: str | None = None
     canonical: str | None = None
     hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]
-    for node in tree.css(_TELLING_TAGS):
+    for node in tree.css(_METADATA_AND_LINK_TAGS):
         tag, attributes = node.tag, node.attributes
         if tag == "meta":
             content = attributes.get("content") or ""

@@ -15,7 +15,9 @@ _REFUSED_TYPES = frozenset(
         "x-iso9660-image", "x-msdownload", "x-rar-compressed", "x-tar", "x-xz",
     )
 )  # fmt: skip
-_UNTELLING = frozenset({None, "application/octet-stream", "binary/octet-stream", "unknown/unknown"})
+_GENERIC_TYPES = frozenset(
+    {None, "application/octet-stream", "binary/octet-stream", "unknown/unknown"}
+)
 _LOOKS_LIKE_HTML = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?"
     rb"<(!doctype html|html|head|body|title|meta|script|iframe|h1|div|table|style|a|p|br|!--)[\s>]",
@@ -87,7 +89,7 @@ def sniffed_type(declared: str | None, body: bytes) -> str | None:
         return declared if textual else "text/html"
     if _is_binary(head):
         return None
-    return "text/plain" if declared in _UNTELLING else declared
+    return "text/plain" if declared in _GENERIC_TYPES else declared
 
 
 def _first_found(marks: dict[bytes, str], body: bytes) -> str | None:

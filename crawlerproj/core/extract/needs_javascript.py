@@ -8,15 +8,15 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 _ENOUGH_TEXT = 200
 # This limit bounds the cost. A page with more nodes to search is not empty.
 _MOST_NODES = 1500
-_UNSEEN = frozenset(
+_HIDDEN_TAGS = frozenset(
     {"script", "style", "template", "noscript", "svg", "iframe", "select", "dialog", "-comment"}
 )
-_FURNITURE = frozenset({"header", "nav", "footer", "aside"})
-_FURNITURE_ROLES = frozenset({"banner", "navigation", "contentinfo", "complementary", "dialog"})
+_BOILERPLATE_TAGS = frozenset({"header", "nav", "footer", "aside"})
+_BOILERPLATE_ROLES = frozenset({"banner", "navigation", "contentinfo", "complementary", "dialog"})
 _CONTENT = frozenset({"a", "img", "video", "audio", "iframe", "embed", "object", "input"})
 _MOUNTS = "app root __next __nuxt ___gatsby q-app svelte react-root app-root application".split()  # noqa: SIM905
 _MOUNT = ", ".join(["app-root", "[ng-view]", "[ui-view]", *(f"#{name}" for name in _MOUNTS)])
-_VAGUE_MOUNT = "main, #main, #content"
+_GENERIC_MOUNT = "main, #main, #content"
 _CODE_TYPE = re.compile(r"\s*(module|.*(java|ecma)script.*)?\s*", re.IGNORECASE)
 _ANALYTICS = re.compile(
     r"analytics|gtag|googletagmanager|plausible|matomo|piwik|umami|hotjar|cloudflareinsights",
@@ -32,7 +32,7 @@ def needs_javascript(tree: LexborHTMLParser) -> bool:
     """Return whether the page has scripts and almost no text outside header, menus and footer."""
     if tree.body is None or tree.css_first("script") is None:
         return False
-    texts = _own_texts(tree.body)
+    texts = _content_texts(tree.body)
     if texts is None or not any(map(_may_build_the_page, tree.tags("script"))):
         return False
     if any(_is_empty(node) for node in tree.css(_MOUNT)):
@@ -41,12 +41,12 @@ def needs_javascript(tree: LexborHTMLParser) -> bool:
         return (
             any(map(_PLACEHOLDER.fullmatch, texts))
             or any(_PLACEHOLDER.match(node.text()) for node in tree.tags("noscript"))
-            or any(_is_empty(node) for node in tree.css(_VAGUE_MOUNT))
+            or any(_is_empty(node) for node in tree.css(_GENERIC_MOUNT))
         ) and sum(len(text) for text in texts if not _PLACEHOLDER.fullmatch(text)) < 40
-    return not any(node.tag in _CONTENT for node in tree.body.traverse() if _is_own(node))
+    return not any(node.tag in _CONTENT for node in tree.body.traverse() if _is_in_content(node))
 
 
-def _own_texts(body: LexborNode) -> list[str] | None:
+def _content_texts(body: LexborNode) -> list[str] | None:
     """Return the visible texts outside the boilerplate, or None if the page has enough text."""
     texts: list[str] = []
     length = 0
@@ -62,27 +62,27 @@ def _own_texts(body: LexborNode) -> list[str] | None:
                 texts.append(text)
                 if (length := length + len(text)) >= _ENOUGH_TEXT:
                     return None
-        elif tag not in _UNSEEN and not _is_furniture(node):
+        elif tag not in _HIDDEN_TAGS and not _is_boilerplate(node):
             waiting.append(node.last_child)
     return None
 
 
-def _is_furniture(node: LexborNode) -> bool:
+def _is_boilerplate(node: LexborNode) -> bool:
     if not node.is_element_node:
         return False
-    return node.tag in _FURNITURE or node.attrs.get("role") in _FURNITURE_ROLES
+    return node.tag in _BOILERPLATE_TAGS or node.attrs.get("role") in _BOILERPLATE_ROLES
 
 
-def _is_own(node: LexborNode | None) -> bool:
+def _is_in_content(node: LexborNode | None) -> bool:
     while node is not None and node.tag != "body":
-        if node.tag == "noscript" or _is_furniture(node):
+        if node.tag == "noscript" or _is_boilerplate(node):
             return False
         node = node.parent
     return True
 
 
 def _is_empty(mount: LexborNode) -> bool:
-    texts = _own_texts(mount)
+    texts = _content_texts(mount)
     if texts is None or not all(map(_PLACEHOLDER.fullmatch, texts)):
         return False
     return bool(texts) or mount.css_first("a[href], input, video, iframe") is None

@@ -33,12 +33,12 @@ _ASSET_TAGS = (b"script", b"img", b"source", b"video", b"audio", b"track", b"inp
 _ASSET_ATTRIBUTES = (b"src", b"data-src", b"poster", b"href", b"xlink:href")
 _ASSET_LINK = markup.pattern(rb"stylesheet|icon|preload|manifest")
 _STATIC_FILE = markup.pattern(rb"\.(?:css|m?js|png|jpe?g|gif|svg|webp|avif|ico|woff2?|[ot]tf|eot)$")
-_BUSTER = markup.pattern(
+_CACHE_BUSTER = markup.pattern(
     rb"(?:_|cb|ver|version|rev|ts|timestamp|mtime|rand|rnd|nocache|(?:cache[_-]?)?bust(?:er)?)=.*"
     rb"|[vt]=(?:[\da-f.]{8,}|[\w-]{20,})|\d{10,13}"
 )
 # These parameters are noise only on a static file: they may select what img.php serves.
-_BUSTER_OF_A_FILE = markup.pattern(
+_STATIC_CACHE_BUSTER = markup.pattern(
     rb"(?:_?[vtmrb]|time|hash|build|cache|dpl)=.*|h=[\da-f]{8,}|id=[\da-f]{20,}|[^=]*"
 )
 _AMPERSAND = re.compile(rb"&(?:amp;|#0*38;)?")
@@ -47,7 +47,7 @@ _CSS_URL = markup.pattern(rb"""(url\(\s*+(?:["']|&quot;)?)([^\s"'()]++)""")
 _WORD = re.compile(rb"(?>,*+[^\s,]++)++|,++")
 
 # Most tags cannot hold noise, and the search passes over them without a step in Python.
-_NOT_QUIET = re.compile(
+_MAY_HOLD_NOISE = re.compile(
     rb"""<(?!/|(?!%s|input|meta)[a-z\d]++"""
     rb"""(?:>|(?> (?!nonce|data-)[a-z:-]++="(?!/cdn-cgi)[^"<?;]*+")*+ ?/?>))"""
     rb"(?si:%s|(%s)(%s)>?)" % (markup.RAW_TEXT, markup.COMMENT[1:], markup.NAME, markup.INSIDE_TAG)
@@ -65,7 +65,7 @@ def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
     """Return a digest that is equal for versions of a page that differ only in noise."""
     kept, position = bytearray(), 0
     for _ in range(_MOST_TAGS):
-        if not (found := _NOT_QUIET.search(utf8, position)):
+        if not (found := _MAY_HOLD_NOISE.search(utf8, position)):
             break
         kept += utf8[position : found.start()]
         position = found.end()
@@ -73,11 +73,14 @@ def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
             continue
         name, inside = found[1].lower(), found[2]
         noisy = _SIGN_OF_NOISE.search(inside)
-        kept += b"<%s%s>" % (found[1], _quiet(name, inside, same_link) if noisy else inside)
+        kept += b"<%s%s>" % (
+            found[1],
+            _attributes_without_noise(name, inside, same_link) if noisy else inside,
+        )
         # In SVG and XHTML, <script/> has no content.
         end = position if inside.endswith(b"/") else markup.end_of_raw_text(utf8, name, position)
         if name == b"style":
-            kept += _quiet_css(utf8[position:end])
+            kept += _css_without_noise(utf8[position:end])
         elif name != b"script" or not _EXECUTABLE.fullmatch(_attributes(inside).get(b"type", b"")):
             kept += utf8[position:end]
         position = end
@@ -99,7 +102,7 @@ def _attributes(inside: bytes) -> dict[bytes, bytes]:
     return {each[1].lower(): (each[2] or b"").strip(b"\"'") for each in reversed(found)}
 
 
-def _quiet(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
+def _attributes_without_noise(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
     """Return the attributes of a start tag as they are written, with their noise removed."""
     attributes = _attributes(inside) if tag in (b"input", b"meta", b"link") else {}
     secret = _secret_attribute(tag, attributes)
@@ -116,13 +119,13 @@ def _quiet(tag: bytes, inside: bytes, same_link: Callable[[str], str]) -> bytes:
         quote = written[:1] if written[:1] in b"\"'" else b""
         value = written.removeprefix(quote).removesuffix(quote)
         if name == b"style":
-            value = _quiet_css(value)
+            value = _css_without_noise(value)
         elif name.endswith(b"srcset"):
-            value = _WORD.sub(lambda word: _unbusted(word[0]), value, _MOST_ATTRIBUTES)
+            value = _WORD.sub(lambda word: _without_cache_busters(word[0]), value, _MOST_ATTRIBUTES)
         elif name in _ASSET_ATTRIBUTES and (is_code or tag in _ASSET_TAGS):
-            value = _comparable(_unbusted(value, is_code), same_link)
+            value = _comparable(_without_cache_busters(value, is_code), same_link)
         elif tag == b"meta" and _STATIC_FILE.search(value.partition(b"?")[0]):
-            value = _unbusted(value)
+            value = _without_cache_busters(value)
         elif name in (b"href", b"src", b"action", b"formaction"):
             value = _comparable(value, same_link)
         return attribute[0].removesuffix(written) + quote + value + quote
@@ -150,13 +153,13 @@ def _comparable(written: bytes, same_link: Callable[[str], str]) -> bytes:
     return (same_link(link) if "?" in link or ";" in link else link).encode(errors="replace")
 
 
-def _quiet_css(css: bytes) -> bytes:
+def _css_without_noise(css: bytes) -> bytes:
     if b"?" not in css:
         return css
-    return _CSS_URL.sub(lambda url: url[1] + _unbusted(url[2]), css, _MOST_TAGS)
+    return _CSS_URL.sub(lambda url: url[1] + _without_cache_busters(url[2]), css, _MOST_TAGS)
 
 
-def _unbusted(url: bytes, is_code: bool = False) -> bytes:
+def _without_cache_busters(url: bytes, is_code: bool = False) -> bytes:
     address, mark, fragment = url.partition(b"#") if b"&#" not in url else (url, b"", b"")
     path, _, query = address.partition(b"?")
     if not query or path.startswith(b"data:") or query.count(b"&") > _MOST_ATTRIBUTES:
@@ -166,7 +169,8 @@ def _unbusted(url: bytes, is_code: bool = False) -> bytes:
         parameter
         for parameter in _AMPERSAND.split(query)
         if not (
-            _BUSTER.fullmatch(parameter) or (is_file and _BUSTER_OF_A_FILE.fullmatch(parameter))
+            _CACHE_BUSTER.fullmatch(parameter)
+            or (is_file and _STATIC_CACHE_BUSTER.fullmatch(parameter))
         )
     ]
     return path + (b"?" if kept else b"") + b"&".join(kept) + mark + fragment

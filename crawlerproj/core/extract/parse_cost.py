@@ -9,7 +9,7 @@ grows after a tag with attributes that left no node beside it.
 import re
 from collections import Counter, defaultdict
 
-from crawlerproj.core.extract import markup, tidy_runs
+from crawlerproj.core.extract import inline_runs, markup
 from crawlerproj.core.extract.markup import INSIDE_TAG, NAME, NAME_END
 
 _MOST_TAGS = 400_000
@@ -24,7 +24,7 @@ _MOST_COPIES = 3  # The HTML standard reopens at most three identical formatting
 _FEW_TAGS = 20_000
 _FEW_BYTES = 64 * 1024
 _FEW_TAGS_TIMES_BYTES = 3_000_000
-_MOST_TAGS_TIMES_BYTES_UNREHEARSED = 300_000_000
+_MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE = 300_000_000
 
 _FORMATTING = b"b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
 _PLAIN = rb"""(?:>|(?>\s++[\w:-]{1,40}+(?>="[^"]{0,%d}+")?+){0,8}+\s*+/?>)"""
@@ -34,8 +34,10 @@ _PHRASE = rb"""[^<]*+(?:<(?:span(?: class="[^"]*+")?>[^<]*+</span|code>[^<]*+</c
 _MAY_BE_COPIED = rb"[aA]%s(?!%s)|(?i:(%s))%s(?!%s%s</\1>)" % (
     NAME_END, _PLAIN % 300, _FORMATTING, NAME_END, _PLAIN % 300, _PHRASE,
 )  # fmt: skip
-_SUSPECT_IF_SHORT = re.compile(rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % _MAY_BE_COPIED)
-_SUSPECT = re.compile(
+_COSTLY_TAG_IN_SHORT_PAGE = re.compile(
+    rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % _MAY_BE_COPIED
+)
+_COSTLY_TAG = re.compile(
     rb'<(?!/|span class="[^"]{0,300}+">)'  # This lookahead only saves time.
     rb"(?=[a-zA-Z])(?:%s|(?i:html|body)|(?![\w-]++%s))" % (_MAY_BE_COPIED, _PLAIN % 100_000)
 )
@@ -70,7 +72,7 @@ _TABLE_PARTS = frozenset(b"caption tbody td tfoot th thead tr".split())
 _IGNORED = frozenset(b"body col colgroup form frame frameset head html".split())
 _AROUND_CELLS = (_RANKS[b"tr"], _RANKS[b"table"])
 _CELL_RANK = _RANKS[b"td"]
-_STARTING_ENDS = {
+_IMPLIED_END_TAGS = {
     **{name: (b"p",) for name, rank in _RANKS.items() if rank <= 2 and name != b"noscript"},
     **{name: (name,) for name in (b"a", b"button", b"nobr", b"option")},
     **dict.fromkeys((b"dd", b"dt"), (b"dd", b"dt", b"p")),
@@ -87,22 +89,24 @@ def is_safe_to_parse(page: bytes) -> bool:
     if (
         tags <= _FEW_TAGS
         and _copies_little_text(page, tags)
-        and _is_harmless_in_any_order(page, tags)
+        and _is_cheap_in_the_worst_case(page, tags)
     ):
         return True
     return tags <= _MOST_TAGS and _CostEstimator().fits(page)
 
 
 def _copies_little_text(page: bytes, tags: int) -> bool:
-    most_tags = _MOST_TAGS_TIMES_BYTES_UNREHEARSED // len(page)
+    most_tags = _MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE // len(page)
     return tags <= most_tags or len(_MAY_LEAVE_NO_NODE.findall(page)) <= most_tags
 
 
-def _is_harmless_in_any_order(page: bytes, tags: int) -> bool:
+def _is_cheap_in_the_worst_case(page: bytes, tags: int) -> bool:
     """Return whether the page is cheap even if each unusual tag, in scripts too, does its worst."""
     copies: dict[bytes, int] = {}
     attributes = scanned = copied_bytes = 0
-    for found in (_SUSPECT_IF_SHORT if len(page) <= _FEW_BYTES else _SUSPECT).finditer(page):
+    for found in (_COSTLY_TAG_IN_SHORT_PAGE if len(page) <= _FEW_BYTES else _COSTLY_TAG).finditer(
+        page
+    ):
         tag = _TOKEN.match(page, found.start())
         assert tag
         scanned += len(tag[0])
@@ -113,7 +117,7 @@ def _is_harmless_in_any_order(page: bytes, tags: int) -> bool:
             if len(names) > _MOST_ATTRIBUTES or attributes > _MOST_NAMES:
                 return False
             if tag[2].lower() in _COPIED:
-                copied_bytes += _weight(tag[3], names)
+                copied_bytes += _element_bytes(tag[3], names)
         if scanned > len(page) or copied_bytes * tags > _MOST_BYTES:
             return False
     return True
@@ -123,7 +127,7 @@ def _attribute_names(inside: bytes) -> list[bytes]:
     return _ATTRIBUTE_NAME.split(inside, _MOST_ATTRIBUTES + 1)[1::2]
 
 
-def _weight(inside: bytes, names: list[bytes]) -> int:
+def _element_bytes(inside: bytes, names: list[bytes]) -> int:
     return _NODE_BYTES * (1 + len(names)) + len(inside)
 
 
@@ -157,13 +161,22 @@ class _CostEstimator:
                 if len(names) > _MOST_NAMES or len(attributes) > _MOST_ATTRIBUTES:
                     return False
                 # The attributes of every <body> gather on one element.
-                rivals = len(names if name in (b"html", b"body") else attributes)
-                tag = name, found[3], _weight(found[3], attributes), len(attributes) * rivals
+                compared_with = len(names if name in (b"html", b"body") else attributes)
+                tag = (
+                    name,
+                    found[3],
+                    _element_bytes(found[3], attributes),
+                    len(attributes) * compared_with,
+                )
                 if len(known) < _MOST_NAMES:
                     known[found[0]] = tag
-            name, inside, weight, comparisons = tag
-            if name in tidy_runs.NAMES and not found[1] and (run := self._tidy_run(page, start)):
-                self._weigh(run[0])
+            name, inside, size, comparisons = tag
+            if (
+                name in inline_runs.NAMES
+                and not found[1]
+                and (run := self._inline_run(page, start))
+            ):
+                self._add_run_cost(run[0])
                 position = run.end()
                 continue
             self.visits += len(stack) + comparisons
@@ -178,27 +191,27 @@ class _CostEstimator:
                 self._end(name)
             if found[1] or stray:
                 continue
-            self.bytes += weight
+            self.bytes += size
             if not (places[b"svg"] or places[b"math"]):
                 position = markup.end_of_raw_text(page, name, position)
             elif inside.endswith(b"/") and name not in _RANKS and name not in _COPIED:
                 continue
-            self._start(name, inside, weight)
+            self._start(name, inside, size)
         return self.bytes <= _MOST_BYTES
 
-    def _tidy_run(self, page: bytes, start: int) -> re.Match[bytes] | None:
+    def _inline_run(self, page: bytes, start: int) -> re.Match[bytes] | None:
         if not self.open or self.dangling_bytes or self.ranks[-1] in _AROUND_CELLS:
             return None
         if self.places[b"a"] or self.places[b"svg"] or self.places[b"math"]:
             return None
-        return tidy_runs.pattern(in_a_list=self.open[-1][0] in (b"ul", b"ol")).match(page, start)
+        return inline_runs.pattern(in_a_list=self.open[-1][0] in (b"ul", b"ol")).match(page, start)
 
-    def _weigh(self, run: bytes) -> None:
+    def _add_run_cost(self, run: bytes) -> None:
         tags = run.count(b"<")
         elements, texts, attributes = tags // 2, tags - run.count(b"><"), run.count(b'="')
         nodes = elements + texts + attributes
         self.bytes += nodes * _NODE_BYTES + len(run)
-        self.visits += (len(self.open) + tidy_runs.DEEPEST) * (tags + nodes)
+        self.visits += (len(self.open) + inline_runs.DEEPEST) * (tags + nodes)
         self.last_text_bytes = len(run)
 
     def _text(self, text: bytes) -> None:
@@ -208,23 +221,23 @@ class _CostEstimator:
             self.text_outside_cells_bytes += len(text)  # The parser moves it before the table.
             self.bytes += self.text_outside_cells_bytes
 
-    def _start(self, name: bytes, inside: bytes, weight: int) -> None:
-        for ended in _STARTING_ENDS.get(name, ()):
+    def _start(self, name: bytes, inside: bytes, size: int) -> None:
+        for ended in _IMPLIED_END_TAGS.get(name, ()):
             if self.places[ended] or self.dangling.get(ended):
                 self._end(ended)
         if name in _COPIED:  # The parser compares its attributes with those of each open element.
-            self.visits += len(self.open) * weight // _NODE_BYTES
+            self.visits += len(self.open) * size // _NODE_BYTES
         if name not in _NEVER_OPEN:
             self.places[name].append(len(self.open))
-            self.open.append((name, inside, weight))
+            self.open.append((name, inside, size))
             self.ranks.append(_RANKS.get(name, 0))
 
     def _end(self, name: bytes) -> None:
         if not (places := self.places[name]):
             if dangling := self.dangling.get(name):
-                inside, weight = dangling.pop()
+                inside, size = dangling.pop()
                 self.times_dangling[name, inside] -= 1
-                self.dangling_bytes -= weight
+                self.dangling_bytes -= size
             self.bytes += self.dangling_bytes + _NODE_BYTES  # A stray </p> makes an element.
             return
         place = places[-1]
@@ -236,12 +249,12 @@ class _CostEstimator:
                 if name in _COPIED:  # The parser may repair this with up to eight copies.
                     self.bytes += 8 * self.open[place][2]
                 return
-            for inner, inside, weight in self.open[place + 1 :]:
+            for inner, inside, size in self.open[place + 1 :]:
                 self.places[inner].pop()
                 copied = rank < _CELL_RANK and inner in _COPIED
                 if copied and self.times_dangling[inner, inside] < _MOST_COPIES:
                     self.times_dangling[inner, inside] += 1
-                    self.dangling[inner].append((inside, weight))
-                    self.dangling_bytes += weight
+                    self.dangling[inner].append((inside, size))
+                    self.dangling_bytes += size
         del places[-1], self.open[place:], self.ranks[place:]
         self.bytes += self.dangling_bytes

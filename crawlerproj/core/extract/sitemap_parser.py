@@ -5,14 +5,16 @@ It is hand-written because XML parsers reject or silently alter the URLs of malf
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from crawlerproj.core.extract.listed_dates import unix_time
 from crawlerproj.core.extract.streams import TextStream
-from crawlerproj.core.extract.xml_tags import LONGEST_VALUE, Tag, tags_in, tags_named, tidy
+from crawlerproj.core.extract.xml_tags import LONGEST_VALUE, Tag, clean_value, tags_in, tags_named
 from crawlerproj.core.policy.urls import normalize
 
 MOST_SITEMAP_BYTES = 50 * 1024 * 1024
@@ -60,7 +62,9 @@ def read_sitemap(body: bytes, url: str, *, with_dates: bool = False) -> Sitemap 
     head = next(pieces, "")
     pieces, root = chain([head], pieces), _root_of(head)
     if root in _ROOTS:
-        tags = _noting_a_cut(root, tags_in(pieces, _TAG_OR_DATE if with_dates else _TAG), stream)
+        tags = _report_truncation(
+            root, tags_in(pieces, _TAG_OR_DATE if with_dates else _TAG), stream
+        )
         is_feed = root in ("rss", "rdf", "feed")
         read = partial(_feed_entries, url=url) if is_feed else partial(_sitemap_entries, root=root)
         sitemap = _collected(_dated(read, tags) if with_dates else read(tags), url)
@@ -72,6 +76,17 @@ def read_sitemap(body: bytes, url: str, *, with_dates: bool = False) -> Sitemap 
         return None
     sitemap.problem = sitemap.problem or stream.problem
     return sitemap
+
+
+def unix_time(written: str) -> float | None:
+    """Parse an ISO 8601 or RFC 822 date. The zone defaults to UTC, and the time to midnight."""
+    if re.fullmatch(r"\d{4}(-\d\d)?", written):  # A sitemap may give only the year or month.
+        written = f"{written}-01-01"[:10]
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError):
+            moment = parse(written[:64].upper())
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None
 
 
 def _root_of(head: str) -> str | None:
@@ -107,7 +122,7 @@ def _dated(
     """Give each entry the latest date in its record, which may come before or after its URL."""
     dates: list[float] = []
 
-    def noting_dates() -> Iterator[Tag]:
+    def collect_dates() -> Iterator[Tag]:
         nonlocal dates
         in_source = False
         for tag in tags:
@@ -122,7 +137,7 @@ def _dated(
 
     # Each entry is held until the next arrives, when its own record has been read to the end.
     last, its_dates = None, dates
-    for entry in chain(read(noting_dates()), [None]):
+    for entry in chain(read(collect_dates()), [None]):
         if last:
             yield last._replace(date=max(its_dates, default=None))
         last, its_dates = entry, dates
@@ -174,12 +189,12 @@ def _text_entries(pieces: Iterator[str], stream: TextStream) -> Iterator[_Entry]
     last = ""
     for piece in pieces:
         lines, _, last = (last[:LONGEST_VALUE] + piece.replace("\r", "\n")).rpartition("\n")
-        yield from (_Entry(tidy(found[1])) for found in _URL_LINE.finditer(lines))
+        yield from (_Entry(clean_value(found[1])) for found in _URL_LINE.finditer(lines))
     if not stream.problem and (whole := _URL_LINE.match(last)):  # A cut URL would be wrong.
-        yield _Entry(tidy(whole[1]))
+        yield _Entry(clean_value(whole[1]))
 
 
-def _noting_a_cut(root: str, tags: Iterator[Tag], stream: TextStream) -> Iterator[Tag]:
+def _report_truncation(root: str, tags: Iterator[Tag], stream: TextStream) -> Iterator[Tag]:
     """Yield the tags, even those of a second document, and report a root that is not closed."""
     is_open, end = True, "/" + root
     for count, tag in enumerate(tags):

@@ -8,7 +8,7 @@ from itertools import chain
 from crawlerproj.core.extract.charsets import stream_charset
 
 _PIECE_BYTES = 256 * 1024
-_SIP_BYTES = 1024  # This much gzip data inflates to a megabyte at most.
+_GZIP_CHUNK_BYTES = 1024  # This much gzip data inflates to a megabyte at most.
 _MOST_LAYERS = 3
 
 
@@ -49,7 +49,7 @@ class TextStream:
 
     def _gunzipped(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         member = zlib.decompressobj(31)
-        for data in (sip for piece in pieces for sip in _slices(piece, _SIP_BYTES)):
+        for data in (chunk for piece in pieces for chunk in _slices(piece, _GZIP_CHUNK_BYTES)):
             while data:
                 if member.eof:
                     if not data.startswith(b"\x1f"):
@@ -60,14 +60,14 @@ class TextStream:
                     yield member.decompress(data)
                 except zlib.error:
                     self.problem = "its gzip data is damaged"
-                    yield from _salvaged(before, data)
+                    yield from _inflate_until_error(before, data)
                     return
                 data = member.unused_data
         if not member.eof:
             self.problem = self.problem or "its gzip data is cut short"
 
 
-def _salvaged(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
+def _inflate_until_error(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
     try:
         yield from map(member.decompress, _slices(data, 1))
     except zlib.error:

@@ -19,7 +19,7 @@ BLOCKS = LISTS | frozenset(
 PREFORMATTED = frozenset({"pre", "xmp", "listing", "plaintext"})
 # These inline elements are drawn as boxes, so a space separates their text from the text around.
 SPACED = frozenset({"button", "img", "input", "label", "option", "select", "text", "textarea"})
-UNSEEN = frozenset(["script", "style", "template", "noscript", "svg", "iframe", "select"])
+HIDDEN_TAGS = frozenset(["script", "style", "template", "noscript", "svg", "iframe", "select"])
 INLINE = frozenset(
     {
         "a", "abbr", "b", "bdi", "bdo", "cite", "code", "data", "del", "dfn", "em", "font", "i",
@@ -32,7 +32,7 @@ _GAPS = ("", "\t", "\n", "\n\n")
 _NONE, _CELL, _LINE, _PARAGRAPH = range(4)
 _ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
 _PARAGRAPHS = BLOCKS - LISTS - set(_ITEMS)
-_NOTABLE = BLOCKS | PREFORMATTED | SPACED | {"br"}
+_LAYOUT_TAGS = BLOCKS | PREFORMATTED | SPACED | {"br"}
 
 Skipped = set[int]  # Holds the `mem_id` of each element to leave out.
 _NodeTest = Callable[[LexborNode], bool]
@@ -62,7 +62,7 @@ def text_of(root: LexborNode, skipped: Skipped) -> str:
     ):
         if event == "text":
             writer.words.append(node.text_content or "")
-        elif (tag := node.tag) not in _NOTABLE:
+        elif (tag := node.tag) not in _LAYOUT_TAGS:
             continue
         elif event == "start":
             writer.open(tag)
@@ -91,7 +91,7 @@ def text_from(
     def is_left_out(node: LexborNode) -> bool:
         nonlocal ended
         spend(2)
-        if not node.is_element_node or node.tag in UNSEEN:
+        if not node.is_element_node or node.tag in HIDDEN_TAGS:
             return True
         return (ended := ends(node)) or skips(node)
 

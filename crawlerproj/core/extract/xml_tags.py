@@ -66,7 +66,7 @@ def tags_in(pieces: Iterator[str], wanted: re.Pattern[str]) -> Iterator[Tag]:
 
 
 def _plain(content: str) -> str:
-    return tidy(_CONTENT_PART.sub(_part_as_text, content))
+    return clean_value(_CONTENT_PART.sub(_part_as_text, content))
 
 
 def _part_as_text(part: re.Match[str]) -> str:
@@ -76,7 +76,7 @@ def _part_as_text(part: re.Match[str]) -> str:
     return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
 
 
-def tidy(text: str) -> str:
+def clean_value(text: str) -> str:
     if not text.isascii():
         written = text.encode(errors="surrogateescape")
         try:

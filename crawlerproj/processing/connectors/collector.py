@@ -13,7 +13,7 @@ LONGEST_VALUE = 100_000
 _MOST_PROBLEMS = 20
 _MOST_STEPS = 1_000_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_UNFIT_IN_NAME = re.compile("[$.\0\ud800-\udfff]")
+_INVALID_IN_NAME = re.compile("[$.\0\ud800-\udfff]")
 
 
 class LimitReached(Exception):
@@ -21,7 +21,7 @@ class LimitReached(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class PageEntities:
     entities: list[Entity]
     problems: list[str]
 
@@ -73,8 +73,8 @@ class EntityCollector:
         for name, ids in references.items():
             first.references[name] = list(dict.fromkeys(first.references.get(name, []) + ids))
 
-    def found(self) -> Found:
-        return Found(list(self._entities.values()), list(self._problems))
+    def found(self) -> PageEntities:
+        return PageEntities(list(self._entities.values()), list(self._problems))
 
     def _storable(self, value: JSON) -> JSON:
         if isinstance(value, str):
@@ -93,4 +93,4 @@ class EntityCollector:
 
 
 def field_name(name: str) -> str:
-    return _UNFIT_IN_NAME.sub("_", name[:100]) or "_"
+    return _INVALID_IN_NAME.sub("_", name[:100]) or "_"

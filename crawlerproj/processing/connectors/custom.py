@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.core.extract.visible_text import INLINE, UNSEEN
+from crawlerproj.core.extract.visible_text import HIDDEN_TAGS, INLINE
 from crawlerproj.core.model.connector import Connector, FieldRule
 from crawlerproj.core.model.entity import JSON, Entity, entity_id
 from crawlerproj.core.policy.urls import normalize
@@ -37,7 +37,7 @@ def add_entities(
     if not all(map(etree.iselement, items)):
         collector.report(f"{connector.label}: each must select elements, not text")
         return
-    namesakes: Counter[str] = Counter()
+    same_name_count: Counter[str] = Counter()
     for item in items:
         if not (fields := _fields(connector, item, base, collector)):
             continue
@@ -45,8 +45,8 @@ def add_entities(
             key = [collector.url]
         elif connector.id is None:
             first = str(fields.get(next(iter(connector.fields)), ""))
-            key = [collector.url, first, str(namesakes[first])]
-            namesakes[first] += 1
+            key = [collector.url, first, str(same_name_count[first])]
+            same_name_count[first] += 1
         elif connector.id in fields:
             key = [_key(fields[connector.id], connector.fields[connector.id])]
         else:
@@ -129,7 +129,7 @@ def _text(match: Any, rule: FieldRule) -> str:
             parts.append(node)
             continue
         pending.append(node.tail or "")
-        if isinstance(node.tag, str) and node.tag not in UNSEEN:
+        if isinstance(node.tag, str) and node.tag not in HIDDEN_TAGS:
             gap = " " if rule.trim and node.tag not in INLINE else ""
             pending += (gap, *reversed(node), node.text or "", gap)
     return "".join(parts)

@@ -6,7 +6,7 @@ from crawlerproj.core.model.entity import FAQ, JSON, SCHEMA_ORG, Entity
 from crawlerproj.processing.connectors.vocabulary import INVERSES, URN
 
 _TITLES = ("name", "headline", "title", "question")
-_OF_THE_SITE = ("publisher", "isPartOf")  # These are the same on every page.
+_SITE_WIDE_FIELDS = ("publisher", "isPartOf")  # These are the same on every page.
 _NOT_WORDS = ("http://", "https://", "data:", "urn:")
 
 
@@ -15,7 +15,7 @@ def searchable(entity: Entity) -> tuple[str, str]:
     if entity.source == FAQ and _has_an_answer(entity):  # A connector may be named "faq" too.
         return str(entity.fields["question"]), str(entity.fields["answer"])
     titles = (word for name in _TITLES for word in _words(entity.fields.get(name)))
-    left_out = _OF_THE_SITE if entity.source == SCHEMA_ORG and entity.type != "Book" else ()
+    left_out = _SITE_WIDE_FIELDS if entity.source == SCHEMA_ORG and entity.type != "Book" else ()
     words = dict.fromkeys(_words({n: v for n, v in entity.fields.items() if n not in left_out}))
     title = next(titles, None)
     if title is None:

@@ -10,7 +10,7 @@ from crawlerproj.core.extract.visible_text import Skipped, text_from
 from crawlerproj.core.model.entity import FAQ, Entity, entity_id
 from crawlerproj.processing.connectors.collector import EntityCollector
 from crawlerproj.processing.connectors.item_graph import Graph, Item, listed
-from crawlerproj.processing.text.main_text import readings
+from crawlerproj.processing.text.main_text import content_choices
 
 _LONGEST_QUESTION = 500
 _MOST_WRAPPERS = 4
@@ -26,7 +26,7 @@ _NUMBERING = re.compile(r"^(?:q\d*\s?[:.)]|\d+(?:\.\d+)*[.)](?=\s))\s*")
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _WORD = re.compile(r"\w")
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
-_ASKING = ", ".join([*_LEVELS, "dt", "summary"])
+_QUESTION_TAGS = ", ".join([*_LEVELS, "dt", "summary"])
 _ASKS_FOR_FEEDBACK = re.compile(
     r"(?:(?:was|is|did you find) (?:this|that|it)|was the)"
     r"(?: (?:page|article|answer|content|information|guide|post|section|topic))?"
@@ -37,7 +37,7 @@ _PROSE_SIGN = re.compile("[,;&\u3001\uff0c\u060c]")
 _MENU_ROLES = ("navigation", "menu", "menubar", "contentinfo")
 
 
-def may_ask(lowered: bytes) -> bool:
+def may_have_questions(lowered: bytes) -> bool:
     """Return whether the page may hold a question. This cheap test rules out most pages."""
     return bool(
         _MARK_BEFORE_TAG.search(lowered)
@@ -47,7 +47,7 @@ def may_ask(lowered: bytes) -> bool:
     )
 
 
-def add_marked_up(graph: Graph, collector: EntityCollector) -> None:
+def add_from_schema_org(graph: Graph, collector: EntityCollector) -> None:
     for item in graph.items:
         if item.is_question:
             answers = listed(item.properties.get("acceptedAnswer")) or sorted(
@@ -60,12 +60,14 @@ def add_marked_up(graph: Graph, collector: EntityCollector) -> None:
             _add(item.text("name", "headline", "text"), answer, collector)
 
 
-def add_written(tree: LexborHTMLParser, collector: EntityCollector) -> None:
-    if not any(_question(node, collector) for node in tree.css(_ASKING)):
+def add_from_html(tree: LexborHTMLParser, collector: EntityCollector) -> None:
+    if not any(_question(node, collector) for node in tree.css(_QUESTION_TAGS)):
         return
     tree = copy_of(tree)  # Finding the boilerplate strips tags.
-    _, boilerplate = next(readings(tree))
-    asked = [(node, text) for node in tree.css(_ASKING) if (text := _question(node, collector))]
+    _, boilerplate = next(content_choices(tree))
+    asked = [
+        (node, text) for node in tree.css(_QUESTION_TAGS) if (text := _question(node, collector))
+    ]
     question_ids = {node.mem_id for node, _ in asked}
     for node, question in asked:
         if _ASKS_FOR_FEEDBACK.fullmatch(question):
@@ -106,7 +108,7 @@ def _is_out_of_place(
     above = node.parent
     while above is not None and above.is_element_node:
         collector.spend(2)
-        if above.mem_id in question_ids or _is_furniture(above, boilerplate):
+        if above.mem_id in question_ids or _is_boilerplate(above, boilerplate):
             return True
         above = above.parent
     return False
@@ -123,12 +125,12 @@ def _answer(
             return True
         if tag in _LEVELS:
             return _LEVELS.get(node.tag or "", 7) <= _LEVELS[tag]
-        return node.tag == tag and _holder(node) == _holder(question)
+        return node.tag == tag and _parent_id(node) == _parent_id(question)
 
     def skips(node: LexborNode) -> bool:
         if node.tag == "a":
             links.append(text_from(node.first_child, collector.spend)[0])
-        return node.tag == "button" or _is_icon(node) or _is_furniture(node, boilerplate)
+        return node.tag == "button" or _is_icon(node) or _is_boilerplate(node, boilerplate)
 
     # Accordions wrap the heading, and the answer follows the wrapper.
     start = _last_term(question, collector) if tag == "dt" else question
@@ -163,7 +165,7 @@ def _is_menu(answer: str, links: list[str]) -> bool:
     return len(links) > 1 and _letters(answer) <= _letters(linked) and not is_prose
 
 
-def _holder(node: LexborNode) -> int | None:
+def _parent_id(node: LexborNode) -> int | None:
     return node.parent.mem_id if node.parent else None
 
 
@@ -171,7 +173,7 @@ def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))
 
 
-def _is_furniture(node: LexborNode, boilerplate: Skipped) -> bool:
+def _is_boilerplate(node: LexborNode, boilerplate: Skipped) -> bool:
     if node.mem_id in boilerplate:
         return True
     return node.tag in ("nav", "footer") or node.attrs.get("role") in _MENU_ROLES

@@ -13,7 +13,7 @@ from crawlerproj.processing.connectors.item_graph import Item
 _CODES = ("sku", "gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
 _NO_CODE = re.compile(r"[\W0]*|n/?a|none|null|undefined|unknown|default|sku", re.IGNORECASE)
 _NAMES = ("name", "headline", "author")
-_CIRCUMSTANCES = ("startDate", "address", "location", "author", "seller", "priceCurrency")
+_DISTINGUISHING = ("startDate", "address", "location", "author", "seller", "priceCurrency")
 # Items of these types carry the code or the URL of the thing that they are about.
 _DEPENDENT_TYPES = ("Offer", "AggregateOffer", "Review", "Comment")
 # A thing has one of each of these, so all pages that describe the thing mean the same one.
@@ -52,15 +52,15 @@ class Identities:
             if keys[item] is None:
                 names[item.type].add(item.text(*_NAMES))
         has_siblings_elsewhere = parent in self._shared and relation not in _SINGLE_RELATIONS
-        namesakes: defaultdict[_Key, list[Item]] = defaultdict(list)
+        by_key: defaultdict[_Key, list[Item]] = defaultdict(list)
         for item in new:
             alone = len(names[item.type]) == 1 and not has_siblings_elsewhere
             key = keys[item] or _Key((scope, "" if alone else item.text(*_NAMES)))
-            namesakes[key._replace(parts=(item.type, *key.parts))].append(item)
+            by_key[key._replace(parts=(item.type, *key.parts))].append(item)
             if key.site_wide or parent in self._shared:
                 self._shared.add(item)
         assigned: dict[Item, str] = {}
-        for key, group in namesakes.items():
+        for key, group in by_key.items():
             assigned |= _ids_of(group, key)
         self.ids |= {item: assigned[item] for item in new}
         return new
@@ -97,7 +97,7 @@ class Identities:
             return None
         if item.type in SITE_TYPES:
             return _Key(("url", *address, name), site_wide=True, certain=True)
-        return _Key(("url", *address, name, *map(item.text, _CIRCUMSTANCES)), site_wide=True)
+        return _Key(("url", *address, name, *map(item.text, _DISTINGUISHING)), site_wide=True)
 
 
 def _address(url: str) -> _Address | None:
@@ -106,12 +106,12 @@ def _address(url: str) -> _Address | None:
 
 
 def _ids_of(group: list[Item], key: _Key) -> dict[Item, str]:
-    if key.certain or _are_one(group):
+    if key.certain or _are_same_thing(group):
         return dict.fromkeys(group, entity_id(*key.parts))
     ids = {}
     positions: defaultdict[tuple[str, ...], int] = defaultdict(int)
     for item in group:
-        marks = tuple(item.text(name) for name in ("name", *_CIRCUMSTANCES))
+        marks = tuple(item.text(name) for name in ("name", *_DISTINGUISHING))
         position = positions[marks]
         positions[marks] += 1
         # The first of several that have no key keeps the id that it had alone.
@@ -120,7 +120,7 @@ def _ids_of(group: list[Item], key: _Key) -> dict[Item, str]:
     return ids
 
 
-def _are_one(group: list[Item]) -> bool:
+def _are_same_thing(group: list[Item]) -> bool:
     """Return whether the items agree, as when JSON-LD and microdata describe the same thing."""
     stated: dict[str, str] = {}
     for item in group:

@@ -10,7 +10,7 @@ from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector
-from crawlerproj.processing.connectors.sloppy_json import DEEPEST, values_in
+from crawlerproj.processing.connectors.json_repair import DEEPEST, values_in
 
 # The semicolon is required, because ?a=1&copy=2 holds no entity.
 _ENTITY = re.compile(r"&#?\w{1,32};")
@@ -23,13 +23,13 @@ def nodes_of(tree: LexborHTMLParser, collector: EntityCollector) -> Iterator[JSO
         try:
             for value in values_in(script.text(), collector):
                 for node in value if isinstance(value, list) else [value]:
-                    if isinstance(node, dict) and _speaks_schema_org(node):
+                    if isinstance(node, dict) and _uses_schema_org(node):
                         yield _decoded(node, collector, False, 0)
         except ValueError as error:
             collector.report(f"JSON-LD script {number} is unreadable: {error}")
 
 
-def _speaks_schema_org(node: dict[str, JSON]) -> bool:
+def _uses_schema_org(node: dict[str, JSON]) -> bool:
     context = node.get("@context")
     return not context or bool(_SCHEMA_ORG.search(f"{context} {node.get('@type')}"))
 

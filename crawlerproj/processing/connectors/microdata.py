@@ -17,7 +17,7 @@ _URL_ATTRIBUTES = dict.fromkeys(["a", "area", "link"], "href") | {
 }
 _VALUE_ATTRIBUTES = {"time": "datetime", "data": "value", "meter": "value", "input": "value"}
 # By the standard a link gives its address, but for these properties authors mean its text.
-_WORDED = frozenset(["name", "headline", "text", "description", "telephone", "email"])
+_TEXT_PROPERTIES = frozenset(["name", "headline", "text", "description", "telephone", "email"])
 
 
 def nodes_of(tree: LexborHTMLParser, base: str, collector: EntityCollector) -> Iterator[JSON]:
@@ -76,7 +76,7 @@ class _Reader:
         if written := attributes.get("content") or attributes.get(_VALUE_ATTRIBUTES.get(tag, "")):
             return written.strip()
         link = attributes.get(_URL_ATTRIBUTES.get(tag, ""))
-        if link is None or (tag == "a" and name in _WORDED):
+        if link is None or (tag == "a" and name in _TEXT_PROPERTIES):
             return text_from(node.first_child, self._collector.spend)[0]
         try:
             return absolute_url(link, self._base)

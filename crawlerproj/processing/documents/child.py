@@ -13,9 +13,9 @@ from crawlerproj.processing.documents.child_protocol import READY, Limits, Reque
 from crawlerproj.processing.documents.parsers import parse
 
 
-def serve(settings: dict[str, Any], lifeline: int) -> None:
+def serve(settings: dict[str, Any], parent_pipe: int) -> None:
     limits = Limits(**settings)
-    _end_with_parent(lifeline)
+    _end_with_parent(parent_pipe)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for an answer.
     answers.write(READY)
@@ -33,7 +33,7 @@ def serve(settings: dict[str, Any], lifeline: int) -> None:
         os.abort()  # The native parsers abort too, so the parent handles both cases alike.
 
 
-def _end_with_parent(lifeline: int) -> None:
+def _end_with_parent(parent_pipe: int) -> None:
     """Have the kernel signal our whole group when the pipe closes.
 
     On Linux SIGIO is fatal, so this works even while a parser holds the interpreter's lock.
@@ -44,5 +44,5 @@ def _end_with_parent(lifeline: int) -> None:
         signal.signal(signal.SIGIO, lambda *_: os.killpg(0, signal.SIGKILL))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    fcntl.fcntl(parent_pipe, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(parent_pipe, fcntl.F_SETFL, os.O_ASYNC)

@@ -19,12 +19,12 @@ _INHERITED = ("LD_LIBRARY_PATH", "PATH", "PYTHONHOME", "TESSDATA_PREFIX")
 _PROGRAM = """\
 import json, sys
 try:
-    sys.path[:], limits, lifeline = json.loads(sys.argv[1])
+    sys.path[:], limits, parent_pipe = json.loads(sys.argv[1])
     from crawlerproj.processing.documents.child import serve
 except Exception as error:
     print(ascii(error))
 else:
-    serve(limits, lifeline)
+    serve(limits, parent_pipe)
 """
 
 
@@ -45,10 +45,10 @@ class Child:
                 ours.enter_context(self._socket)
                 theirs.enter_context(channel)
                 # Nothing is written to this pipe. It closes when the parent exits for any reason.
-                lifeline, held_end = os.pipe()
+                parent_pipe, held_end = os.pipe()
                 ours.callback(os.close, held_end)
-                theirs.callback(os.close, lifeline)
-                self._process = _start(limits, channel, lifeline)
+                theirs.callback(os.close, parent_pipe)
+                self._process = _start(limits, channel, parent_pipe)
                 self._files = ours.pop_all()
         except OSError as error:
             raise ChildEnded(str(error), was_ready=False) from error
@@ -56,7 +56,7 @@ class Child:
     def ask(self, body: bytes, media_type: str) -> Document:
         """Return the parsed file. After `TimeoutError` or `ChildEnded`, this child is unusable."""
         if not self._ready:
-            self._await_greeting()
+            self._await_ready()
         deadline = time.monotonic() + self._seconds
         try:
             for part in (Request(media_type[:200], len(body)).as_line(), body):
@@ -77,15 +77,15 @@ class Child:
         self._process.wait()
         self._files.close()
 
-    def _await_greeting(self) -> None:
+    def _await_ready(self) -> None:
         try:
-            greeting = self._receive_line(time.monotonic() + _START_SECONDS)
+            first_line = self._receive_line(time.monotonic() + _START_SECONDS)
         except TimeoutError as error:
             raise ChildEnded(f"not ready after {_START_SECONDS} s", was_ready=False) from error
         except ConnectionError as error:
             raise self._ended() from error
-        if greeting != READY:
-            raise ChildEnded(greeting.decode(errors="replace").strip()[:300], was_ready=False)
+        if first_line != READY:
+            raise ChildEnded(first_line.decode(errors="replace").strip()[:300], was_ready=False)
         self._ready = True
 
     def _receive_line(self, deadline: float) -> bytes:
@@ -114,15 +114,15 @@ class Child:
         return ChildEnded(f"signal {-status}", was_ready=self._ready, signal_number=-status)
 
 
-def _start(limits: Limits, channel: socket.socket, lifeline: int) -> subprocess.Popen[bytes]:
+def _start(limits: Limits, channel: socket.socket, parent_pipe: int) -> subprocess.Popen[bytes]:
     places = import_places()
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM, json.dumps([places, asdict(limits), lifeline])],
+        [sys.executable, "-P", "-c", _PROGRAM, json.dumps([places, asdict(limits), parent_pipe])],
         stdin=channel.fileno(),
         stdout=channel.fileno(),
         stderr=subprocess.DEVNULL,
-        pass_fds=[lifeline],
+        pass_fds=[parent_pipe],
         env=inherited | {"OMP_THREAD_LIMIT": "1", "PYTHONUTF8": "1"},
         start_new_session=True,  # Ctrl-C is for the parent, which may want the file finished.
     )

@@ -78,7 +78,7 @@ class Limits:
     ocr: bool
     ocr_languages: str
 
-    def lack_of_memory(self) -> Problem:
+    def out_of_memory(self) -> Problem:
         detail = f"Reading needs more than {self.memory_bytes >> 20} MiB of memory."
         return Problem(Reason.TOO_LARGE, detail)
 

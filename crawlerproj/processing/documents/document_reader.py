@@ -74,7 +74,7 @@ class DocumentReader:
         return Document.failed(Reason.BROKEN, f"The parser crashed twice on this file: {end}")
 
     def _too_large(self) -> Document:
-        return Document(problem=self._limits.lack_of_memory())
+        return Document(problem=self._limits.out_of_memory())
 
     def _discard_child(self) -> None:
         child, self._child = self._child, None

@@ -22,44 +22,44 @@ def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
     linking = np.flatnonzero(np.diff(matrix.indptr))
     order = np.random.default_rng(0).permutation(linking)
     search, done = Search(matrix), _WORD
-    far = search.beyond(1, order[:done])
+    far = search.sums_beyond(1, order[:done])
     near, within, radius = search.incoming.astype(float), matrix, 1
     if search.steps * len(order) / _WORD > most_steps:
         # A near source weighs much and is seldom drawn, so near sources are all counted.
-        near, within, radius = _surroundings(matrix, most_steps / _PAIR_STEPS)
+        near, within, radius = _near_sums(matrix, most_steps / _PAIR_STEPS)
         if radius > 1:
-            far = search.beyond(radius, order[:done])
+            far = search.sums_beyond(radius, order[:done])
     while done < len(order) and search.steps < most_steps:
-        far += search.beyond(radius, order[done : done + _WORD])
+        far += search.sums_beyond(radius, order[done : done + _WORD])
         done += _WORD
     exact = done >= len(order)
     if not exact:
-        far *= _strangers(within, linking) / np.maximum(_strangers(within, order[:done]), 1)
+        far *= _count_far(within, linking) / np.maximum(_count_far(within, order[:done]), 1)
     # Rounding keeps the order of the additions from breaking ties.
     return np.round(near + far, 8), exact
 
 
-def _surroundings(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
+def _near_sums(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
     """Return the sums within the largest cheap radius, the pairs within it, and that radius."""
     size, outgoing = matrix.shape[0], np.diff(matrix.indptr)
     links, itself = matrix.astype(bool), eye_array(size, dtype=bool, format="csr")
-    within, rim, radius = links, links, 1
+    within, frontier, radius = links, links, 1
     sums = np.bincount(links.indices, minlength=size).astype(float)
-    while rim.nnz and radius < _MOST_RADIUS:
-        if within.nnz + outgoing[rim.indices].sum() > most_pairs:
+    while frontier.nnz and radius < _MOST_RADIUS:
+        if within.nnz + outgoing[frontier.indices].sum() > most_pairs:
             break
-        rim = (rim @ links > within) > itself
-        within, radius = within + rim, radius + 1
-        sums += np.bincount(rim.indices, minlength=size) / radius
+        frontier = (frontier @ links > within) > itself
+        within, radius = within + frontier, radius + 1
+        sums += np.bincount(frontier.indices, minlength=size) / radius
     return sums, within, radius
 
 
-def _strangers(within: csr_array, nodes: Ints) -> Floats:
+def _count_far(within: csr_array, nodes: Ints) -> Floats:
     """Return, for each node, how many others among `nodes` are not near it."""
     among = np.zeros(within.shape[0])
     among[nodes] = 1
-    strangers: Floats = len(nodes) - among - among @ within
-    return strangers
+    counts: Floats = len(nodes) - among - among @ within
+    return counts
 
 
 class Search:
@@ -77,9 +77,9 @@ class Search:
         self._single_steps = matrix.nnz + 12 * self._size
         self._deep = False
 
-    def beyond(self, radius: int, starts: Ints) -> Floats:
+    def sums_beyond(self, radius: int, starts: Ints) -> Floats:
         """Return each node's sum of 1 / distance from the starts that lie beyond `radius`."""
-        if not self._deep and (sums := self._together(radius, starts)) is not None:
+        if not self._deep and (sums := self._bit_parallel(radius, starts)) is not None:
             return sums
         self._deep = True
         sums = np.zeros(self._size)
@@ -90,7 +90,7 @@ class Search:
         self.steps += len(starts) * self._single_steps
         return sums
 
-    def _together(self, radius: int, starts: Ints) -> Floats | None:
+    def _bit_parallel(self, radius: int, starts: Ints) -> Floats | None:
         """Search from all starts at once. Return None if depth makes separate searches cheaper."""
         give_up = self.steps + _WORD * self._single_steps
         sums, seen = np.zeros(self._size), np.zeros(self._size, dtype=np.int64)
@@ -101,12 +101,12 @@ class Search:
             seen[nodes] |= bits
             if distance > radius:
                 sums[nodes] += np.bitwise_count(bits.view(np.uint64)) / distance
-            nodes, bits = self._spread(nodes, bits)
+            nodes, bits = self._expand(nodes, bits)
             bits &= ~seen[nodes]
             nodes, bits, distance = nodes[bits != 0], bits[bits != 0], distance + 1
         return sums
 
-    def _spread(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
+    def _expand(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
         """Return the nodes one link further, and the bits of the searches that reach each."""
         counts = self._outgoing[nodes]
         edges = int(counts.sum())

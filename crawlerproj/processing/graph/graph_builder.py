@@ -41,29 +41,29 @@ def build_graph(
         if with_linked:
             packed.append(zlib.compress(marshal.dumps(links), 1))
 
-    ends = _ends_of(redirects, titles)
+    ends = _final_urls(redirects, titles)
     sources = np.repeat(np.arange(len(titles)), counts)
     targets = np.frombuffer(hashes, dtype=np.int64)
-    redirect = _places(targets, ends)
+    redirect = _indexes(targets, ends)
     end_hashes = np.array([hash(end) if end else _NOWHERE for end in ends.values()], np.int64)
     targets[redirect >= 0] = end_hashes[redirect[redirect >= 0]]
     del redirect
 
     ids = list(titles)
     if with_linked:
-        unstored = np.flatnonzero((_places(targets, titles) < 0) & (targets != _NOWHERE))
+        unstored = np.flatnonzero((_indexes(targets, titles) < 0) & (targets != _NOWHERE))
         chosen = unstored[_most_linked(sources[unstored], targets[unstored])]
-        ids += [ends.get(url) or url for url in _spelled(chosen, counts, packed)]
+        ids += [ends.get(url) or url for url in _urls_at(chosen, counts, packed)]
         del unstored, packed
     ids.sort()
-    number = _places(_hashes_of(titles), ids)
-    sources, targets, _ = merged(number[sources], _places(targets, ids))
+    number = _indexes(_hashes_of(titles), ids)
+    sources, targets, _ = merged(number[sources], _indexes(targets, ids))
     stored = np.bincount(number, minlength=len(ids))
     ones = np.broadcast_to(np.int64(1), len(sources))
     return Graph(ids, [titles.get(url) for url in ids], stored, sources, targets, ones)
 
 
-def _ends_of(redirects: Mapping[str, str], stored: Container[str]) -> dict[str, str | None]:
+def _final_urls(redirects: Mapping[str, str], stored: Container[str]) -> dict[str, str | None]:
     """Return each redirect's final URL, or None for a cycle. A stored page ends a chain."""
     ends: dict[str, str | None] = {}
     for url in redirects:
@@ -80,7 +80,7 @@ def _hashes_of(urls: Iterable[str]) -> Ints:
     return np.fromiter(map(hash, urls), dtype=np.int64)
 
 
-def _places(hashes: Ints, urls: Iterable[str]) -> Ints:
+def _indexes(hashes: Ints, urls: Iterable[str]) -> Ints:
     """Return the index of each hash among `urls`, or -1 if it is not there."""
     known = _hashes_of(urls)
     if not len(known):
@@ -105,7 +105,7 @@ def _most_linked(sources: Ints, targets: Ints) -> Ints:
     return np.sort(first[np.lexsort((first, -linking))[:MOST_LINKED]])
 
 
-def _spelled(places: Ints, counts: list[int], packed: list[bytes]) -> Iterable[str]:
+def _urls_at(places: Ints, counts: list[int], packed: list[bytes]) -> Iterable[str]:
     """Yield the URLs of the links at these ascending indexes."""
     start = done = 0
     for count, page in zip(counts, packed, strict=True):

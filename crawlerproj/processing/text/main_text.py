@@ -32,13 +32,13 @@ _SHORT = 500  # Sizes are bytes of text, without white space.
 
 def main_text(tree: LexborHTMLParser) -> str:
     """Return the main content as plain text. This strips scripts and styles from `tree`."""
-    for root, skipped in readings(tree):
+    for root, skipped in content_choices(tree):
         if (text := storable(text_of(root, skipped))).strip():
             return text
     return ""
 
 
-def readings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
+def content_choices(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
     """Yield roots with the elements to skip, strictest first. Use the first that has any text."""
     tree.strip_tags(NEVER_SHOWN)
     if body := tree.body:
@@ -50,7 +50,7 @@ def readings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
 
 
 @dataclass(slots=True)
-class _Suspect:
+class _Candidate:
     node: LexborNode
     part: Part
     ancestors: list[LexborNode]
@@ -64,22 +64,22 @@ class _Suspect:
 class _Page:
     def __init__(self, body: LexborNode) -> None:
         self.body = body
-        self.suspects = list(_suspects(body))
-        self.kinds = Counter(suspect.kind for suspect in self.suspects)
+        self.candidates = list(_candidates(body))
+        self.kinds = Counter(candidate.kind for candidate in self.candidates)
 
     def boilerplate(self) -> Skipped:
-        gone: dict[int, _Suspect] = {}
-        for suspect in self.suspects:
-            if any(node.mem_id in gone for node in suspect.ancestors):
+        removed: dict[int, _Candidate] = {}
+        for candidate in self.candidates:
+            if any(node.mem_id in removed for node in candidate.ancestors):
                 continue
-            if self._fits_its_name(suspect) and not self._wraps_content(suspect):
-                gone[suspect.node.mem_id] = suspect
-        skipped = set(gone)
+            if self._fits_its_name(candidate) and not self._wraps_content(candidate):
+                removed[candidate.node.mem_id] = candidate
+        skipped = set(removed)
         if self._has_only_headings_outside(skipped):
-            lists = [each.node for each in gone.values() if each.part in _LINK_LISTS]
+            lists = [each.node for each in removed.values() if each.part in _LINK_LISTS]
             if lists := [node for node in lists if len(node.css("a")) >= _FEWEST_CONTENTS]:
                 skipped.remove(max(lists, key=_size).mem_id)
-        header = next((each.node for each in gone.values() if each.part is Part.HEADER), None)
+        header = next((each.node for each in removed.values() if each.part is Part.HEADER), None)
         if header and (title := self._title_in(header, skipped)):
             skipped.remove(header.mem_id)
             skipped.update(_links_beside(title, header))
@@ -88,48 +88,48 @@ class _Page:
                 skipped.add(link.mem_id)
         return skipped
 
-    def _fits_its_name(self, suspect: _Suspect) -> bool:
-        node = suspect.node
-        owned = any(ancestor.tag in _OWNERS for ancestor in suspect.ancestors)
-        main = self._main_around(suspect)
-        match suspect.part:
+    def _fits_its_name(self, candidate: _Candidate) -> bool:
+        node = candidate.node
+        owned = any(ancestor.tag in _OWNERS for ancestor in candidate.ancestors)
+        main = self._main_around(candidate)
+        match candidate.part:
             case Part.HEADER | Part.FOOTER:
                 # Cards have headers and footers too, but the site's own appears only once.
-                return not (owned or main or self.kinds[suspect.kind] > 1)
+                return not (owned or main or self.kinds[candidate.kind] > 1)
             case Part.SIDEBAR | Part.MAYBE_SIDEBAR:
                 is_note = owned or (main and node.tag == "aside" and not self.has_article)
                 return not is_note or _is_mostly_links(node)
             case Part.MAYBE_MENU:
-                return _is_mostly_links(node) and not self._is_listing(suspect)
+                return _is_mostly_links(node) and not self._is_listing(candidate)
             case Part.MAYBE_COOKIE_BANNER:
                 if owned or main or _size(node) > _SHORT:
                     return False
                 return bool(_ASKS_CONSENT.search(" ".join(node.text(separator=" ").split())))
-            case Part.SIGNPOST:
+            case Part.NAVIGATION_AID:
                 return _size(node) < _SHORT and not node.css_first(_HEADINGS)
             case Part.NAVIGATION:
-                return not self._is_listing(suspect)
+                return not self._is_listing(candidate)
             case Part.NO_SCRIPT:
                 return _size(node) < _SHORT and "script" in node.text().lower()
         return True
 
-    def _is_listing(self, suspect: _Suspect) -> bool:
+    def _is_listing(self, candidate: _Candidate) -> bool:
         """Return whether these links are the page's main content."""
-        main = self._main_around(suspect)
+        main = self._main_around(candidate)
         if not main:
             return False
-        size = _size(suspect.node)
+        size = _size(candidate.node)
         return self.main_sizes[main.mem_id] - size < min(size, _SHORT)
 
-    def _wraps_content(self, suspect: _Suspect) -> bool:
-        node = suspect.node
+    def _wraps_content(self, candidate: _Candidate) -> bool:
+        node = candidate.node
         if node.mem_id in self.around_mains:
             return True
-        if suspect.part is Part.MAYBE_SIDEBAR and node.css_first("h1, article"):
+        if candidate.part is Part.MAYBE_SIDEBAR and node.css_first("h1, article"):
             return True
-        if main := self._main_around(suspect):
+        if main := self._main_around(candidate):
             return _unlinked_size(node) * 2 > self.main_sizes[main.mem_id]
-        if suspect.part in (Part.MAYBE_SIDEBAR, Part.MAYBE_MENU):
+        if candidate.part in (Part.MAYBE_SIDEBAR, Part.MAYBE_MENU):
             return not self.main_sizes and _unlinked_size(node) * 2 > self.unlinked_size
         # An element that was left open swallows the rest of the page.
         if node.css_first("h1, article"):
@@ -139,8 +139,8 @@ class _Page:
         size = _unlinked_size(node)
         return size > _SHORT and size > 0.8 * self.unlinked_size
 
-    def _main_around(self, suspect: _Suspect) -> LexborNode | None:
-        return next((node for node in suspect.ancestors if node.mem_id in self.main_sizes), None)
+    def _main_around(self, candidate: _Candidate) -> LexborNode | None:
+        return next((node for node in candidate.ancestors if node.mem_id in self.main_sizes), None)
 
     def _has_only_headings_outside(self, skipped: Skipped) -> bool:
         pending = [self.body]
@@ -161,8 +161,8 @@ class _Page:
         title = header.css_first("h1, h2")
         if not title or _is_mostly_links(title):
             return None
-        for rival in self.body.css("h1"):
-            if not any(node.mem_id in skipped for node in _ancestors(rival)):
+        for heading in self.body.css("h1"):
+            if not any(node.mem_id in skipped for node in _ancestors(heading)):
                 return None
         return title
 
@@ -187,14 +187,14 @@ class _Page:
         return _unlinked_size(self.body)
 
 
-def _suspects(body: LexborNode) -> Iterator[_Suspect]:
+def _candidates(body: LexborNode) -> Iterator[_Candidate]:
     # An element is listed once for each selector that it matches.
     for node in {node.mem_id: node for node in body.css(_CANDIDATES)}.values():
         tag = node.tag or ""
         if tag not in ("body", "main", "article") and (part := part_of(tag, node.attributes)):
             ancestors = _ancestors(node)
             if len(ancestors) < _DEEPEST:
-                yield _Suspect(node, part, ancestors)
+                yield _Candidate(node, part, ancestors)
 
 
 def _ancestors(node: LexborNode) -> list[LexborNode]:

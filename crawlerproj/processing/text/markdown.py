@@ -22,7 +22,7 @@ from crawlerproj.core.extract.visible_text import (
 )
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.processing.text import markdown_syntax as syntax
-from crawlerproj.processing.text.main_text import readings
+from crawlerproj.processing.text.main_text import content_choices
 from crawlerproj.processing.text.markdown_syntax import Inline, Span
 from crawlerproj.processing.text.storable import MOST_CHARACTERS, storable
 
@@ -58,7 +58,7 @@ _Piece = Inline | _Block
 def main_markdown(tree: LexborHTMLParser, url: str) -> str:
     """Return the main content as Markdown. This strips scripts and styles from `tree`."""
     url = base_of(tree, url)
-    for root, skipped in readings(tree):
+    for root, skipped in content_choices(tree):
         # Images must not decide the choice, or it would differ from that of the plain text.
         if storable(text_of(root, skipped)).strip():
             return _Converter(url, skipped).convert(root)

@@ -10,7 +10,7 @@ class Part(Enum):
     HEADER = auto()
     FOOTER = auto()
     SIDEBAR = auto()
-    SIGNPOST = auto()  # This covers breadcrumbs, skip links and the like.
+    NAVIGATION_AID = auto()  # This covers breadcrumbs, skip links and the like.
     COOKIE_BANNER = auto()
     MAYBE_COOKIE_BANNER = auto()
     MAYBE_MENU = auto()  # It must consist of links, since restaurants have menus too.
@@ -44,7 +44,7 @@ _NOTICE = r"(?:banner|bar|notice|consent|popup|modal|dialog|law|notification|war
 _BY_NAME = {
     Part.COOKIE_BANNER: rf"(?:.*-)?(?:cookies?|consent|gdpr)-?{_NOTICE}(?:-.*)?"
     r"|onetrust-.*-sdk|cybot-cookiebot-dialog|cc-(?:window|banner)|didomi-host",
-    Part.SIGNPOST: r"(?:.*-)?bread-?crumbs?(?:-.*)?|headerlink"
+    Part.NAVIGATION_AID: r"(?:.*-)?bread-?crumbs?(?:-.*)?|headerlink"
     r"|skip(?:-?(?:links?|nav|navigation|content|to(?:-.*)?))?",
     Part.NAVIGATION: rf"{_WHERE}nav-?(?:bar|header|footer)|(?:site|main|top|global)-?nav",
     Part.HEADER: rf"{_WHERE}(?:header|masthead){_BOX}|top-?bar",
@@ -84,7 +84,7 @@ def _part(tag: str, role: str, classes: str, identifier: str) -> Part | None:
         return None
     declared = _BY_ROLE.get(role) or _BY_TAG.get(tag)
     named = _named(f"{classes} {identifier}")
-    if named in (Part.COOKIE_BANNER, Part.SIGNPOST):
+    if named in (Part.COOKIE_BANNER, Part.NAVIGATION_AID):
         return named
     if declared is not Part.NAVIGATION and _CONTENT_CLASSES.search(classes):
         return None

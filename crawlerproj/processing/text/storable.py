@@ -5,7 +5,7 @@ import re
 MOST_CHARACTERS = 1_000_000
 
 _CONTROLS = bytes([*range(9), *range(11, 32), 127])
-_UNFIT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_UNSTORABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
@@ -18,4 +18,4 @@ def without_controls(text: str) -> str:
     data = text.encode(errors="surrogatepass")
     if len(data.translate(None, _CONTROLS)) == len(data) and b"\xed" not in data:
         return text
-    return _UNFIT.sub(lambda found: " " if found[0].isspace() else "", text)
+    return _UNSTORABLE.sub(lambda found: " " if found[0].isspace() else "", text)

@@ -221,7 +221,7 @@ def test_toml_is_read_as_notepad_saves_it():
     ],
     ids=lambda value: value[:30],
 )
-def test_toml_slips_come_with_their_fix_and_without_the_value(line, start):
+def test_toml_mistakes_come_with_their_fix_and_without_the_value(line, start):
     message = refusal(read_toml, f"[[crawler]]\n{line}\n")
     assert message.startswith(start) and "s3cret" not in message
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.core.extract import flattening, tidy_runs
+from crawlerproj.core.extract import flattening, inline_runs
 from crawlerproj.core.extract.flattening import flattened
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.html_tree import parse
@@ -78,7 +78,7 @@ SCRAPS += b"""< > / " = href= <!-- --> <p> </p> </b> <table> <td> </table> <svg>
 @given(st.lists(st.sampled_from(SCRAPS) | st.binary(max_size=3), max_size=30).map(b"".join))
 def test_no_bytes_break_the_parser(page):
     assert parse(page).root.tag == "html"
-    assert is_safe_to_parse(page * 3 + b"<!--" + b"<" * 21_000)  # Enough for a rehearsal.
+    assert is_safe_to_parse(page * 3 + b"<!--" + b"<" * 21_000)  # This forces a cost estimate.
     assert not parse(flattened(page)).css("body > * > * > *, p, table")
 
 
@@ -87,11 +87,11 @@ TIDY += [b'<li id="a"><em>x</em> </li>', b"<ul>", b"<a>", b"<em>", b"<div>", b"<
 
 
 @given(st.lists(st.sampled_from(TIDY) | st.sampled_from(SCRAPS), max_size=40).map(b"".join))
-def test_tidy_runs_weigh_no_less_than_their_tags_and_leave_the_same_open(page):
+def test_inline_runs_cost_no_less_than_their_tags_and_leave_the_same_open(page):
     in_runs, tag_by_tag = _CostEstimator(), _CostEstimator()
     in_runs.fits(b"<div>" + page)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tidy_runs, "NAMES", ())
+        patch.setattr(inline_runs, "NAMES", ())
         tag_by_tag.fits(b"<div>" + page)
     assert (in_runs.open, in_runs.dangling_bytes) == (tag_by_tag.open, tag_by_tag.dangling_bytes)
     assert in_runs.bytes >= tag_by_tag.bytes

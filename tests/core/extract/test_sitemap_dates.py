@@ -1,7 +1,6 @@
 import pytest
 
-from crawlerproj.core.extract.listed_dates import unix_time
-from crawlerproj.core.extract.sitemap_parser import read_sitemap
+from crawlerproj.core.extract.sitemap_parser import read_sitemap, unix_time
 
 SITE = "https://example.org/"
 DAY = 1_704_153_600  # 2 January 2024.

@@ -1,4 +1,4 @@
-"""Custom connectors."""
+"""Custom connectors select, convert and validate fields."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from crawlerproj.processing.connectors import (
     as_json_ld,
     check_connector,
     entities_of,
-    finding,
+    entity_extraction,
     searchable,
 )
 from crawlerproj.processing.connectors.dates import iso_date
@@ -198,7 +198,7 @@ def test_a_connector_survives_storage_and_applies_by_its_globs():
     {"select": "p", "regex": "(a|aa)+$"},
 ])  # fmt: skip
 def test_an_endless_expression_is_stopped_and_the_next_connector_runs(rule, monkeypatch):
-    monkeypatch.setattr(finding, "CUSTOM_CPU_SECONDS", 0.2)
+    monkeypatch.setattr(entity_extraction, "CUSTOM_CPU_SECONDS", 0.2)
     html = f"<p>{'a' * 80}!</p>{'<br>' * 2000}{stores(a='Leeds')}"
     found = find(html, {"type": "slow", "fields": {"f": rule}}, LIST)
     assert [entity.type for entity in found.entities] == ["store"]

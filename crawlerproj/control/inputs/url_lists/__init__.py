@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from crawlerproj.control.inputs.saved_text import decode_saved
 from crawlerproj.control.inputs.url_lists.cells import (
-    Look,
-    are_apart,
+    UrlConfidence,
+    are_separate_cells,
     cleaned,
-    look_of,
-    runs_on,
+    continues_url,
+    url_confidence,
     url_in,
 )
 from crawlerproj.control.inputs.url_lists.layout import (
@@ -76,11 +76,11 @@ def _only_url_cell(row: Row, usual: int, header: Row) -> int:
     """Return the column that holds this row's URL, for a table whose header names none."""
     if len(row.cells) == 1:
         return 0 if usual == 0 or row.has_url() else usual
-    looks = [look_of(text) for text in row.texts()]
+    confidences = [url_confidence(text) for text in row.texts()]
     found = [
         column
-        for column, look in enumerate(looks)
-        if look == Look.URL or (column == usual and look == Look.HOST)
+        for column, confidence in enumerate(confidences)
+        if confidence == UrlConfidence.URL or (column == usual and confidence == UrlConfidence.HOST)
     ]
     if len(found) > 1:
         raise ambiguous(found, header)
@@ -91,8 +91,8 @@ def _whole_cell(row: Row, column: int, width: int, delimiter: str) -> str:
     """Return the cell's URL. If an unquoted delimiter split it, rejoin it or raise BadInput."""
     url, after = row.text(column), row.cells[column + 1 :]
     extra = delimiter != "\t" and after and any(map(str.strip, row.cells[width:]))
-    if not extra or are_apart(row.cells[column], after[0]):
+    if not extra or are_separate_cells(row.cells[column], after[0]):
         return url
-    if column == width - 1 and runs_on(url, after[0]):
+    if column == width - 1 and continues_url(url, after[0]):
         return cleaned(delimiter.join(row.cells[column:]).rstrip(delimiter))
     raise BadInput(f"too many cells: put a URL that has {delimiter!r} in double quotes")

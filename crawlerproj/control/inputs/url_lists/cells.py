@@ -11,7 +11,9 @@ _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _REMARK = re.compile(r"\s#")
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*://|https?:", re.IGNORECASE)
-_ATTEMPT = re.compile(r"/|\S*(?::/|//|:\S*@)|(?:mailto|tel|javascript):|www\.|.*[\t;|,]https?://")
+_MALFORMED_URL = re.compile(
+    r"/|\S*(?::/|//|:\S*@)|(?:mailto|tel|javascript):|www\.|.*[\t;|,]https?://"
+)
 _SECOND_URL = re.compile(r"[^?]*[;|,]https?://")
 # A name, a date, an e-mail address or a URL is a cell of its own, not the rest of a URL.
 _OWN_CELL = re.compile(r"[A-ZÀ-Þ][^\W\d_]+\s*$|\d{4}-\d\d-\d\d|[\w.+-]+@\w|https?://|www\.")
@@ -35,7 +37,7 @@ _HEADER_WORD = re.compile(
     r"ur[li]s?|(?:hyper)?links?|liens?|enlaces?|href|loc|(?:web|internet)?(?:ad+ress(?:es?|en)?"
     r"|pages?|sites?|seiten?)|homepage|web|domains?|hosts?"
 )
-SIDE_WORD = re.compile(r"image|img|logo|photo|thumb|icon|refer|redirect|canonical|parent")
+SECONDARY_URL_WORD = re.compile(r"image|img|logo|photo|thumb|icon|refer|redirect|canonical|parent")
 _SECRET = re.compile(
     r"^(?P<scheme>\w+://)?.*(?=@)"
     # A password that lost its @ to a delimiter follows the colon where a port should be.
@@ -45,7 +47,7 @@ _SECRET = re.compile(
 )
 
 
-class Look(IntEnum):
+class UrlConfidence(IntEnum):
     """Ranks how likely it is that a cell is meant as a URL."""
 
     TEXT = 0
@@ -54,7 +56,7 @@ class Look(IntEnum):
     URL = 3
 
 
-class Naming(IntEnum):
+class HeaderMatch(IntEnum):
     """Ranks how clearly a heading names the column to crawl."""
 
     OTHER = 0
@@ -75,48 +77,50 @@ def cleaned(cell: str) -> str:
     return found[1].strip() if (found := _WRAPPED.fullmatch(text)) else text
 
 
-def look_of(text: str) -> Look:
+def url_confidence(text: str) -> UrlConfidence:
     if _SCHEME.match(text):
-        return Look.URL
+        return UrlConfidence.URL
     if not (found := _BARE_URL.fullmatch(text[:LONGEST_URL])):
-        return Look.TEXT
+        return UrlConfidence.TEXT
     host, suffix = found["host"].lower(), found["suffix"]
     if suffix is None:  # An IP address alone may be a version number.
-        return Look.URL if found["rest"] else Look.DOTTED
+        return UrlConfidence.URL if found["rest"] else UrlConfidence.DOTTED
     if _FILE_SUFFIX.fullmatch(suffix.lower()) and not host.startswith("www."):
-        return Look.TEXT
+        return UrlConfidence.TEXT
     if host.startswith("www.") or (found["rest"].startswith((":", "/")) and suffix.islower()):
-        return Look.URL
+        return UrlConfidence.URL
     if _USUAL_SUFFIX.fullmatch(suffix.lower()) and not suffix.istitle():
-        return Look.HOST
-    return Look.DOTTED
+        return UrlConfidence.HOST
+    return UrlConfidence.DOTTED
 
 
-def naming_of(text: str) -> Naming:
+def header_match(text: str) -> HeaderMatch:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:100]).lower())
     if text.lower() == "url":
-        return Naming.URL
+        return HeaderMatch.URL
     known = [bool(_HEADER_WORD.fullmatch(word)) for word in words]
-    if not any(known) or any(map(SIDE_WORD.match, words)):
-        return Naming.OTHER
-    return Naming.SYNONYM if all(known) else Naming.MENTION
+    if not any(known) or any(map(SECONDARY_URL_WORD.match, words)):
+        return HeaderMatch.OTHER
+    return HeaderMatch.SYNONYM if all(known) else HeaderMatch.MENTION
 
 
-def is_attempt(text: str) -> bool:
-    return look_of(text) > Look.TEXT or bool(_ATTEMPT.match(text[:LONGEST_URL]))
+def resembles_url(text: str) -> bool:
+    return url_confidence(text) > UrlConfidence.TEXT or bool(
+        _MALFORMED_URL.match(text[:LONGEST_URL])
+    )
 
 
-def are_apart(left: str, right: str) -> bool:
+def are_separate_cells(left: str, right: str) -> bool:
     """Return whether two adjacent cells are certainly not one URL that contains the delimiter."""
     url = cleaned(left)
-    if look_of(url) < Look.HOST or left.rstrip()[-1] in "\"'" or left[-1].isspace():
+    if url_confidence(url) < UrlConfidence.HOST or left.rstrip()[-1] in "\"'" or left[-1].isspace():
         return True
     if "/" not in url.split("//", 1)[-1] or re.match(r'$|"|\s|.*\s\S', right.split(" #")[0]):
         return True
     return "?" not in url and (url.endswith("/") or bool(_OWN_CELL.match(right)))
 
 
-def runs_on(url: str, right: str) -> bool:
+def continues_url(url: str, right: str) -> bool:
     """Return whether `right` looks like the rest of `url`."""
     in_url = "?" in url or re.search(r"[=?_]|\D/|/\D|\.[a-z]{3,4}$", right)
     return bool(in_url) and not _OWN_CELL.match(right)
@@ -125,35 +129,41 @@ def runs_on(url: str, right: str) -> bool:
 def url_in(text: str) -> str:
     if not text:
         raise BadInput("no URL in this row")
-    if look_of(text) == Look.TEXT and not re.match(r"/(?!/)|(mailto|tel|javascript):", text):
+    if url_confidence(text) == UrlConfidence.TEXT and not re.match(
+        r"/(?!/)|(mailto|tel|javascript):", text
+    ):
         if re.match(r"[^\s/@:]+:\S*@", text):
             raise BadInput("a URL cannot carry a user name or password")
-        raise BadInput(f"{shown(text)} is not a URL")
+        raise BadInput(f"{quoted_for_message(text)} is not a URL")
     if len(text) > LONGEST_URL:
-        raise BadInput(f"{shown(text)} is longer than {LONGEST_URL} characters")
+        raise BadInput(f"{quoted_for_message(text)} is longer than {LONGEST_URL} characters")
     if _SECOND_URL.match(text):
-        raise BadInput(f"{shown(text)}: write one URL a line, and nothing else")
+        raise BadInput(f"{quoted_for_message(text)}: write one URL a line, and nothing else")
     if len(words := text.split(maxsplit=20)) > 1:
-        if re.search(r"[\t\n]", text) or any(look_of(word) == Look.URL for word in words[1:]):
-            raise BadInput(f"{shown(text)}: write one URL a line, and nothing else")
+        if re.search(r"[\t\n]", text) or any(
+            url_confidence(word) == UrlConfidence.URL for word in words[1:]
+        ):
+            raise BadInput(f"{quoted_for_message(text)}: write one URL a line, and nothing else")
         # File names and search terms have spaces. Anything else is likely a remark.
         suffix = text.rpartition(".")[2].lower()
         if words[0][-1] in ",;|" or not ("?" in words[0] or _FILE_SUFFIX.fullmatch(suffix)):
-            raise BadInput(f"{shown(text)} has a space: write %20, or put # before a remark")
+            raise BadInput(
+                f"{quoted_for_message(text)} has a space: write %20, or put # before a remark"
+            )
     try:
         return start_url(text)
     except BadInput:
-        if _hidden(text) == text:
+        if _masked(text) == text:
             raise
         why = "cannot carry a user name or password" if "@" in text else "must be valid http(s)"
         why = "must be http(s), not an e-mail address" if text.startswith("mailto:") else why
-        raise BadInput(f"{shown(text)}: a URL {why}") from None
+        raise BadInput(f"{quoted_for_message(text)}: a URL {why}") from None
 
 
-def _hidden(text: str) -> str:
+def _masked(text: str) -> str:
     """Mask credentials. Unlike `without_secrets`, this also works on text that is no valid URL."""
     return _SECRET.sub(r"\g<scheme>\g<user>\g<name>***", text)
 
 
-def shown(text: str) -> str:
-    return repr(_hidden(text)[:100])
+def quoted_for_message(text: str) -> str:
+    return repr(_masked(text)[:100])

@@ -9,15 +9,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from crawlerproj.control.inputs.url_lists.cells import (
-    SIDE_WORD,
-    Look,
-    Naming,
-    are_apart,
-    is_attempt,
-    look_of,
-    naming_of,
-    runs_on,
-    shown,
+    SECONDARY_URL_WORD,
+    HeaderMatch,
+    UrlConfidence,
+    are_separate_cells,
+    continues_url,
+    header_match,
+    quoted_for_message,
+    resembles_url,
+    url_confidence,
 )
 from crawlerproj.control.inputs.url_lists.row_splitting import MOST_COLUMNS, PLAIN, Row, rows_in
 from crawlerproj.core.model.errors import BadInput
@@ -44,13 +44,17 @@ def sample_with(text: str, delimiter: str) -> _Sample:
         names = row.texts()
         if index not in with_url and sum(map(bool, names)) > 1:
             for column, name in enumerate(names):
-                below = (look_of(later.text(column)) for later in rows[index + 1 :])
-                if naming_of(name) >= Naming.SYNONYM and max(below, default=0) >= Look.HOST:
+                below = (url_confidence(later.text(column)) for later in rows[index + 1 :])
+                if (
+                    header_match(name) >= HeaderMatch.SYNONYM
+                    and max(below, default=0) >= UrlConfidence.HOST
+                ):
                     return _Sample(delimiter, row, rows[index + 1 :])
     above = rows[: with_url[0]] if with_url else rows[:10]
     # A malformed URL must be reported, so it does not count as a title.
     start = next(
-        (index for index, row in enumerate(above) if any(map(is_attempt, row.texts()))), len(above)
+        (index for index, row in enumerate(above) if any(map(resembles_url, row.texts()))),
+        len(above),
     )
     # The header is the last row that names a URL column, or else the last row above the URLs.
     if named := [index for index in range(start) if _is_header(rows[index], bool(with_url))]:
@@ -61,10 +65,10 @@ def sample_with(text: str, delimiter: str) -> _Sample:
 
 
 def _is_header(row: Row, may_be_title: bool) -> bool:
-    names = [naming_of(text) for text in row.texts() if text]
+    names = [header_match(text) for text in row.texts() if text]
     if len(names) > 1 and all(cell.strip() and cell[0] != " " for cell in row.cells):
-        return max(names) >= Naming.MENTION
-    return max(names, default=0) >= (Naming.URL if may_be_title else Naming.SYNONYM)
+        return max(names) >= HeaderMatch.MENTION
+    return max(names, default=0) >= (HeaderMatch.URL if may_be_title else HeaderMatch.SYNONYM)
 
 
 def best_sample(text: str) -> _Sample:
@@ -73,7 +77,7 @@ def best_sample(text: str) -> _Sample:
     if best is not None and _table_score(best) > (False, 0):
         return best
     plain = sample_with(text, PLAIN)
-    if naming_of(plain.header.text(0)) >= Naming.SYNONYM:
+    if header_match(plain.header.text(0)) >= HeaderMatch.SYNONYM:
         return plain
     for delimiter, _, body in samples:
         rows = [row for row in body if row.has_url()]
@@ -81,7 +85,9 @@ def best_sample(text: str) -> _Sample:
         if not alike or len(rows[0].cells) == 1:
             continue
         pairs = [row.cells[:2] for row in rows]
-        if any(are_apart(*pair) for pair in pairs) or not any(runs_on(*pair) for pair in pairs):
+        if any(are_separate_cells(*pair) for pair in pairs) or not any(
+            continues_url(*pair) for pair in pairs
+        ):
             raise BadInput(
                 f"line {rows[0].line}: {delimiter!r} may be part of each URL or start another"
                 f" column. Add a first line: 'url' if it is part, 'url{delimiter}other' if not"
@@ -94,16 +100,16 @@ def _table_score(sample: _Sample) -> tuple[bool, int]:
     names = sample.header.texts()
     rows = [row for row in sample.body if row.has_url()]
     pairs = [row.cells[:2] for row in rows if len(row.cells) > 1]
-    sure = sum(sample.delimiter == "\t" or are_apart(*pair) for pair in pairs)
+    sure = sum(sample.delimiter == "\t" or are_separate_cells(*pair) for pair in pairs)
     headed = False
     if len(names) > 1:
-        name = max(map(naming_of, names))
+        name = max(map(header_match, names))
         if sample.header.cells[1].startswith(" "):  # "Links, March" may be a title.
-            headed = name == Naming.URL or (name == Naming.SYNONYM and sure > 0)
+            headed = name == HeaderMatch.URL or (name == HeaderMatch.SYNONYM and sure > 0)
         else:
-            headed = name >= Naming.SYNONYM or {len(row.cells) for row in rows} == {len(names)}
+            headed = name >= HeaderMatch.SYNONYM or {len(row.cells) for row in rows} == {len(names)}
     # In a plain list, only a few lines have a delimiter.
-    uniform = len(pairs) == len(rows) and not any(runs_on(*pair) for pair in pairs)
+    uniform = len(pairs) == len(rows) and not any(continues_url(*pair) for pair in pairs)
     return headed, sure if headed or uniform or sure * 2 > len(rows) else 0
 
 
@@ -114,46 +120,56 @@ def usual_width(rows: list[Row]) -> int:
 
 def url_column(sample: _Sample) -> tuple[int, bool]:
     """Return the column to read, and whether the header names it."""
-    names = [naming_of(text) for text in sample.header.texts()]
-    if sum(map(bool, sample.header.texts())) < 2 and Naming.URL not in names:
+    names = [header_match(text) for text in sample.header.texts()]
+    if sum(map(bool, sample.header.texts())) < 2 and HeaderMatch.URL not in names:
         names = []  # A title, such as "Links", says nothing about the columns.
-    looks: dict[int, list[Look]] = {column: [] for column in range(len(names))}
+    confidences: dict[int, list[UrlConfidence]] = {column: [] for column in range(len(names))}
     for row in sample.body:
         for column, text in enumerate(row.texts()):
             if text:
-                looks.setdefault(column, []).append(look_of(text))
-    ranks: dict[int, tuple[Naming, Look]] = {}
-    for column, seen in looks.items():
-        name = names[column] if column < len(names) else Naming.OTHER
-        look = max(seen, default=Look.TEXT)
+                confidences.setdefault(column, []).append(url_confidence(text))
+    ranks: dict[int, tuple[HeaderMatch, UrlConfidence]] = {}
+    for column, seen in confidences.items():
+        name = names[column] if column < len(names) else HeaderMatch.OTHER
+        confidence = max(seen, default=UrlConfidence.TEXT)
         is_label = _LABEL_HEADER.search(sample.header.text(column))
-        if look < Look.URL and (is_label or seen.count(Look.TEXT) * 2 > len(seen)):
-            look = Look.TEXT  # The column holds names, even if one of them is Booking.com.
-        if name == Naming.URL and len(names) > 1:
-            look = Look.URL
-        if look >= (Look.DOTTED if name >= Naming.SYNONYM else Look.HOST):
-            ranks[column] = (name, look)
+        if confidence < UrlConfidence.URL and (
+            is_label or seen.count(UrlConfidence.TEXT) * 2 > len(seen)
+        ):
+            confidence = (
+                UrlConfidence.TEXT
+            )  # The column holds names, even if one of them is Booking.com.
+        if name == HeaderMatch.URL and len(names) > 1:
+            confidence = UrlConfidence.URL
+        if confidence >= (
+            UrlConfidence.DOTTED if name >= HeaderMatch.SYNONYM else UrlConfidence.HOST
+        ):
+            ranks[column] = (name, confidence)
     if not ranks:
         # No column holds URLs. In a table, pick a column that does not exist, so no cell is read.
-        return (0 if len(looks) < 2 else MOST_COLUMNS), False
-    name, look = max(ranks.values())
-    best = [column for column in ranks if ranks[column] == (name, look)]
-    if look < Look.URL:
+        return (0 if len(confidences) < 2 else MOST_COLUMNS), False
+    name, confidence = max(ranks.values())
+    best = [column for column in ranks if ranks[column] == (name, confidence)]
+    if confidence < UrlConfidence.URL:
         # Beside whole URLs, "Domain" may be what to crawl or just a label.
         best += [
             column
             for column in ranks
-            if ranks[column][1] == Look.URL
-            and not SIDE_WORD.search(sample.header.text(column).lower())
+            if ranks[column][1] == UrlConfidence.URL
+            and not SECONDARY_URL_WORD.search(sample.header.text(column).lower())
         ]
-    if len(best) > 1 and (name or look < Look.URL):
+    if len(best) > 1 and (name or confidence < UrlConfidence.URL):
         raise ambiguous(sorted(best), sample.header)
-    return max(best, key=lambda column: looks[column].count(look)), name > Naming.OTHER
+    return max(
+        best, key=lambda column: confidences[column].count(confidence)
+    ), name > HeaderMatch.OTHER
 
 
 def ambiguous(columns: list[int], header: Row) -> BadInput:
     names = [
-        f"{column + 1} ({shown(name)})" if (name := header.text(column)) else str(column + 1)
+        f"{column + 1} ({quoted_for_message(name)})"
+        if (name := header.text(column))
+        else str(column + 1)
         for column in columns[:10]
     ]
     return BadInput(

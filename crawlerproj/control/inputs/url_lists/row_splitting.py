@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawlerproj.control.inputs.url_lists.cells import Look, cleaned, look_of
+from crawlerproj.control.inputs.url_lists.cells import UrlConfidence, cleaned, url_confidence
 
 MOST_COLUMNS = 1000
 # No line holds a line break, so a plain list is a table of one column.
@@ -24,7 +24,7 @@ class Row(NamedTuple):
         return [cleaned(cell) for cell in self.cells]
 
     def has_url(self) -> bool:
-        return any(look_of(text) >= Look.HOST for text in self.texts())
+        return any(url_confidence(text) >= UrlConfidence.HOST for text in self.texts())
 
 
 def rows_in(text: str, delimiter: str) -> Iterator[Row]:

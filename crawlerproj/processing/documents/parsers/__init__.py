@@ -2,7 +2,7 @@
 
 from crawlerproj.processing.documents.child_protocol import Document, Limits, Problem, Reason
 from crawlerproj.processing.documents.parsers.archive import Archive
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing
 from crawlerproj.processing.documents.parsers.image_files import read_image, read_svg
 from crawlerproj.processing.documents.parsers.old_office import read_old_office
 from crawlerproj.processing.documents.parsers.open_document import read_open_document
@@ -15,10 +15,10 @@ def parse(body: bytes, media_type: str, limits: Limits) -> Document:
     draft = Draft(limits)
     try:
         _read(body, media_type, draft)
-    except Stop as stop:
+    except StopParsing as stop:
         draft.problem = stop.problem
     except MemoryError:
-        draft.problem = limits.lack_of_memory()
+        draft.problem = limits.out_of_memory()
     except BaseException as error:  # A panic in Rust is not an `Exception`.
         draft.problem = Problem(Reason.BROKEN, f"The file is damaged: {error!r}")
     return draft.finish()
@@ -41,4 +41,4 @@ def _read(body: bytes, media_type: str, draft: Draft) -> None:
     elif b"%PDF-" in body[:1024]:
         read_pdf(body, draft)
     else:
-        raise Stop(Reason.BROKEN, f"The file does not begin as {media_type} does.")
+        raise StopParsing(Reason.BROKEN, f"The file does not begin as {media_type} does.")

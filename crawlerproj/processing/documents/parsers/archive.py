@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 from crawlerproj.processing.documents.parsers.xml_text import Event, events_of
 
 # Real XML shrinks to a fiftieth at best, and a bomb to a thousandth.
@@ -34,11 +34,15 @@ class Archive:
         if part.flag_bits & 1:
             raise encrypted()
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Stop(Reason.UNSUPPORTED, "The file is packed in a way that Office never uses.")
+            raise StopParsing(
+                Reason.UNSUPPORTED, "The file is packed in a way that Office never uses."
+            )
         # `zipfile` never unpacks more than the size that a part declares.
         self._spare_bytes -= max(0, part.file_size - _MAX_RATIO * part.compress_size)
         self._budget_bytes -= part.file_size
         if min(self._spare_bytes, self._budget_bytes) < 0:
-            raise Stop(Reason.TOO_LARGE, f"The file unpacks to over {_MAX_RATIO} times its size.")
+            raise StopParsing(
+                Reason.TOO_LARGE, f"The file unpacks to over {_MAX_RATIO} times its size."
+            )
         with self._zip.open(part) as stream:
             yield from events_of(stream, self._draft)

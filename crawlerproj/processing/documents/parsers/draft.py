@@ -16,15 +16,15 @@ _INVISIBLE = re.compile("[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\ufeff\ufffe\uff
 _SPACES = re.compile(" {2,}")
 
 
-class Stop(Exception):
+class StopParsing(Exception):
     """Ends the parsing of a file for a known reason."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
         self.problem = Problem(reason, detail)
 
 
-def encrypted() -> Stop:
-    return Stop(Reason.ENCRYPTED, "The file needs a password.")
+def encrypted() -> StopParsing:
+    return StopParsing(Reason.ENCRYPTED, "The file needs a password.")
 
 
 class Draft:
@@ -43,7 +43,9 @@ class Draft:
         self._text.write(text[:room])
         self._last = text[-1]
         if text[room:].strip():
-            raise Stop(Reason.TRUNCATED, f"The text is cut at {MOST_CHARACTERS:,} characters.")
+            raise StopParsing(
+                Reason.TRUNCATED, f"The text is cut at {MOST_CHARACTERS:,} characters."
+            )
 
     def add_line(self, text: str) -> None:
         self.add(text)
@@ -52,7 +54,7 @@ class Draft:
 
     def check_time(self) -> None:
         if time.monotonic() - self.started > self.limits.seconds * _SHARE_OF_TIME:
-            raise Stop(Reason.TIMEOUT, f"Reading takes more than {self.limits.seconds:g} s.")
+            raise StopParsing(Reason.TIMEOUT, f"Reading takes more than {self.limits.seconds:g} s.")
 
     def describe(self, name: str, value: str | None) -> None:
         """Record the title or another textual fact. The first value that is not blank is kept."""

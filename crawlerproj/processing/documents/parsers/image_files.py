@@ -11,7 +11,7 @@ from itertools import chain, islice
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing
 from crawlerproj.processing.documents.parsers.exif import plain_exif
 from crawlerproj.processing.documents.parsers.ocr import Ocr
 from crawlerproj.processing.documents.parsers.xml_text import (
@@ -44,7 +44,7 @@ def read_image(body: bytes, media_type: str, draft: Draft) -> None:
             draft.facts["exif"] = plain_exif(Image.Image.getexif(image))
         ocr = Ocr(draft)
         if (
-            ocr.obstacle
+            ocr.why_unavailable
             or min(image.size) < _MIN_OCR_SIDE
             or math.prod(image.size) < _MIN_OCR_PIXELS
         ):
@@ -62,16 +62,18 @@ def _open(body: bytes, media_type: str) -> Image.Image:
     try:
         return Image.open(io.BytesIO(body), formats=[f for f in _FORMATS if f in Image.OPEN])
     except Image.DecompressionBombError:
-        raise Stop(Reason.TOO_LARGE, "The icon has millions of pixels.") from None
+        raise StopParsing(Reason.TOO_LARGE, "The icon has millions of pixels.") from None
     except UnidentifiedImageError:
         if media_type in map(Image.MIME.get, _FORMATS):
-            raise Stop(Reason.BROKEN, f"The file is not a valid {media_type}.") from None
-        raise Stop(Reason.UNSUPPORTED, f"There is no reader for this {media_type}.") from None
+            raise StopParsing(Reason.BROKEN, f"The file is not a valid {media_type}.") from None
+        raise StopParsing(
+            Reason.UNSUPPORTED, f"There is no reader for this {media_type}."
+        ) from None
 
 
 def _grey(image: Image.Image) -> Image.Image:
     if math.prod(image.size) > _MAX_DECODED_PIXELS:
-        raise Stop(Reason.TOO_LARGE, f"OCR takes at most {_MAX_DECODED_PIXELS:,} pixels.")
+        raise StopParsing(Reason.TOO_LARGE, f"OCR takes at most {_MAX_DECODED_PIXELS:,} pixels.")
     image.draft("L", image.size)
     image.load()
     with suppress(Exception):  # Damaged EXIF must not prevent OCR.
@@ -80,22 +82,24 @@ def _grey(image: Image.Image) -> Image.Image:
         return image.convert("I").point(lambda level: level / 256).convert("L")
     if not image.has_transparency_data:
         return image.convert("L")
-    ink = image.convert("RGBA")
-    paper = Image.new("L", image.size, "white")
-    paper.paste(ink.convert("L"), mask=ink)
-    return paper
+    foreground = image.convert("RGBA")
+    background = Image.new("L", image.size, "white")
+    background.paste(foreground.convert("L"), mask=foreground)
+    return background
 
 
 def read_svg(body: bytes, draft: Draft) -> None:
     if body.startswith(b"\x1f\x8b"):
         body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(_MAX_UNPACKED_SVG_BYTES)
         if len(body) == _MAX_UNPACKED_SVG_BYTES:
-            raise Stop(Reason.TOO_LARGE, f"The file unpacks to {len(body) >> 20} MiB or more.")
+            raise StopParsing(
+                Reason.TOO_LARGE, f"The file unpacks to {len(body) >> 20} MiB or more."
+            )
     events = events_of(io.BytesIO(body.lstrip()), draft)
     opening = list(islice(events, 8))  # A later title is that of a shape.
     _, root, attrs = opening[0]
     if root != "svg":
-        raise Stop(Reason.BROKEN, "The file is not an SVG image.")
+        raise StopParsing(Reason.BROKEN, "The file is not an SVG image.")
     draft.facts.update(format="SVG", exif={})
     _add_svg_size(attrs, draft)
     add_properties(opening, {"title": "title"}, draft)

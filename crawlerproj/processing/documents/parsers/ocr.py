@@ -30,11 +30,11 @@ class Ocr:
         self._max_pages = max(1, int(draft.limits.seconds // _SECONDS_PER_PAGE))
         self._pages = 0
         self.finished = False
-        self.obstacle: str | None = None
+        self.why_unavailable: str | None = None
         if not draft.limits.ocr:
-            self.obstacle = "OCR is turned off."
+            self.why_unavailable = "OCR is turned off."
         elif not shutil.which("tesseract"):
-            self.obstacle = "Install Tesseract (apt install tesseract-ocr) to read them."
+            self.why_unavailable = "Install Tesseract (apt install tesseract-ocr) to read them."
 
     def text_of(self, picture: Callable[[], Image.Image]) -> str:
         if self.finished:
@@ -57,15 +57,15 @@ class Ocr:
             return self._give_up(Reason.NEEDS_OCR, f"Tesseract cannot start: {error.strerror}")
         if run.returncode in _KILLED:
             signal.raise_signal(-run.returncode)  # The parent then tries the file again.
-        complaint = run.stderr.decode(errors="replace")
-        if run.returncode and ("bad_alloc" in complaint or "malloc" in complaint):
+        stderr = run.stderr.decode(errors="replace")
+        if run.returncode and ("bad_alloc" in stderr or "malloc" in stderr):
             raise MemoryError
-        if "Failed loading language" in complaint:
+        if "Failed loading language" in stderr:
             detail = f"Install Tesseract's data for {self._draft.limits.ocr_languages}."
             self._draft.problem = Problem(Reason.NEEDS_OCR, detail)
             self.finished = bool(run.returncode)
         elif run.returncode:
-            return self._give_up(Reason.NEEDS_OCR, f"Tesseract failed: {complaint[-200:]}")
+            return self._give_up(Reason.NEEDS_OCR, f"Tesseract failed: {stderr[-200:]}")
         if not run.returncode:
             self._pages += 1
             self._draft.facts["ocr_pages"] = self._pages

@@ -9,7 +9,7 @@ import olefile
 from python_calamine import CalamineWorkbook, PasswordError
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 from crawlerproj.processing.documents.parsers.old_powerpoint import read_old_powerpoint
 from crawlerproj.processing.documents.parsers.old_word import read_old_word
 from crawlerproj.processing.documents.parsers.xlsx_cells import cell_text
@@ -40,7 +40,7 @@ def read_old_office(body: bytes, draft: Draft) -> None:
         draft.facts["format"] = "XLS"
         _read_old_excel(body, draft)
     else:
-        raise Stop(Reason.BROKEN, "The file holds no document, presentation or workbook.")
+        raise StopParsing(Reason.BROKEN, "The file holds no document, presentation or workbook.")
 
 
 def _add_properties(summary: bytes, draft: Draft) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 
 _ENCRYPTED_TOKEN = 0xF3D1C4DF
 _SLIDE_REFERENCE, _HEADERS_AND_FOOTERS, _SLIDE_LIST = 1011, 4057, 4080
@@ -73,7 +73,7 @@ def _places(data: memoryview, save_at: int) -> dict[int, int]:
     while save_at:
         previous_at, directory_at = struct.unpack_from("<16xII", data, save_at)
         if previous_at >= save_at:
-            raise Stop(Reason.BROKEN, "The file's list of saves runs in a circle.")
+            raise StopParsing(Reason.BROKEN, "The file's list of saves runs in a circle.")
         words = (
             word for (word,) in struct.iter_unpack("<I", _record_at(data, directory_at).content)
         )

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 
 _FIRST_WORD_97_VERSION = 106
 _FAST_SAVED, _ENCRYPTED, _SECOND_TABLE = 0x4, 0x100, 0x200
@@ -44,7 +44,9 @@ def _pieces(stream: Callable[[str], bytes]) -> Iterator[str]:
         raise encrypted()
     if version < _FIRST_WORD_97_VERSION:
         if flags & _FAST_SAVED:
-            raise Stop(Reason.UNSUPPORTED, "Fast-saved files of Word 95 and older are not read.")
+            raise StopParsing(
+                Reason.UNSUPPORTED, "Fast-saved files of Word 95 and older are not read."
+            )
         start, end = struct.unpack_from("<II", document, _TEXT_RANGE_AT)
         yield document[start:end].decode("cp1252", "replace")
         return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crawlerproj.processing.documents.child_protocol import Reason
 from crawlerproj.processing.documents.parsers.archive import Archive
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing
 from crawlerproj.processing.documents.parsers.xlsx_cells import Workbook
 from crawlerproj.processing.documents.parsers.xml_text import (
     Dialect,
@@ -44,7 +44,9 @@ def read_open_xml(archive: Archive, draft: Draft) -> None:
     readers = {"word": _read_word, "ppt": _read_slides, "xl": _read_sheets}
     read = readers.get(posixpath.dirname(main))
     if not read or not main.endswith(".xml"):
-        raise Stop(Reason.UNSUPPORTED, "The zip holds no document, presentation or workbook.")
+        raise StopParsing(
+            Reason.UNSUPPORTED, "The zip holds no document, presentation or workbook."
+        )
     try:
         add_properties(archive.events("docProps/core.xml"), _PROPERTIES, draft)
     finally:  # Damaged properties must not cost the text.

@@ -44,8 +44,10 @@ def _text_of(page: pdfium.PdfPage, ocr: Ocr, draft: Draft) -> str:
         text: str = layer.get_text_range().replace("\r\n", "\n")
     if text.strip() or not _shows_something(page):
         return text
-    if ocr.obstacle:
-        draft.problem = Problem(Reason.NEEDS_OCR, f"Pages have no text layer. {ocr.obstacle}")
+    if ocr.why_unavailable:
+        draft.problem = Problem(
+            Reason.NEEDS_OCR, f"Pages have no text layer. {ocr.why_unavailable}"
+        )
         return ""
     return ocr.text_of(lambda: _picture_of(page))
 

@@ -6,7 +6,7 @@ from typing import IO, Literal
 from xml.parsers import expat
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing
 
 # An event holds its kind, then the tag's local name or the text, then the attributes.
 Event = tuple[Literal["start", "end", "text"], str, Mapping[str, str]]
@@ -93,5 +93,5 @@ def _flat(entity: str) -> str:
     return entity
 
 
-def _entity_bomb() -> Stop:
-    return Stop(Reason.TOO_LARGE, "The XML defines entities that expand too far.")
+def _entity_bomb() -> StopParsing:
+    return StopParsing(Reason.TOO_LARGE, "The XML defines entities that expand too far.")

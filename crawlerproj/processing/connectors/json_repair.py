@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\\'|\\|"')
-_MENDED = {"\\'": "'", "\\": "\\\\", '"': '\\"'}
+_REPAIRS = {"\\'": "'", "\\": "\\\\", '"': '\\"'}
 _WORDS: dict[str, JSON] = {"true": True, "false": False} | dict.fromkeys(
     ["null", "none", "undefined", "nan", "infinity", "-infinity"]
 )
@@ -74,8 +74,8 @@ def _value(token: _Token, tokens: Iterator[_Token], depth: int) -> JSON:
                 values.append(_value(token, tokens, depth + 1))
         return values
     if kind == "string":
-        mended = _ESCAPE.sub(lambda found: found[1] or _MENDED[found[0]], text[1:-1])
-        return str(_DECODER.decode(f'"{mended}"'))
+        repaired = _ESCAPE.sub(lambda found: found[1] or _REPAIRS[found[0]], text[1:-1])
+        return str(_DECODER.decode(f'"{repaired}"'))
     if kind != "word":
         raise _unexpected(token)
     if text.lower() in _WORDS:

@@ -11,7 +11,7 @@ from crawlerproj.core.extract.html_tree import base_of
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.policy.scope import compile_globs, matches_globs
 from crawlerproj.processing.connectors import faqs, json_ld, microdata, schema_org
-from crawlerproj.processing.connectors.collector import EntityCollector, Found, LimitReached
+from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached, PageEntities
 from crawlerproj.processing.connectors.item_graph import Graph
 
 CUSTOM_CPU_SECONDS = 2.0
@@ -26,7 +26,7 @@ def applies(connector: Connector, url: str) -> bool:
 
 def entities_of(
     tree: LexborHTMLParser, utf8: bytes, url: str, connectors: Sequence[Connector]
-) -> Found:
+) -> PageEntities:
     """Return the entities of the page at the normalized `url`.
 
     Errors are returned as problems, never raised. The elements of `tree` are left unchanged.
@@ -34,27 +34,27 @@ def entities_of(
     collector = EntityCollector(url)
     # Custom connectors run first, in case the page has more entities than are kept.
     if custom := [connector for connector in connectors if applies(connector, url)]:
-        with _reading("connectors", collector):
+        with _isolate_errors("connectors", collector):
             _add_custom(tree, custom, collector)
     lowered = utf8.lower()
     has_json_ld, has_microdata = b"ld+json" in lowered, b"itemtype" in lowered
     if has_json_ld or has_microdata:
         graph = Graph(base_of(tree, url), collector)
         if has_json_ld:
-            with _reading("JSON-LD", collector):
+            with _isolate_errors("JSON-LD", collector):
                 for node in json_ld.nodes_of(tree, collector):
                     graph.add(node)
         if has_microdata:
-            with _reading("microdata", collector):
+            with _isolate_errors("microdata", collector):
                 for node in microdata.nodes_of(tree, graph.base, collector):
                     graph.add(node)
-        with _reading("FAQs", collector):
-            faqs.add_marked_up(graph, collector)
-        with _reading("schema.org", collector):
+        with _isolate_errors("FAQs", collector):
+            faqs.add_from_schema_org(graph, collector)
+        with _isolate_errors("schema.org", collector):
             schema_org.add_entities(graph, collector)
-    if faqs.may_ask(lowered):
-        with _reading("FAQs", collector):
-            faqs.add_written(tree, collector)
+    if faqs.may_have_questions(lowered):
+        with _isolate_errors("FAQs", collector):
+            faqs.add_from_html(tree, collector)
     return collector.found()
 
 
@@ -67,12 +67,12 @@ def _add_custom(
     end = time.thread_time() + CUSTOM_CPU_SECONDS
     for done, connector in enumerate(connectors):
         share = (end - time.thread_time()) / (len(connectors) - done)
-        with _reading(connector.label, collector):
+        with _isolate_errors(connector.label, collector):
             custom.add_entities(connector, root, base, share, collector)
 
 
 @contextmanager
-def _reading(source: str, collector: EntityCollector) -> Iterator[None]:
+def _isolate_errors(source: str, collector: EntityCollector) -> Iterator[None]:
     """Report an error in one source as a problem, and keep the entities found so far."""
     collector.begin_source()
     try:
