@@ -1,4 +1,4 @@
-"""The processor's loops: for all crawlers without end, and for one until it has caught up."""
+"""Runs the processor, either continuously or until one crawler has caught up."""
 
 import contextlib
 import logging
@@ -17,15 +17,15 @@ from crawlerproj.processing.webhooks import deliver
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
-_LOOK_EVERY_S = 0.5
-_IF_LONG_QUIET_EVERY_S = 3
+_POLL_S = 0.5
+_IDLE_POLL_S = 3
 _WEBHOOKS_AT_ONCE = 16
-_PATIENCE_WITH_A_WEBHOOK_S = 10
+_WEBHOOK_WAIT_S = 10
 _REPEAT_A_WARNING_S = 600
 
 
 class StandingProcessor:
-    """It outlasts any outage. Webhooks go in threads, so a slow one holds up nothing."""
+    """Keeps processing through outages. Webhooks are sent in threads, so they delay nothing."""
 
     def __init__(self, backends: Backends, *, only: str | None = None) -> None:
         self._backends = backends
@@ -33,7 +33,7 @@ class StandingProcessor:
         self._processor = Processor(backends, warns=only is None)
         self._senders = ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
         self._sending: dict[str, Future[None]] = {}
-        self._quiet_until: dict[str, float] = {}
+        self._muted_until: dict[str, float] = {}
         self._busy_at = time.monotonic()
 
     def run(self, most_idle_s: float = math.inf) -> None:
@@ -42,8 +42,8 @@ class StandingProcessor:
                 started_at = time.monotonic()
                 self._attempt(self._round)
                 if self._busy_at < started_at:
-                    quiet_s = 0 if self._sending else started_at - self._busy_at
-                    time.sleep(min(max(quiet_s / 2, _LOOK_EVERY_S), _IF_LONG_QUIET_EVERY_S))
+                    idle_s = 0 if self._sending else started_at - self._busy_at
+                    time.sleep(min(max(idle_s / 2, _POLL_S), _IDLE_POLL_S))
         finally:
             self._senders.shutdown(wait=False, cancel_futures=True)
             self._processor.close()
@@ -62,20 +62,20 @@ class StandingProcessor:
 
     def _attempt(self, job: Callable[[], object]) -> None:
         try:
-            trouble = job()
+            failure = job()
         except CrawlerprojError as error:
-            trouble = str(error).rstrip(".")
+            failure = str(error).rstrip(".")
             with contextlib.suppress(CrawlerprojError):
                 self._backends.revive()
         except Exception as error:
-            trouble = f"The processor failed ({error!r:.200})"
-        if isinstance(trouble, str) and time.monotonic() >= self._quiet_until.get(trouble, 0):
-            self._quiet_until[trouble] = time.monotonic() + _REPEAT_A_WARNING_S
-            logger.warning("%s. It will be tried again; nothing is lost.", trouble)
+            failure = f"The processor failed ({error!r:.200})"
+        if isinstance(failure, str) and time.monotonic() >= self._muted_until.get(failure, 0):
+            self._muted_until[failure] = time.monotonic() + _REPEAT_A_WARNING_S
+            logger.warning("%s. It will be tried again; nothing is lost.", failure)
 
 
 def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None]) -> None:
-    """Also waits for another process that has the crawler."""
+    """Process the crawler until nothing is left, waiting for any other process that holds it."""
     records = backends.records
     with contextlib.closing(Processor(backends)) as processor:
         records.processing.end_rest(crawler.id)
@@ -86,18 +86,18 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
 
 
 def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
-    """Try for a short while, and return why something is left."""
-    records, trouble = backends.records, None
+    """Deliver the pending changes for a short while. Return the reason if some are left."""
+    records, failure = backends.records, None
     records.deliveries.end_rest(crawler.id)
-    deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, 0
+    deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, 0
     while pending := records.changes.undelivered(crawler.id, 1):
         if pending[0].id != first:
-            deadline, first = time.monotonic() + _PATIENCE_WITH_A_WEBHOOK_S, pending[0].id
+            deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, pending[0].id
         state = records.deliveries.state(crawler.id)
         wait_s = (state["until"] - datetime.now(UTC)).total_seconds() if state else 0
         wait_s = min(wait_s, 0.1) if state.get("holder") else wait_s
         if time.monotonic() + max(wait_s, 0) > deadline:
-            return trouble or f"The webhook of {crawler.name} has not taken everything yet"
+            return failure or f"The webhook of {crawler.name} has not taken everything yet"
         time.sleep(max(wait_s, 0))
-        trouble = deliver(backends, crawler.id) or trouble
+        failure = deliver(backends, crawler.id) or failure
     return None

@@ -13,7 +13,7 @@ from crawlerproj.core.extract.visible_text import visible_text
 from crawlerproj.core.policy.urls import resolve
 
 _PASSWORD = re.compile(rb"type\s*=\s*[\"']?password", re.IGNORECASE)
-_TYPED = ("text", "email", "tel")
+_TEXT_INPUTS = ("text", "email", "tel")
 _UNSENT = ("button", "reset", "file", "image")
 
 
@@ -32,7 +32,7 @@ class LoginForm:
         return f"{self.username_field} {self.password_field}"
 
     def filled(self, username: str, password: str, more: Mapping[str, str]) -> tuple[str, bytes]:
-        """The URL to ask for, and the body, which is empty for a GET."""
+        """Return the URL to request and the body to send. The body is empty for a GET."""
         given = {**more, self.password_field: password}
         if self.username_field:
             given[self.username_field] = username
@@ -51,7 +51,10 @@ def login_form(
     username_field: str | None = None,
     password_field: str | None = None,
 ) -> LoginForm | None:
-    """Forms that sign up or change a password have more fields, so the leanest one is taken."""
+    """Return the page's login form, or None if it has none.
+
+    Forms that sign up or change a password have more fields, so the form with the fewest wins.
+    """
     if not _PASSWORD.search(body):
         return None
     utf8, charset = as_utf8(body, content_type)
@@ -61,7 +64,7 @@ def login_form(
         controls = _controls(form)
         passwords = [_name(node) for node in controls if _type(node) == "password"]
         if password_field in passwords or (len(passwords) == 1 and not password_field):
-            found.append((sum(_type(node) in _TYPED for node in controls), form, controls))
+            found.append((sum(_type(node) in _TEXT_INPUTS for node in controls), form, controls))
     if not found:
         return None
     _, form, controls = min(found, key=lambda entry: entry[0] or 2)
@@ -69,7 +72,7 @@ def login_form(
     action = (form.attributes.get("action") or "").strip()
     return LoginForm(
         (action and resolve(action, base_of(tree, url))) or url,
-        # Without a method it is meant for a script, which would not put the password into a URL.
+        # A form with no method is sent by a script, which would not put the password in a URL.
         (form.attributes.get("method") or "").strip().lower() != "get",
         "utf-8" if charset.startswith("utf") else charset,
         username_field or _username_among(controls, password_field),
@@ -96,12 +99,14 @@ def _type(node: LexborNode) -> str:
 
 
 def _username_among(controls: list[LexborNode], password_field: str) -> str | None:
-    typed = [node for node in controls if _type(node) in _TYPED]
+    typed = [node for node in controls if _type(node) in _TEXT_INPUTS]
     marked = [node for node in typed if "username" in (node.attributes.get("autocomplete") or "")]
     names = [_name(node) for node in controls]
     before = [node for node in typed if names.index(_name(node)) < names.index(password_field)]
-    telling = [node for node in before if re.search("user|mail|login", _name(node), re.IGNORECASE)]
-    return next(map(_name, marked or telling or before[::-1] or typed), None)
+    named_like_user = [
+        node for node in before if re.search("user|mail|login", _name(node), re.IGNORECASE)
+    ]
+    return next(map(_name, marked or named_like_user or before[::-1] or typed), None)
 
 
 def _values(controls: list[LexborNode]) -> list[tuple[str, str]]:

@@ -1,19 +1,19 @@
-"""A large file, perhaps gzipped, as pieces of text, so that it is never in memory twice."""
+"""Decodes a large, perhaps gzipped file piece by piece, so that it is never in memory twice."""
 
 import codecs
 import zlib
 from collections.abc import Iterator
 from itertools import chain
 
-from crawlerproj.core.extract.charsets import declared_charset
+from crawlerproj.core.extract.charsets import stream_charset
 
 _PIECE_BYTES = 256 * 1024
-_SIP_BYTES = 1024  # Inflates to a megabyte at most.
+_GZIP_CHUNK_BYTES = 1024  # This much gzip data inflates to a megabyte at most.
 _MOST_LAYERS = 3
 
 
 class TextStream:
-    """Can be read once. In UTF-8, stray bytes come as surrogate escapes."""
+    """Yields a file's text once. Bytes that are invalid in UTF-8 become surrogate escapes."""
 
     def __init__(self, body: bytes, most_bytes: int) -> None:
         self._body, self._most_bytes = body, most_bytes
@@ -26,7 +26,7 @@ class TextStream:
             if head.startswith(b"\x1f\x8b"):
                 pieces = self._limited(self._gunzipped(chain([head], pieces)))
                 head = next(pieces)
-        charset = _charset_of(head)
+        charset = stream_charset(head)
         errors = "surrogateescape" if charset == "utf-8" else "replace"
         decoder = codecs.getincrementaldecoder(charset)(errors)
         try:
@@ -49,25 +49,25 @@ class TextStream:
 
     def _gunzipped(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         member = zlib.decompressobj(31)
-        for data in (sip for piece in pieces for sip in _slices(piece, _SIP_BYTES)):
+        for data in (chunk for piece in pieces for chunk in _slices(piece, _GZIP_CHUNK_BYTES)):
             while data:
                 if member.eof:
                     if not data.startswith(b"\x1f"):
-                        return  # Padding or junk after the last member.
+                        return  # Only padding or junk follows the last member.
                     member = zlib.decompressobj(31)
                 before = member.copy()
                 try:
                     yield member.decompress(data)
                 except zlib.error:
                     self.problem = "its gzip data is damaged"
-                    yield from _salvaged(before, data)
+                    yield from _inflate_until_error(before, data)
                     return
                 data = member.unused_data
         if not member.eof:
             self.problem = self.problem or "its gzip data is cut short"
 
 
-def _salvaged(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
+def _inflate_until_error(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
     try:
         yield from map(member.decompress, _slices(data, 1))
     except zlib.error:
@@ -76,11 +76,3 @@ def _salvaged(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:
 
 def _slices(data: bytes, size: int) -> Iterator[bytes]:
     return (data[start : start + size] for start in range(0, len(data), size))
-
-
-def _charset_of(head: bytes) -> str:
-    if head.startswith(codecs.BOM_UTF16_LE) or head[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    if head.startswith(codecs.BOM_UTF16_BE) or head[0:4:2] == b"\0\0":
-        return "utf-16-be"
-    return "utf-8" if head.startswith(codecs.BOM_UTF8) else declared_charset(head) or "utf-8"

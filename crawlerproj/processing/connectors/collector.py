@@ -1,4 +1,4 @@
-"""Collects the entities of one page: distinct, within limits, and fit to store."""
+"""Collects the entities of one page, merges duplicates, and keeps them within storage limits."""
 
 import json
 import math
@@ -13,7 +13,7 @@ LONGEST_VALUE = 100_000
 _MOST_PROBLEMS = 20
 _MOST_STEPS = 1_000_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_UNFIT_IN_NAME = re.compile("[$.\0\ud800-\udfff]")
+_INVALID_IN_NAME = re.compile("[$.\0\ud800-\udfff]")
 
 
 class LimitReached(Exception):
@@ -21,7 +21,7 @@ class LimitReached(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class PageEntities:
     entities: list[Entity]
     problems: list[str]
 
@@ -41,7 +41,7 @@ class EntityCollector:
         self._steps = 0
 
     def spend(self, steps: int = 1) -> None:
-        """Count work, since nesting and references can make a small page cost without end."""
+        """Count work against a limit, since nesting and references can make a small page costly."""
         self._steps += steps
         if self._steps > _MOST_STEPS:
             raise LimitReached("the markup is too large or too tangled to read in full")
@@ -51,11 +51,11 @@ class EntityCollector:
             self._problems[_UNSTORABLE.sub("", problem[:400])] = None
 
     def report_limit(self, problem: str) -> None:
-        """Lost entities matter more than bad values, so these are never crowded out."""
+        """Record that a limit was hit. Unlike `report`, this is never dropped for lack of room."""
         self._problems[_UNSTORABLE.sub("", problem[:400])] = None
 
     def add(self, entity: Entity) -> None:
-        """A second entity with one id fills the gaps of the first."""
+        """Add an entity. If its id is already known, it only fills that entity's missing fields."""
         first = self._entities.get(entity.id)
         if first is None and len(self._entities) == MOST_ENTITIES:
             raise LimitReached(f"only the first {MOST_ENTITIES:,} entities of a page are kept")
@@ -73,8 +73,8 @@ class EntityCollector:
         for name, ids in references.items():
             first.references[name] = list(dict.fromkeys(first.references.get(name, []) + ids))
 
-    def found(self) -> Found:
-        return Found(list(self._entities.values()), list(self._problems))
+    def found(self) -> PageEntities:
+        return PageEntities(list(self._entities.values()), list(self._problems))
 
     def _storable(self, value: JSON) -> JSON:
         if isinstance(value, str):
@@ -93,4 +93,4 @@ class EntityCollector:
 
 
 def field_name(name: str) -> str:
-    return _UNFIT_IN_NAME.sub("_", name[:100]) or "_"
+    return _INVALID_IN_NAME.sub("_", name[:100]) or "_"

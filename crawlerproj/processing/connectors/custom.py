@@ -7,23 +7,23 @@ from typing import Any
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
+from crawlerproj.core.extract.visible_text import HIDDEN_TAGS, INLINE
 from crawlerproj.core.model.connector import Connector, FieldRule
 from crawlerproj.core.model.entity import JSON, Entity, entity_id
 from crawlerproj.core.policy.urls import normalize
 from crawlerproj.processing.connectors import expressions
 from crawlerproj.processing.connectors.collector import MOST_BYTES, EntityCollector, LimitReached
 from crawlerproj.processing.connectors.dates import iso_date
-from crawlerproj.processing.connectors.node_text import INLINE, UNSEEN
 from crawlerproj.processing.connectors.values import absolute_url, number
 
 _MOST_NODES = 100_000
 
 
 def document_of(tree: LexborHTMLParser) -> Any:
-    """Lexbor's tree as lxml's, so that selectors see what a browser sees."""
+    """Convert Lexbor's tree to lxml's, so that selectors see what a browser sees."""
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
     root = etree.fromstring((tree.html or "<html>").encode(errors="replace"), parser)
-    # One step of an XPath cannot be stopped, and some take time by the square of the nodes.
+    # One step of an XPath cannot be stopped, and some take quadratic time.
     if max(root.xpath("count(//node())"), root.xpath("count(//@*)")) > _MOST_NODES:
         raise LimitReached(f"not applied to a page of more than {_MOST_NODES:,} nodes")
     return root
@@ -37,7 +37,7 @@ def add_entities(
     if not all(map(etree.iselement, items)):
         collector.report(f"{connector.label}: each must select elements, not text")
         return
-    namesakes: Counter[str] = Counter()
+    same_name_count: Counter[str] = Counter()
     for item in items:
         if not (fields := _fields(connector, item, base, collector)):
             continue
@@ -45,8 +45,8 @@ def add_entities(
             key = [collector.url]
         elif connector.id is None:
             first = str(fields.get(next(iter(connector.fields)), ""))
-            key = [collector.url, first, str(namesakes[first])]
-            namesakes[first] += 1
+            key = [collector.url, first, str(same_name_count[first])]
+            same_name_count[first] += 1
         elif connector.id in fields:
             key = [_key(fields[connector.id], connector.fields[connector.id])]
         else:
@@ -59,7 +59,7 @@ def add_entities(
 
 
 def _key(value: JSON, rule: FieldRule) -> str:
-    """A link gives the key that its page has, so that it can refer to the page's entity."""
+    """Return an entity's key. A URL is normalized, so that a link matches its page's entity."""
     text = str(value).strip()
     return (normalize(text) or text) if rule.kind == "url" and "#" not in text else text
 
@@ -101,7 +101,7 @@ def _selected(written: str, item: Any) -> list[Any]:
 
 
 def _texts(rule: FieldRule, item: Any) -> Iterator[str]:
-    """Those that are not blank."""
+    """Yield the texts that the rule selects, leaving out blank ones."""
     for match in _selected(rule.select, item):
         expressions.seconds_left()
         text = _text(match, rule)
@@ -129,7 +129,7 @@ def _text(match: Any, rule: FieldRule) -> str:
             parts.append(node)
             continue
         pending.append(node.tail or "")
-        if isinstance(node.tag, str) and node.tag not in UNSEEN:
+        if isinstance(node.tag, str) and node.tag not in HIDDEN_TAGS:
             gap = " " if rule.trim and node.tag not in INLINE else ""
             pending += (gap, *reversed(node), node.text or "", gap)
     return "".join(parts)

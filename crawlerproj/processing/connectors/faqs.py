@@ -1,15 +1,16 @@
-"""Finds questions with their answers: in schema.org items, and as people write them."""
+"""Finds questions with their answers, in schema.org items and in ordinary HTML."""
 
 import re
 import unicodedata
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.html_tree import copy_of
+from crawlerproj.core.extract.visible_text import Skipped, text_from
 from crawlerproj.core.model.entity import FAQ, Entity, entity_id
 from crawlerproj.processing.connectors.collector import EntityCollector
 from crawlerproj.processing.connectors.item_graph import Graph, Item, listed
-from crawlerproj.processing.connectors.node_text import text_from
-from crawlerproj.processing.text.boilerplate import Skipped, readings
+from crawlerproj.processing.text.main_text import content_choices
 
 _LONGEST_QUESTION = 500
 _MOST_WRAPPERS = 4
@@ -20,12 +21,12 @@ _MARK_BEFORE_TAG = re.compile(rb"\?(?>&#?\w++;|[^<>?\w])*+<")
 _MARK_AS_ENTITY = re.compile(rb"&(?:quest|#0*+(?:63|65311|1567)|#x0*+(?:3f|ff1f|61f));")
 # What follows the mark may be a permalink sign or an accordion's plus.
 _QUESTION = re.compile(rf"(\W*+\w.*[{_MARKS}][!\"'\u201d\u2019\u00bb)]*)\W{{0,6}}")
-_OPTIONAL_ARGUMENT = re.compile(r" \?[\w-]")  # As in the synopsis: open file ?mode?
+_OPTIONAL_ARGUMENT = re.compile(r" \?[\w-]")  # A synopsis may read "open file ?mode?".
 _NUMBERING = re.compile(r"^(?:q\d*\s?[:.)]|\d+(?:\.\d+)*[.)](?=\s))\s*")
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _WORD = re.compile(r"\w")
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
-_ASKING = ", ".join([*_LEVELS, "dt", "summary"])
+_QUESTION_TAGS = ", ".join([*_LEVELS, "dt", "summary"])
 _ASKS_FOR_FEEDBACK = re.compile(
     r"(?:(?:was|is|did you find) (?:this|that|it)|was the)"
     r"(?: (?:page|article|answer|content|information|guide|post|section|topic))?"
@@ -36,8 +37,8 @@ _PROSE_SIGN = re.compile("[,;&\u3001\uff0c\u060c]")
 _MENU_ROLES = ("navigation", "menu", "menubar", "contentinfo")
 
 
-def may_ask(lowered: bytes) -> bool:
-    """A quick look that spares most pages the search."""
+def may_have_questions(lowered: bytes) -> bool:
+    """Return whether the page may hold a question. This cheap test rules out most pages."""
     return bool(
         _MARK_BEFORE_TAG.search(lowered)
         or _MARK_AS_ENTITY.search(lowered)
@@ -46,7 +47,7 @@ def may_ask(lowered: bytes) -> bool:
     )
 
 
-def add_marked_up(graph: Graph, collector: EntityCollector) -> None:
+def add_from_schema_org(graph: Graph, collector: EntityCollector) -> None:
     for item in graph.items:
         if item.is_question:
             answers = listed(item.properties.get("acceptedAnswer")) or sorted(
@@ -59,12 +60,14 @@ def add_marked_up(graph: Graph, collector: EntityCollector) -> None:
             _add(item.text("name", "headline", "text"), answer, collector)
 
 
-def add_written(tree: LexborHTMLParser, collector: EntityCollector) -> None:
-    if not any(_question(node, collector) for node in tree.css(_ASKING)):
+def add_from_html(tree: LexborHTMLParser, collector: EntityCollector) -> None:
+    if not any(_question(node, collector) for node in tree.css(_QUESTION_TAGS)):
         return
-    tree = tree.clone()  # Finding the boilerplate strips tags.
-    _, boilerplate = next(readings(tree))
-    asked = [(node, text) for node in tree.css(_ASKING) if (text := _question(node, collector))]
+    tree = copy_of(tree)  # Finding the boilerplate strips tags.
+    _, boilerplate = next(content_choices(tree))
+    asked = [
+        (node, text) for node in tree.css(_QUESTION_TAGS) if (text := _question(node, collector))
+    ]
     question_ids = {node.mem_id for node, _ in asked}
     for node, question in asked:
         if _ASKS_FOR_FEEDBACK.fullmatch(question):
@@ -93,7 +96,7 @@ def _question(node: LexborNode, collector: EntityCollector) -> str | None:
     collector.spend(1 + len(raw) // 50)
     if not _MARK.search(raw):
         return None
-    text, _ = text_from(node.first_child, collector, _is_icon)
+    text, _ = text_from(node.first_child, collector.spend, _is_icon)
     found = _QUESTION.fullmatch(text) if len(text) <= _LONGEST_QUESTION else None
     return found[1] if found and not _OPTIONAL_ARGUMENT.search(text) else None
 
@@ -101,11 +104,11 @@ def _question(node: LexborNode, collector: EntityCollector) -> str | None:
 def _is_out_of_place(
     node: LexborNode, question_ids: set[int], boilerplate: Skipped, collector: EntityCollector
 ) -> bool:
-    """In what surrounds the page's content, or merely the heading inside a <summary> or <dt>."""
+    """Return whether the node is in boilerplate, or inside another question's <summary> or <dt>."""
     above = node.parent
     while above is not None and above.is_element_node:
         collector.spend(2)
-        if above.mem_id in question_ids or _is_furniture(above, boilerplate):
+        if above.mem_id in question_ids or _is_boilerplate(above, boilerplate):
             return True
         above = above.parent
     return False
@@ -122,17 +125,17 @@ def _answer(
             return True
         if tag in _LEVELS:
             return _LEVELS.get(node.tag or "", 7) <= _LEVELS[tag]
-        return node.tag == tag and _holder(node) == _holder(question)
+        return node.tag == tag and _parent_id(node) == _parent_id(question)
 
     def skips(node: LexborNode) -> bool:
         if node.tag == "a":
-            links.append(text_from(node.first_child, collector)[0])
-        return node.tag == "button" or _is_icon(node) or _is_furniture(node, boilerplate)
+            links.append(text_from(node.first_child, collector.spend)[0])
+        return node.tag == "button" or _is_icon(node) or _is_boilerplate(node, boilerplate)
 
     # Accordions wrap the heading, and the answer follows the wrapper.
     start = _last_term(question, collector) if tag == "dt" else question
     for _ in range(_MOST_WRAPPERS + 1):
-        answer, ended = text_from(start.next, collector, skips, ends)
+        answer, ended = text_from(start.next, collector.spend, skips, ends)
         if _WORD.search(answer):
             return "" if _is_menu(answer, links) else answer
         wrapper = start.parent
@@ -145,7 +148,7 @@ def _answer(
 
 
 def _last_term(term: LexborNode, collector: EntityCollector) -> LexborNode:
-    """Terms in a row share the definition that follows them."""
+    """Return the last of consecutive <dt> terms, since they share the definition that follows."""
     node = term.next
     while node is not None and (node.tag == "dt" or not node.is_element_node):
         collector.spend()
@@ -156,13 +159,13 @@ def _last_term(term: LexborNode, collector: EntityCollector) -> LexborNode:
 
 
 def _is_menu(answer: str, links: list[str]) -> bool:
-    """Nothing but links, without even a comma between them."""
+    """Return whether the answer is nothing but links, without even a comma between them."""
     linked = "".join(links)
     is_prose = len(_PROSE_SIGN.findall(answer)) > len(_PROSE_SIGN.findall(linked))
     return len(links) > 1 and _letters(answer) <= _letters(linked) and not is_prose
 
 
-def _holder(node: LexborNode) -> int | None:
+def _parent_id(node: LexborNode) -> int | None:
     return node.parent.mem_id if node.parent else None
 
 
@@ -170,14 +173,14 @@ def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))
 
 
-def _is_furniture(node: LexborNode, boilerplate: Skipped) -> bool:
+def _is_boilerplate(node: LexborNode, boilerplate: Skipped) -> bool:
     if node.mem_id in boilerplate:
         return True
     return node.tag in ("nav", "footer") or node.attrs.get("role") in _MENU_ROLES
 
 
 def _is_icon(node: LexborNode) -> bool:
-    """Icon fonts spell their pictures with words, such as expand_more."""
+    """Return whether the node is an icon, whose text is a glyph's name such as expand_more."""
     if node.tag not in ("i", "span"):
         return False
     classes = node.attrs.get("class") or ""

@@ -1,4 +1,4 @@
-"""Gives schema.org items ids that survive edits, and that pages share for one and the same thing.
+"""Gives schema.org items ids that survive edits, and that are equal on pages about one thing.
 
 An id is made from one page alone. In doubt a thing gets two ids, rather than two things one.
 """
@@ -13,10 +13,10 @@ from crawlerproj.processing.connectors.item_graph import Item
 _CODES = ("sku", "gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn")
 _NO_CODE = re.compile(r"[\W0]*|n/?a|none|null|undefined|unknown|default|sku", re.IGNORECASE)
 _NAMES = ("name", "headline", "author")
-_CIRCUMSTANCES = ("startDate", "address", "location", "author", "seller", "priceCurrency")
-# These carry the code or the url of what they are about.
+_DISTINGUISHING = ("startDate", "address", "location", "author", "seller", "priceCurrency")
+# Items of these types carry the code or the URL of the thing that they are about.
 _DEPENDENT_TYPES = ("Offer", "AggregateOffer", "Review", "Comment")
-# A thing has one of each, so all pages that describe the thing mean the same one.
+# A thing has one of each of these, so all pages that describe the thing mean the same one.
 _SINGLE_RELATIONS = ("offers", "brand", "manufacturer", "publisher", "seller", "author")
 _WEB_ADDRESS = re.compile(r"https?://(?:www\.)?([^/?#]+)([^?#]*?)/?([?#].*)?", re.DOTALL)
 
@@ -30,7 +30,7 @@ class _Address(NamedTuple):
 class _Key(NamedTuple):
     parts: tuple[str, ...]
     site_wide: bool = False
-    certain: bool = False  # Items that have it are one, whatever else they say.
+    certain: bool = False  # Items with a certain key are the same, whatever else they say.
 
 
 class Identities:
@@ -43,7 +43,7 @@ class Identities:
     def add(
         self, siblings: list[Item], parent: Item | None = None, relation: str = ""
     ) -> list[Item]:
-        """Give an id to those that have none yet, and return them."""
+        """Give an id to each of `siblings` that has none yet, and return those items."""
         new = [item for item in dict.fromkeys(siblings) if item not in self.ids]
         scope = f"{self.ids[parent]} {relation}" if parent else self._url
         keys = {item: self._key(item, scope, relation) for item in new}
@@ -52,21 +52,21 @@ class Identities:
             if keys[item] is None:
                 names[item.type].add(item.text(*_NAMES))
         has_siblings_elsewhere = parent in self._shared and relation not in _SINGLE_RELATIONS
-        namesakes: defaultdict[_Key, list[Item]] = defaultdict(list)
+        by_key: defaultdict[_Key, list[Item]] = defaultdict(list)
         for item in new:
             alone = len(names[item.type]) == 1 and not has_siblings_elsewhere
             key = keys[item] or _Key((scope, "" if alone else item.text(*_NAMES)))
-            namesakes[key._replace(parts=(item.type, *key.parts))].append(item)
+            by_key[key._replace(parts=(item.type, *key.parts))].append(item)
             if key.site_wide or parent in self._shared:
                 self._shared.add(item)
         assigned: dict[Item, str] = {}
-        for key, group in namesakes.items():
+        for key, group in by_key.items():
             assigned |= _ids_of(group, key)
         self.ids |= {item: assigned[item] for item in new}
         return new
 
     def _key(self, item: Item, scope: str, relation: str) -> _Key | None:
-        """None if it has no more than a name."""
+        """Return what identifies the item, or None if it has no @id, product code or URL."""
         if item.address and not item.address.startswith("_:"):  # Blank nodes are numbered anew.
             return _Key(("@id", item.address), site_wide=True, certain=True)
         dependent = item.type in _DEPENDENT_TYPES
@@ -92,12 +92,12 @@ class Identities:
             if is_its_page:
                 return _Key(("page", *address), site_wide=True)
             if address[:2] == self._page[:2] and not address.rest.startswith("?"):
-                return None  # This page, by another spelling: a new name must change nothing.
+                return None  # The URL is this page's, so renaming the item must not change its id.
         if not (name := item.text("name", "headline").casefold()):
             return None
         if item.type in SITE_TYPES:
             return _Key(("url", *address, name), site_wide=True, certain=True)
-        return _Key(("url", *address, name, *map(item.text, _CIRCUMSTANCES)), site_wide=True)
+        return _Key(("url", *address, name, *map(item.text, _DISTINGUISHING)), site_wide=True)
 
 
 def _address(url: str) -> _Address | None:
@@ -106,12 +106,12 @@ def _address(url: str) -> _Address | None:
 
 
 def _ids_of(group: list[Item], key: _Key) -> dict[Item, str]:
-    if key.certain or _are_one(group):
+    if key.certain or _are_same_thing(group):
         return dict.fromkeys(group, entity_id(*key.parts))
     ids = {}
     positions: defaultdict[tuple[str, ...], int] = defaultdict(int)
     for item in group:
-        marks = tuple(item.text(name) for name in ("name", *_CIRCUMSTANCES))
+        marks = tuple(item.text(name) for name in ("name", *_DISTINGUISHING))
         position = positions[marks]
         positions[marks] += 1
         # The first of several that have no key keeps the id that it had alone.
@@ -120,8 +120,8 @@ def _ids_of(group: list[Item], key: _Key) -> dict[Item, str]:
     return ids
 
 
-def _are_one(group: list[Item]) -> bool:
-    """Whether they agree, as when JSON-LD and microdata describe one thing."""
+def _are_same_thing(group: list[Item]) -> bool:
+    """Return whether the items agree, as when JSON-LD and microdata describe the same thing."""
     stated: dict[str, str] = {}
     for item in group:
         for name in item.properties.keys() - {"description", "image"}:

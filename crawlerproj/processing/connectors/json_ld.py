@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector
-from crawlerproj.processing.connectors.node_text import text_from
-from crawlerproj.processing.connectors.sloppy_json import DEEPEST, values_in
+from crawlerproj.processing.connectors.json_repair import DEEPEST, values_in
 
-# Only with the semicolon: ?a=1&copy=2 holds no entity.
+# The semicolon is required, because ?a=1&copy=2 holds no entity.
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _MARKUP = re.compile(r"</[a-z]\w*+>|<(?:br|p|li)\s*+/?>", re.IGNORECASE)
 _SCHEMA_ORG = re.compile(r"schema\.org", re.IGNORECASE)
@@ -23,19 +23,19 @@ def nodes_of(tree: LexborHTMLParser, collector: EntityCollector) -> Iterator[JSO
         try:
             for value in values_in(script.text(), collector):
                 for node in value if isinstance(value, list) else [value]:
-                    if isinstance(node, dict) and _speaks_schema_org(node):
+                    if isinstance(node, dict) and _uses_schema_org(node):
                         yield _decoded(node, collector, False, 0)
         except ValueError as error:
             collector.report(f"JSON-LD script {number} is unreadable: {error}")
 
 
-def _speaks_schema_org(node: dict[str, JSON]) -> bool:
+def _uses_schema_org(node: dict[str, JSON]) -> bool:
     context = node.get("@context")
     return not context or bool(_SCHEMA_ORG.search(f"{context} {node.get('@type')}"))
 
 
 def _decoded(value: JSON, collector: EntityCollector, in_faq: bool, depth: int) -> JSON:
-    """Without HTML entities and, in questions and answers, without tags."""
+    """Return the value with HTML entities decoded, and with tags removed from FAQ texts."""
     collector.spend(2)
     if depth > DEEPEST:
         raise ValueError("it is nested too deeply")
@@ -52,7 +52,7 @@ def _decoded(value: JSON, collector: EntityCollector, in_faq: bool, depth: int) 
     if in_faq and _MARKUP.search(value):
         collector.spend(100)
         body = parse(value.encode(errors="ignore")).body
-        return text_from(body.first_child if body else None, collector)[0]
+        return text_from(body.first_child if body else None, collector.spend)[0]
     return value.strip()
 
 

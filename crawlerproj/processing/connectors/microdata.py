@@ -5,9 +5,9 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached
-from crawlerproj.processing.connectors.node_text import text_from
 from crawlerproj.processing.connectors.values import absolute_url
 
 _DEEPEST = 20
@@ -16,8 +16,8 @@ _URL_ATTRIBUTES = dict.fromkeys(["a", "area", "link"], "href") | {
     "object": "data",
 }
 _VALUE_ATTRIBUTES = {"time": "datetime", "data": "value", "meter": "value", "input": "value"}
-# By the standard a link gives its address, but for these its author means the text.
-_WORDED = frozenset(["name", "headline", "text", "description", "telephone", "email"])
+# By the standard a link gives its address, but for these properties authors mean its text.
+_TEXT_PROPERTIES = frozenset(["name", "headline", "text", "description", "telephone", "email"])
 
 
 def nodes_of(tree: LexborHTMLParser, base: str, collector: EntityCollector) -> Iterator[JSON]:
@@ -76,8 +76,8 @@ class _Reader:
         if written := attributes.get("content") or attributes.get(_VALUE_ATTRIBUTES.get(tag, "")):
             return written.strip()
         link = attributes.get(_URL_ATTRIBUTES.get(tag, ""))
-        if link is None or (tag == "a" and name in _WORDED):
-            return text_from(node.first_child, self._collector)[0]
+        if link is None or (tag == "a" and name in _TEXT_PROPERTIES):
+            return text_from(node.first_child, self._collector.spend)[0]
         try:
             return absolute_url(link, self._base)
         except ValueError:

@@ -1,6 +1,6 @@
-"""Harmonic centrality: for each node, the sum of 1 / distance from every other node.
+"""Computes harmonic centrality: for each node, the sum of 1 / distance from every other node.
 
-Effort is counted in steps (about one edge read), not in seconds, so every run gives the same.
+Effort is counted in steps (about one edge read), not in seconds, so that results repeat.
 """
 
 import numpy as np
@@ -11,59 +11,59 @@ from crawlerproj.processing.graph.structure import Floats, Ints
 
 MOST_STEPS = 2_500_000_000
 _WORD = 64
-_LEVEL_STEPS = 10_000  # What the calls into numpy cost, however little they do.
-_PUSH_STEPS = 8  # A scattered write, beside a read in order.
+_LEVEL_STEPS = 10_000  # The calls into numpy cost this much for each level, even a tiny one.
+_PUSH_STEPS = 8  # A scattered write costs as much as this many sequential reads.
 _PAIR_STEPS = 400  # Pairs take memory: this allows about 6 million.
 _MOST_RADIUS = 64
 
 
 def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
-    """The centralities and whether they are exact, which they are if the steps suffice."""
+    """Return the centralities and whether they are exact. With too few steps they are sampled."""
     linking = np.flatnonzero(np.diff(matrix.indptr))
     order = np.random.default_rng(0).permutation(linking)
     search, done = Search(matrix), _WORD
-    far = search.beyond(1, order[:done])
+    far = search.sums_beyond(1, order[:done])
     near, within, radius = search.incoming.astype(float), matrix, 1
     if search.steps * len(order) / _WORD > most_steps:
-        # A near source weighs much and is seldom drawn, so those are counted, not sampled.
-        near, within, radius = _surroundings(matrix, most_steps / _PAIR_STEPS)
+        # A near source weighs much and is seldom drawn, so near sources are all counted.
+        near, within, radius = _near_sums(matrix, most_steps / _PAIR_STEPS)
         if radius > 1:
-            far = search.beyond(radius, order[:done])
+            far = search.sums_beyond(radius, order[:done])
     while done < len(order) and search.steps < most_steps:
-        far += search.beyond(radius, order[done : done + _WORD])
+        far += search.sums_beyond(radius, order[done : done + _WORD])
         done += _WORD
     exact = done >= len(order)
     if not exact:
-        far *= _strangers(within, linking) / np.maximum(_strangers(within, order[:done]), 1)
-    # Rounded, so that the order of the additions breaks no tie.
+        far *= _count_far(within, linking) / np.maximum(_count_far(within, order[:done]), 1)
+    # Rounding keeps the order of the additions from breaking ties.
     return np.round(near + far, 8), exact
 
 
-def _surroundings(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
-    """The sums up to the largest distance that is cheap, the pairs within it, and that distance."""
+def _near_sums(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
+    """Return the sums within the largest cheap radius, the pairs within it, and that radius."""
     size, outgoing = matrix.shape[0], np.diff(matrix.indptr)
     links, itself = matrix.astype(bool), eye_array(size, dtype=bool, format="csr")
-    within, rim, radius = links, links, 1
+    within, frontier, radius = links, links, 1
     sums = np.bincount(links.indices, minlength=size).astype(float)
-    while rim.nnz and radius < _MOST_RADIUS:
-        if within.nnz + outgoing[rim.indices].sum() > most_pairs:
+    while frontier.nnz and radius < _MOST_RADIUS:
+        if within.nnz + outgoing[frontier.indices].sum() > most_pairs:
             break
-        rim = (rim @ links > within) > itself
-        within, radius = within + rim, radius + 1
-        sums += np.bincount(rim.indices, minlength=size) / radius
+        frontier = (frontier @ links > within) > itself
+        within, radius = within + frontier, radius + 1
+        sums += np.bincount(frontier.indices, minlength=size) / radius
     return sums, within, radius
 
 
-def _strangers(within: csr_array, nodes: Ints) -> Floats:
-    """For each node, how many others among `nodes` are not near it."""
+def _count_far(within: csr_array, nodes: Ints) -> Floats:
+    """Return, for each node, how many others among `nodes` are not near it."""
     among = np.zeros(within.shape[0])
     among[nodes] = 1
-    strangers: Floats = len(nodes) - among - among @ within
-    return strangers
+    counts: Floats = len(nodes) - among - among @ within
+    return counts
 
 
 class Search:
-    """Breadth-first searches from 64 nodes at once, with one bit of a word for each."""
+    """Runs breadth-first searches from 64 nodes at once, with one bit of a word for each."""
 
     def __init__(self, matrix: csr_array) -> None:
         self.steps = 0
@@ -77,9 +77,9 @@ class Search:
         self._single_steps = matrix.nnz + 12 * self._size
         self._deep = False
 
-    def beyond(self, radius: int, starts: Ints) -> Floats:
-        """For each node, the sum of 1 / distance from those starts further than `radius`."""
-        if not self._deep and (sums := self._together(radius, starts)) is not None:
+    def sums_beyond(self, radius: int, starts: Ints) -> Floats:
+        """Return each node's sum of 1 / distance from the starts that lie beyond `radius`."""
+        if not self._deep and (sums := self._bit_parallel(radius, starts)) is not None:
             return sums
         self._deep = True
         sums = np.zeros(self._size)
@@ -90,8 +90,8 @@ class Search:
         self.steps += len(starts) * self._single_steps
         return sums
 
-    def _together(self, radius: int, starts: Ints) -> Floats | None:
-        """None if the graph is so deep that one compiled search for each start costs less."""
+    def _bit_parallel(self, radius: int, starts: Ints) -> Floats | None:
+        """Search from all starts at once. Return None if depth makes separate searches cheaper."""
         give_up = self.steps + _WORD * self._single_steps
         sums, seen = np.zeros(self._size), np.zeros(self._size, dtype=np.int64)
         nodes, bits, distance = starts, np.int64(1) << np.arange(len(starts)), 0
@@ -101,13 +101,13 @@ class Search:
             seen[nodes] |= bits
             if distance > radius:
                 sums[nodes] += np.bitwise_count(bits.view(np.uint64)) / distance
-            nodes, bits = self._spread(nodes, bits)
+            nodes, bits = self._expand(nodes, bits)
             bits &= ~seen[nodes]
             nodes, bits, distance = nodes[bits != 0], bits[bits != 0], distance + 1
         return sums
 
-    def _spread(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
-        """The nodes one link further, and the bits that reach each."""
+    def _expand(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
+        """Return the nodes one link further, and the bits of the searches that reach each."""
         counts = self._outgoing[nodes]
         edges = int(counts.sum())
         pushing, pulling = edges * _PUSH_STEPS, self._matrix.nnz + 4 * self._size

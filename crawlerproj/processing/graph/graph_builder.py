@@ -27,7 +27,7 @@ class Node:
 def build_graph(
     pages: Iterable[Node], redirects: Mapping[str, str], *, with_linked: bool = False
 ) -> Graph:
-    """With `with_linked`, the most linked of the URLs that are not stored are nodes too."""
+    """Return the graph. `with_linked` adds the most linked of the URLs that are not stored."""
     titles: dict[str, str | None] = {}
     hashes, counts = array("q"), []
     packed: list[bytes] = []
@@ -41,30 +41,30 @@ def build_graph(
         if with_linked:
             packed.append(zlib.compress(marshal.dumps(links), 1))
 
-    ends = _ends_of(redirects, titles)
+    ends = _final_urls(redirects, titles)
     sources = np.repeat(np.arange(len(titles)), counts)
     targets = np.frombuffer(hashes, dtype=np.int64)
-    redirect = _places(targets, ends)
+    redirect = _indexes(targets, ends)
     end_hashes = np.array([hash(end) if end else _NOWHERE for end in ends.values()], np.int64)
     targets[redirect >= 0] = end_hashes[redirect[redirect >= 0]]
     del redirect
 
     ids = list(titles)
     if with_linked:
-        unstored = np.flatnonzero((_places(targets, titles) < 0) & (targets != _NOWHERE))
+        unstored = np.flatnonzero((_indexes(targets, titles) < 0) & (targets != _NOWHERE))
         chosen = unstored[_most_linked(sources[unstored], targets[unstored])]
-        ids += [ends.get(url) or url for url in _spelled(chosen, counts, packed)]
+        ids += [ends.get(url) or url for url in _urls_at(chosen, counts, packed)]
         del unstored, packed
     ids.sort()
-    number = _places(_hashes_of(titles), ids)
-    sources, targets, _ = merged(number[sources], _places(targets, ids))
+    number = _indexes(_hashes_of(titles), ids)
+    sources, targets, _ = merged(number[sources], _indexes(targets, ids))
     stored = np.bincount(number, minlength=len(ids))
     ones = np.broadcast_to(np.int64(1), len(sources))
     return Graph(ids, [titles.get(url) for url in ids], stored, sources, targets, ones)
 
 
-def _ends_of(redirects: Mapping[str, str], stored: Container[str]) -> dict[str, str | None]:
-    """Where each redirect leads. A stored page ends a chain, and a cycle leads nowhere."""
+def _final_urls(redirects: Mapping[str, str], stored: Container[str]) -> dict[str, str | None]:
+    """Return each redirect's final URL, or None for a cycle. A stored page ends a chain."""
     ends: dict[str, str | None] = {}
     for url in redirects:
         chain = []
@@ -80,8 +80,8 @@ def _hashes_of(urls: Iterable[str]) -> Ints:
     return np.fromiter(map(hash, urls), dtype=np.int64)
 
 
-def _places(hashes: Ints, urls: Iterable[str]) -> Ints:
-    """The place of each hash among `urls`, or -1."""
+def _indexes(hashes: Ints, urls: Iterable[str]) -> Ints:
+    """Return the index of each hash among `urls`, or -1 if it is not there."""
     known = _hashes_of(urls)
     if not len(known):
         return np.full(len(hashes), -1)
@@ -92,7 +92,7 @@ def _places(hashes: Ints, urls: Iterable[str]) -> Ints:
 
 
 def _most_linked(sources: Ints, targets: Ints) -> Ints:
-    """The first link to each of the targets that most pages link to. Ties go to the earlier."""
+    """Return the index of the first link to each of the most linked targets. Earlier wins ties."""
     order = np.argsort(targets, kind="stable")
     sources, targets = sources[order], targets[order]
     new_target = np.ones(len(order), dtype=bool)
@@ -105,8 +105,8 @@ def _most_linked(sources: Ints, targets: Ints) -> Ints:
     return np.sort(first[np.lexsort((first, -linking))[:MOST_LINKED]])
 
 
-def _spelled(places: Ints, counts: list[int], packed: list[bytes]) -> Iterable[str]:
-    """The URLs of the links at these ascending places."""
+def _urls_at(places: Ints, counts: list[int], packed: list[bytes]) -> Iterable[str]:
+    """Yield the URLs of the links at these ascending indexes."""
     start = done = 0
     for count, page in zip(counts, packed, strict=True):
         upto = int(places.searchsorted(start + count))

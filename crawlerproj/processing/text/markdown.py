@@ -1,4 +1,7 @@
-"""A page's main content as CommonMark, with GFM tables."""
+"""Writes a page's main content as CommonMark, with GFM tables.
+
+html-to-markdown is not used: it can turn crawled text into live HTML, and drops deep content.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,17 +11,18 @@ from urllib.parse import quote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import base_of
-from crawlerproj.core.policy.urls import resolve
-from crawlerproj.processing.text import markdown_syntax as syntax
-from crawlerproj.processing.text.boilerplate import Skipped, readings
-from crawlerproj.processing.text.main_text import (
+from crawlerproj.core.extract.visible_text import (
     BLOCKS,
     LISTS,
     PREFORMATTED,
     SPACED,
+    Skipped,
     preformatted_text,
     text_of,
 )
+from crawlerproj.core.policy.urls import resolve
+from crawlerproj.processing.text import markdown_syntax as syntax
+from crawlerproj.processing.text.main_text import content_choices
 from crawlerproj.processing.text.markdown_syntax import Inline, Span
 from crawlerproj.processing.text.storable import MOST_CHARACTERS, storable
 
@@ -37,7 +41,7 @@ _WIDEST_SPAN = 20
 class _Block:
     text: str
     prefix: str = ""
-    is_prose: bool = True  # A paragraph or a heading.
+    is_prose: bool = True  # Paragraphs and headings are prose.
     is_list: bool = False
 
 
@@ -52,9 +56,9 @@ _Piece = Inline | _Block
 
 
 def main_markdown(tree: LexborHTMLParser, url: str) -> str:
-    """Removes scripts, styles and templates from `tree`."""
+    """Return the main content as Markdown. This strips scripts and styles from `tree`."""
     url = base_of(tree, url)
-    for root, skipped in readings(tree):
+    for root, skipped in content_choices(tree):
         # Images must not decide the choice, or it would differ from that of the plain text.
         if storable(text_of(root, skipped)).strip():
             return _Converter(url, skipped).convert(root)
@@ -131,10 +135,10 @@ class _Converter:
 
     def _table(self, node: LexborNode, within: _Within, depth: int) -> list[_Block]:
         rows: list[list[str]] = []
-        spanned: dict[int, int] = {}  # For a column, the row at which it is free again.
+        spanned: dict[int, int] = {}  # This maps a column to the row at which its rowspan ends.
         for number, row in enumerate(node.css("tr")):
             cells: list[str] = []
-            for cell in row.iter():
+            for cell in (child for child in row.iter() if child.is_element_node):
                 while spanned.get(len(cells), 0) > number and len(cells) < _WIDEST_SPAN:
                     cells.append("")
                 text = _one_line(self._node(cell, within, depth))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawlerproj.control.inputs.url_lists.cells import Look, cleaned, look_of
+from crawlerproj.control.inputs.url_lists.cells import UrlConfidence, cleaned, url_confidence
 
 MOST_COLUMNS = 1000
 # No line holds a line break, so a plain list is a table of one column.
@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"""[^\S\t]*"?#(?!\d+"?[\t;|,]|"?[\t;|,](?!.*[./]))""")
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]  # As written, with their quotes and spaces.
+    cells: list[str]  # The cells keep their quotes and spaces.
 
     def text(self, column: int) -> str:
         return cleaned(self.cells[column]) if column < len(self.cells) else ""
@@ -24,11 +24,11 @@ class Row(NamedTuple):
         return [cleaned(cell) for cell in self.cells]
 
     def has_url(self) -> bool:
-        return any(look_of(text) >= Look.HOST for text in self.texts())
+        return any(url_confidence(text) >= UrlConfidence.HOST for text in self.texts())
 
 
 def rows_in(text: str, delimiter: str) -> Iterator[Row]:
-    """The rows that hold something. Unlike in `csv`, an unclosed quote swallows no lines."""
+    """Yield the rows that are not empty. Unlike in `csv`, an unclosed quote swallows no lines."""
     mark = re.escape(delimiter)
     space = rf"[^\S\n{mark}]*+"
     cell = re.compile(rf'{space}"(?>[^"]++|"")*+"{space}(?![^\n{mark}])|[^\n{mark}]*')

@@ -1,11 +1,11 @@
-"""The zip of XML parts that holds a modern office file."""
+"""Reads the XML parts of a zipped office file, with limits against zip bombs."""
 
 import io
 import zipfile
 from collections.abc import Iterator
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 from crawlerproj.processing.documents.parsers.xml_text import Event, events_of
 
 # Real XML shrinks to a fiftieth at best, and a bomb to a thousandth.
@@ -28,17 +28,21 @@ class Archive:
         return iter(self._parts)
 
     def events(self, name: str) -> Iterator[Event]:
-        """A part that is not there has none."""
+        """Yield the XML events of the named part, or nothing if the part is missing."""
         if (part := self._parts.get(name.lower())) is None:
             return
         if part.flag_bits & 1:
             raise encrypted()
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Stop(Reason.UNSUPPORTED, "The file is packed in a way that Office never uses.")
+            raise StopParsing(
+                Reason.UNSUPPORTED, "The file is packed in a way that Office never uses."
+            )
         # `zipfile` never unpacks more than the size that a part declares.
         self._spare_bytes -= max(0, part.file_size - _MAX_RATIO * part.compress_size)
         self._budget_bytes -= part.file_size
         if min(self._spare_bytes, self._budget_bytes) < 0:
-            raise Stop(Reason.TOO_LARGE, f"The file unpacks to over {_MAX_RATIO} times its size.")
+            raise StopParsing(
+                Reason.TOO_LARGE, f"The file unpacks to over {_MAX_RATIO} times its size."
+            )
         with self._zip.open(part) as stream:
             yield from events_of(stream, self._draft)

@@ -1,4 +1,4 @@
-"""Word, PowerPoint and Excel before 2007: streams in an OLE compound file."""
+"""Reads Word, PowerPoint and Excel files from before 2007, which are OLE compound files."""
 
 import io
 import struct
@@ -9,7 +9,7 @@ import olefile
 from python_calamine import CalamineWorkbook, PasswordError
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 from crawlerproj.processing.documents.parsers.old_powerpoint import read_old_powerpoint
 from crawlerproj.processing.documents.parsers.old_word import read_old_word
 from crawlerproj.processing.documents.parsers.xlsx_cells import cell_text
@@ -40,11 +40,11 @@ def read_old_office(body: bytes, draft: Draft) -> None:
         draft.facts["format"] = "XLS"
         _read_old_excel(body, draft)
     else:
-        raise Stop(Reason.BROKEN, "The file holds no document, presentation or workbook.")
+        raise StopParsing(Reason.BROKEN, "The file holds no document, presentation or workbook.")
 
 
 def _add_properties(summary: bytes, draft: Draft) -> None:
-    """By [MS-OLEPS]. The parser in `olefile` can spin for minutes on one damaged length."""
+    """Parse the [MS-OLEPS] summary. `olefile` can spin for minutes on one damaged length."""
     section = summary[struct.unpack_from("<44xI", summary)[0] :]
     (count,) = struct.unpack_from("<4xI", section)
     places = dict(struct.iter_unpack("<II", section[8 : 8 + 8 * count]))

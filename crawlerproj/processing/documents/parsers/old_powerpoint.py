@@ -1,4 +1,4 @@
-"""The text of a .ppt file, by Microsoft's [MS-PPT].
+"""Reads the text of a .ppt file, following Microsoft's [MS-PPT].
 
 Each save may append to the file, so only records that the last save refers to are read.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawlerproj.processing.documents.child_protocol import Reason
-from crawlerproj.processing.documents.parsers.draft import Draft, Stop, encrypted
+from crawlerproj.processing.documents.parsers.draft import Draft, StopParsing, encrypted
 
 _ENCRYPTED_TOKEN = 0xF3D1C4DF
 _SLIDE_REFERENCE, _HEADERS_AND_FOOTERS, _SLIDE_LIST = 1011, 4057, 4080
@@ -68,12 +68,12 @@ def _add_text(record: _Record, draft: Draft, parent_kind: int = 0) -> None:
 
 
 def _places(data: memoryview, save_at: int) -> dict[int, int]:
-    """Where the newest version of each object is."""
+    """Return the offset of the newest version of each object, by its id."""
     places: dict[int, int] = {}
     while save_at:
         previous_at, directory_at = struct.unpack_from("<16xII", data, save_at)
         if previous_at >= save_at:
-            raise Stop(Reason.BROKEN, "The file's list of saves runs in a circle.")
+            raise StopParsing(Reason.BROKEN, "The file's list of saves runs in a circle.")
         words = (
             word for (word,) in struct.iter_unpack("<I", _record_at(data, directory_at).content)
         )

@@ -1,4 +1,7 @@
-"""Reads JSON as templates write it."""
+"""Reads the malformed JSON that page templates produce.
+
+It is hand-written so that each token counts against the page's work limit, and nesting is capped.
+"""
 
 import html
 import json
@@ -19,7 +22,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\\'|\\|"')
-_MENDED = {"\\'": "'", "\\": "\\\\", '"': '\\"'}
+_REPAIRS = {"\\'": "'", "\\": "\\\\", '"': '\\"'}
 _WORDS: dict[str, JSON] = {"true": True, "false": False} | dict.fromkeys(
     ["null", "none", "undefined", "nan", "infinity", "-infinity"]
 )
@@ -31,7 +34,7 @@ _Token = tuple[str, str]
 
 
 def values_in(text: str, collector: EntityCollector) -> Iterator[JSON]:
-    """Each object or list in turn. Raises ValueError where the rest cannot be read."""
+    """Yield each top-level object or list. Raise ValueError where the rest cannot be read."""
     try:
         whole = _DECODER.decode(text)
     except (ValueError, RecursionError):
@@ -71,8 +74,8 @@ def _value(token: _Token, tokens: Iterator[_Token], depth: int) -> JSON:
                 values.append(_value(token, tokens, depth + 1))
         return values
     if kind == "string":
-        mended = _ESCAPE.sub(lambda found: found[1] or _MENDED[found[0]], text[1:-1])
-        return str(_DECODER.decode(f'"{mended}"'))
+        repaired = _ESCAPE.sub(lambda found: found[1] or _REPAIRS[found[0]], text[1:-1])
+        return str(_DECODER.decode(f'"{repaired}"'))
     if kind != "word":
         raise _unexpected(token)
     if text.lower() in _WORDS:
