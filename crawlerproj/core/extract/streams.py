@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain
 
-from crawlerproj.core.extract.charsets import stream_charset
+from w3lib.encoding import html_body_declared_encoding, read_bom
 
 _PIECE_BYTES = 256 * 1024
 _GZIP_CHUNK_BYTES = 1024  # This much gzip data inflates to a megabyte at most.
@@ -26,7 +26,7 @@ class TextStream:
             if head.startswith(b"\x1f\x8b"):
                 pieces = self._limited(self._gunzipped(chain([head], pieces)))
                 head = next(pieces)
-        charset = stream_charset(head)
+        charset = _charset_of(head)
         errors = "surrogateescape" if charset == "utf-8" else "replace"
         decoder = codecs.getincrementaldecoder(charset)(errors)
         try:
@@ -65,6 +65,14 @@ class TextStream:
                 data = member.unused_data
         if not member.eof:
             self.problem = self.problem or "its gzip data is cut short"
+
+
+def _charset_of(head: bytes) -> str:
+    """Return the declared charset, and guess none: a URL's bytes must go back as they came."""
+    if b"\0\0" in (head[1:4:2], head[0:4:2]):
+        return "utf-16-le" if head[0] else "utf-16-be"
+    # The space keeps w3lib from a panic on a piece that ends in "<meta".
+    return read_bom(head)[0] or html_body_declared_encoding(head + b" ") or "utf-8"
 
 
 def _inflate_until_error(member: "zlib._Decompress", data: bytes) -> Iterator[bytes]:

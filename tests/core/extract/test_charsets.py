@@ -17,7 +17,17 @@ def test_a_meta_tag_is_read_as_a_browser_reads_it(page, charset):
 
 @pytest.mark.parametrize(
     ("page", "charset"),
-    [("naïve", "cp1252"), ("£5", "cp1252"), ("é<meta", "cp1252"), ("<p>é", "utf-16-be")],
+    [
+        ("naïve", "cp1252"),
+        ("£5", "cp1252"),
+        ('<?xml version="1.0"?><p>é', "utf-16-be"),
+        ("<p>Привет, это наша страница о доставке", "cp1251"),  # noqa: RUF001
+        ("<p>こんにちは、これは配送についてのページです", "cp932"),
+    ],
 )
 def test_a_page_that_declares_no_charset_is_read(page, charset):
     assert as_utf8(page.encode(charset), "text/html") == (page.encode(), charset)
+
+
+def test_a_page_that_ends_inside_a_meta_tag_is_read():
+    assert as_utf8("é.<META".encode("cp1252"), None)[0].strip() == "é.<META".encode()
