@@ -84,7 +84,7 @@ def breadth_first(web: Web, limit: int) -> list[str]:
 def execute(web: Web, plan: Plan, limit: int) -> list[str]:
     """A frontier: links are admitted while their site's budget lasts, and else wait as spares."""
     room = Counter({job.site: job.budget for job in plan.jobs})
-    spares: dict[str, list[str]] = defaultdict(list)
+    deferred: dict[str, list[str]] = defaultdict(list)
     queue: deque[str] = deque()
     seen, fetched = set(), []
 
@@ -93,7 +93,7 @@ def execute(web: Web, plan: Plan, limit: int) -> list[str]:
             room[site] -= 1
             queue.append(url)
         else:
-            spares[site].append(url)
+            deferred[site].append(url)
 
     def discover(urls: list[str]) -> None:
         for url in urls:
@@ -106,10 +106,10 @@ def execute(web: Web, plan: Plan, limit: int) -> list[str]:
         fetched.append(queue.popleft())
         discover(web[fetched[-1]])
         if not queue:
-            hungry = [site for site, waiting in spares.items() if waiting]
-            room = Counter(share_leftover(limit - len(fetched), hungry, plan, str))
-            for site in hungry:
-                for url in spares.pop(site):
+            over_budget = [site for site, waiting in deferred.items() if waiting]
+            room = Counter(share_leftover(limit - len(fetched), over_budget, plan, str))
+            for site in over_budget:
+                for url in deferred.pop(site):
                     offer(url)
     return fetched
 

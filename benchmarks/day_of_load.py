@@ -17,7 +17,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from crawlerproj.core.model.fleet_settings import FleetSettings
-from crawlerproj.core.policy.fleet_size import Load, Memory, Rules, fleet_size
+from crawlerproj.core.policy.fleet_size import Load, Rules, ScalingState, fleet_size
 
 PLOT = Path(__file__).parent.parent / "docs" / "day-of-load.png"
 HOUR_S, DAY_S, TICK_S, STEP_S = 3600, 86_400, 5, 30
@@ -68,7 +68,7 @@ def crawls_of_a_day(rng: random.Random) -> list[Crawl]:
 
 
 def simulate(crawls: list[Crawl], rules: Rules, boot_s: float, rng: random.Random) -> Day:
-    day, memory, coming = Day(), Memory(), deque(crawls)
+    day, memory, coming = Day(), ScalingState(), deque(crawls)
     ready_at = [0.0] * rules.smallest
     running: list[tuple[float, Crawl]] = []  # By the progress at which each ends.
     now, progress_s, usable = 0, 0.0, 0.0

@@ -157,11 +157,11 @@ async def cost_of_getting_work(url, executions):
             for s in found
         ]
         wanted = sites_to_lease(SLOTS, demands, {s.execution: s.due_sites for s in found}, Shares())
-        lanes = await frontier.lease(
+        queues = await frontier.lease(
             worker, [LeaseRequest(Build(name, 1), n, []) for name, n in wanted.items()]
         )
         taken = await frontier.take(
-            worker, [(Build(lane.execution, 1), lane.site, 10) for lane in lanes]
+            worker, [(Build(queue.execution, 1), queue.site, 10) for queue in queues]
         )
         times.append(time.perf_counter() - started)
         counts.append(sum(len(batch.tasks) for batch in taken))

@@ -9,11 +9,11 @@ from crawlerproj.cli.display import display_for_stderr
 from crawlerproj.cli.parser import flag
 from crawlerproj.cli.summary import report
 from crawlerproj.cli.terminal import say, show_json
-from crawlerproj.control.coordinator.starting import check_means, start_execution
+from crawlerproj.control.coordinator.starting import check_requirements, start_execution
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
-from crawlerproj.control.operations.plan_preview import learn_from_the_last_execution
+from crawlerproj.control.operations.plan_preview import analyse_last_execution
 from crawlerproj.core.model.crawler import FLAGS, Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import CrawlerprojError
@@ -34,7 +34,7 @@ def crawl(arguments: Namespace) -> int:
     spec = check_crawler(urls, options, brand=arguments.brand, name=arguments.name, spell=flag)
     backends = backends_of(arguments)
     if not arguments.detach:
-        check_means(spec.options, backends.settings)
+        check_requirements(spec.options, backends.settings)
     backends.check()
     return _start(backends, backends.records.crawlers.save(spec), arguments)
 
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _start(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
-    learn_from_the_last_execution(backends, crawler)
+    analyse_last_execution(backends, crawler)
     if not arguments.detach:
         if crawler.options.schedule:
             warn_if_no_worker(backends, "the schedule is not kept")

@@ -101,7 +101,7 @@ def executions(arguments: Namespace) -> int:
 def crawlers(arguments: Namespace) -> int:
     records = backends_of(arguments).records
     found = [(c, records.executions.latest(c)) for c in records.crawlers.of_brand(arguments.brand)]
-    turns = records.crawlers.next_turns()
+    turns = records.crawlers.next_scheduled_times()
     if arguments.json:
         for crawler, latest in found:
             identity = {"brand": crawler.brand, "name": crawler.name}

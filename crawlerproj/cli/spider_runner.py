@@ -20,7 +20,7 @@ from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.display import UPDATE_EVERY_S, Display
 from crawlerproj.cli.summary import Ending
 from crawlerproj.cli.terminal import on_stop_signals
-from crawlerproj.control.coordinator.retention import tidy_next
+from crawlerproj.control.coordinator.retention import apply_retention
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
 from crawlerproj.core.model.execution import Execution
@@ -144,7 +144,7 @@ def ending_of(addon: Addon, started: Execution) -> Ending:
         raise NotFound(f"{crawler.name} was deleted while it ran")
     # On a laptop there may never be a coordinator.
     with contextlib.suppress(Unavailable):
-        while execution.state.ended and tidy_next(backends, datetime.now(UTC), crawler):
+        while execution.state.ended and apply_retention(backends, datetime.now(UTC), crawler):
             pass
     ending = Ending(backends.records.summary(execution), interrupted=not addon.worker.state.done)
     if addon.assignment.processes and execution.state.ended and not ending.interrupted:

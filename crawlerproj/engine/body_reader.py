@@ -22,9 +22,9 @@ from crawlerproj.net.http.content_encoding import (
     layers_of,
     marks_its_own_end,
 )
-from crawlerproj.net.http.failures import CUT_SHORT, BadAnswer
+from crawlerproj.net.http.failures import CUT_SHORT, BadResponse
 from crawlerproj.net.http.framing import Ending
-from crawlerproj.net.http.spooling import SMALL_BYTES, Budget, Spool
+from crawlerproj.net.http.spooling import SMALL_BYTES, MemoryBudget, Spool
 from crawlerproj.worker.scrapy_requests import TaskEnded
 
 # Reading the body of an error or a redirect only serves to keep the connection.
@@ -47,7 +47,7 @@ class BodyLimits:
 class BodyReader:
     def __init__(self, congested: Callable[[], bool] = lambda: False) -> None:
         """While `congested` returns true, large bodies stay on disk."""
-        self._budget = Budget(congested)
+        self._budget = MemoryBudget(congested)
         self._large_decoder = asyncio.Lock()
 
     async def read(
@@ -131,7 +131,7 @@ class _Download:
             if not limits.truncates:
                 raise _too_large(self.limit)
         elif framing.ending is Ending.CUT and not self._may_end_early():
-            raise BadAnswer(CUT_SHORT)
+            raise BadResponse(CUT_SHORT)
         return await self._decode(framed=framing.ending is Ending.MARKED) if self._layers else sent
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ from crawlerproj.core.model.outcome import Reason, transient
 from crawlerproj.core.policy.robots_rules import MOST_ROBOTS_BYTES
 from crawlerproj.engine.body_reader import BodyLimits, BodyReader
 from crawlerproj.engine.internals import fields_of, set_fields
-from crawlerproj.net.http.failures import FAILURES, StaleConnection, Unconnected, verdict_on
+from crawlerproj.net.http.failures import FAILURES, ConnectFailed, StaleConnection, verdict_on
 from crawlerproj.net.http.pools import Pools
 from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, Unreachable, fetch_of
@@ -60,7 +60,7 @@ class HttpHandler(BaseDownloadHandler):
         except FAILURES as error:
             if isinstance(error, StaleConnection) and fetch.send_again():
                 raise AlreadyHandled from None
-            ending = Unreachable if isinstance(error, Unconnected) else TaskEnded
+            ending = Unreachable if isinstance(error, ConnectFailed) else TaskEnded
             raise ending(verdict_on(error)) from None
         finally:
             transfer.deadline = None

@@ -19,7 +19,9 @@ class AddressMiddleware:
             return
         if found := await addresses_of(site):
             now, interval_s = fetch.now(), 1 / fetch.options.rate
-            turn = self._limiter.turn_of(site, min(found, key=int), interval_s=interval_s, now=now)
+            turn = self._limiter.reserve_send_time(
+                site, min(found, key=int), interval_s=interval_s, now=now
+            )
             if turn > now:
                 fetch.postpone(turn)
                 raise AlreadyHandled

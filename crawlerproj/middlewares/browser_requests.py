@@ -13,7 +13,7 @@ from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.urls import origin_of, resolve, site_of
 from crawlerproj.engine.internals import fields_of
 from crawlerproj.middlewares.subrequest_sender import send_subrequest
-from crawlerproj.net.browser import Ask, Reply
+from crawlerproj.net.browser import BrowserRequest, Reply
 from crawlerproj.worker.scrapy_requests import TaskEnded, redirect_of
 from crawlerproj.worker.subrequest import SubRequest
 from crawlerproj.worker.task_fetch import TaskFetch
@@ -31,23 +31,27 @@ class BrowserRequests:
         self.outage: Verdict | None = None  # This is the first transient failure.
         self.remark: str | None = None
 
-    async def serve(self, ask: Ask) -> Reply | None:
+    async def serve(self, browser_request: BrowserRequest) -> Reply | None:
         async with self._one_at_a_time:
             try:
-                return await self._follow(ask)
+                return await self._follow(browser_request)
             except TaskEnded as error:
-                self._note(ask.url, error.verdict)
+                self._note(browser_request.url, error.verdict)
                 return None
 
-    async def _follow(self, ask: Ask) -> Reply | None:
-        url = resolve(ask.url)
+    async def _follow(self, browser_request: BrowserRequest) -> Reply | None:
+        url = resolve(browser_request.url)
         for _ in range(_MOST_HOPS):
             if url is None or self._fetch.scope.refuses_to_scripts(url):
                 break
             if not (await self._rules_for(url)).allows(url):
                 raise TaskEnded(skipped(Reason.ROBOTS))
             response = await send_subrequest(
-                self._crawler, self._subrequest(url), ask.method, ask.headers, ask.body
+                self._crawler,
+                self._subrequest(url),
+                browser_request.method,
+                browser_request.headers,
+                browser_request.body,
             )
             if (target := redirect_of(response)) is None:
                 if response.status == 401 and self._fetch.session.is_own_origin(url):
@@ -56,7 +60,12 @@ class BrowserRequests:
                     self._note(url, failure_for(response.status))
                 return as_reply(response)
             if response.status not in (307, 308) or origin_of(target) != origin_of(url):
-                ask = Ask("GET", target, [h for h in ask.headers if h[0].lower() == "accept"], b"")
+                browser_request = BrowserRequest(
+                    "GET",
+                    target,
+                    [h for h in browser_request.headers if h[0].lower() == "accept"],
+                    b"",
+                )
             url = target
         return None
 

@@ -7,7 +7,7 @@ from scrapy.http import Response
 
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.model.secrets import SecretMissing
-from crawlerproj.core.policy.logins import Challenges
+from crawlerproj.core.policy.logins import HeaderLogin
 from crawlerproj.middlewares.subrequest_sender import CrawlerBound, Interrupted, send_subrequest
 from crawlerproj.worker.scrapy_requests import (
     AlreadyHandled,
@@ -26,10 +26,10 @@ class CredentialsMiddleware(CrawlerBound):
         auth, login = fetch.options.auth, fetch.session.login_for(request.url)
         if auth is None or login is None or fetch.anonymous:
             return
-        if isinstance(login, Challenges):
+        if isinstance(login, HeaderLogin):
             if login.withheld:
                 return
-            if login.in_doubt and login.witnesses and (task := task_of(request)):
+            if login.in_doubt and login.test_pages and (task := task_of(request)):
                 if task.started_alone:  # Tests that overlap would misread each other's finding.
                     with contextlib.suppress(Interrupted):
                         login.tested(await self._find_protected_page(task, login))
@@ -43,10 +43,10 @@ class CredentialsMiddleware(CrawlerBound):
     def process_response(self, request: Request, response: Response) -> Response:
         fetch = fetch_of(request)
         login = fetch.session.login_for(fetch.url)
-        if not isinstance(login, Challenges) or isinstance(fetch, SubRequest):
+        if not isinstance(login, HeaderLogin) or isinstance(fetch, SubRequest):
             return response
         # Once a page has been served, a 403 is about the page and not about the credentials.
-        if response.status == 401 or (response.status == 403 and not login.witnesses):
+        if response.status == 401 or (response.status == 403 and not login.test_pages):
             login.refusals += 1
             if page_of(request):
                 detail = f"the site refused the credentials (HTTP {response.status})"
@@ -55,12 +55,12 @@ class CredentialsMiddleware(CrawlerBound):
             login.served(fetch.url)
         return response
 
-    async def _find_protected_page(self, fetch: TaskFetch, login: Challenges) -> str | None:
+    async def _find_protected_page(self, fetch: TaskFetch, login: HeaderLogin) -> str | None:
         """Return an earlier page that proves the credentials to work, if there is one.
 
         The first proof is a page that is refused without them. Later, it must be served with them.
         """
-        for url in dict.fromkeys(login.witnesses):
+        for url in dict.fromkeys(login.test_pages):
             with contextlib.suppress(TaskEnded):
                 subrequest = fetch.subrequest(url, anonymous=not login.proven)
                 status = (await send_subrequest(self._crawler, subrequest)).status

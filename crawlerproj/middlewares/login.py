@@ -93,7 +93,7 @@ class _Login:
         assert auth.login_url is not None
         password = auth.password(fetch.session.secrets)
         if session.in_doubt and not await self._an_earlier_page_asks_for_a_login():
-            session.carry_on(fetch.now())
+            session.continue_without_login(fetch.now())
             return
         page = await self._follow(auth.login_url)
         if page.status >= 400 and page.status not in (401, 403):
@@ -101,7 +101,7 @@ class _Login:
         if (form := form_on(page, auth)) is None:
             if not session.number:
                 raise BadInput("the page at login_url has no form with a password field")
-            session.carry_on(fetch.now())  # The old session is still good.
+            session.continue_without_login(fetch.now())  # The old session is still good.
             return
         if not fetch.session.is_own_origin(form.action) and form.action not in OwnOrigins(
             [auth.login_url]
@@ -130,7 +130,7 @@ class _Login:
 
     async def _an_earlier_page_asks_for_a_login(self) -> bool:
         session = self._session
-        for url in dict.fromkeys(session.witnesses):
+        for url in dict.fromkeys(session.test_pages):
             response = await send_subrequest(self._crawler, self._fetch.subrequest(url))
             if asks_for_a_login(response, self._auth, session) or may_ask_for_a_login(response):
                 session.proven = True

@@ -11,7 +11,7 @@ from crawlerproj.stores.search import IndexedEntity, IndexedPage
 def crawlers_to_process(records: Records) -> set[str]:
     return {
         *records.marks.crawlers(),
-        *records.executions.crawlers_unsettled(),
+        *records.executions.crawlers_to_follow_up(),
         *records.processing.flagged("index_behind"),
     }
 
@@ -36,7 +36,7 @@ def catch_up_index(backends: Backends, crawler: str) -> None:
 
 
 def _indexed(text: Text) -> IndexedPage:
-    if (extraction := text.reading) is None:
+    if (extraction := text.extraction) is None:
         return IndexedPage(text.url, text.seq, removed=True)
     entities = [IndexedEntity(*entity) for entity in text.searchable]
     title, description = extraction.title or "", extraction.description or ""

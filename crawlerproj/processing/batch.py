@@ -48,7 +48,7 @@ def process_batch(
 
     def give_up(text: Text, refusal: WriteRefused) -> None:
         problem = Extraction(problems=[(Reason.UNSTORABLE, str(refusal))])
-        _write(records, crawler, [text._replace(reading=text.reading and problem)])
+        _write(records, crawler, [text._replace(extraction=text.extraction and problem)])
 
     try:
         write_around_refusals(texts, partial(_write, records, crawler), give_up)
@@ -63,7 +63,7 @@ def process_batch(
 
 def _write(records: Records, crawler: Crawler, texts: Sequence[Text]) -> None:
     before = records.entities.on_pages(crawler.id, [text.url for text in texts])
-    after = {t.url: _sightings(crawler, t.url, t.reading, before.get(t.url, [])) for t in texts}
+    after = {t.url: _sightings(crawler, t.url, t.extraction, before.get(t.url, [])) for t in texts}
     records.entities.replace(
         crawler.id,
         [s for each in before.values() for s in each],

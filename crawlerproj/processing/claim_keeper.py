@@ -44,4 +44,4 @@ def claimed(claims: Claims, crawler: str, seconds: float) -> Iterator[Claim | No
     finally:
         done.set()
         with contextlib.suppress(Unavailable):
-            claims.release(crawler, holder, rest_s=claim.cooldown_s, **claim.final_state)
+            claims.release(crawler, holder, cooldown_s=claim.cooldown_s, **claim.final_state)

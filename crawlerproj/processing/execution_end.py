@@ -7,7 +7,7 @@ from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.processing.claim_keeper import Claim
-from crawlerproj.processing.graph.crawler_graph import analyse_for_the_plan
+from crawlerproj.processing.graph.crawler_graph import rank_known_pages
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 
@@ -32,6 +32,6 @@ def finalize_execution(backends: Backends, crawler: Crawler, execution: Executio
     kept = timedelta(days=backends.settings.keep_changes_days)
     records.changes.expire(crawler.id, datetime.now(UTC) - kept)
     # This comes before the analysis, so that a graph that is too large is not retried for ever.
-    records.executions.settled(execution.id)
+    records.executions.mark_followed_up(execution.id)
     if crawler.options.budget and not execution.is_fast:
-        analyse_for_the_plan(records, crawler, execution)
+        rank_known_pages(records, crawler, execution)

@@ -78,7 +78,7 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
     """Process the crawler until nothing is left, waiting for any other process that holds it."""
     records = backends.records
     with contextlib.closing(Processor(backends)) as processor:
-        records.processing.end_rest(crawler.id)
+        records.processing.end_cooldown(crawler.id)
         while crawler.id in crawlers_to_process(records):
             on_progress()
             if not processor.step(crawler.id):
@@ -88,7 +88,7 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
 def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
     """Deliver the pending changes for a short while. Return the reason if some are left."""
     records, failure = backends.records, None
-    records.deliveries.end_rest(crawler.id)
+    records.deliveries.end_cooldown(crawler.id)
     deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, 0
     while pending := records.changes.undelivered(crawler.id, 1):
         if pending[0].id != first:

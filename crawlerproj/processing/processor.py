@@ -57,7 +57,7 @@ class Processor:
             claim.keep(deaths=crashes)
         reprocess_if_connectors_changed(records, crawler, claim)
         # Read the execution before the marks: once it has ended, all its pages are marked.
-        ended = records.executions.unsettled(crawler.id)
+        ended = records.executions.next_to_follow_up(crawler.id)
         if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):
             reader = self._reader if crashes < _CRASHES_BEFORE_POISON else None
             process_batch(backends, reader, crawler, marked, claim)

@@ -15,7 +15,7 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.secrets import SecretMissing, secret
 from crawlerproj.core.policy.address_rule import Private, private_for
-from crawlerproj.core.policy.pace import LONGEST_PATIENCE_S, retry_after_s
+from crawlerproj.core.policy.pace import LONGEST_AWAITED_PAUSE_S, retry_after_s
 from crawlerproj.core.policy.retry_rules import retry_wait_s
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.processing.claim_keeper import claimed
@@ -33,7 +33,7 @@ _BAD_MESSAGE_STATUSES = (400, 413, 422)
 class NotDelivered(Exception):
     def __init__(self, cause: str, wait_s: float | None = None) -> None:
         super().__init__(cause)
-        self.wait_s = min(wait_s or 0, LONGEST_PATIENCE_S)
+        self.wait_s = min(wait_s or 0, LONGEST_AWAITED_PAUSE_S)
 
 
 class MessageRefused(NotDelivered):

@@ -7,7 +7,7 @@ from scrapy.http import Response
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html import HtmlFacts, read_html
 from crawlerproj.core.extract.images import images_in
-from crawlerproj.core.extract.links import that_fit
+from crawlerproj.core.extract.links import links_within_limits
 from crawlerproj.core.extract.media_types import (
     HTML_TYPES,
     declared_type,
@@ -135,7 +135,7 @@ def _read_file(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
     if is_image(media_type):
         content.title = fetch.task.alt
     elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], fetch.url)):
-        content.links = that_fit(feed.urls + feed.sitemaps)
+        content.links = links_within_limits(feed.urls + feed.sitemaps)
     if "charset" in (content_type or "").lower():
         content.charset = as_utf8(body[:4], content_type)[1]
     return _storable(response, fetch, content, _directives(response))

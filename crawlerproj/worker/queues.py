@@ -20,7 +20,7 @@ from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.pace import Pace
 from crawlerproj.core.policy.quotas import Demand
 from crawlerproj.core.policy.retry_rules import DEATHS_BEFORE_POISON, DEATHS_BEFORE_SUSPECT
-from crawlerproj.core.policy.traps import trap_ahead
+from crawlerproj.core.policy.traps import trap_verdict
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.stores.frontier.messages import Build, TaskAck
 from crawlerproj.worker.site_session import Credentials, SiteSession
@@ -196,7 +196,7 @@ class SiteQueue:
 
     def add(self, task: Task, known: Page | None) -> None:
         origin = self._origin(origin_of(task.url))
-        trap = trap_ahead(task) if self.state.options.cut_traps else None
+        trap = trap_verdict(task) if self.state.options.cut_traps else None
         may_send = task.deaths < DEATHS_BEFORE_SUSPECT
         self.buffer.append(QueuedTask(task, origin, known, may_send, trap))
 
@@ -244,7 +244,7 @@ class SiteQueue:
             or self.open >= self.state.options.connections
             or site.open >= site.connections
             or ((site.unsent or site.subrequests) and self.gap_s)
-            or (login and login.needs_care)
+            or (login and login.sends_one_at_a_time)
         ):
             return math.inf
         return self.not_before(now)
@@ -290,7 +290,7 @@ class SiteQueue:
         pace, state = self.site.pace, self.state
         if state.execution.is_fast and pace.paused_until - now > _LONGEST_WAIT_OF_A_PASS_S:
             return True
-        return pace.paused_until > now and pace.exhausts(
+        return pace.paused_until > now and pace.should_give_up(
             retries=state.execution.retries, started_at=state.started_at, now=now
         )
 

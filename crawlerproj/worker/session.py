@@ -11,8 +11,8 @@ from itertools import islice
 from crawlerproj.control.coordinator.reconciling import reconcile
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.frontier.messages import (
-    Beat,
     ExecutionStatus,
+    HeartbeatReply,
     Phase,
     WaitingSite,
     WorkerReport,
@@ -87,7 +87,7 @@ class Session:
     def _holds(self, role: str | None) -> bool:
         return role in (None, *self._roles) and self._is_valid() and not self._worker.draining
 
-    async def _beat(self, *, joining: bool = False) -> Beat:
+    async def _beat(self, *, joining: bool = False) -> HeartbeatReply:
         worker, asked_at = self._worker, time.monotonic()
         beat = await self._frontier.heartbeat(
             self.id,
@@ -153,7 +153,7 @@ class Session:
     async def _reconcile(self, execution: str) -> None:
         worker = self._worker
         if await reconcile(
-            self._frontier, self._backends.records, self.id, execution, tell=not worker.attached
+            self._frontier, self._backends.records, self.id, execution, log_end=not worker.attached
         ):
             self.frontier_sync.poll_soon()
         elif execution == worker.attached:

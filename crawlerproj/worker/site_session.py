@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.operator_settings import Settings
-from crawlerproj.core.policy.logins import Challenges, FormSession, OwnOrigins
+from crawlerproj.core.policy.logins import FormSession, HeaderLogin, OwnOrigins
 from crawlerproj.stores.secret_encryption import secrets_of
 
 if TYPE_CHECKING:
@@ -50,10 +50,13 @@ class SiteSession:
         self._latest_cookies: dict[str, tuple[str, str]] = {}  # Each has its URL and Set-Cookie.
         for url, value in handed_over.get("cookies", ()):
             self.accept_cookies(url, [value])
-        self._login: Challenges | FormSession | None = None
+        self._login: HeaderLogin | FormSession | None = None
         if auth := credentials.auth:
-            kind = FormSession if auth.is_form else Challenges
-            self._login = kind(**handed_over.get("login", {}))
+            kind = FormSession if auth.is_form else HeaderLogin
+            fields = dict(handed_over.get("login", {}))
+            if "witnesses" in fields:  # A frontier from before an upgrade has this key.
+                fields["test_pages"] = fields.pop("witnesses")
+            self._login = kind(**fields)
 
     @property
     def secrets(self) -> Mapping[str, str]:
@@ -70,7 +73,7 @@ class SiteSession:
         """Tell whether the crawler's credentials may be sent to this URL."""
         return url in self._credentials.own_origins
 
-    def login_for(self, url: str) -> Challenges | FormSession | None:
+    def login_for(self, url: str) -> HeaderLogin | FormSession | None:
         return self._login if self._login and self.is_own_origin(url) else None
 
     def cookies_for(self, url: str) -> dict[str, str]:

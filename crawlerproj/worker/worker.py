@@ -139,7 +139,7 @@ class Worker:
         if self.state.attached is None or (self.state.done and not self.crash):
             return
         with contextlib.suppress(FrontierLost):
-            if (await frontier.status(self.state.attached)).attached_and_heard:
+            if (await frontier.status(self.state.attached)).attached_and_alive:
                 return
         executions, unfinished = self.backends.records.executions, [State.QUEUED, State.RUNNING]
         await asyncio.to_thread(

@@ -44,7 +44,8 @@ def test_a_disturbed_processor_ends_where_a_workers_own_does(cli, serve):
         victim.process.send_signal(blow)
     assert cli.run("process", "shaken").code == 0
     victim.process.send_signal(signal.SIGCONT)
-    time.sleep(1)
+    # Only the thawed processor can clear this mark, and only after the step that it was frozen in.
+    records.marks.mark(shaken.id, [next(records.pages.stored(shaken.id)).row.url])
     wait_until(lambda: not crawlers_to_process(records), "the thawed processor")
 
     with client_of(cli) as client:

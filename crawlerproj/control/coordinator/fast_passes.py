@@ -25,7 +25,7 @@ class FastPasses:
 
     async def step(self, context: JobContext) -> bool:
         now = datetime.now(UTC)
-        due = await to_thread(context.backends.records.crawlers.due_for_a_pass, now, _AT_ONCE)
+        due = await to_thread(context.backends.records.crawlers.due_for_fast_pass, now, _AT_ONCE)
         for crawler, state in due:
             if execution := await to_thread(consider_a_pass, context.backends, crawler, state, now):
                 context.reconcile_soon(execution)
@@ -48,7 +48,7 @@ def consider_a_pass(
         records.revisits.give_back(running)
         return running.id
     if full is None or full.ended_at is None or running:
-        records.crawlers.plan_a_pass(crawler, now + min(least / 4, timedelta(minutes=1)))
+        records.crawlers.schedule_fast_pass(crawler, now + min(least / 4, timedelta(minutes=1)))
         return None
     if "primed_at" not in state and full.crawler.options.fast_crawl != crawler.options.fast_crawl:
         records.revisits.make_due(crawler.id, max(full.ended_at + least, now))
@@ -59,7 +59,7 @@ def consider_a_pass(
         sitemaps_at = max(state.get("sitemaps_at", full.ended_at), full.ended_at) + interval
     if min(pages_at, sitemaps_at) > now:
         # A full execution may make pages due meanwhile.
-        records.crawlers.plan_a_pass(
+        records.crawlers.schedule_fast_pass(
             crawler, min(pages_at, sitemaps_at, now + least), primed_at=now
         )
         return None
@@ -67,7 +67,7 @@ def consider_a_pass(
         records.within_caps(crawler), full, retries=_RETRIES, with_sitemaps=sitemaps_at <= now
     )
     done = {"sitemaps_at": now} if execution and execution.reads_sitemaps else {}
-    records.crawlers.plan_a_pass(crawler, now + least / 2, primed_at=now, **done)
+    records.crawlers.schedule_fast_pass(crawler, now + least / 2, primed_at=now, **done)
     return execution.id if execution else None
 
 

@@ -17,7 +17,7 @@ def final_tasks(records: Records, execution: Execution, *, capped: bool) -> list
     )
     if tasks or capped:
         return tasks
-    last_of_chains = list(records.links.far_along_a_chain(execution, LONGEST_STREAK - 1))
+    last_of_chains = list(records.links.with_trap_streak(execution, LONGEST_STREAK - 1))
     missed = records.removals.missed(execution) if execution.number > 1 else []
     unreached = [page for page in missed if is_unreached(page, execution)]
     if not (unreached or last_of_chains):

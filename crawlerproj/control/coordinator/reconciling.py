@@ -16,12 +16,12 @@ logger = logging.getLogger(__name__)
 
 
 async def reconcile(
-    frontier: Frontier, records: Records, worker: str, execution_id: str, *, tell: bool = False
+    frontier: Frontier, records: Records, worker: str, execution_id: str, *, log_end: bool = False
 ) -> bool:
     """Build, pause, resume, close or drop an execution's frontier, as its state requires.
 
-    Return whether the execution still needs workers. With `tell`, its end is logged, for a process
-    that prints no summary.
+    Return whether the execution still needs workers. With `log_end`, its end is logged, for a
+    process that prints no summary.
     """
     status = await frontier.status(execution_id)
     execution = await to_thread(records.executions.get, execution_id)
@@ -49,7 +49,7 @@ async def reconcile(
             return True
         if await to_thread(close_execution, records, execution, status):
             await frontier.drop(execution_id)
-            if tell and not execution.is_fast:
+            if log_end and not execution.is_fast:
                 name, count = execution.crawler.label, status.admitted
                 logger.info(
                     "Execution %d of %s has ended; tasks: %d.", execution.number, name, count

@@ -19,10 +19,10 @@ class Retention:
     every_s = 60.0
 
     async def step(self, context: JobContext) -> bool:
-        return await to_thread(tidy_next, context.backends, datetime.now(UTC))
+        return await to_thread(apply_retention, context.backends, datetime.now(UTC))
 
 
-def tidy_next(backends: Backends, now: datetime, crawler: Crawler | None = None) -> bool:
+def apply_retention(backends: Backends, now: datetime, crawler: Crawler | None = None) -> bool:
     """Apply retention to one ended execution, of `crawler` if given.
 
     Return False if none is due.

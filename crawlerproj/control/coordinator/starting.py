@@ -50,7 +50,9 @@ def start_execution(
     resumed = execution is not None and not execution.state.ended
     if attached:
         running = execution.crawler if execution and resumed else crawler
-        check_means(running.options, backends.settings, secrets_of(running, backends.settings))
+        check_requirements(
+            running.options, backends.settings, secrets_of(running, backends.settings)
+        )
     if execution is None or not resumed:
         execution = new_execution(backends, crawler, attached=attached)
     else:
@@ -82,7 +84,7 @@ def new_execution(
     )
 
 
-def check_means(
+def check_requirements(
     options: Options, settings: Settings, secrets: Mapping[str, str] = os.environ
 ) -> None:
     """Raise unless this process has the secrets and the browser that a crawler needs."""

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from crawlerproj.core.model.errors import Unavailable, without_secrets
 from crawlerproj.core.model.fleet_settings import FleetSettings
-from crawlerproj.core.policy.fleet_size import Decision, Load, Memory, Rules, fleet_size
+from crawlerproj.core.policy.fleet_size import Decision, Load, Rules, ScalingState, fleet_size
 
 if TYPE_CHECKING:
     from mypy_boto3_autoscaling import AutoScalingClient
@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 
 NAMESPACE = "crawlerproj"
 
-_MEMORY = TypeAdapter[Memory | None](Memory | None, config=ConfigDict(allow_inf_nan=False))
+_MEMORY = TypeAdapter[ScalingState | None](
+    ScalingState | None, config=ConfigDict(allow_inf_nan=False)
+)
 
 
 class Autoscaler:
     def __init__(self, settings: FleetSettings) -> None:
         self._settings = settings
         self._aws = Aws(settings)
-        self._undelivered: dict[str, Memory] = {}
+        self._undelivered: dict[str, ScalingState] = {}
 
     def step(self, load: Load, memory: str, now: float) -> str:
         """Resize the group if needed, and return the state to pass to the next step.
@@ -46,7 +48,7 @@ class Autoscaler:
         return _MEMORY.dump_json(decision.memory).decode()
 
     def _resize(
-        self, client: "AutoScalingClient", name: str, load: Load, memory: Memory, now: float
+        self, client: "AutoScalingClient", name: str, load: Load, memory: ScalingState, now: float
     ) -> Decision:
         reply = client.describe_auto_scaling_groups(AutoScalingGroupNames=[name])
         if not reply["AutoScalingGroups"]:
@@ -66,11 +68,11 @@ class Autoscaler:
         return decision
 
 
-def _parsed(memory: str) -> Memory:
+def _parsed(memory: str) -> ScalingState:
     try:
-        return _MEMORY.validate_json(memory) or Memory()
+        return _MEMORY.validate_json(memory) or ScalingState()
     except ValidationError:
-        return Memory()
+        return ScalingState()
 
 
 def _publish(client: "CloudWatchClient", group: str, load: Load, decision: Decision) -> None:

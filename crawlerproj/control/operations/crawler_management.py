@@ -18,7 +18,7 @@ from crawlerproj.core.model.crawler import (
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.validation import validated
-from crawlerproj.core.policy.schedules import first_turn
+from crawlerproj.core.policy.schedules import first_run_time
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import name_for, start_url
 from crawlerproj.stores.backends import Backends
@@ -40,7 +40,7 @@ def check_crawler(
     if not with_tables and (tables := options.keys() & TABLES):
         raise BadInput(f"{tables.pop()} can be set only in a TOML file")
     checked = validated(Options, {**options, **checked_tables(options)}, spell)
-    first_turn(checked, datetime.now(UTC), spell)
+    first_run_time(checked, datetime.now(UTC), spell)
     if not urls:
         raise BadInput("give at least one URL to start from")
     starts = tuple(dict.fromkeys(map(start_url, urls[: 2 * MOST_PAGES])))

@@ -99,8 +99,10 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     ]
     if url in rows:
         row = rows[url]
-        reading = records.texts.find(execution.crawler.id, [url]).get(url)
-        unread = [f"reading it gave {r}: {d}" for r, d in (reading.problems if reading else ())]
+        extraction = records.texts.find(execution.crawler.id, [url]).get(url)
+        unread = [
+            f"reading it gave {r}: {d}" for r, d in (extraction.problems if extraction else ())
+        ]
         return Explanation(
             url, row.reason, "; ".join([_detail_of(row), *unread]), row, [s.url for s in sources]
         )

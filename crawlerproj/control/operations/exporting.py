@@ -69,24 +69,24 @@ def page_objects(
 ) -> Iterator[dict[str, object]]:
     """Yield each stored page as a JSON object. Its `text` is None until the processor reads it."""
     for pages in _batches(backends, crawler):
-        readings = backends.records.texts.find(crawler.id, [page.row.url for page in pages])
+        extractions = backends.records.texts.find(crawler.id, [page.row.url for page in pages])
         records = _records(backends, pages) if markdown else {}
         for page in pages:
             url, content = page.row.url, page.content
             assert content and content.stored_at
-            reading = readings.get(url) or Extraction()
+            extraction = extractions.get(url) or Extraction()
             row: dict[str, object] = {
                 "url": url,
-                "title": content.title or reading.title,
+                "title": content.title or extraction.title,
                 "description": content.description,
                 "language": content.language,
                 "content_type": content.content_type,
                 "size": content.size,
                 "hash": content.hash,
                 "stored_at": iso(content.stored_at),
-                "text": reading.text if url in readings else None,
-                "facts": reading.facts,
-                "problems": [{"reason": r, "detail": d} for r, d in reading.problems],
+                "text": extraction.text if url in extractions else None,
+                "facts": extraction.facts,
+                "problems": [{"reason": r, "detail": d} for r, d in extraction.problems],
             }
             if markdown:
                 from crawlerproj.processing.page_reader import markdown_of

@@ -7,7 +7,7 @@ from crawlerproj.control.coordinator.site_budgets import plan_for
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import site_of
-from crawlerproj.processing.graph.crawler_graph import analyse_for_the_plan, link_graph
+from crawlerproj.processing.graph.crawler_graph import link_graph, rank_known_pages
 from crawlerproj.stores.backends import Backends
 
 GraphFormat = Literal["json", "graphml", "html"]
@@ -28,24 +28,24 @@ def graph_export(
 
     identity = Scope(crawler.options, ()).identity
     graph = link_graph(
-        backends.records, crawler, with_linked=with_linked or by_site, spelled=identity
+        backends.records, crawler, with_linked=with_linked or by_site, node_url=identity
     )
     graph = graph.by_site() if by_site else graph
     return export_graph(graph, analyse(graph), format, name=crawler.name, most_nodes=most_nodes)
 
 
-def learn_from_the_last_execution(backends: Backends, crawler: Crawler) -> None:
+def analyse_last_execution(backends: Backends, crawler: Crawler) -> None:
     """Analyse the last execution's link graph for the next plan.
 
     The processor does this too, but it may be behind or switched off.
     """
     latest = backends.records.executions.latest(crawler)
     if crawler.options.budget and latest and latest.state.ended:
-        analyse_for_the_plan(backends.records, crawler, latest)
+        rank_known_pages(backends.records, crawler, latest)
 
 
 def next_jobs(backends: Backends, crawler: Crawler) -> list[dict[str, object]]:
-    learn_from_the_last_execution(backends, crawler)
+    analyse_last_execution(backends, crawler)
     starts: dict[str, list[str]] = {}
     for url in backends.records.crawlers.urls(crawler):
         starts.setdefault(site_of(url).removeprefix("www."), []).append(url)

@@ -58,7 +58,7 @@ def _cached(href: str, context: str) -> str | None:
     return start and start + path.removeprefix("/")
 
 
-def that_fit(links: Sequence[str]) -> list[str]:
+def links_within_limits(links: Sequence[str]) -> list[str]:
     """Return as many of the first links as one page may store."""
     sizes = list(accumulate(map(len, links[:MOST_LINKS])))
     return list(links[: bisect_right(sizes, MOST_LINK_BYTES)])

@@ -48,7 +48,7 @@ class OversizedPeriod:
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
+class ScalingState:
     """The state that one sizing decision passes to the next. Losing it only delays a scale-in."""
 
     # The initial guess assumes the default 5 requests a second, each answered in 0.2 s.
@@ -61,10 +61,12 @@ class Memory:
 class Decision:
     needed: int  # The machines that the load calls for, before any limit is applied.
     size: int
-    memory: Memory
+    memory: ScalingState
 
 
-def fleet_size(load: Load, size: int, memory: Memory, *, now: float, rules: Rules) -> Decision:
+def fleet_size(
+    load: Load, size: int, memory: ScalingState, *, now: float, rules: Rules
+) -> Decision:
     """Decide the next size of a group that has `size` machines, booting ones included."""
     slots_per_site = _slots_per_site(load, memory.slots_per_site)
     if load.has_capacity:
@@ -83,7 +85,7 @@ def fleet_size(load: Load, size: int, memory: Memory, *, now: float, rules: Rule
         if now - period.since >= rules.calm_s:
             size, period = max(period.most_needed, size - math.ceil(size * MOST_SHRINKAGE)), None
     size = max(rules.smallest, min(size, rules.largest))
-    return Decision(needed, size, Memory(slots_per_site, period))
+    return Decision(needed, size, ScalingState(slots_per_site, period))
 
 
 def _slots_per_site(load: Load, known: float) -> float:

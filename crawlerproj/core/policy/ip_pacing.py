@@ -13,7 +13,9 @@ class PerIpLimiter:
         self._free_at: dict[object, float] = {}
         self._booked: dict[str, float] = {}
 
-    def turn_of(self, site: str, address: object, *, interval_s: float, now: float) -> float:
+    def reserve_send_time(
+        self, site: str, address: object, *, interval_s: float, now: float
+    ) -> float:
         """Return when `site` may send.
 
         A time that is not later than `now` uses up the reservation.

@@ -80,18 +80,17 @@ class Login:
     """Tracks whether one site accepts a crawler's credentials.
 
     A served page proves nothing, since it may be public. So when refusals raise doubt, a few *test
-    pages* that were served earlier are requested again. The field `witnesses` lists them. Field
-    names are stored in Redis, so they must not change.
+    pages* that were served earlier are requested again. The field names are stored in Redis.
     """
 
     proven: bool = False
-    witnesses: list[str] = field(default_factory=list)
+    test_pages: list[str] = field(default_factory=list)
 
     def _keep_as_test_page(self, url: str) -> None:
         """Keep as test pages the first page served, and the latest two from different sections."""
-        if not (self.proven and self.witnesses):
-            later = [other for other in self.witnesses[1:] if _section(other) != _section(url)]
-            self.witnesses = [*self.witnesses[:1], *later[-1:], url]
+        if not (self.proven and self.test_pages):
+            later = [other for other in self.test_pages[1:] if _section(other) != _section(url)]
+            self.test_pages = [*self.test_pages[:1], *later[-1:], url]
 
 
 def _section(url: str) -> str:
@@ -99,29 +98,29 @@ def _section(url: str) -> str:
 
 
 @dataclass(slots=True)
-class Challenges(Login):
+class HeaderLogin(Login):
     """The login state for credentials that are sent with every request."""
 
     refusals: int = 0  # Refusals since the credentials were last found to work.
     withheld: bool = False
 
     @property
-    def needs_care(self) -> bool:
-        return not self.witnesses or self.in_doubt
+    def sends_one_at_a_time(self) -> bool:
+        return not self.test_pages or self.in_doubt
 
     @property
     def in_doubt(self) -> bool:
         return self.refusals >= _MOST_REFUSALS and not self.withheld
 
     def verdict_on(self, url: str) -> Verdict | None:
-        if self.witnesses or self.refusals < _MOST_REFUSALS:
+        if self.test_pages or self.refusals < _MOST_REFUSALS:
             return None
         return permanent(Reason.LOGIN, "not asked for, since the site refuses the credentials")
 
     def served(self, url: str) -> None:
         # The first page served clears earlier refusals, since robots.txt may be refused to
         # everyone.
-        self.refusals *= bool(self.witnesses)
+        self.refusals *= bool(self.test_pages)
         self._keep_as_test_page(url)
 
     def tested(self, protected: str | None) -> None:
@@ -130,7 +129,7 @@ class Challenges(Login):
         `protected` is the page that showed the credentials to work, or None if no page did.
         """
         if protected:
-            self.proven, self.witnesses, self.refusals = True, [protected], 0
+            self.proven, self.test_pages, self.refusals = True, [protected], 0
         else:
             self.withheld = True
 
@@ -153,7 +152,7 @@ class FormSession(Login):
     form_words: int = 0
 
     @property
-    def needs_care(self) -> bool:
+    def sends_one_at_a_time(self) -> bool:
         """Tell whether requests must be sent one at a time.
 
         The first request after a login goes alone, so that a bounce can be blamed on that page.
@@ -174,7 +173,7 @@ class FormSession(Login):
         self.number, self.live, self.since = self.number + 1, True, now
         self.has_served, self.failures = False, 0
 
-    def carry_on(self, now: float) -> None:
+    def continue_without_login(self, now: float) -> None:
         """Continue as if a login had just happened, so that the page fails if it bounces again."""
         self.live, self.since, self.has_served = True, now, False
 
@@ -198,6 +197,6 @@ class FormSession(Login):
             self.live = False
             return True
         self.bounces += 1
-        if not self.witnesses and self.bounces >= _MOST_BOUNCES_UNSERVED:
+        if not self.test_pages and self.bounces >= _MOST_BOUNCES_UNSERVED:
             self.give_up("the site still asks for a login after logging in")
         return False

@@ -7,7 +7,7 @@ series of retries instead of one for each task.
 from dataclasses import dataclass, replace
 
 from crawlerproj.core.model.outcome import Error, Reason, Verdict, transient
-from crawlerproj.core.policy.pace import LONGEST_PATIENCE_S
+from crawlerproj.core.policy.pace import LONGEST_AWAITED_PAUSE_S
 from crawlerproj.core.policy.retry_rules import retry_wait_s
 from crawlerproj.core.policy.robots_rules import (
     MOST_ROBOTS_REDIRECTS,
@@ -50,7 +50,7 @@ class Origin:
     def learn(self, rules: RobotsRules, now: float) -> None:
         self.rules, self.trusted_until = rules, now + ROBOTS_LIFETIME_S
         self.probe_hops, self.failed_probes, self.next_probe_at, self.refusal = (), 0, 0, None
-        if rules.crawl_delay_s > LONGEST_PATIENCE_S:
+        if rules.crawl_delay_s > LONGEST_AWAITED_PAUSE_S:
             detail = f"robots.txt asks for {rules.crawl_delay_s:.0f} s between requests"
             self.refusal = transient(Reason.CRAWL_DELAY, detail)
             self.refused_until = self.trusted_until

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from crawlerproj.core.policy.retry_rules import LONGEST_WAIT_S, total_wait_s
 
 SLOW_DOWN_STATUSES = frozenset({429, 503})
-LONGEST_PATIENCE_S = 3600
+LONGEST_AWAITED_PAUSE_S = 3600
 _LONGEST_PAUSE_S = 24 * 3600
 _SHORTEST_PAUSE_S = 0.5
 _GAP_PER_PENALTY_S = 0.1
@@ -79,9 +79,9 @@ class Pace:
         self.refused_with, self.refused_at = status, now
         self.paused_until = max(self.paused_until, now + pause_s)
 
-    def exhausts(self, *, retries: int, started_at: float, now: float) -> bool:
+    def should_give_up(self, *, retries: int, started_at: float, now: float) -> bool:
         """Tell whether an execution should fail its tasks on this site instead of waiting."""
-        if self.paused_until - now > LONGEST_PATIENCE_S:
+        if self.paused_until - now > LONGEST_AWAITED_PAUSE_S:
             return True
         if now >= self.paused_until or self.refusals_in_a_row < _PAGES_THAT_PROVE_AN_OUTAGE:
             return False

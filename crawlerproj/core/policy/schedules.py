@@ -13,7 +13,7 @@ from crawlerproj.core.model.validation import seconds_in
 _NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}
 
 
-def first_turn(
+def first_run_time(
     options: Options, now: datetime, spell: Callable[[str], str] = str
 ) -> datetime | None:
     """Return the first scheduled time after `now`, or None if the crawler has no schedule.
@@ -43,7 +43,7 @@ def first_turn(
         ) from None
 
 
-def turn_after(options: Options, turn: datetime, now: datetime) -> datetime | None:
+def next_run_time(options: Options, turn: datetime, now: datetime) -> datetime | None:
     """Return the scheduled time after the run for `turn`, which starts `now`.
 
     All missed runs count as that one run.
@@ -51,7 +51,7 @@ def turn_after(options: Options, turn: datetime, now: datetime) -> datetime | No
     interval = _interval(options.schedule or "")
     if interval and now - turn < interval / 4:
         return turn + interval  # Counting from the due time keeps small delays from adding up.
-    return first_turn(options, max(now, turn))
+    return first_run_time(options, max(now, turn))
 
 
 def _interval(schedule: str) -> timedelta | None:

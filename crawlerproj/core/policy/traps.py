@@ -13,7 +13,7 @@ _LONGEST_PATTERN = 120
 _NESTED_QUERY = re.compile(r"(?:\?|%(?:25)*3F)\w+(?:=|%(?:25)*3D)")
 
 
-def trap_ahead(task: Task) -> Verdict | None:
+def trap_verdict(task: Task) -> Verdict | None:
     """Return a verdict if the task is a crawler trap, which is not worth a request."""
     url = task.url
     if len(url) > LONGEST_URL:

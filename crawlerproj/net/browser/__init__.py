@@ -1,7 +1,7 @@
 """Runs a page's scripts in Chromium, which reaches the network only through a callback."""
 
 from crawlerproj.net.browser.browser_contract import (
-    Ask,
+    BrowserRequest,
     FetchCallback,
     NoBrowser,
     Rendered,
@@ -13,8 +13,8 @@ from crawlerproj.net.browser.browser_pool import Browser
 from crawlerproj.net.browser.chromium import find_chromium, ready_chromium
 
 __all__ = [
-    "Ask",
     "Browser",
+    "BrowserRequest",
     "FetchCallback",
     "NoBrowser",
     "RenderFailed",

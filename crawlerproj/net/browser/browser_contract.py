@@ -7,7 +7,7 @@ from crawlerproj.core.model.errors import CrawlerprojError
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
+class BrowserRequest:
     method: str
     url: str
     headers: list[tuple[str, str]]
@@ -22,7 +22,7 @@ class Reply:
 
 
 # A callback that returns None aborts that one request. An exception ends the render and propagates.
-FetchCallback = Callable[[Ask], Awaitable[Reply | None]]
+FetchCallback = Callable[[BrowserRequest], Awaitable[Reply | None]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable
 
-from crawlerproj.net.browser.browser_contract import Ask
+from crawlerproj.net.browser.browser_contract import BrowserRequest
 
 # Requests that begin together count once: many parts of a page may want the same thing.
 _BURST_S = 0.1
@@ -16,7 +16,7 @@ class Polling:
     def __init__(self) -> None:
         self._bursts: defaultdict[Hashable, list[float]] = defaultdict(list)
 
-    def admits(self, request: Ask, now_s: float, *, is_script: bool) -> bool:
+    def admits(self, request: BrowserRequest, now_s: float, *, is_script: bool) -> bool:
         """Return False once a request keeps repeating, even with a counter or a time in its URL."""
         endpoint = request.url.partition("?")[0]
         if not is_script:  # Numbered scripts are the chunks of a bundle.

@@ -3,7 +3,7 @@
 import asyncio
 from collections import OrderedDict
 
-from crawlerproj.net.browser.browser_contract import Ask, FetchCallback, Reply
+from crawlerproj.net.browser.browser_contract import BrowserRequest, FetchCallback, Reply
 
 # A key holds the crawl, the URL, and the Origin that the reply's CORS headers may depend on.
 _Key = tuple[str, str, str | None]
@@ -15,7 +15,9 @@ class ScriptCache:
         self._kept: OrderedDict[_Key, Reply] = OrderedDict()
         self._in_flight: dict[_Key, asyncio.Event] = {}
 
-    async def get(self, cache_key: str, request: Ask, fetch: FetchCallback) -> Reply | None:
+    async def get(
+        self, cache_key: str, request: BrowserRequest, fetch: FetchCallback
+    ) -> Reply | None:
         key = (cache_key, request.url, dict(request.headers).get("Origin"))
         # Failures are not shared: if the request in flight fails, each waiting page sends its own.
         while key in self._in_flight:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from crawlerproj.net.browser import header_filter
-from crawlerproj.net.browser.browser_contract import Ask, FetchCallback, Reply
+from crawlerproj.net.browser.browser_contract import BrowserRequest, FetchCallback, Reply
 from crawlerproj.net.browser.polling import Polling
 from crawlerproj.net.browser.script_cache import ScriptCache
 
@@ -99,7 +99,7 @@ class Traffic:
     async def _relay(self, route: Route) -> None:
         request = route.request
         sent = header_filter.for_the_crawler(request.headers)
-        relayed = Ask(request.method, request.url, sent, request.post_data_buffer or b"")
+        relayed = BrowserRequest(request.method, request.url, sent, request.post_data_buffer or b"")
         is_script = request.resource_type == "script"
         if not self._polling.admits(relayed, time.monotonic(), is_script=is_script):
             # A polling request is left hanging, because a failure could make the page show an
@@ -122,7 +122,7 @@ class Traffic:
             self.server_cookies.add((name.strip(), value.strip()))
         await route.fulfill(status=reply.status, headers=replied, body=reply.body)
 
-    async def _fetch_by_crawler(self, relayed: Ask) -> Reply | None:
+    async def _fetch_by_crawler(self, relayed: BrowserRequest) -> Reply | None:
         if self._relayed_count >= MOST_REQUESTS or self.failure is not None:
             return None
         self._relayed_count += 1

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Self, cast
 
-from crawlerproj.net.http.failures import BadAnswer, StaleConnection
+from crawlerproj.net.http.failures import BadResponse, StaleConnection
 from crawlerproj.net.http.framing import Framing
 from crawlerproj.net.http.heads import Head
 
@@ -21,10 +21,10 @@ class Connection(asyncio.Protocol):
         self._paused = self._used = False
         self._early = b""
         self._framing: Framing | None = None
-        self._failure: BadAnswer | None = None
+        self._failure: BadResponse | None = None
         self._waiter: asyncio.Future[None] | None = None
 
-    async def ask(
+    async def send(
         self, request: bytes, keep: Callable[[Self], object], *, bodiless: bool = False
     ) -> "Reply":
         """Send a request, and return the reply once its head has arrived.
@@ -39,16 +39,16 @@ class Connection(asyncio.Protocol):
             if self._early:
                 self._take_early(framing)
             while framing.head is None and not self.closed:
-                await self.news()
+                await self.wait_for_data()
             if framing.head is None:
-                kind = StaleConnection if reused else BadAnswer
+                kind = StaleConnection if reused else BadResponse
                 raise self._failure or kind("the server hung up without an answer")
         except BaseException:
             self.close()
             raise
         return Reply(self, framing.head, framing, lambda: keep(self))
 
-    def news(self) -> asyncio.Future[None]:
+    def wait_for_data(self) -> asyncio.Future[None]:
         self._waiter = asyncio.get_running_loop().create_future()
         return self._waiter
 
@@ -83,7 +83,7 @@ class Connection(asyncio.Protocol):
             return
         try:
             piece = framing.feed(data)
-        except BadAnswer as failure:
+        except BadResponse as failure:
             self._failure = failure.with_traceback(None)
             self.close()
         else:
@@ -147,7 +147,7 @@ class Reply:
         if (connection := self._connection) is None:
             return b""
         while not (connection.unread or self.framing.ending):
-            await connection.news()
+            await connection.wait_for_data()
         return connection.take_unread()
 
     def release(self) -> None:

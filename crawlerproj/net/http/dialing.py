@@ -15,9 +15,9 @@ from crawlerproj.core.policy.address_rule import Address, Private, may_connect
 from crawlerproj.net.http.connection import Connection
 from crawlerproj.net.http.dns import addresses_of
 from crawlerproj.net.http.failures import (
-    BadAnswer,
+    BadResponse,
+    ConnectFailed,
     ProxyFailure,
-    Unconnected,
     proxy_refusal,
     verdict_on_connecting,
 )
@@ -69,7 +69,7 @@ async def connect(to: Endpoint, *, private_allowed: Private, verify_tls: bool) -
     Like the other functions here, raise Unconnected on failure.
     """
     if not (found := await addresses_of(to.host)):
-        raise Unconnected(transient(Reason.DNS, "the host name was not found"))
+        raise ConnectFailed(transient(Reason.DNS, "the host name was not found"))
     if not (allowed := [a for a in found if may_connect(a, private_allowed=private_allowed)]):
         raise _forbidden(found[0])
     families = {4: socket.AF_INET, 6: socket.AF_INET6}
@@ -83,7 +83,7 @@ async def connect(to: Endpoint, *, private_allowed: Private, verify_tls: bool) -
             server_hostname=to.host.rstrip(".") if to.secure else None,
         )
     except (OSError, ValueError) as error:
-        raise Unconnected(verdict_on_connecting(error)) from None
+        raise ConnectFailed(verdict_on_connecting(error)) from None
     return connection
 
 
@@ -102,7 +102,7 @@ async def connect_to_proxy(proxy: Proxy) -> Connection:
             return await connect(Endpoint.of(proxy.url), private_allowed=True, verify_tls=True)
     except TimeoutError:
         raise ProxyFailure(f"could not be reached within {_REACH_PROXY_S} s") from None
-    except Unconnected as error:
+    except ConnectFailed as error:
         raise ProxyFailure(f"could not be reached: {error}") from None
 
 
@@ -128,8 +128,8 @@ async def _ask_for_a_tunnel(connection: Connection, proxy: Proxy, to: Endpoint) 
     fields = {b"Host": [to.authority.encode()], **credentials_for(proxy)}
     request = request_head("CONNECT", to.authority, fields)
     try:
-        status = (await connection.ask(request, lambda _: None, bodiless=True)).status
-    except BadAnswer:
+        status = (await connection.send(request, lambda _: None, bodiless=True)).status
+    except BadResponse:
         raise ProxyFailure("gave no valid answer to CONNECT") from None
     if not 200 <= status < 300:
         raise proxy_refusal(status)
@@ -146,10 +146,10 @@ async def _secured(outer: Connection, to: Endpoint, verify_tls: bool) -> Connect
         if transport is None:
             raise ConnectionResetError
     except (OSError, ValueError) as error:
-        raise Unconnected(verdict_on_connecting(error)) from None
+        raise ConnectFailed(verdict_on_connecting(error)) from None
     inner.connection_made(transport)
     return inner
 
 
-def _forbidden(address: Address) -> Unconnected:
-    return Unconnected(permanent(Reason.PRIVATE_ADDRESS, f"{address} is not a public address"))
+def _forbidden(address: Address) -> ConnectFailed:
+    return ConnectFailed(permanent(Reason.PRIVATE_ADDRESS, f"{address} is not a public address"))

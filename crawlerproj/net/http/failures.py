@@ -20,7 +20,7 @@ _TLS_PROBLEMS = {
 }
 
 
-class Unconnected(Exception):
+class ConnectFailed(Exception):
     """No connection could be opened, so the verdict applies to the whole origin."""
 
     def __init__(self, verdict: Verdict) -> None:
@@ -28,25 +28,25 @@ class Unconnected(Exception):
         self.verdict = verdict
 
 
-class ProxyFailure(Unconnected):
+class ProxyFailure(ConnectFailed):
     def __init__(self, what: str) -> None:
         super().__init__(transient(Reason.CONNECTION, f"the proxy (PROXY_URL) {what}"))
 
 
-class BadAnswer(Exception):
+class BadResponse(Exception):
     def __init__(self, why: str = "the answer was not valid HTTP") -> None:
         super().__init__(why)
 
 
-class StaleConnection(BadAnswer):
+class StaleConnection(BadResponse):
     """A reused connection closed without an answer, perhaps just before the request was sent."""
 
 
-FAILURES = (Unconnected, BadAnswer, OSError, ValueError)
+FAILURES = (ConnectFailed, BadResponse, OSError, ValueError)
 
 
 def verdict_on(error: BaseException) -> Verdict:
-    if isinstance(error, Unconnected):
+    if isinstance(error, ConnectFailed):
         return error.verdict
     if isinstance(error, NoTemporarySpace):
         why = (error.strerror or "it cannot be written").lower()

@@ -7,7 +7,7 @@ connection whose framing was in any way doubtful is not reused.
 import re
 from enum import Enum, auto
 
-from crawlerproj.net.http.failures import BadAnswer
+from crawlerproj.net.http.failures import BadResponse
 from crawlerproj.net.http.heads import LONGEST_HEAD, Head, parsed_head, status_line_start
 
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
@@ -77,7 +77,7 @@ class Framing:
             end = _END_OF_HEAD.search(buffer, max(start, searched), LONGEST_HEAD)
             if end is None:
                 if len(buffer) >= LONGEST_HEAD:
-                    raise BadAnswer("the answer's headers were too long")
+                    raise BadResponse("the answer's headers were too long")
                 break
             head = parsed_head(bytes(buffer[start : end.start()]))
             del buffer[: end.end()]
@@ -88,7 +88,7 @@ class Framing:
                 return head, rest
             self._interim_heads += 1
             if self._interim_heads > _MOST_INTERIM_HEADS:
-                raise BadAnswer
+                raise BadResponse
         return None
 
     def _begin(self, head: Head) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from crawlerproj.net.http.failures import BadAnswer
+from crawlerproj.net.http.failures import BadResponse
 
 Fields = Mapping[bytes, Sequence[bytes]]  # Names are in title case, as Scrapy keeps them.
 
@@ -53,7 +53,7 @@ class Head:
             return int(values[0])
         words = {word.lstrip("0") or "0" for word in self.words(b"Content-Length") if word}
         if len(words) > 1:
-            raise BadAnswer("the answer had conflicting Content-Length headers")
+            raise BadResponse("the answer had conflicting Content-Length headers")
         word = words.pop() if words else ""
         return int(word) if word.isdecimal() and len(word) < 19 else None
 
@@ -63,7 +63,7 @@ def status_line_start(data: bytes | bytearray) -> int | None:
     if found := _START.match(data):
         return found.end()
     if len(data.lstrip(b"\r\n")) >= 8 or len(data) > 1024:
-        raise BadAnswer
+        raise BadResponse
     return None
 
 
@@ -71,9 +71,9 @@ def parsed_head(block: bytes) -> Head:
     """Parse a response head that starts just after "HTTP". Skip any line that is not a header."""
     status = _STATUS.match(block)
     if status is None or status[3] < b"100":
-        raise BadAnswer
+        raise BadResponse
     if len(block) > _MOST_HEADERS and block.count(b"\n") > _MOST_HEADERS:
-        raise BadAnswer("the answer's headers were too long")
+        raise BadResponse("the answer's headers were too long")
     if _INDENTED.search(block):
         first, _, rest = block.partition(b"\n")
         block = first + b"\n" + _FOLD.sub(b" ", rest.lstrip(b" \t"))

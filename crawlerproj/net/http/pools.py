@@ -12,7 +12,7 @@ from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.net.http import dialing
 from crawlerproj.net.http.connection import Connection, Reply
 from crawlerproj.net.http.content_encoding import ACCEPTED
-from crawlerproj.net.http.failures import BadAnswer, ProxyFailure, StaleConnection, proxy_refusal
+from crawlerproj.net.http.failures import BadResponse, ProxyFailure, StaleConnection, proxy_refusal
 from crawlerproj.net.http.heads import Fields, Head, request_head
 
 _IDLE_S = 15
@@ -80,8 +80,8 @@ class Pools:
 
         try:
             keep = partial(self._keep, route)
-            reply = await connection.ask(message, keep, bodiless=method == "HEAD")
-        except BadAnswer as error:
+            reply = await connection.send(message, keep, bodiless=method == "HEAD")
+        except BadResponse as error:
             raise (_blamed_on_the_proxy(error) if relayed else error) from None
         if relayed and _is_the_proxys_own(reply.head):
             reply.release()
@@ -120,7 +120,7 @@ class Pools:
                 del self._idle[route]
 
 
-def _blamed_on_the_proxy(error: BadAnswer) -> Exception:
+def _blamed_on_the_proxy(error: BadResponse) -> Exception:
     if isinstance(error, StaleConnection):
         return StaleConnection("the proxy (PROXY_URL) hung up without an answer")
     return ProxyFailure("passed on no valid answer")

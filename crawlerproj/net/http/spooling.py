@@ -63,7 +63,7 @@ class Spool:
         self.size, self._file = 0, None
 
 
-class Budget:
+class MemoryBudget:
     """Limits the total size of the large bodies in memory.
 
     A body that is held for long stops counting, because its holder may be waiting for another body.

@@ -11,7 +11,7 @@ from crawlerproj.core.model.crawler import MOST_PAGES, Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.plan import KnownPage, KnownSite
-from crawlerproj.core.policy.traps import trap_ahead
+from crawlerproj.core.policy.traps import trap_verdict
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import load_scope
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 
 def link_graph(
-    records: Records, crawler: Crawler, *, with_linked: bool, spelled: Callable[[str], str | None]
+    records: Records, crawler: Crawler, *, with_linked: bool, node_url: Callable[[str], str | None]
 ) -> "Graph":
-    """Build the graph. `spelled` returns the URL that a link counts as, or None to drop it."""
+    """Build the graph. `node_url` returns the URL that a link counts as, or None to drop it."""
     from crawlerproj.processing.graph.graph_builder import Node, build_graph
 
     def nodes() -> Iterator[Node]:
@@ -31,7 +31,7 @@ def link_graph(
             if page.content and not is_image(page.content.content_type):
                 links = () if page.validators and page.validators.nofollow else page.content.links
                 yield Node(
-                    page.row.url, page.content.title, list(filter(None, map(spelled, links)))
+                    page.row.url, page.content.title, list(filter(None, map(node_url, links)))
                 )
 
     return build_graph(
@@ -39,7 +39,7 @@ def link_graph(
     )
 
 
-def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -> None:
+def rank_known_pages(records: Records, crawler: Crawler, ended: Execution) -> None:
     """Rank the known pages and save the result, unless it exists for this execution and options."""
     options = crawler.options
     basis = hashlib.sha256(f"{ended.id} {crawler.url_list} {options!r}".encode()).hexdigest()
@@ -53,7 +53,7 @@ def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -
     def in_scope(link: str) -> str | None:
         return None if scope.refusal(url := scope.identity(link), 1) else url
 
-    graph = link_graph(records, crawler, with_linked=True, spelled=in_scope)
+    graph = link_graph(records, crawler, with_linked=True, node_url=in_scope)
     analysis, by_site = analyse(graph), graph.by_site()
     depths, dead = records.pages.depths(crawler.id)
     reached = _depths(graph, depths)
@@ -62,7 +62,7 @@ def analyse_for_the_plan(records: Records, crawler: Crawler, ended: Execution) -
     for node in analysis.ranked():
         url, depth = graph.ids[node], reached[node]
         site, fetched = site_of(url).removeprefix("www."), url in depths
-        refused = url in dead or scope.refusal(url, depth) or trap_ahead(Task(url, depth))
+        refused = url in dead or scope.refusal(url, depth) or trap_verdict(Task(url, depth))
         room = len(pages[site]) < options.task_limit or (
             not fetched and unfetched[site] < options.task_limit
         )

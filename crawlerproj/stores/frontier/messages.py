@@ -48,7 +48,7 @@ class ExecutionStatus:
     )
     deferred_dropped: bool = False  # Whether Redis dropped some deferred tasks for lack of room.
     attached: int = 0
-    attached_and_heard: int = 0
+    attached_and_alive: int = 0
     due_sites: int = 0
     next_site: str | None = None
     next_due: float = 0
@@ -87,7 +87,7 @@ class Survey(NamedTuple):
     wanted: list[str]
 
 
-class Beat(NamedTuple):
+class HeartbeatReply(NamedTuple):
     alive: bool
     now: float
     dead: list[str]

@@ -22,10 +22,10 @@ from crawlerproj.core.policy.retry_rules import DEATHS_BEFORE_SUSPECT
 from crawlerproj.core.policy.sitemap_rules import MOST_SITEMAPS
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.stores.frontier.messages import (
-    Beat,
     Build,
     ClosedQueue,
     ExecutionStatus,
+    HeartbeatReply,
     LeaseRequest,
     OpenedQueue,
     Overview,
@@ -65,7 +65,7 @@ class Frontier:
         attached: str | None = None,
         roles: Sequence[str] = (),
         report: WorkerReport | None = None,
-    ) -> Beat:
+    ) -> HeartbeatReply:
         reply = await self._run(
             "heartbeat",
             worker=worker,
@@ -75,7 +75,9 @@ class Frontier:
             roles=roles,
             report=json.dumps(asdict(report)) if report else "",
         )
-        return Beat(reply["alive"], reply["now"] / 1000, list(reply["dead"]), list(reply["roles"]))
+        return HeartbeatReply(
+            reply["alive"], reply["now"] / 1000, list(reply["dead"]), list(reply["roles"])
+        )
 
     async def overview(self) -> Overview:
         reply, workers = await self._run("overview"), []

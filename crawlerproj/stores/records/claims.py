@@ -46,8 +46,8 @@ class Claims:
         return int(found[counter]) if found else None
 
     @reports_outages
-    def release(self, crawler: str, holder: str, *, rest_s: float = 0, **state: object) -> None:
-        change = {"$set": {"holder": None, "until": _in(rest_s), **state}}
+    def release(self, crawler: str, holder: str, *, cooldown_s: float = 0, **state: object) -> None:
+        change = {"$set": {"holder": None, "until": _in(cooldown_s), **state}}
         self._claims.update_one({"_id": crawler, "holder": holder}, change)
 
     @reports_outages
@@ -55,7 +55,7 @@ class Claims:
         return self._claims.find_one({"_id": crawler}) or {}
 
     @reports_outages
-    def end_rest(self, crawler: str) -> None:
+    def end_cooldown(self, crawler: str) -> None:
         self._claims.update_one({"_id": crawler, "holder": None}, {"$set": {"until": _in(0)}})
 
     @reports_outages

@@ -11,7 +11,7 @@ from pymongo.errors import BulkWriteError
 from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, NotFound
-from crawlerproj.core.policy.schedules import first_turn
+from crawlerproj.core.policy.schedules import first_run_time
 from crawlerproj.stores.records.database import (
     Database,
     Document,
@@ -84,7 +84,7 @@ class Crawlers:
         fields = encode_crawler(crawler)
         new, old = spec.options, known.options if known else None
         if old is None or (old.schedule, old.timezone) != (new.schedule, new.timezone):
-            fields["turn"] = fields["due_at"] = first_turn(new, datetime.now(UTC))
+            fields["turn"] = fields["due_at"] = first_run_time(new, datetime.now(UTC))
         if (old and old.fast_crawl) != new.fast_crawl:
             fields |= {"pass_at": datetime.now(UTC) if new.fast_crawl else None, "passes": {}}
         return crawler, UpdateOne({"_id": fields.pop("id")}, {"$set": fields}, upsert=True)
@@ -112,19 +112,21 @@ class Crawlers:
         return [(decode_crawler(document), document["turn"]) for document in found]
 
     @reports_outages
-    def due_for_a_pass(self, now: datetime, most: int) -> list[tuple[Crawler, dict[str, datetime]]]:
+    def due_for_fast_pass(
+        self, now: datetime, most: int
+    ) -> list[tuple[Crawler, dict[str, datetime]]]:
         """Return the crawlers due for a fast pass, each with the times noted by past passes."""
         found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
         return [(decode_crawler(document), document["passes"]) for document in found]
 
     @reports_outages
-    def plan_a_pass(self, crawler: Crawler, at: datetime, **noted: datetime) -> None:
+    def schedule_fast_pass(self, crawler: Crawler, at: datetime, **noted: datetime) -> None:
         which = {"_id": crawler.id, "options.fast_crawl": crawler.options.fast_crawl}
         fields = {"pass_at": at} | {f"passes.{name}": value for name, value in noted.items()}
         self._crawlers.update_one(which, {"$set": fields})
 
     @reports_outages
-    def next_turns(self) -> dict[str, datetime]:
+    def next_scheduled_times(self) -> dict[str, datetime]:
         return {c["_id"]: c["turn"] for c in self._crawlers.find({"turn": {"$ne": None}}, ["turn"])}
 
     @reports_outages

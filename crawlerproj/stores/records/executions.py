@@ -230,17 +230,17 @@ class Executions:
         )
 
     @reports_outages
-    def crawlers_unsettled(self) -> list[str]:
+    def crawlers_to_follow_up(self) -> list[str]:
         return self._executions.distinct("unsettled_for", {"unsettled_for": {"$gt": ""}})
 
     @reports_outages
-    def unsettled(self, crawler: str) -> Execution | None:
+    def next_to_follow_up(self, crawler: str) -> Execution | None:
         """Return the crawler's oldest ended execution that the processor has not followed up."""
         document = self._executions.find_one({"unsettled_for": crawler}, sort=[("serial", 1)])
         return _decode(document) if document else None
 
     @reports_outages
-    def settled(self, execution: str) -> None:
+    def mark_followed_up(self, execution: str) -> None:
         self._executions.update_one({"_id": execution}, {"$unset": {"unsettled_for": ""}})
 
     @reports_outages

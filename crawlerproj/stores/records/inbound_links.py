@@ -21,7 +21,7 @@ class Links:
     def pages_read_by(self, execution: Execution) -> Iterator[Page]:
         return self._find(execution, {})
 
-    def far_along_a_chain(self, execution: Execution, streak: int) -> Iterator[Page]:
+    def with_trap_streak(self, execution: Execution, streak: int) -> Iterator[Page]:
         return self._find(execution, {"trail": re.compile(f"^{streak}\\.")})
 
     def leading_to(self, execution: Execution, url: str, *, any_query: bool) -> Iterator[Page]:

@@ -14,6 +14,7 @@ from crawlerproj.stores.records.database import (
     owned_by,
     reports_outages,
 )
+from crawlerproj.stores.trail_field import decode_trail
 
 # A pass claims its pages by postponing them this long, so they come due again if it never visits
 # them.
@@ -54,7 +55,7 @@ class Revisits:
         query = {"$or": [{"revisit_for": execution.crawler.id} | each for each in when]}
         return [
             (
-                Task(p["row"]["url"], p["row"]["depth"], trap_state=p["trail"]),
+                Task(p["row"]["url"], p["row"]["depth"], trap_state=decode_trail(p["trail"])[0]),
                 History(**p["history"]) if "history" in p else None,
             )
             for p in self._pages.find(query, ["row.url", "row.depth", "trail", "history"])

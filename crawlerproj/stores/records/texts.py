@@ -26,7 +26,7 @@ class Text(NamedTuple):
     url: str
     seq: int
     # The extraction, without its entities. It is None for a page that was removed.
-    reading: Extraction | None
+    extraction: Extraction | None
     searchable: Sequence[Sequence[str]] = ()  # The id, type, title and text of each entity.
 
 
@@ -63,7 +63,7 @@ class Texts:
     def find(self, crawler: str, urls: Sequence[str]) -> dict[str, Extraction]:
         query = {"_id": {"$in": [owned_id(crawler, url) for url in urls]}}
         found = map(_decode, self._texts.find(query, {"searchable": False}))
-        return {text.url: text.reading for text in found if text.reading}
+        return {text.url: text.extraction for text in found if text.extraction}
 
     @reports_outages
     def add_problem(self, crawler: str, url: str, reason: str, detail: str) -> None:
@@ -99,17 +99,17 @@ _FIELDS = ("title", "description", "text", "facts", "problems")
 
 def _encode(crawler: str, text: Text) -> Document:
     document: Document = {"_id": owned_id(crawler, text.url), "crawler": crawler, "seq": text.seq}
-    if reading := text.reading:
-        document |= {name: getattr(reading, name) for name in _FIELDS}
+    if extraction := text.extraction:
+        document |= {name: getattr(extraction, name) for name in _FIELDS}
         document["searchable"] = text.searchable
-        if reading.problems:
+        if extraction.problems:
             document["troubled_for"] = crawler
     return document
 
 
 def _decode(document: Document) -> Text:
-    reading = (
+    extraction = (
         Extraction(**{name: document[name] for name in _FIELDS}) if "text" in document else None
     )
     url = document["_id"].partition(" ")[2]
-    return Text(url, document["seq"], reading, document.get("searchable", ()))
+    return Text(url, document["seq"], extraction, document.get("searchable", ()))

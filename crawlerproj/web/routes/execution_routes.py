@@ -10,7 +10,7 @@ from crawlerproj.control.operations import execution_lifecycle
 from crawlerproj.control.operations.fleet_status import progress_from_redis
 from crawlerproj.control.operations.live_figures import recent_summary, timeline
 from crawlerproj.control.operations.lookups import find_execution
-from crawlerproj.control.operations.plan_preview import learn_from_the_last_execution
+from crawlerproj.control.operations.plan_preview import analyse_last_execution
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.stores.backends import Backends
@@ -36,7 +36,7 @@ NamedExecution = Annotated[Execution, Depends(_execution)]
 @routes.post("/executions", status_code=202, response_model=Summary, dependencies=[HEAVY])
 def start_execution(backends: Stores, crawler: OwnCrawler) -> Response:
     """Queue an execution for the workers, or resume the unfinished one."""
-    learn_from_the_last_execution(backends, crawler)
+    analyse_last_execution(backends, crawler)
     started = execution_lifecycle.queue_for_workers(backends, crawler)
     return Json(_summary_now(backends, started.execution), 202)
 

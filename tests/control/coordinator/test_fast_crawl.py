@@ -1,7 +1,7 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-from crawlerproj.control.coordinator.retention import tidy_next
+from crawlerproj.control.coordinator.retention import apply_retention
 from tests.support.servers import wait_until
 from tests.support.site import Says, gaps, html
 
@@ -58,7 +58,7 @@ def test_fast_passes_follow_change_hints_and_new_links_and_remove_nothing(lone_c
     )
 
     crawler = cli.backends.records.crawlers.get("default", "c")
-    while tidy_next(cli.backends, datetime.now(UTC) + timedelta(days=2), crawler):
+    while apply_retention(cli.backends, datetime.now(UTC) + timedelta(days=2), crawler):
         pass
     left = cli.backends.records.executions.of_crawler(crawler, with_fast=True)
     assert not {s["execution"] for s in passes} & {execution.id for execution in left}

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.control.coordinator.retention import tidy_next
-from crawlerproj.control.coordinator.scheduled_runs import take_turn
+from crawlerproj.control.coordinator.retention import apply_retention
+from crawlerproj.control.coordinator.scheduled_runs import start_scheduled_run
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.operator_settings import Settings
-from crawlerproj.core.policy.schedules import first_turn, turn_after
+from crawlerproj.core.policy.schedules import first_run_time, next_run_time
 from crawlerproj.stores.backends import Backends
 from tests.support.site import html
 
@@ -32,7 +32,7 @@ NOON = datetime(2026, 3, 27, 12, tzinfo=UTC)
     ],
 )
 def test_the_first_turn(schedule, timezone, later):
-    assert first_turn(Options(schedule=schedule, timezone=timezone), NOON) == NOON + later
+    assert first_run_time(Options(schedule=schedule, timezone=timezone), NOON) == NOON + later
 
 
 @pytest.mark.parametrize(
@@ -44,44 +44,44 @@ def test_the_first_turn(schedule, timezone, later):
 )
 def test_a_bad_schedule_names_its_key(options):
     with pytest.raises(BadInput, match=f"^{min(options)}: "):
-        first_turn(Options(**options), NOON)
+        first_run_time(Options(**options), NOON)
 
 
 @given(st.sampled_from(["every 60s", "hourly", "*/5 * * * *", "0 3 * * 1"]), st.integers(0, 10**7))
 def test_however_late_a_turn_is_taken_the_next_lies_ahead(schedule, late_s):
     options = Options(schedule=schedule, timezone="Europe/Berlin")
-    turn = first_turn(options, NOON)
+    turn = first_run_time(options, NOON)
     now = turn + timedelta(seconds=late_s)
-    assert now < turn_after(options, turn, now) <= first_turn(options, now)
+    assert now < next_run_time(options, turn, now) <= first_run_time(options, now)
 
 
 def test_the_hour_that_a_clock_change_repeats_gives_no_turn_in_the_past():
     options = Options(schedule="30 2 * * *", timezone="Europe/Berlin")
     now = datetime(2026, 10, 25, 1, 10, tzinfo=UTC)
-    assert first_turn(options, now) == datetime(2026, 10, 26, 1, 30, tzinfo=UTC)
+    assert first_run_time(options, now) == datetime(2026, 10, 26, 1, 30, tzinfo=UTC)
 
 
 def test_missed_turns_run_once_and_wait_for_an_unfinished_execution(cli):
     records = cli.backends.records
     spec = check_crawler(["127.0.0.1:1"], {"schedule": "hourly"}, brand="default", name=cli.name)
     crawler = records.crawlers.save(spec)
-    first = records.crawlers.next_turns()[crawler.id]
+    first = records.crawlers.next_scheduled_times()[crawler.id]
     assert (
         records.crawlers.save(spec) == crawler
-        and records.crawlers.next_turns()[crawler.id] == first
+        and records.crawlers.next_scheduled_times()[crawler.id] == first
     )
 
     late = first + timedelta(days=3)
-    started = take_turn(cli.backends, crawler, first, late)
-    second = records.crawlers.next_turns()[crawler.id]
+    started = start_scheduled_run(cli.backends, crawler, first, late)
+    second = records.crawlers.next_scheduled_times()[crawler.id]
     assert second == late + timedelta(hours=1)
 
-    assert take_turn(cli.backends, crawler, second, second) is None
+    assert start_scheduled_run(cli.backends, crawler, second, second) is None
     records.executions.end(started, State.FINISHED)
     assert (
-        take_turn(cli.backends, crawler, first, late) == started
+        start_scheduled_run(cli.backends, crawler, first, late) == started
     )  # A coordinator that was frozen.
-    assert take_turn(cli.backends, crawler, second, second + timedelta(minutes=1))
+    assert start_scheduled_run(cli.backends, crawler, second, second + timedelta(minutes=1))
     assert [execution.turn for execution in cli.executions(cli.name)] == [first, second]
 
 
@@ -104,7 +104,7 @@ def test_old_rows_go_and_a_pack_goes_a_day_after_its_last_use(cli, serve):
         (48, [home, second, *last_two]),
         (50, [home, *last_two]),
     ]:
-        while tidy_next(backends, datetime.now(UTC) + timedelta(hours=hours), crawler):
+        while apply_retention(backends, datetime.now(UTC) + timedelta(hours=hours), crawler):
             pass
         assert cli.packs() == packs
     backends.close()

@@ -23,7 +23,7 @@ from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.validation import validated
-from crawlerproj.core.policy.fleet_size import Load, Memory, Rules, fleet_size
+from crawlerproj.core.policy.fleet_size import Load, Rules, ScalingState, fleet_size
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.periodic_jobs import JobContext
 from tests.support.cli import ROOT
@@ -52,12 +52,12 @@ PHASES = st.lists(st.tuples(loads(), st.integers(1, 15)), min_size=1, max_size=8
 
 
 def decide(seen, size, memory=None, now=0, rules=RULES):
-    return fleet_size(seen, size, memory or Memory(), now=now, rules=rules)
+    return fleet_size(seen, size, memory or ScalingState(), now=now, rules=rules)
 
 
 def watch(phases, size, rules=RULES):
     """The decisions over phases of (load, steps), with a step every 30 s."""
-    decisions, memory = [], Memory()
+    decisions, memory = [], ScalingState()
     for seen, steps in phases:
         for _ in range(steps):
             decisions.append(decide(seen, size, memory, 30 * len(decisions), rules))

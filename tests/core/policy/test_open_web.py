@@ -20,7 +20,7 @@ def test_a_hundred_names_on_one_address_get_the_rate_of_four():
     due = [(0.0, f"site{n}") for n in range(100)]
     while due[0][0] < 10:
         now, site = heapq.heappop(due)
-        turn = neighbours.turn_of(site, "one address", interval_s=0.2, now=now)
+        turn = neighbours.reserve_send_time(site, "one address", interval_s=0.2, now=now)
         sent += [site] * (turn <= now)
         heapq.heappush(due, (turn if turn > now else now + 0.2, site))
     assert 199 <= len(sent) <= 201 and len(set(sent)) == 100

@@ -42,16 +42,16 @@ def test_requests_that_were_open_together_count_as_one_refusal():
 def test_tasks_fail_when_the_site_demands_over_an_hour_or_never_relents():
     pace = Pace()
     pace.refused(429, 7200, sent_at=1, now=1)
-    assert pace.exhausts(retries=12, started_at=0, now=2)
-    assert not pace.exhausts(retries=12, started_at=0, now=3700)
+    assert pace.should_give_up(retries=12, started_at=0, now=2)
+    assert not pace.should_give_up(retries=12, started_at=0, now=3700)
 
     pace = Pace()
     refuse_until(pace, 100, 150)
-    assert not pace.exhausts(retries=4, started_at=0, now=pace.refused_at)
+    assert not pace.should_give_up(retries=4, started_at=0, now=pace.refused_at)
     refuse_until(pace, pace.paused_until, pace.paused_until + 1)
-    assert pace.exhausts(retries=4, started_at=0, now=pace.refused_at)
-    assert not pace.exhausts(retries=12, started_at=0, now=pace.refused_at)
-    assert not pace.exhausts(retries=4, started_at=pace.refused_at, now=pace.refused_at)
+    assert pace.should_give_up(retries=4, started_at=0, now=pace.refused_at)
+    assert not pace.should_give_up(retries=12, started_at=0, now=pace.refused_at)
+    assert not pace.should_give_up(retries=4, started_at=pace.refused_at, now=pace.refused_at)
 
 
 def test_one_page_that_is_refused_again_and_again_does_not_condemn_its_site():
@@ -59,7 +59,7 @@ def test_one_page_that_is_refused_again_and_again_does_not_condemn_its_site():
     for now in range(100, 1000, 10):
         pace.refused(503, None, sent_at=now, now=now, again=now > 100)
     assert (pace.penalty, pace.paused_until) == (1, 991)
-    assert not pace.exhausts(retries=4, started_at=0, now=990)
+    assert not pace.should_give_up(retries=4, started_at=0, now=990)
 
 
 @pytest.mark.parametrize(

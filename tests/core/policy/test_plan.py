@@ -83,17 +83,17 @@ def test_a_known_farm_does_not_get_a_job_for_each_subdomain(limit):
 
 
 @given(LIMITS, STARTS, KNOWN, REACHES, st.integers(0, 5000), st.lists(NAMES, min_size=1))
-def test_what_is_left_goes_to_the_hungry(limit, starts, known, reach, left, hungry):
+def test_what_is_left_goes_to_the_hungry(limit, starts, known, reach, left, over_budget):
     plan = make_plan(limit, starts, known, reach=reach)
-    more, budgets = share_leftover(left, hungry, plan, domain_of), budgets_of(plan)
+    more, budgets = share_leftover(left, over_budget, plan, domain_of), budgets_of(plan)
     assert sum(more.values()) == left
-    assert more.keys() <= set(hungry)
-    planned = budgets.keys() & hungry
+    assert more.keys() <= set(over_budget)
+    planned = budgets.keys() & over_budget
     for a in planned:
         for b in planned:
             assert (more.get(a, 0) - 1) * budgets[b] <= (more.get(b, 0) + 1) * budgets[a]
     by_domain = Counter()
-    for name in set(hungry) - planned:
+    for name in set(over_budget) - planned:
         by_domain[domain_of(name)] += more.get(name, 0)
     assert max(by_domain.values(), default=0) - min(by_domain.values(), default=0) <= 1
 

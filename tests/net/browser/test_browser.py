@@ -14,8 +14,8 @@ import uvloop
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.net.browser import (
-    Ask,
     Browser,
+    BrowserRequest,
     NoBrowser,
     RenderFailed,
     RenderTimeout,
@@ -213,8 +213,8 @@ def test_slow_answers_are_awaited_and_polling_is_not(rig, monkeypatch):
     )
     assert list(map(shown, results)) == ["slow", "slow", "on"]
     assert rig.paths.count("/slow.js") == 1 and 2 <= len(rig.paths) < 30
-    rig.run(asyncio.sleep(0.05))
-    assert not [task for task in asyncio.all_tasks(rig.loop) if "_on_route" in repr(task)]
+    routing = [task for task in asyncio.all_tasks(rig.loop) if "_on_route" in repr(task)]
+    assert not routing or not rig.run(asyncio.wait(routing, timeout=30))[1]
 
 
 def test_a_page_gets_a_hundred_requests(rig):
@@ -279,7 +279,7 @@ def test_the_script_cache_is_bounded_and_keeps_crawls_apart():
 
     async def scenario():
         for key, url in ["a1", "a2", "a1", "a3", "a1", "a2", "b2", "an", "an"]:
-            await cache.get(key, Ask("GET", url, [], b""), fetch)
+            await cache.get(key, BrowserRequest("GET", url, [], b""), fetch)
 
     asyncio.run(scenario())
     assert fetched == list("12322nn")

@@ -323,8 +323,8 @@ def test_an_answer_that_comes_before_the_request_counts():
             to = Endpoint("127.0.0.1", server.sockets[0].getsockname()[1], secure=False)
             connection = await connect(to, private_allowed=True, verify_tls=True)
             while not connection.closed:
-                await connection.news()
-            with await connection.ask(b"GET / HTTP/1.1\r\n\r\n", kept.append) as reply:
+                await connection.wait_for_data()
+            with await connection.send(b"GET / HTTP/1.1\r\n\r\n", kept.append) as reply:
                 return reply.status, reply.head.last(b"Retry-After"), await reply.read()
 
     kept = []
@@ -339,7 +339,7 @@ def test_an_idle_connection_is_closed(serve, monkeypatch):
     async def idle(fetcher):
         await fetcher.fetch(site.url)
         (((connection, _),),) = fetcher.pools._idle.values()
-        await asyncio.wait_for(connection.news(), 5)
+        await asyncio.wait_for(connection.wait_for_data(), 5)
         assert connection.closed
         return dict(fetcher.pools._idle), (await fetcher.fetch(site.url)).body
 

@@ -27,10 +27,10 @@ local function describe(execution)
   status.capped, status.deferred_dropped = found.capped == "1", found.spilled == "1"
   status.sites_over_budget = call("SCARD", K.sites_over_budget(execution))
   local attached = call("SMEMBERS", K.attached(execution))
-  status.attached, status.attached_and_heard = #attached, 0
+  status.attached, status.attached_and_alive = #attached, 0
   for _, worker in ipairs(attached) do
     if (tonumber(call("HGET", K.worker(worker), "heard")) or 0) > now - HEARD_MS then
-      status.attached_and_heard = status.attached_and_heard + 1
+      status.attached_and_alive = status.attached_and_alive + 1
     end
   end
   local first = call("ZRANGE", K.sites(execution), 0, 0, "WITHSCORES")
