@@ -1,7 +1,6 @@
 """Turns an HTML tree, or a part of one, into text."""
 
-from collections.abc import Callable, Iterator
-from typing import Literal
+from collections.abc import Callable
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -36,6 +35,9 @@ _LAYOUT_TAGS = BLOCKS | PREFORMATTED | SPACED | {"br"}
 
 Skipped = set[int]  # Holds the `mem_id` of each element to leave out.
 _NodeTest = Callable[[LexborNode], bool]
+# A walk asks at each element what to do. These are plain numbers, since an enum is slower.
+_Step = int
+_SKIP, _ENTER, _ENTER_AND_LEAVE, _STOP = range(4)
 
 
 def visible_text(tree: LexborHTMLParser) -> str:
@@ -57,21 +59,21 @@ def text_lines(tree: LexborHTMLParser) -> list[str]:
 def text_of(root: LexborNode, skipped: Skipped) -> str:
     """Return the text inside `root`, laid out with blank lines, line breaks and tabs."""
     writer = _Writer()
-    for event, node in _walk(
-        root.first_child, lambda node: node.mem_id in skipped or node.tag in PREFORMATTED
-    ):
-        if event == "text":
-            writer.words.append(node.text_content or "")
-        elif (tag := node.tag) not in _LAYOUT_TAGS:
-            continue
-        elif event == "start":
-            writer.open(tag)
-        elif event == "end":
-            writer.close(tag)
-        elif node.mem_id not in skipped:
+
+    def enter(node: LexborNode, tag: str) -> _Step:
+        if node.mem_id in skipped:
+            if tag in BLOCKS:
+                writer.separate(_PARAGRAPH)
+            return _SKIP
+        if tag not in _LAYOUT_TAGS:
+            return _ENTER
+        if tag in PREFORMATTED:
             writer.preformatted(preformatted_text(node))
-        elif tag in BLOCKS:
-            writer.separate(_PARAGRAPH)
+            return _SKIP
+        writer.open(tag)
+        return _ENTER_AND_LEAVE
+
+    _walk(root.first_child, writer.words.append, enter, writer.close)
     writer.separate(_NONE)
     return "".join(writer.written)
 
@@ -86,24 +88,27 @@ def text_from(
 
     `spend` is told the cost of each node, and may raise an exception to stop the work.
     """
-    parts, ended = [], False
+    parts: list[str] = []
 
-    def is_left_out(node: LexborNode) -> bool:
-        nonlocal ended
+    def add_text(text: str) -> None:
+        parts.append(text)
+        spend(1 + len(text) // 50)
+
+    def enter(node: LexborNode, tag: str) -> _Step:
         spend(2)
-        if not node.is_element_node or node.tag in HIDDEN_TAGS:
-            return True
-        return (ended := ends(node)) or skips(node)
+        if not node.is_element_node or tag in HIDDEN_TAGS:
+            return _SKIP
+        if ends(node):
+            return _STOP
+        if skips(node):
+            return _SKIP
+        if tag in INLINE:
+            return _ENTER
+        parts.append(" ")
+        return _ENTER_AND_LEAVE
 
-    for event, node in _walk(first, is_left_out):
-        if ended:
-            break
-        if event == "text":
-            parts.append(node.text_content or "")
-            spend(1 + len(parts[-1]) // 50)
-        elif event != "skip" and node.tag not in INLINE:
-            parts.append(" ")
-    return " ".join("".join(parts).split()), ended
+    stopped = _walk(first, add_text, enter, lambda _: parts.append(" "))
+    return " ".join("".join(parts).split()), stopped
 
 
 def preformatted_text(node: LexborNode) -> str:
@@ -117,23 +122,28 @@ def preformatted_text(node: LexborNode) -> str:
 
 
 def _walk(
-    node: LexborNode | None, skips: _NodeTest
-) -> Iterator[tuple[Literal["text", "start", "end", "skip"], LexborNode]]:
-    """Yield `node`, its later siblings and their descendants in page order, without recursion."""
-    opened: list[LexborNode] = []
+    node: LexborNode | None,
+    add_text: Callable[[str], None],
+    enter: Callable[[LexborNode, str], _Step],
+    leave: Callable[[str], None],
+) -> bool:
+    """Visit `node`, its later siblings and their descendants. Return whether `enter` stopped it."""
+    opened: list[tuple[LexborNode, str | None]] = []
     while node is not None or opened:
         if node is None:
-            yield "end", (node := opened.pop())
-        elif node.is_text_node:
-            yield "text", node
-        elif skips(node):
-            yield "skip", node
-        else:
-            yield "start", node
-            opened.append(node)
+            node, tag = opened.pop()
+            if tag:
+                leave(tag)
+        elif (text := node.text_content) is not None:
+            add_text(text)
+        elif (step := enter(node, tag := node.tag or "")) == _STOP:
+            return True
+        elif step != _SKIP:
+            opened.append((node, tag if step == _ENTER_AND_LEAVE else None))
             node = node.first_child
             continue
         node = node.next
+    return False
 
 
 def _without_scripts(tree: LexborHTMLParser) -> LexborHTMLParser:
