@@ -13,7 +13,7 @@ MOVED = {
     "crawlerproj.downloader.handler.HttpHandler": "crawlerproj.engine.http_handler.HttpHandler",
     "crawlerproj.extensions.metrics.Metrics": "crawlerproj.engine.metrics.Metrics",
     "crawlerproj.extensions.shortcuts.Shortcuts": "crawlerproj.old_paths.RemovedExtension",
-    "crawlerproj.extensions.stats.CoreStats": "scrapy.extensions.corestats.CoreStats",
+    "crawlerproj.extensions.stats.CoreStats": "crawlerproj.engine.core_stats.CoreStats",
     "crawlerproj.extensions.stats.StatsCollector": "scrapy.statscollectors.MemoryStatsCollector",
     "crawlerproj.logformatter.QuietLogFormatter": (
         "crawlerproj.engine.log_formatter.QuietLogFormatter"

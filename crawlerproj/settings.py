@@ -42,14 +42,15 @@ ITEM_PIPELINES_BASE = {
     "crawlerproj.pipelines.hash.HashPipeline": 10,
     "crawlerproj.pipelines.dedupe.DedupePipeline": 20,
     "crawlerproj.pipelines.store.StorePipeline": 30,
+    "crawlerproj.engine.core_stats.ItemCountPipeline": 10_000,
 }
 
 # The telnet console and remote control are left out, since they run Python for whoever connects.
 # AutoThrottle is left out, since the scheduler keeps the pace.
 EXTENSIONS_BASE = {
+    "crawlerproj.engine.core_stats.CoreStats": 0,
     "crawlerproj.engine.metrics.Metrics": 0,
     "scrapy.extensions.closespider.CloseSpider": 0,
-    "scrapy.extensions.corestats.CoreStats": 0,
     "scrapy.extensions.feedexport.FeedExporter": 0,
     "scrapy.extensions.logcount.LogCount": 0,
     "scrapy.extensions.logstats.LogStats": 0,
