@@ -12,7 +12,13 @@ from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.secrets import checked_variable
-from crawlerproj.core.model.validation import lower_case, one_or_many, path_globs, seconds_in
+from crawlerproj.core.model.validation import (
+    css_selectors,
+    lower_case,
+    one_or_many,
+    path_globs,
+    seconds_in,
+)
 
 DEFAULT_BRAND = "default"
 MOST_PAGES = 100_000
@@ -47,6 +53,8 @@ class Webhook(BaseModel, frozen=True, extra="forbid"):
 
 
 TABLES = ("auth", "connector", "webhook")
+_GLOBS = ("include", "exclude", "always_fetch")
+_SELECTORS = ("keep_selectors", "drop_selectors")
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -72,6 +80,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     cut_traps: bool = Field(
         True, description="Leave endless calendars, repeating paths and other traps."
     )
+    always_fetch: tuple[str, ...] = Field(
+        (),
+        description="Never cut URLs whose path and query match this glob as a trap. Repeatable.",
+    )
     images: bool = Field(False, description="Also store the images that pages show.")
     render: Render = Field(
         Render.NEVER,
@@ -81,6 +93,13 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     compare: Compare = Field(
         Compare.CONTENT,
         description="What makes a page changed. `content`: all but noise. `bytes`: any byte.",
+    )
+    keep_selectors: tuple[str, ...] = Field(
+        (), description="Elements that match this CSS selector are main text. Repeatable."
+    )
+    drop_selectors: tuple[str, ...] = Field(
+        (),
+        description="Elements that match this CSS selector are no text and no change. Repeatable.",
     )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
@@ -172,8 +191,9 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def _split_at_commas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for given in names for name in given.replace(",", " ").split())
 
-    _one_or_many = field_validator("include", "exclude", "drop_params", mode="before")(one_or_many)
-    _can_match_a_path = field_validator("include", "exclude")(path_globs)
+    _one_or_many = field_validator(*_GLOBS, *_SELECTORS, "drop_params", mode="before")(one_or_many)
+    _can_match_a_path = field_validator(*_GLOBS)(path_globs)
+    _are_css = field_validator(*_SELECTORS)(css_selectors)
 
     @field_validator("rate")
     @classmethod

@@ -60,6 +60,18 @@ def path_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
     return globs
 
 
+def css_selectors(selectors: tuple[str, ...]) -> tuple[str, ...]:
+    for selector in selectors:
+        # The parser is imported here, so that commands without a selector start sooner.
+        from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+        try:
+            LexborHTMLParser("").css(selector)
+        except SelectolaxError:
+            raise ValueError(f"{selector!r:.80} is not a CSS selector") from None
+    return selectors
+
+
 Globs = Annotated[tuple[str, ...], BeforeValidator(one_or_many), AfterValidator(path_globs)]
 
 

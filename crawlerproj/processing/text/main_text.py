@@ -8,8 +8,8 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.core.extract.html_tree import NEVER_SHOWN
 from crawlerproj.core.extract.visible_text import Skipped, text_of
+from crawlerproj.processing.text.browser_view import show_as_browser
 from crawlerproj.processing.text.page_parts import Part, part_of
 from crawlerproj.processing.text.storable import storable, without_controls
 
@@ -40,7 +40,7 @@ def main_text(tree: LexborHTMLParser) -> str:
 
 def content_choices(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
     """Yield roots with the elements to skip, strictest first. Use the first that has any text."""
-    tree.strip_tags(NEVER_SHOWN)
+    show_as_browser(tree)
     if body := tree.body:
         not_prose = {node.mem_id for node in body.css(_NOT_PROSE)}
         yield body, not_prose | _Page(body).boilerplate()
