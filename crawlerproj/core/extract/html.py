@@ -1,6 +1,7 @@
 """Extracts everything that the crawl needs from an HTML page, in one parse."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -8,8 +9,11 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.core.extract.action_markup import action_links_in
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.link_relations import leads_to_a_page
 from crawlerproj.core.extract.links import resolve_links
+from crawlerproj.core.extract.next_urls import next_urls
 from crawlerproj.core.extract.parse_cost import is_safe_to_parse
+from crawlerproj.core.extract.shadow_roots import shadow_trees
 from crawlerproj.core.extract.visible_text import visible_text
 from crawlerproj.core.policy.robots_rules import TOKEN
 from crawlerproj.core.policy.urls import normalize
@@ -55,10 +59,12 @@ def read_html(
     with_actions: bool = False,
     with_feeds: bool = False,
     refresh: str | None = None,
+    header_links: Iterable[str] = (),
 ) -> HtmlFacts:
     """Parse a page. `refresh` is the header of that name, which browsers obey like the meta tag.
 
     `with_actions` moves the links that are marked up as buttons from `links` to `action_links`.
+    `header_links` are the URLs that the `Link` header adds.
     """
     text, charset = as_utf8(body, content_type)
     safe_to_parse = is_safe_to_parse(text)
@@ -67,6 +73,9 @@ def read_html(
     base: str | None = None
     canonical: str | None = None
     hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]
+    shadows = list(shadow_trees(tree)) if b"shadowrootmode" in text else []
+    for shadow in shadows:
+        hrefs += [node.attributes["href"] or "" for node in shadow.css("a[href], area[href]")]
     for node in tree.css(_METADATA_AND_LINK_TAGS):
         tag, attributes = node.tag, node.attributes
         if tag == "meta":
@@ -81,8 +90,8 @@ def read_html(
         elif tag == "link":
             if "canonical" in (attributes.get("rel") or "").lower().split():
                 canonical = canonical or attributes.get("href")
-            elif (
-                with_feeds and attributes.get("type") in _FEEDS and (href := attributes.get("href"))
+            elif (href := attributes.get("href")) and (
+                leads_to_a_page(attributes) or (with_feeds and attributes.get("type") in _FEEDS)
             ):
                 hrefs.append(href)
         elif tag == "title":
@@ -104,9 +113,12 @@ def read_html(
             facts.refreshes_to, facts.refresh_s = target if target != url else None, int(found[1])
         elif href:
             hrefs.append(href)
+    hrefs += [*header_links, *next_urls(tree, text, base, charset)]
     facts.links = resolve_links(hrefs, base, charset)
     if with_actions:
         signs = action_links_in(tree, base, charset)
+        for shadow in shadows:
+            signs |= action_links_in(shadow, base, charset)
         facts.action_links = [[link, signs[link]] for link in facts.links if link in signs]
         facts.links = [link for link in facts.links if link not in signs]
     return facts

@@ -4,6 +4,8 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.shadow_roots import shadow_trees
+
 # A page with this many characters of its own has content, whatever its scripts add.
 _ENOUGH_TEXT = 200
 # This limit bounds the cost. A page with more nodes to search is not empty.
@@ -34,6 +36,8 @@ def needs_javascript(tree: LexborHTMLParser) -> bool:
         return False
     texts = _content_texts(tree.body)
     if texts is None or not any(map(_may_build_the_page, tree.tags("script"))):
+        return False
+    if any(shadow.body and _content_texts(shadow.body) is None for shadow in shadow_trees(tree)):
         return False
     if any(_is_empty(node) for node in tree.css(_MOUNT)):
         return True

@@ -136,6 +136,11 @@ def is_action_label(label: str, url: str) -> bool:
     return bool(parameters) or not (is_titled_so and _is_for_reading(segments[:-1]))
 
 
+def has_a_verb(label: str) -> bool:
+    """Tell whether any word of a control's text is a command, as in "Show more and subscribe"."""
+    return not _COMMANDS.isdisjoint(_words(label))
+
+
 def _token_in(url: str) -> str | None:
     _, parameters = _parts(url)
     for name, value in parameters:

@@ -20,6 +20,8 @@ from crawlerproj.core.policy.urls import (
 )
 
 LinkRule = Callable[["Scope", str], bool]
+# A CDN puts these links into pages: for an e-mail address, as bait for bots, or for its own checks.
+_CDN_STAND_IN = re.compile(r"/(?:cdn-cgi/(?:l/|content\b|challenge-platform/)|_Incapsula_Resource)")
 
 
 class Refusal(StrEnum):
@@ -97,6 +99,8 @@ class Scope:
         """Return why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
         if depth > 0 and not follows(self, url):
             return Refusal.OUT_OF_SCOPE
+        if depth > 0 and _CDN_STAND_IN.match(target_of(url)):
+            return Refusal.EXCLUDED
         if self._exclude and matches_globs(self._exclude, url):
             return Refusal.EXCLUDED
         if depth > 0 and self._include and not matches_globs(self._include, url):
@@ -139,6 +143,8 @@ class Scope:
             )
             listed = ", ".join(roots[:3]) + (f" and {len(roots) - 3:,} more" if roots[3:] else "")
             return f"the strategy is {self._strategy}, which covers only {listed}"
+        if _CDN_STAND_IN.match(target_of(url)):
+            return "it is no page, but a link that a CDN has put in, as for an e-mail address"
         for glob in options.exclude:
             if matches_globs(re.compile(_translated(glob)), url):
                 return f"it matches the exclude glob {glob}"
