@@ -6,6 +6,7 @@ from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.model.outcome import USABLE
 from crawlerproj.core.model.page import Content, hash_of
 from crawlerproj.engine.internals import header, header_values
+from crawlerproj.spiders.header_links import header_links
 from crawlerproj.worker.task_fetch import TaskFetch
 
 
@@ -26,6 +27,7 @@ def cached_content(response: Response, fetch: TaskFetch, media_type: str) -> Con
         (stored.content_type, stored.hash) == (media_type, hash_of(body))
         and header(response, b"Content-Language") in (None, stored.language)
         and as_utf8(body, header(response, b"Content-Type"))[1] == stored.charset
+        and all(link in stored.links for link in header_links(response))
         and not fetch.duplicate_traps.may_count(fetch.url, stored.links)
     )
     return stored if applies else None

@@ -26,6 +26,7 @@ from crawlerproj.core.policy.calendar_traps import template_hash_of
 from crawlerproj.core.policy.robots_rules import Directives, directives_in
 from crawlerproj.engine.internals import fields_of, header, header_values
 from crawlerproj.items import PageItem, usable_item, verdict_item
+from crawlerproj.spiders.header_links import header_links
 from crawlerproj.spiders.parse_cache import cached_content
 from crawlerproj.worker.scrapy_requests import failure_in
 from crawlerproj.worker.task_fetch import TaskFetch
@@ -91,6 +92,7 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
         with_actions=options.auth is not None,
         with_feeds=bool(options.fast_crawl),
         refresh=header(response, b"Refresh"),
+        header_links=header_links(response),
     )
     content = _content_of(response, fetch, media_type, facts)
     directives = _directives(response, *facts.robots)
@@ -136,6 +138,8 @@ def _read_file(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
         content.title = fetch.task.alt
     elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], fetch.url)):
         content.links = links_within_limits(feed.urls + feed.sitemaps)
+    else:
+        content.links = header_links(response)
     if "charset" in (content_type or "").lower():
         content.charset = as_utf8(body[:4], content_type)[1]
     return _storable(response, fetch, content, _directives(response))
