@@ -2,10 +2,19 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import NamedTuple
 
+from crawlerproj.core.extract.page_view import PageView
+from crawlerproj.core.extract.walls import Wall
 from crawlerproj.core.model.outcome import Outcome, Verdict, Warn
 from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow
 from crawlerproj.worker.task_fetch import TaskFetch
+
+
+class Views(NamedTuple):
+    stored: PageView
+    fresh: PageView
+    same_entities: bool
 
 
 @dataclass(slots=True, repr=False)
@@ -19,6 +28,8 @@ class PageItem:
     body: bytes | None = None  # A 304 and a task without a usable page have none.
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)
     hash: str | None = None
+    wall: Wall | None = None  # The page looks like this kind of notice.
+    views: Views | None = None  # The first pipeline that needs them leaves them for the next.
 
     def __repr__(self) -> str:
         return f"<PageItem {self.url}>"

@@ -1,22 +1,21 @@
 """Decides whether a page is unchanged, so that it is not stored again."""
 
-from asyncio import to_thread
 from dataclasses import replace
 from typing import Self
 
 from scrapy.crawler import Crawler
 
 from crawlerproj.addon import worker_of
-from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.differences import Difference, difference
 from crawlerproj.core.extract.media_types import HTML_TYPES
-from crawlerproj.core.extract.noise import fingerprint
 from crawlerproj.core.model.crawler import Compare
-from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import BodyLocation, Content, Page
 from crawlerproj.items import PageItem
+from crawlerproj.pipelines.versions import has_data_in_scripts, views_of
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.records.warc import body_of
+
+_ROTATIONS_THAT_ARE_NOISE = 3
 
 
 class DedupePipeline:
@@ -34,32 +33,29 @@ class DedupePipeline:
         if not (item.outcome is Outcome.CHANGED and known and known.content and known.body):
             return item
         stored = known.content
-        if item.hash == stored.hash or await self._differs_only_in_noise(item, stored, known.body):
+        if item.hash == stored.hash or await self._looks_the_same(item, stored):
             item.outcome, item.hash, item.body = Outcome.UNCHANGED, stored.hash, None
             _keep_the_stored_body(item.page, stored, known.body)
         return item
 
-    async def _differs_only_in_noise(
-        self, item: PageItem, stored: Content, location: BodyLocation
-    ) -> bool:
-        """Compare fingerprints. If the stored page has none, its body is read to compute it."""
-        fresh, scope = item.page.content, item.fetch.scope
-        assert fresh and item.body
+    async def _looks_the_same(self, item: PageItem, stored: Content) -> bool:
+        """Compare fingerprints, and only if those differ read the stored body to compare views."""
+        fresh = item.page.content
+        assert fresh and item.body and stored.stored_at
         both_html = {fresh.content_type, stored.content_type} <= HTML_TYPES
         if item.fetch.options.compare is Compare.BYTES or not both_html:
             return False
-
-        def fingerprint_of(content: Content, body: bytes) -> str:
-            return fingerprint(as_utf8(body, f"charset={content.charset}")[0], scope.link_identity)
-
-        fresh.fingerprint = fresh.fingerprint or fingerprint_of(fresh, item.body)
-        if stored.fingerprint:
-            return fresh.fingerprint == stored.fingerprint
-        try:
-            body = await to_thread(lambda: body_of(self._backends.store.read(location)))
-        except (CrawlerprojError, ValueError):
-            return False  # Storing the page again loses nothing.
-        return fresh.fingerprint == fingerprint_of(stored, body)
+        same_source = stored.fingerprint and fresh.fingerprint == stored.fingerprint
+        if same_source and not has_data_in_scripts(item.body):
+            return True
+        # Storing the page again loses nothing, if the stored body cannot be read.
+        if (views := await views_of(item, self._backends)) is None or not views.same_entities:
+            return False
+        found = difference(views.stored, stored.stored_at, views.fresh, item.page.row.at)
+        if found is Difference.OTHER_CARDS:
+            fresh.card_rotations = min(stored.card_rotations + 1, _ROTATIONS_THAT_ARE_NOISE)
+            return fresh.card_rotations == _ROTATIONS_THAT_ARE_NOISE
+        return found is Difference.NONE
 
 
 def _keep_the_stored_body(page: Page, stored: Content, location: BodyLocation) -> None:
@@ -74,5 +70,7 @@ def _keep_the_stored_body(page: Page, stored: Content, location: BodyLocation) -
             safe_to_parse=stored.safe_to_parse,
             stored_at=stored.stored_at,
             fingerprint=page.content.fingerprint or stored.fingerprint,
+            card_rotations=page.content.card_rotations or stored.card_rotations,
+            soft_404=stored.soft_404,
         )
         page.content_differs = page.content != stored

@@ -88,6 +88,10 @@ def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
     return hashlib.sha256(_without_blank_lines(bytes(kept))).hexdigest()[:32]
 
 
+def without_cache_busters(url: str) -> str:
+    return _without_cache_busters(url.encode(errors="replace")).decode() if "?" in url else url
+
+
 def _without_blank_lines(page: bytes) -> bytes:
     """Remove blank lines, since removing a comment on a line of its own leaves one behind."""
     if _BLANK_LINES.search(page):

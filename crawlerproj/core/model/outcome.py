@@ -25,29 +25,37 @@ class Error(StrEnum):
 class Reason(StrEnum):
     """Why a task was skipped or failed. HTTP statuses use `http_NNN` and are not listed here."""
 
+    BOT_CHALLENGE = "bot_challenge"
     BROWSER = "browser"
     CONNECTION = "connection"
+    CONSENT_WALL = "consent_wall"
     CONTENT_TYPE = "content_type"
     CRAWL_DELAY = "crawl_delay"
     DNS = "dns"
     EMPTY = "empty"
     INTERNAL = "internal"
     LOGIN = "login"
+    LOGIN_WALL = "login_wall"
+    MAINTENANCE = "maintenance"
     NOINDEX = "noindex"
+    OUTAGE = "outage"
     OUT_OF_SCOPE = "out_of_scope"
     POISON = "poison"
     PRIVATE_ADDRESS = "private_address"
     REDIRECT_LOOP = "redirect_loop"
     ROBOTS = "robots"
     ROBOTS_UNAVAILABLE = "robots_unavailable"
+    SOFT_404 = "soft_404"
     TIMEOUT = "timeout"
     TLS = "tls"
     TOO_LARGE = "too_large"
     TRAP = "trap"
     UNSTORABLE = "unstorable"
+    UNVERIFIED = "unverified"
 
 
 class Warn(StrEnum):
+    BLOCKED = "blocked"  # The site showed a wall or an outage page in place of its pages.
     EMPTY_SHELL = "empty_shell"  # The page seems to need JavaScript, and was not rendered.
     REMOVAL_HELD = "removal_held"
 

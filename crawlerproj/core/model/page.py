@@ -89,6 +89,9 @@ class Content:
     shell: bool = False  # The page seems empty until its scripts have run.
     rendered: bool = False
     stored_at: datetime | None = None
+    # At this many visits in a row, nothing differed but a small list of links.
+    card_rotations: int = 0
+    soft_404: bool = False  # The site gives the same page for a URL that cannot exist.
 
 
 @dataclass(frozen=True, slots=True)

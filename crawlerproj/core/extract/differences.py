@@ -1,0 +1,59 @@
+"""Compares two views of a page."""
+
+import re
+from datetime import datetime
+from enum import Enum, auto
+
+from crawlerproj.core.extract.counters import is_a_clock
+from crawlerproj.core.extract.page_view import PageView
+
+# Scripts without spaces count by the character.
+_WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\d\u3040-\u9fff\u0e00-\u0e7f]+")
+_MOST_NOTICE_CHARACTERS = 1500
+_MOST_SHARED_PAIRS = 0.2
+
+
+class Difference(Enum):
+    NONE = auto()
+    OTHER_CARDS = auto()  # Only a small list of links differs, as a random pick would.
+    CONTENT = auto()
+
+
+def difference(
+    before: PageView, before_at: datetime, after: PageView, after_at: datetime
+) -> Difference:
+    same_lines = len(before.lines) == len(after.lines) and all(
+        old == new or is_a_clock(old, before_at, new, after_at)
+        for old, new in zip(before.lines, after.lines, strict=True)
+    )
+    if not same_lines or (before.title, before.values) != (after.title, after.values):
+        return Difference.CONTENT
+    if before.cards == after.cards:
+        return Difference.NONE
+    return Difference.OTHER_CARDS if _is_a_new_pick(before, after) else Difference.CONTENT
+
+
+def is_replaced(before: PageView, after: PageView) -> bool:
+    """Tell whether a short notice stands where other content was."""
+    if len(after.text) > _MOST_NOTICE_CHARACTERS:
+        return False
+    old, new = _word_pairs(before.text), _word_pairs(after.text)
+    lost_much = before.title != after.title or 2 * len(new) < len(old)
+    return lost_much and len(old & new) <= _MOST_SHARED_PAIRS * max(len(old), len(new))
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def _word_pairs(text: str) -> set[tuple[str, str]]:
+    words = words_in(text)
+    return set(zip(words, words[1:], strict=False))
+
+
+def _is_a_new_pick(before: PageView, after: PageView) -> bool:
+    """Tell a random pick from an edit: of one card, or by new cards that push the old ones down."""
+    old, new = before.cards, after.cards
+    if len(old) != len(new) or sum(a != b for a, b in zip(old, new, strict=True)) < 2:
+        return False
+    return not any(new[shift:] == old[:-shift] for shift in range(1, min(len(new) - 1, 20)))

@@ -1,0 +1,117 @@
+"""Recognises a notice that a site sends with status 200 in place of the page that was asked for.
+
+Words only raise a suspicion, so each kind also needs a page with next to no content of its own.
+"""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
+from crawlerproj.core.extract.surroundings import detach_surroundings
+from crawlerproj.core.model.outcome import Reason
+
+_CHALLENGE = (
+    r"just a moment|one moment,? please|checking (?:your browser|if the site connection)"
+    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|'re) (?:a |not a )?(?:human|(?:ro)?bot)"
+    r"|are you a (?:human|robot)|making sure you.re not a bot|human verification|robot check"
+    r"|pardon our interruption|unusual traffic|bot (?:verification|detection)|security check(?:point)?\b"
+    r"|attention required!|access (?:to this page has been )?denied|requested url was rejected"
+    r"|request (?:rejected|blocked|unsuccessful)|you have been blocked|too many requests"
+    r"|einen moment|kein roboter|un instant|pas un robot|un momento|no eres un robot"
+)
+_MAINTENANCE = (
+    r"(?:down|closed|offline|unavailable) for (?:\w+ )?maintenance|maintenance (?:mode|in progress)"
+    r"|under(?:going)? (?:\w+ )?maintenance|(?:scheduled|site|website) maintenance|back (?:soon|shortly)"
+    r"|be right back|(?:temporarily|service) unavailable|temporarily (?:down|offline)"
+    r"|error establishing a database connection|internal server error|bad gateway"
+    r"|wartungs(?:arbeiten|modus)|en maintenance|en mantenimiento|in manutenzione|em manutenção"
+    r"|in onderhoud|przerwa techniczna|технические работы|メンテナンス中|维护中"
+)
+_CONSENT = (
+    r"before you continue|(?:cookie|privacy) (?:consent|choices)|we value your privacy"
+    r"|(?:accept|agree to|allow) (?:\w+ ){0,3}cookies|your consent|consent required"
+    r"|age verification|verify your age|are you (?:over |at least )?(?:18|21)"
+    r"|bevor sie|zustimmung|einwilligung|avant de continuer|consentement|antes de continuar"
+    r"|prima di continuare|voordat je|cookiemuur"
+)
+_NOT_FOUND = (
+    r"(?<![\w-])404(?![\w-])|not found|(?:not|n.t|cannot) (?:be found|find|exist)|no longer exists"
+    r"|nothing (?:found|here)|no such page|nicht gefunden|existiert nicht|introuvable|non trouvée"
+    r"|n.existe pas|no encontrada|non trovata|não encontrada|niet gevonden|hittades inte"
+    r"|nie znaleziono|не найдена|見つかりません|不存在|찾을 수 없"
+)
+_PHRASES = {
+    Reason.BOT_CHALLENGE: re.compile(_CHALLENGE),
+    Reason.MAINTENANCE: re.compile(_MAINTENANCE),
+    Reason.CONSENT_WALL: re.compile(_CONSENT),
+    Reason.SOFT_404: re.compile(_NOT_FOUND),
+}
+_ANY_PHRASE = re.compile("|".join(phrase.pattern for phrase in _PHRASES.values()))
+# Cloudflare adds a script from challenge-platform/scripts to ordinary pages too.
+_CHALLENGE_SCRIPT = re.compile(
+    rb"challenge-platform/(?!scripts/|h/./scripts/)|_cf_chl_opt|captcha-delivery\.com|px-captcha"
+    rb"|_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI|xinfo)|sgcaptcha|anubis_challenge|gokuProps"
+    rb"|sucuri_cloudproxy|ddos-guard/js-challenge|/_sec/cp_challenge"
+)
+_FEW_LINKS = 5
+_MOST_CHARACTERS = {
+    Reason.BOT_CHALLENGE: 800,
+    Reason.MAINTENANCE: 500,
+    Reason.CONSENT_WALL: 1500,
+    Reason.LOGIN_WALL: 250,
+    Reason.SOFT_404: 800,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Wall:
+    kind: Reason
+    evidence: str
+    # The notice has none of the site's navigation, so it is hardly a page that the site wrote.
+    is_bare: bool
+
+
+def wall_in(
+    tree: LexborHTMLParser, utf8: bytes, title: str | None, links: int, *, thorough: bool = False
+) -> Wall | None:
+    """Return what kind of notice the page looks like. `thorough` also reads below its headings."""
+    heading = tree.css_first("h1")
+    headings = f"{title or ''}\n{heading.text()[:200] if heading else ''}".lower()
+    is_bare = links <= _FEW_LINKS
+    by_script = is_bare and _CHALLENGE_SCRIPT.search(utf8)
+    has_password = tree.css_first("input[type=password i]") is not None
+    if not (by_script or has_password or thorough or _ANY_PHRASE.search(headings)):
+        return None
+    if (own := _own_content(tree)) is None:
+        return None
+    for wall in _suspicions(own, headings, thorough=thorough, by_script=bool(by_script)):
+        kind, evidence = wall
+        if kind is Reason.LOGIN_WALL:
+            own.strip_tags(["label", "a", "button"])
+        if len(" ".join(own.text().split())) <= _MOST_CHARACTERS[kind]:
+            return Wall(kind, evidence, is_bare)
+    return None
+
+
+def _own_content(tree: LexborHTMLParser) -> LexborNode | None:
+    copy = copy_of(tree)
+    copy.strip_tags(NEVER_SHOWN)
+    if body := copy.body:
+        detach_surroundings(body)
+    return body
+
+
+def _suspicions(
+    own: LexborNode, headings: str, *, thorough: bool, by_script: bool
+) -> list[tuple[Reason, str]]:
+    found = [(Reason.BOT_CHALLENGE, "it runs a firewall's check")] if by_script else []
+    if len(own.css("input[type=password i]")) == 1:
+        found.append((Reason.LOGIN_WALL, "it is only a login form"))
+    said = headings + (" ".join(own.text(separator=" ").split()).lower()[:2000] if thorough else "")
+    can_agree = own.css_first("button, input[type=submit], [role=button], a") is not None
+    for kind, phrases in _PHRASES.items():
+        if (phrase := phrases.search(said)) and (can_agree or kind is not Reason.CONSENT_WALL):
+            found.append((kind, f'it says "{phrase[0]}"'))
+    return found
