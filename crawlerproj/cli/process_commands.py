@@ -57,8 +57,11 @@ def reprocess(arguments: Namespace) -> int:
 
 
 def _finish(arguments: Namespace, backends: Backends, crawler: Crawler) -> int:
-    pages = backends.records.marks.count(crawler.id)
+    records = backends.records
+    waiting, before = records.marks.count(crawler.id), records.processing.state(crawler.id)
     process_now(backends, crawler)
+    # After an upgrade, it is the processor itself that queues the pages.
+    pages = waiting or records.processing.state(crawler.id).get("seq", 0) - before.get("seq", 0)
     if arguments.json:
         show_json({"brand": crawler.brand, "crawler": crawler.name, "pages": pages})
     say(f"Processed {pages:,} {'page' if pages == 1 else 'pages'} of {crawler.name}.")

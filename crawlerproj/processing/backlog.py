@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crawlerproj.processing.text.version import TEXT_VERSION
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.texts import Text
@@ -13,6 +14,7 @@ def crawlers_to_process(records: Records) -> set[str]:
         *records.marks.crawlers(),
         *records.executions.crawlers_to_follow_up(),
         *records.processing.flagged("index_behind"),
+        *records.processing.below("text_version", TEXT_VERSION),
     }
 
 

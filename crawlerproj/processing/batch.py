@@ -108,7 +108,7 @@ def _read(
             extraction = Extraction(content.title, problems=[("lost", detail)])
         else:
             if reader:
-                extraction = reader.read(url, content, body, crawler.options.connector)
+                extraction = reader.read(url, content, body, crawler.options)
             else:
                 extraction = Extraction(
                     content.title, problems=[("poison", "processors kept dying with it")]

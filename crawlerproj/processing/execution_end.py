@@ -8,18 +8,22 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.graph.crawler_graph import rank_known_pages
+from crawlerproj.processing.text.version import TEXT_VERSION
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 
+_READING_OPTIONS = {"connector", "keep_selectors", "drop_selectors"}
 
-def reprocess_if_connectors_changed(records: Records, crawler: Crawler, claim: Claim) -> None:
-    """Mark every page for processing if the crawler's connectors have changed."""
-    written = "".join(connector.model_dump_json() for connector in crawler.options.connector)
-    digest = hashlib.sha256(written.encode()).hexdigest()
-    if claim.previous_state.get("connectors") != digest:
-        if claim.previous_state.get("seq"):
+
+def reprocess_if_outdated(records: Records, crawler: Crawler, claim: Claim) -> None:
+    """Mark every page for processing if the connectors, selectors or text extraction changed."""
+    written = crawler.options.model_dump_json(include=_READING_OPTIONS)
+    digest = hashlib.sha256(f"{TEXT_VERSION} {written}".encode()).hexdigest()
+    state = claim.previous_state
+    if (state.get("connectors"), state.get("text_version")) != (digest, TEXT_VERSION):
+        if state.get("seq"):
             records.marks.mark_all(crawler.id)
-        claim.keep(connectors=digest)
+        claim.keep(connectors=digest, text_version=TEXT_VERSION)
 
 
 def finalize_execution(backends: Backends, crawler: Crawler, execution: Execution) -> None:

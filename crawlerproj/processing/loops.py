@@ -79,9 +79,12 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
     records = backends.records
     with contextlib.closing(Processor(backends)) as processor:
         records.processing.end_cooldown(crawler.id)
-        while crawler.id in crawlers_to_process(records):
+        stepped = False  # Only a step notices that the crawler's options have changed.
+        while not stepped or crawler.id in crawlers_to_process(records):
             on_progress()
-            if not processor.step(crawler.id):
+            if processor.step(crawler.id):
+                stepped = True
+            else:
                 time.sleep(0.1)
 
 

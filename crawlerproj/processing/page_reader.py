@@ -1,7 +1,6 @@
 """Extracts the text and the entities of one stored body."""
 
 import logging
-from collections.abc import Sequence
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -10,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES
-from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.page import Content, Extraction
@@ -19,11 +18,13 @@ from crawlerproj.processing.connectors import entities_of
 from crawlerproj.processing.documents import DocumentReader, can_read
 from crawlerproj.processing.text.main_text import main_text
 from crawlerproj.processing.text.markdown import main_markdown
+from crawlerproj.processing.text.owner_selectors import apply_selectors
 from crawlerproj.processing.text.plain_text import plain_text
 from crawlerproj.processing.text.storable import MOST_CHARACTERS
 
 logger = logging.getLogger(__name__)
 _MOST_PROBLEMS = 10
+_DEFAULTS = Options()
 
 
 class PageReader:
@@ -31,12 +32,12 @@ class PageReader:
         self._settings = settings
 
     def read(
-        self, url: str, content: Content, body: bytes, connectors: Sequence[Connector] = ()
+        self, url: str, content: Content, body: bytes, options: Options = _DEFAULTS
     ) -> Extraction:
         """Return the page's text and entities. A bug in a parser fails only this page."""
         extraction = Extraction(content.title, content.description)
         try:
-            self._fill(extraction, url, content, body, connectors)
+            self._fill(extraction, url, content, body, options)
         except (KeyboardInterrupt, SystemExit, Unavailable):
             raise
         except BaseException as error:  # A panic in a native parser is not an Exception.
@@ -58,13 +59,14 @@ class PageReader:
         url: str,
         content: Content,
         body: bytes,
-        connectors: Sequence[Connector],
+        options: Options,
     ) -> None:
         if content.content_type in HTML_TYPES:
             tree, utf8 = tree_of(content, body)
-            found = entities_of(tree, utf8, url, connectors)
+            found = entities_of(tree, utf8, url, options.connector)
             extraction.entities = found.entities
             extraction.problems = [("entities", text) for text in found.problems[:_MOST_PROBLEMS]]
+            apply_selectors(tree, options)
             extraction.text = main_text(tree)
             return
         if can_read(content.content_type):
@@ -97,10 +99,10 @@ def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
     return parse(utf8, safe_to_parse=content.safe_to_parse), utf8
 
 
-def markdown_of(url: str, content: Content, body: bytes) -> str | None:
+def markdown_of(url: str, content: Content, body: bytes, options: Options) -> str | None:
     """Return the page's main content as Markdown, or None if the page is not HTML."""
-    return (
-        main_markdown(tree_of(content, body)[0], url)
-        if content.content_type in HTML_TYPES
-        else None
-    )
+    if content.content_type not in HTML_TYPES:
+        return None
+    tree, _ = tree_of(content, body)
+    apply_selectors(tree, options)
+    return main_markdown(tree, url)

@@ -7,7 +7,7 @@ from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.processing.batch import process_batch
 from crawlerproj.processing.claim_keeper import Claim, claimed
-from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_connectors_changed
+from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.stale_entities import connector_warnings, drop_stale_entities
 from crawlerproj.stores.backends import Backends
@@ -55,7 +55,7 @@ class Processor:
         )
         if crashes:
             claim.keep(deaths=crashes)
-        reprocess_if_connectors_changed(records, crawler, claim)
+        reprocess_if_outdated(records, crawler, claim)
         # Read the execution before the marks: once it has ended, all its pages are marked.
         ended = records.executions.next_to_follow_up(crawler.id)
         if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):

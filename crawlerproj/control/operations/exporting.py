@@ -91,7 +91,7 @@ def page_objects(
             if markdown:
                 from crawlerproj.processing.page_reader import markdown_of
 
-                row["markdown"] = markdown_of(url, content, body_of(records[url]))
+                row["markdown"] = markdown_of(url, content, body_of(records[url]), crawler.options)
             yield row
 
 

@@ -20,11 +20,12 @@ _PAGES_PREVIEWED = 3
 def text_of(backends: Backends, crawler: Crawler, typed_url: str, *, markdown: bool) -> Extraction:
     page = stored_page(backends, crawler, typed_url)
     assert page.content and page.body
-    body = body_at(backends, page.body)
-    if markdown and (text := markdown_of(page.row.url, page.content, body)) is not None:
+    url, body = page.row.url, body_at(backends, page.body)
+    options = crawler.options.model_copy(update={"connector": ()})  # Only the text is wanted.
+    if markdown and (text := markdown_of(url, page.content, body, options)) is not None:
         return Extraction(text=text)
     with contextlib.closing(PageReader(backends.settings)) as reader:
-        return reader.read(page.row.url, page.content, body)
+        return reader.read(url, page.content, body, options)
 
 
 def preview(

@@ -63,6 +63,11 @@ class Claims:
         return self._claims.distinct("_id", {flag: True})
 
     @reports_outages
+    def below(self, name: str, number: int) -> list[str]:
+        """Return the crawlers whose state has a lower number under `name`, or none."""
+        return self._claims.distinct("_id", {name: {"$not": {"$gte": number}}})
+
+    @reports_outages
     def free_among(self, crawlers: Collection[str]) -> list[str]:
         """Return the crawlers whose claim is free, longest free first, so that none starves."""
         if not crawlers:

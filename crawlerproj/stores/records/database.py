@@ -105,6 +105,7 @@ def _prepare(database: Database) -> None:
         database.executions.create_index("unsettled_for", sparse=True)
         database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
         database.processing.create_index("index_behind")
+        database.processing.create_index("text_version")
         database.texts.create_index(["crawler", "seq"])
         troubled = {"troubled_for": {"$exists": True}}
         database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
