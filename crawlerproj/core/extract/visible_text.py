@@ -5,6 +5,7 @@ from collections.abc import Callable
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
+from crawlerproj.core.extract.invisible_characters import without_invisibles
 
 LISTS = frozenset({"ul", "ol", "menu", "dir"})
 BLOCKS = LISTS | frozenset(
@@ -18,6 +19,8 @@ BLOCKS = LISTS | frozenset(
 PREFORMATTED = frozenset({"pre", "xmp", "listing", "plaintext"})
 # These inline elements are drawn as boxes, so a space separates their text from the text around.
 SPACED = frozenset({"button", "img", "input", "label", "option", "select", "text", "textarea"})
+STRUCK = frozenset({"del", "s", "strike"})
+STRUCK_MARK = "~~"
 HIDDEN_TAGS = frozenset(["script", "style", "template", "noscript", "svg", "iframe", "select"])
 INLINE = frozenset(
     {
@@ -31,7 +34,7 @@ _GAPS = ("", "\t", "\n", "\n\n")
 _NONE, _CELL, _LINE, _PARAGRAPH = range(4)
 _ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
 _PARAGRAPHS = BLOCKS - LISTS - set(_ITEMS)
-_LAYOUT_TAGS = BLOCKS | PREFORMATTED | SPACED | {"br"}
+_LAYOUT_TAGS = BLOCKS | PREFORMATTED | SPACED | STRUCK | {"br"}
 
 Skipped = set[int]  # Holds the `mem_id` of each element to leave out.
 _NodeTest = Callable[[LexborNode], bool]
@@ -57,7 +60,10 @@ def text_lines(tree: LexborHTMLParser) -> list[str]:
 
 
 def text_of(root: LexborNode, skipped: Skipped) -> str:
-    """Return the text inside `root`, laid out with blank lines, line breaks and tabs."""
+    """Return the text inside `root`, laid out with blank lines, line breaks and tabs.
+
+    Text that is struck out stands between `STRUCK_MARK`s.
+    """
     writer = _Writer()
 
     def enter(node: LexborNode, tag: str) -> _Step:
@@ -118,7 +124,8 @@ def preformatted_text(node: LexborNode) -> str:
             pieces.append(inner.text_content or "")
         elif tag == "br" or (tag in BLOCKS and pieces and not pieces[-1].endswith("\n")):
             pieces.append("\n")
-    return "".join(pieces).rstrip().lstrip("\n")
+    # Some highlighters indent with no-break spaces, which no compiler accepts.
+    return without_invisibles("".join(pieces)).replace("\xa0", " ").rstrip().lstrip("\n")
 
 
 def _walk(
@@ -158,12 +165,18 @@ class _Writer:
         self.words: list[str] = []  # This text came after the last gap.
         self.gap = _NONE
         self.item_starts: list[int] = []  # Each open item began at this index of `written`.
+        self.struck_depth = 0
+        self.struck_start = 0  # The struck text begins at this index of `words`.
 
     def open(self, tag: str) -> None:
         if tag in _PARAGRAPHS:
             self.separate(_PARAGRAPH)
         elif tag in SPACED:
             self.words.append(" ")
+        elif tag in STRUCK:
+            if not self.struck_depth:
+                self.struck_start = len(self.words)
+            self.struck_depth += 1
         elif tag == "br":
             self._flush()
             self.separate(_PARAGRAPH if self.gap == _LINE else _LINE)
@@ -181,6 +194,10 @@ class _Writer:
             # A paragraph that ends an item does not set it apart from the next.
             if self.item_starts.pop() < len(self.written):
                 self.gap = _ITEMS[tag]
+        elif tag in STRUCK:
+            self.struck_depth -= 1
+            if not self.struck_depth:
+                self._mark_struck()
         elif tag != "br":
             self.open(tag)
 
@@ -197,8 +214,17 @@ class _Writer:
 
     def _flush(self) -> None:
         if self.words:
-            self._write(" ".join("".join(self.words).split()))
+            if self.struck_depth:
+                self._mark_struck()
+            self._write(" ".join(without_invisibles("".join(self.words)).split()))
             self.words.clear()
+
+    def _mark_struck(self) -> None:
+        text = without_invisibles("".join(self.words[self.struck_start :]))
+        if core := text.strip():
+            marked = text.replace(core, STRUCK_MARK + core + STRUCK_MARK, 1)
+            self.words[self.struck_start :] = [marked]
+        self.struck_start = 0
 
     def _write(self, text: str) -> None:
         if text:

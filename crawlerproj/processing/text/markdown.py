@@ -16,14 +16,18 @@ from crawlerproj.core.extract.visible_text import (
     LISTS,
     PREFORMATTED,
     SPACED,
+    STRUCK,
+    STRUCK_MARK,
     Skipped,
     preformatted_text,
     text_of,
 )
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.processing.text import markdown_syntax as syntax
+from crawlerproj.processing.text.image_sources import is_fallback, sources_of
 from crawlerproj.processing.text.main_text import content_choices
 from crawlerproj.processing.text.markdown_syntax import Inline, Span
+from crawlerproj.processing.text.rewrites.code_blocks import language_of
 from crawlerproj.processing.text.storable import MOST_CHARACTERS, storable
 
 _EMPHASIS = {"b": "**", "strong": "**", "em": "*", "i": "*"}
@@ -31,7 +35,6 @@ _CODE = frozenset({"code", "kbd", "samp", "tt"})
 _IN_CODE = _CODE | {*_EMPHASIS, "span", "var"}
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _ONLY_IN_LAYOUT_TABLES = "td table, td h1, td h2, td pre"
-_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,30})", re.ASCII)
 _DEEPEST = 100  # Anything deeper is plain paragraphs.
 _INDENT_DEPTH = 6  # Indenting copies every line, so it counts as several levels.
 _WIDEST_SPAN = 20
@@ -50,13 +53,14 @@ class _Within:
     emphasis: bool = False  # Nested marks are too easily misread, so the outer ones win.
     link: bool = False
     cell: bool = False
+    struck: bool = False
 
 
 _Piece = Inline | _Block
 
 
 def main_markdown(tree: LexborHTMLParser, url: str) -> str:
-    """Return the main content as Markdown. This strips scripts and styles from `tree`."""
+    """Return the main content as Markdown. This rewrites `tree` as a browser shows it."""
     url = base_of(tree, url)
     for root, skipped in content_choices(tree):
         # Images must not decide the choice, or it would differ from that of the plain text.
@@ -83,13 +87,16 @@ class _Converter:
     def _node(self, node: LexborNode, within: _Within, depth: int) -> list[_Piece]:
         tag = node.tag or ""
         if node.is_text_node:
-            return [syntax.escaped(node.text_content or "")]
+            text = syntax.escaped(node.text_content or "")
+            return [Span(STRUCK_MARK, text) if within.struck else text]
         if not node.is_element_node or node.mem_id in self.skipped:
             return [_Block("")] if tag in BLOCKS else []
         if tag == "br":
             return ["\n"]
         if tag == "img":
-            return [self._image(node)]
+            return [] if is_fallback(node) else [self._image(node)]
+        if tag in STRUCK:
+            return self._children(node, replace(within, struck=True, emphasis=True), depth)
         if tag == "a" and not within.link:
             return self._link(node, within, depth)
         if tag in _EMPHASIS and not within.emphasis:
@@ -97,7 +104,11 @@ class _Converter:
             inner = self._children(node, replace(within, emphasis=True), depth)
             inlines = [piece for piece in inner if not isinstance(piece, _Block)]
             return inner if len(inlines) < len(inner) else [Span(mark, syntax.joined(inlines))]
-        if tag in _CODE and all(each.tag in _IN_CODE for each in node.traverse()):
+        if (
+            tag in _CODE
+            and not within.struck
+            and all(each.tag in _IN_CODE for each in node.traverse())
+        ):
             return [_code(node.text(), within)]
         if tag in PREFORMATTED:
             return [" ", _code(node.text(), within), " "] if within.cell else [_code_block(node)]
@@ -169,8 +180,7 @@ class _Converter:
 
     def _image(self, node: LexborNode) -> str:
         description = syntax.escaped(node.attrs.get("alt") or "").strip()
-        sources = filter(None, map(node.attrs.get, ("src", "data-src")))
-        url = next(filter(None, map(self._url, sources)), None)
+        url = next(filter(None, map(self._url, sources_of(node))), None)
         return f"![{description}]({url})" if url else f" {description} "
 
     def _url(self, reference: str) -> str | None:
@@ -190,10 +200,8 @@ def _code(text: str, within: _Within) -> Inline:
 
 
 def _code_block(node: LexborNode) -> _Block:
-    classes = " ".join(each.attrs.get("class") or "" for each in node.css("pre, code")[:2])
-    language = found[1] if (found := _LANGUAGE.search(classes)) else ""
     code = preformatted_text(node)
-    return _Block(code and syntax.code_block(code, language), is_prose=False)
+    return _Block(code and syntax.code_block(code, language_of(node)), is_prose=False)
 
 
 def _number(node: LexborNode, attribute: str) -> int:

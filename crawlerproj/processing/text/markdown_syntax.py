@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from crawlerproj.core.extract.invisible_characters import without_invisibles
+from crawlerproj.core.extract.visible_text import STRUCK_MARK
 from crawlerproj.processing.text.storable import MOST_CHARACTERS, without_controls
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~]|&(?!\s)|(?<![^\W_])_|_(?![^\W_])")
@@ -25,7 +27,7 @@ Inline = str | Span  # A string is Markdown already, with \n for a line break.
 
 
 def collapsed(text: str) -> str:
-    return _SPACES.sub(" ", without_controls(text))
+    return _SPACES.sub(" ", without_invisibles(without_controls(text)))
 
 
 def escaped(text: str) -> str:
@@ -48,7 +50,12 @@ def joined(inlines: list[Inline]) -> str:
             left = before or (pieces[-1][-1] if pieces else " ")
             next_mark, next_text = runs[index + 1] if index + 1 < len(runs) else ("", " ")
             right = after or ("`" if next_mark == "`" else next_text[0])
-            if _can_flank(left[-1], core[0]) and _can_flank(right[0], core[-1]):
+            opens, closes = _can_flank(left[-1], core[0]), _can_flank(right[0], core[-1])
+            if mark == STRUCK_MARK:
+                # This mark changes the meaning, so a space makes room for it.
+                before += "" if opens and left[-1] != "~" else " "
+                after = ("" if closes and (after or not next_mark) else " ") + after
+            if (opens and closes) or mark == STRUCK_MARK:
                 text = before + mark + core + mark + after
         pieces.append(text)
     return _concatenated(pieces)
