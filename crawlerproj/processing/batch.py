@@ -13,6 +13,7 @@ from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.connectors import applies, searchable
 from crawlerproj.processing.page_reader import PageReader
+from crawlerproj.processing.site_templates import learn_templates
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.entities import Sighting
 from crawlerproj.stores.records.marks import Marked
@@ -58,6 +59,7 @@ def process_batch(
         if not (kept := claim.keep()):  # We may have overwritten the next holder's work.
             records.marks.mark(crawler.id, list(extractions))
     if kept:
+        learn_templates(records, crawler.id, extractions)
         records.marks.clear(crawler.id, marked)
 
 
@@ -94,6 +96,7 @@ def _read(
     wanted = {page.body for page in pages if page.body}
     if len(stored := records_at(backends.store, wanted)) < len(wanted):
         backends.check_store_is_the_same(crawler)
+    templates = backends.records.site_blocks.templates(crawler.id, [p.row.url for p in pages])
     extractions: dict[str, Extraction | None] = {}
     deadline, entities = time.monotonic() + _TIME_SLICE_S, 0
     for page in pages:
@@ -108,7 +111,7 @@ def _read(
             extraction = Extraction(content.title, problems=[("lost", detail)])
         else:
             if reader:
-                extraction = reader.read(url, content, body, crawler.options)
+                extraction = reader.read(url, content, body, crawler.options, templates[url])
             else:
                 extraction = Extraction(
                     content.title, problems=[("poison", "processors kept dying with it")]

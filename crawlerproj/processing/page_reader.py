@@ -16,10 +16,11 @@ from crawlerproj.core.model.page import Content, Extraction
 from crawlerproj.core.policy.urls import target_of
 from crawlerproj.processing.connectors import entities_of
 from crawlerproj.processing.documents import DocumentReader, can_read
-from crawlerproj.processing.text.main_text import main_text
+from crawlerproj.processing.text.main_text import main_content
 from crawlerproj.processing.text.markdown import main_markdown
 from crawlerproj.processing.text.owner_selectors import apply_selectors
 from crawlerproj.processing.text.plain_text import plain_text
+from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template
 from crawlerproj.processing.text.storable import MOST_CHARACTERS
 
 logger = logging.getLogger(__name__)
@@ -32,12 +33,12 @@ class PageReader:
         self._settings = settings
 
     def read(
-        self, url: str, content: Content, body: bytes, options: Options = _DEFAULTS
+        self, url: str, content: Content, body: bytes, options: Options = _DEFAULTS, template: Template = NO_TEMPLATE
     ) -> Extraction:
         """Return the page's text and entities. A bug in a parser fails only this page."""
         extraction = Extraction(content.title, content.description)
         try:
-            self._fill(extraction, url, content, body, options)
+            self._fill(extraction, url, content, body, options, template)
         except (KeyboardInterrupt, SystemExit, Unavailable):
             raise
         except BaseException as error:  # A panic in a native parser is not an Exception.
@@ -60,6 +61,7 @@ class PageReader:
         content: Content,
         body: bytes,
         options: Options,
+        template: Template,
     ) -> None:
         if content.content_type in HTML_TYPES:
             tree, utf8 = tree_of(content, body)
@@ -67,7 +69,8 @@ class PageReader:
             extraction.entities = found.entities
             extraction.problems = [("entities", text) for text in found.problems[:_MOST_PROBLEMS]]
             apply_selectors(tree, options)
-            extraction.text = main_text(tree)
+            main = main_content(tree, url, template)
+            extraction.text, extraction.block_keys = main.text, main.block_keys
             return
         if can_read(content.content_type):
             document = self._documents.read(body, content.content_type)
@@ -99,10 +102,10 @@ def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
     return parse(utf8, safe_to_parse=content.safe_to_parse), utf8
 
 
-def markdown_of(url: str, content: Content, body: bytes, options: Options) -> str | None:
+def markdown_of(url: str, content: Content, body: bytes, options: Options, template: Template) -> str | None:
     """Return the page's main content as Markdown, or None if the page is not HTML."""
     if content.content_type not in HTML_TYPES:
         return None
     tree, _ = tree_of(content, body)
     apply_selectors(tree, options)
-    return main_markdown(tree, url)
+    return main_markdown(tree, url, template)

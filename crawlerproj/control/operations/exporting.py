@@ -69,7 +69,9 @@ def page_objects(
 ) -> Iterator[dict[str, object]]:
     """Yield each stored page as a JSON object. Its `text` is None until the processor reads it."""
     for pages in _batches(backends, crawler):
-        extractions = backends.records.texts.find(crawler.id, [page.row.url for page in pages])
+        urls = [page.row.url for page in pages]
+        extractions = backends.records.texts.find(crawler.id, urls)
+        templates = backends.records.site_blocks.templates(crawler.id, urls) if markdown else {}
         records = _records(backends, pages) if markdown else {}
         for page in pages:
             url, content = page.row.url, page.content
@@ -91,7 +93,8 @@ def page_objects(
             if markdown:
                 from crawlerproj.processing.page_reader import markdown_of
 
-                row["markdown"] = markdown_of(url, content, body_of(records[url]), crawler.options)
+                body = body_of(records[url])
+                row["markdown"] = markdown_of(url, content, body, crawler.options, templates[url])
             yield row
 
 

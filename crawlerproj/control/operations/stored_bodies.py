@@ -22,10 +22,11 @@ def text_of(backends: Backends, crawler: Crawler, typed_url: str, *, markdown: b
     assert page.content and page.body
     url, body = page.row.url, body_at(backends, page.body)
     options = crawler.options.model_copy(update={"connector": ()})  # Only the text is wanted.
-    if markdown and (text := markdown_of(url, page.content, body, options)) is not None:
+    template = backends.records.site_blocks.templates(crawler.id, [url])[url]
+    if markdown and (text := markdown_of(url, page.content, body, options, template)) is not None:
         return Extraction(text=text)
     with contextlib.closing(PageReader(backends.settings)) as reader:
-        return reader.read(url, page.content, body, options)
+        return reader.read(url, page.content, body, options, template)
 
 
 def preview(

@@ -187,3 +187,5 @@ class Extraction:
     facts: dict[str, JSON] = field(default_factory=dict)  # Documents and images have these.
     problems: list[tuple[str, str]] = field(default_factory=list)  # Each is (reason, detail).
     entities: list[Entity] = field(default_factory=list)
+    # Digests of the blocks of an HTML page, from which its site's template is learned.
+    block_keys: list[int] = field(default_factory=list)

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.core.extract.visible_text import Skipped, text_of
 from crawlerproj.processing.text.browser_view import show_as_browser
 from crawlerproj.processing.text.page_parts import Part, part_of
+from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template
 from crawlerproj.processing.text.storable import storable, without_controls
 
 _NOT_PROSE = "svg, title, iframe, noembed, noframes, datalist, annotation, audio, video, rp"
@@ -30,12 +31,26 @@ _FEWEST_CONTENTS = 5
 _SHORT = 500  # Sizes are bytes of text, without white space.
 
 
+@dataclass(frozen=True, slots=True)
+class MainContent:
+    root: LexborNode | None
+    skipped: Skipped
+    text: str
+    block_keys: list[int]
+
+
 def main_text(tree: LexborHTMLParser) -> str:
     """Return the main content as plain text. This strips scripts and styles from `tree`."""
+    return main_content(tree).text
+
+
+def main_content(
+    tree: LexborHTMLParser, url: str = "", template: Template = NO_TEMPLATE
+) -> MainContent:
     for root, skipped in content_choices(tree):
         if (text := storable(text_of(root, skipped))).strip():
-            return text
-    return ""
+            return MainContent(root, skipped, text, [])
+    return MainContent(tree.body, set(), "", [])
 
 
 def content_choices(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:

@@ -25,10 +25,11 @@ from crawlerproj.core.extract.visible_text import (
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.processing.text import markdown_syntax as syntax
 from crawlerproj.processing.text.image_sources import is_fallback, sources_of
-from crawlerproj.processing.text.main_text import content_choices
+from crawlerproj.processing.text.main_text import main_content
 from crawlerproj.processing.text.markdown_syntax import Inline, Span
 from crawlerproj.processing.text.rewrites.code_blocks import language_of
-from crawlerproj.processing.text.storable import MOST_CHARACTERS, storable
+from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template
+from crawlerproj.processing.text.storable import MOST_CHARACTERS
 
 _EMPHASIS = {"b": "**", "strong": "**", "em": "*", "i": "*"}
 _CODE = frozenset({"code", "kbd", "samp", "tt"})
@@ -59,14 +60,11 @@ class _Within:
 _Piece = Inline | _Block
 
 
-def main_markdown(tree: LexborHTMLParser, url: str) -> str:
+def main_markdown(tree: LexborHTMLParser, url: str, template: Template = NO_TEMPLATE) -> str:
     """Return the main content as Markdown. This rewrites `tree` as a browser shows it."""
-    url = base_of(tree, url)
-    for root, skipped in content_choices(tree):
-        # Images must not decide the choice, or it would differ from that of the plain text.
-        if storable(text_of(root, skipped)).strip():
-            return _Converter(url, skipped).convert(root)
-    return _Converter(url, set()).convert(tree.body) if tree.body else ""
+    base = base_of(tree, url)
+    main = main_content(tree, url, template)
+    return _Converter(base, main.skipped).convert(main.root) if main.root else ""
 
 
 class _Converter:

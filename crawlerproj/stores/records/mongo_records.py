@@ -20,6 +20,7 @@ from crawlerproj.stores.records.pages import Pages
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.rows import Rows
+from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
@@ -37,6 +38,7 @@ class Records:
         self.bodies = Bodies(database)
         self.marks = Marks(database)
         self.texts = Texts(database)
+        self.site_blocks = SiteBlocks(database)
         self.entities = Entities(database)
         self.changes = Changes(database)
         self.processing = Claims(database.processing)
@@ -78,6 +80,7 @@ class Records:
             self.pages,
             self.bodies,
             self.texts,
+            self.site_blocks,
             self.entities,
             self.changes,
             self.analyses,
