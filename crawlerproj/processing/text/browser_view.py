@@ -10,6 +10,7 @@ from functools import lru_cache
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN
+from crawlerproj.core.extract.visible_text import STRUCK
 from crawlerproj.processing.text.rewrites import (
     code_blocks,
     formulas,
@@ -25,13 +26,11 @@ from crawlerproj.processing.text.rewrites import (
 from crawlerproj.processing.text.rewrites.nodes import attribute, spelled
 
 _READINGS = ["rt", "rp", "rtc"]
-_STRUCK = ["del", "s", "strike"]
 _BY_TAG = ", ".join(
-    [*NEVER_SHOWN, *_READINGS, *_STRUCK, "sup, sub, math, pre, table, textarea, a[href^='#']"]
+    [*NEVER_SHOWN, *_READINGS, *STRUCK, "sup, sub, math, pre, table, textarea, a[href^='#']"]
 )
 _BY_ATTRIBUTE = ", ".join(
     [
-        "[style*=through i]",
         icons.SELECTOR,
         page_controls.SELECTOR,
         protected_emails.SELECTOR,
@@ -40,6 +39,7 @@ _BY_ATTRIBUTE = ", ".join(
     ]
 )
 _MOST_CANDIDATES = 10_000  # This applies to each rule that looks around an element.
+_MOST_FORMS = 500
 # No page can forge this attribute, since a name in HTML ends at a space.
 _REWRITTEN = "shown as browser"
 
@@ -62,14 +62,14 @@ def show_as_browser(tree: LexborHTMLParser) -> None:
     code_blocks.clean_listings(tree, found["pre"], found["table"])
     _remove_controls(body, found)
     _rewrite_by_attribute(tree, body)
-    for tag in _STRUCK:
+    for tag in sorted(STRUCK):
         for node in found[tag][:_MOST_CANDIDATES]:
             struck_text.set_apart(node)
     for node in found["sup"][:_MOST_CANDIDATES]:
         superscripts.mark_superscript(node)
     for node in found["sub"][:_MOST_CANDIDATES]:
         superscripts.mark_subscript(node)
-    for node in body.css(word_gaps.SELECTOR)[:_MOST_CANDIDATES]:
+    for node in _selected(body, word_gaps.SELECTOR):
         word_gaps.separate(node)
 
 
@@ -90,22 +90,16 @@ def _remove_unshown(found: _ByTag) -> None:
 
 
 def _remove_controls(body: LexborNode, found: _ByTag) -> None:
-    judged: set[int] = set()
-    for textarea in found["textarea"][:_MOST_CANDIDATES]:
-        page_controls.remove_if_comment_form(textarea, judged)
+    for textarea in found["textarea"][:_MOST_FORMS]:
+        page_controls.remove_if_comment_form(textarea)
     tops = page_controls.top_ids(body) if found["a"] else set()
     for link in found["a"][:_MOST_CANDIDATES]:
         page_controls.remove_if_page_link(link, tops)
 
 
 def _rewrite_by_attribute(tree: LexborHTMLParser, body: LexborNode) -> None:
-    labels, doubles, struck = [], [], []
-    # An element is listed once for each selector that it matches.
-    candidates = {node.mem_id: node for node in body.css(_BY_ATTRIBUTE)}
-    candidates.pop(body.mem_id, None)
-    for node in list(candidates.values())[:_MOST_CANDIDATES]:
-        if node.first_child is None:
-            continue
+    labels, struck = [], []
+    for node in _selected(body, _BY_ATTRIBUTE):
         attributes = node.attributes
         is_label, is_control, may_be_struck = _meaning(attribute(node, "class"))
         href, style = attributes.get("href") or "", attributes.get("style") or ""
@@ -117,25 +111,29 @@ def _rewrite_by_attribute(tree: LexborHTMLParser, body: LexborNode) -> None:
             page_controls.remove_if_edit_link(node)
         elif is_label:
             labels.append(node)
-        elif not icons.remove_if_icon(node):
-            if attributes.get("aria-hidden") == "true":
-                doubles.append(node)
-            if may_be_struck or "through" in style.lower() or "data-a-strike" in attributes:
-                struck.append(node)
+        elif may_be_struck or "through" in style.lower() or "data-a-strike" in attributes:
+            struck.append(node)
+        else:
+            icons.remove_if_icon(node)
     # Each of these compares an element with what the steps before have left around it.
     for node in labels:
-        screen_readers.remove_label(node)
-    for node in doubles:
-        screen_readers.remove_double(node)
+        screen_readers.remove_repetition(node)
     for node in struck:
         struck_text.strike_if_styled(tree, node)
+
+
+def _selected(body: LexborNode, selector: str) -> list[LexborNode]:
+    # An element is listed once for each selector that it matches.
+    nodes = {node.mem_id: node for node in body.css(selector) if node.first_child}
+    nodes.pop(body.mem_id, None)
+    return list(nodes.values())[:_MOST_CANDIDATES]
 
 
 @lru_cache(maxsize=4096)
 def _meaning(classes: str) -> tuple[bool, bool, bool]:
     names = spelled(classes)
     return (
-        screen_readers.is_for_screen_readers(names),
+        screen_readers.is_label(names),
         page_controls.is_named_control(names),
         struck_text.may_be_struck(names),
     )

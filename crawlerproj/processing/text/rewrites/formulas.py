@@ -1,6 +1,7 @@
 """Writes each formula once, on one line."""
 
 import re
+from itertools import pairwise
 
 from selectolax.lexbor import LexborNode
 
@@ -72,8 +73,9 @@ def _linear(node: LexborNode, depth: int) -> str:
         return f" {text} " if tag == "mfrac" else text
     if tag == "mroot" and len(parts) == 2:
         return f"{grouped(parts[0])}^(1/{parts[1]})"
-    text = parts[0] if parts else ""
-    for previous, part in zip(parts, parts[1:], strict=False):
+    pieces = parts[:1]
+    for previous, part in pairwise(parts):
         follows_script = part[:1].isalnum() and ("^" in previous or "_" in previous)
-        text += _SEPARATORS.get(tag, " " if follows_script else "") + part
+        pieces += (_SEPARATORS.get(tag, " " if follows_script else ""), part)
+    text = "".join(pieces)
     return f"√({text})" if tag == "msqrt" else text.strip()

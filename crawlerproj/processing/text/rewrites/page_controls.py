@@ -18,15 +18,22 @@ from crawlerproj.processing.text.rewrites.nodes import (
     text_before,
 )
 
-SELECTOR = "[class*=editsection], a[href*='action=edit'], :is(a, button)[class*=top i]"
+SELECTOR = "[class*=edit], a[href*='action=edit'], :is(a, button)[class*=top i]"
 
 _PERMALINK = re.compile(r"\b(?:header-?link|hash-?link|permalink|anchor(?:js)?(?:-link)?)\b")
-_PERMALINK_SIGNS = frozenset("¶#§🔗⚓∞\uf0c1")
-_TO_TOP = re.compile(r"\b(?:(?:back|scroll|go|return)[- ]?(?:to[- ]?(?:the )?)?top|to-?top)\b|[↑⬆]")
-_EDIT_SECTION = re.compile(r"(?<!\S)(?:mw-)?editsection(?!\S)")
-_FIELDS = frozenset({"label", "button", "textarea", "legend"})
-_NOT_IN_COMMENT_FORMS = "h1, main, article, address, select, img[itemprop], input[type=number]"
-_LONGEST_NOTICE = 300
+_SIGNS = frozenset("¶#§🔗⚓∞↩\uf0c1")
+_TO_TOP = r"(?:(?:back|scroll|go|return)[- ]?(?:to[- ]?(?:the )?)?top|to-?top)"
+_TO_TOP_LABEL = re.compile(
+    rf"\b{_TO_TOP}\b|top of (?:the )?page|nach oben|haut de page|volver arriba|torna su"
+    r"|naar boven|наверх|返回顶部|ページ(?:トップ|の先頭)|[↑⬆]"
+)
+_CONTROL = re.compile(
+    rf"(?<!\S)(?:(?:mw-)?editsection|secedit|(?:post-)?edit-link|(?:theme-)?edit-this-page"
+    rf"|(?:\w+-)?{_TO_TOP}(?:-link|-button|-btn)?)(?!\S)"
+)
+_COMMENT = re.compile(r"comment|reply", re.IGNORECASE)
+_FIELDS = frozenset({"label", "button", "textarea", "legend", "select"})
+_LONGEST_NOTICE = 400
 
 
 def top_ids(body: LexborNode) -> set[str]:
@@ -47,20 +54,19 @@ def remove_if_page_link(link: LexborNode, tops: set[str]) -> None:
         return
     fragment = attribute(link, "href")[1:]
     in_heading = any(outer.tag in HEADINGS or outer.tag == "dt" for outer in ancestors(link, 2))
-    if text.strip("\u200b\ufe0e\ufe0f") in _PERMALINK_SIGNS:
+    if text.strip("\u200b\ufe0e\ufe0f") in _SIGNS:
         remove(link)
     elif in_heading:
         if _PERMALINK.search(names_of(link)) and (not has_words(text) or _is_beside_words(link)):
             remove(link)
-    elif len(text) <= 30 and (
-        fragment in tops or _TO_TOP.search(f"{text.lower()} {spelled(fragment)}")
-    ):
-        if not _is_beside_words(link) and not link.css_first("h1, h2, h3"):
+    elif len(text) <= 30:
+        leads_up = fragment in tops or _TO_TOP_LABEL.search(f"{text.lower()} {spelled(fragment)}")
+        if leads_up and not _is_beside_words(link) and not link.css_first("h1, h2, h3"):
             remove(link)
 
 
 def is_named_control(names: str) -> bool:
-    return bool(_EDIT_SECTION.search(names) or _TO_TOP.search(names))
+    return bool(_CONTROL.search(names))
 
 
 def remove_named_control(node: LexborNode) -> None:
@@ -79,21 +85,19 @@ def remove_if_edit_link(link: LexborNode) -> None:
             return
 
 
-def remove_if_comment_form(textarea: LexborNode, judged: set[int]) -> None:
-    """Remove the form around a text area if it holds nothing but a few fields and a notice."""
+def remove_if_comment_form(textarea: LexborNode) -> None:
+    """Remove a form for comments, and its heading, if it holds only fields and a short notice."""
     form = next((outer for outer in ancestors(textarea, 8) if outer.tag == "form"), None)
-    if form is None or form.mem_id in judged:
+    if form is None or form.parent is None:
         return
-    judged.add(form.mem_id)
-    if short_text(form, 3000, 300) is None or form.css_first(_NOT_IN_COMMENT_FORMS):
+    is_named = _COMMENT.search(f"{names_of(form)} {attribute(form, 'action')}")
+    if not (is_named or _COMMENT.search(f"{names_of(textarea)} {attribute(textarea, 'name')}")):
+        return
+    if short_text(form, 5000, 400) is None or form.css_first("h1, main, article"):
         return
     notice = _text_outside_fields(form)
-    # A digit may be a price, a telephone number or an opening hour.
-    if (
-        len(notice) > _LONGEST_NOTICE
-        or any(map(str.isdigit, notice))
-        or form.css_first("[readonly]")
-    ):
+    # An order form has a field for comments too, beside its prices.
+    if len(notice) > _LONGEST_NOTICE or (not is_named and any(map(str.isdigit, form.text()))):
         return
     for box in ancestors(form, 1):
         others = (each for each in box.iter(include_text=True) if each.mem_id != form.mem_id)
@@ -113,10 +117,6 @@ def _text_outside_fields(form: LexborNode) -> str:
         node = pending.pop()
         if node.is_text_node:
             texts += (node.text_content or "").split()
-        elif node.tag not in _FIELDS and "display:none" not in _style(node):
+        elif node.tag not in _FIELDS:
             pending += node.iter(include_text=True)
     return " ".join(texts)
-
-
-def _style(node: LexborNode) -> str:
-    return attribute(node, "style").replace(" ", "") if node.is_element_node else ""

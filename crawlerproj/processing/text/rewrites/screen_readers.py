@@ -6,10 +6,10 @@ from selectolax.lexbor import LexborNode
 
 from crawlerproj.processing.text.rewrites.nodes import (
     HEADINGS,
+    ancestors,
     attribute,
     has_words,
     neighbours,
-    remove,
     replace,
     short_text,
     spelled,
@@ -18,58 +18,60 @@ from crawlerproj.processing.text.rewrites.nodes import (
 )
 
 SELECTOR = (
-    "[class*=sr-only], [class*=sronly i], [class*=visually i], [class*=reader i], "
-    "[class*=offscreen], .element-invisible, .show-for-sr, "
-    "[aria-hidden=true]:is(span, div, i, p, ul, li, a):not(:empty)"
+    "[class*=only i], [class*=visually i], [class*=reader i], [class*=offscreen], "
+    "span:is(.element-invisible, .show-for-sr, .clipped)"
 )
 
-_FOR_SCREEN_READERS = re.compile(
-    r"(?<!\S)(?:[^\s:]*-)?(?:sr-?only|visually-?hidden|(?:hidden|hide)-visually|offscreen"
-    r"|screen-?reader(?:-text|-only)?|element-invisible|show-for-sr)(?:-focusable|-inline)?(?!\S)"
+_LABEL = re.compile(
+    r"(?<!\S)(?!not-)(?:[^\s:]*-)?(?:sr-?only|visually-?hidden|offscreen|clipped|show-for-sr"
+    r"|screen-?reader(?:-text|-only)?|element-invisible)(?:-focusable|-inline)?(?!\S)"
 )
 _NOT_WORD = re.compile(r"[\W_]+")
-_DIGITS = re.compile(r"\d+")
+_NUMBER = re.compile(r"\d+")
 
 
-def is_for_screen_readers(names: str) -> bool:
-    return bool(_FOR_SCREEN_READERS.search(names)) and "not-sr-only" not in names
+def is_label(names: str) -> bool:
+    return bool(_LABEL.search(names)) and "not-sr-only" not in names
 
 
-def remove_label(node: LexborNode) -> None:
-    """Remove text for screen readers, unless it stands for a picture or has a number of its own."""
-    text = short_text(node)
-    if not text or node.tag in ("h1", "th", "td", "caption"):
+def remove_repetition(label: LexborNode) -> None:
+    """Remove a label or its visible copy. A label that alone says something is kept."""
+    text = short_text(label)
+    if not text or not label.parent:
         return
-    if any(_is_decoration(other) and _says(other, text) for other in neighbours(node)):
-        return  # The other copy goes, since it is often cut up for styling.
-    if node.tag in HEADINGS or node.tag in ("a", "label", "legend"):
-        remove(node)
+    if copy := next((other for other in neighbours(label) if _is_copy(other, text)), None):
+        # The visible copy is often cut up for styling, as "$", "19" and "99".
+        replace(copy, " ")
+    elif _adds_nothing(label, text):
+        replace(label, " ")
         return
-    line = f"{text_before(node)} {text_after(node)}"
-    if has_words(line) and all(digits in line for digits in _DIGITS.findall(text)):
-        replace(node, " ")
-    elif node.parent:
-        node.insert_before(" ")
-        node.insert_after(" ")
+    label.insert_before(" ")
+    label.insert_after(" ")
 
 
-def remove_double(node: LexborNode) -> None:
-    """Remove an element that is hidden from screen readers if its neighbour says the same."""
-    others = neighbours(node)
-    text = short_text(node, 1000, 100) if others else None
-    if text and has_words(text):
-        for other in others:
-            # Letters and digits that are animated one by one repeat by chance.
-            if _says(other, text) and (len(text) > 1 or not _is_decoration(other)):
-                remove(node)
-                return
+def _adds_nothing(label: LexborNode, text: str) -> bool:
+    if numbers := _NUMBER.findall(text):
+        line = f"{text_before(label)} {text_after(label)}"
+        if set(numbers) <= set(_NUMBER.findall(line)):
+            return True
+    control = next((n for n in (label, *ancestors(label, 3)) if n.tag in ("a", "button")), None)
+    if control is None:
+        return False
+    if attribute(control, "href").startswith("#"):
+        # This is a heading's permalink.
+        around = [*ancestors(control, 1), *neighbours(control)]
+        if any(node.tag in HEADINGS and short_text(node) != text for node in around):
+            return True
+    # Beside a link's own words, a label is a hint such as "opens in a new tab".
+    return not numbers and has_words((short_text(control, 400) or "").replace(text, "", 1))
 
 
-def _is_decoration(node: LexborNode) -> bool:
-    names = spelled(attribute(node, "class"))
-    return attribute(node, "aria-hidden") == "true" and not is_for_screen_readers(names)
-
-
-def _says(node: LexborNode, text: str) -> bool:
-    own = short_text(node, 1000, 100)
-    return own is not None and _NOT_WORD.sub("", own).lower() == _NOT_WORD.sub("", text).lower()
+def _is_copy(node: LexborNode, text: str) -> bool:
+    if attribute(node, "aria-hidden") != "true" or is_label(spelled(attribute(node, "class"))):
+        return False
+    own = _NOT_WORD.sub("", short_text(node, 1000, 100) or "").lower()
+    return (
+        bool(own)
+        and own == _NOT_WORD.sub("", text).lower()
+        and not node.css_first("a, img, del, s, strike")
+    )

@@ -7,6 +7,8 @@ from selectolax.lexbor import LexborNode
 from crawlerproj.processing.text.rewrites.formulas import grouped
 from crawlerproj.processing.text.rewrites.nodes import (
     ancestors,
+    attribute,
+    names_of,
     short_text,
     text_after,
     text_before,
@@ -16,6 +18,7 @@ CURRENCY = r"(?:[$¢£¥\u20a0-\u20bf]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|
 
 _AMOUNT = re.compile(rf"{CURRENCY}\s*+\d[\d.,'\s]*+$")
 _CURRENCY_FIRST = re.compile(rf"\s*+{CURRENCY}")
+_BARE_PRICE = re.compile(r"[\d.,]++")
 _DOTTED_THOUSANDS = re.compile(r"\d\.\d{3}$")
 # These endings of ordinals and abbreviations are raised by custom, and belong to their word.
 _ENDING = re.compile(r"st|nd|rd|th|[eè]re?s?|i?[eè]mes?|res?|es?|[oa]s?|[ºª]|de|ste|mes?|lles?|r")
@@ -68,6 +71,11 @@ def _is_cents(node: LexborNode, before: str, *, in_price: bool = False) -> bool:
         return False  # A link is a footnote mark.
     if re.search(r"[.,]\d\d$", before):
         return False
+    in_price = in_price or any(
+        "price" in f"{names_of(outer)} {attribute(outer, 'itemprop')}"
+        and _BARE_PRICE.fullmatch(short_text(outer) or "")
+        for outer in ancestors(node, 2)
+    )
     return in_price or bool(_AMOUNT.search(before) or _CURRENCY_FIRST.match(text_after(node)))
 
 

@@ -13,69 +13,72 @@ from crawlerproj.processing.text.rewrites.nodes import (
 )
 from crawlerproj.processing.text.rewrites.superscripts import CURRENCY, mark_cents
 
-_TAGS = ("span", "a", "time", "small", "strong", "b", "em", "ins", "data")
-SELECTOR = f":is({', '.join(_TAGS)}) + :is({', '.join(_TAGS)})"
+_TAGS = ":is(span, a, time, small, strong, b, em, ins)"
+SELECTOR = f"{_TAGS} + {_TAGS}:not(:empty), span:is([class*=cents], [class*=decimal], .block)"
 
 _BLOCK_CLASSES = frozenset({"block", "d-block", "flex", "d-flex", "badge"})
 _BLOCK_STYLE = re.compile(r"display\s*:\s*(?:block|flex|grid)", re.IGNORECASE)
 _CENTS = re.compile(r"\b(?:cents?|fraction|decimals?|pence)\b")
 _CURRENCY = re.compile(CURRENCY)
+# Word, Google Docs and PDF converters cut words and numbers into spans with such classes.
+_FROM_AN_EDITOR = re.compile(r"TextRun|^(?>[a-zA-Z]{1,2}\d++ ?)++$")
 _CODE = frozenset({"pre", "code", "kbd", "samp", "tt"})
-_FIRST_WIDE_SCRIPT = "\u0e00"  # From Thai on, many scripts have no spaces between words.
 
 
 def separate(node: LexborNode) -> None:
-    """Put a space before the element if it starts a new word right after another element."""
+    """Put a space before the element if it starts a new word right after other text."""
     previous = node.prev
     if previous is not None and previous.is_comment_node:
         previous = previous.prev
-    if previous is None or not previous.is_element_node or node.first_child is None:
+    if previous is None or (previous.text_content or "")[-1:].isspace():
         return
-    left = text_before(node, 3)
-    if not left or left[-1].isspace():
+    last = text_before(node, 1)
+    if not (last.isalnum() or last in (":", "%", ")", ".", "!", "?")):
         return
     right = text_after(previous, 3)
-    if not right or not (right[0].isalnum() or _CURRENCY.match(right)):
+    if not (right[:1].isalnum() or _CURRENCY.match(right)):
         return
-    if left[-1].isdigit() and right[0].isdigit():
-        if mark_cents(node, in_price=bool(_CENTS.search(names_of(node)))):
-            return
-    if _are_apart(previous, node, left, right) and not _is_code(node):
+    if last.isdigit() and mark_cents(node, in_price=bool(_CENTS.search(names_of(node)))):
+        return
+    if _are_apart(previous, node, last, right[0]) and not _is_code(node):
         node.insert_before(" ")
+
+
+def _are_apart(previous: LexborNode, node: LexborNode, last: str, first: str) -> bool:
+    if not previous.is_element_node:
+        return _is_block(node)
+    if previous.tag == node.tag == "a":
+        return attribute(previous, "href") != attribute(node, "href")
+    if _is_letter(previous) or (last == "." and first.isdigit()):
+        return False  # This is a drop cap, a word that is animated letter by letter, or a price.
+    if _is_block(previous) or _is_block(node):
+        return True
+    if last == ".":
+        return False
+    if last.isalpha() and first.isalpha():
+        # A name in two colours is still one word.
+        return last.islower() and first.isupper() and "style" not in node.attrs
+    if last.isdigit() and first.isdigit():
+        return _role(previous) != _role(node)
+    return first.isupper() or not first.isalnum() or _role(previous) != _role(node)
+
+
+def _role(node: LexborNode) -> str:
+    """Return what a template calls the element, or "" if it is mere formatting."""
+    classes = attribute(node, "class")
+    if classes and not _FROM_AN_EDITOR.search(classes):
+        return classes
+    return node.tag if node.tag in ("a", "time", "small", "ins") else ""
 
 
 def _is_code(node: LexborNode) -> bool:
     return any(outer.tag in _CODE for outer in ancestors(node, 6))
 
 
-def _are_apart(previous: LexborNode, node: LexborNode, left: str, right: str) -> bool:
-    last, first = left[-1], right[0]
-    if previous.tag == node.tag == "a":
-        return attribute(previous, "href") != attribute(node, "href")
-    if _is_block(previous) or _is_block(node):
-        return (last.isalnum() or last in ".!?:") and not _is_letter(previous)
-    if _is_letter(previous) or max(last, first) >= _FIRST_WIDE_SCRIPT and first.isalnum():
-        return False  # This is a drop cap, or a word that is animated letter by letter.
-    if first.isupper() and (last.islower() or last.isdigit() or last in ".!?:)%"):
-        return True
-    # Editors cut words into plain spans at random, but a template names its parts.
-    classes = attribute(previous, "class"), attribute(node, "class")
-    if not any(classes) and previous.tag == node.tag:
-        return last.isalpha() and not first.isalpha() and left.islower()
-    if last.isalpha() and first.isalpha():
-        return all(classes) and not (attribute(node, "style") or attribute(node, "lang"))
-    return last.isalnum() or last in ":%)"
-
-
 def _is_letter(node: LexborNode) -> bool:
     child = node.first_child
-    text = child.text_content if child and not child.next else None
-    return text is not None and len(text) == 1 and (text.isalpha() or _has_twin(node))
-
-
-def _has_twin(node: LexborNode) -> bool:
-    after = node.next
-    return bool(after and after.is_element_node) and after.attributes == node.attributes
+    text = (child.text_content if child and not child.next else None) or ""
+    return len(text) == 1 and text.isalpha()
 
 
 def _is_block(node: LexborNode) -> bool:
