@@ -42,7 +42,7 @@ def entities_of(
         graph = Graph(base_of(tree, url), collector)
         if has_json_ld:
             with _isolate_errors("JSON-LD", collector):
-                for node in json_ld.nodes_of(tree, collector):
+                for node in json_ld.nodes_of(tree, utf8, collector):
                     graph.add(node)
         if has_microdata:
             with _isolate_errors("microdata", collector):

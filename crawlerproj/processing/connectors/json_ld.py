@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.queued_json_ld import queued_json_ld
 from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector
@@ -18,10 +19,15 @@ _MARKUP = re.compile(r"</[a-z]\w*+>|<(?:br|p|li)\s*+/?>", re.IGNORECASE)
 _SCHEMA_ORG = re.compile(r"schema\.org", re.IGNORECASE)
 
 
-def nodes_of(tree: LexborHTMLParser, collector: EntityCollector) -> Iterator[JSON]:
-    for number, script in enumerate(tree.css('script[type*="ld+json" i]'), 1):
+def nodes_of(tree: LexborHTMLParser, utf8: bytes, collector: EntityCollector) -> Iterator[JSON]:
+    sources = [script.text() for script in tree.css('script[type*="ld+json" i]')]
+    if b"self.__next_" in utf8:
+        # A rendered page has each script twice: in the queue, and in its place.
+        present = set(sources)
+        sources += [source for source in queued_json_ld(tree) if source not in present]
+    for number, source in enumerate(sources, 1):
         try:
-            for value in values_in(script.text(), collector):
+            for value in values_in(source, collector):
                 for node in value if isinstance(value, list) else [value]:
                     if isinstance(node, dict) and _uses_schema_org(node):
                         yield _decoded(node, collector, False, 0)

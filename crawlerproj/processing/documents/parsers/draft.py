@@ -7,6 +7,7 @@ from datetime import datetime
 
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.documents.child_protocol import Document, Limits, Problem, Reason
+from crawlerproj.processing.documents.parsers.titles import is_automatic
 from crawlerproj.processing.text.storable import MOST_CHARACTERS
 
 _MAX_FACT_CHARACTERS = 500
@@ -58,7 +59,7 @@ class Draft:
 
     def describe(self, name: str, value: str | None) -> None:
         """Record the title or another textual fact. The first value that is not blank is kept."""
-        if value and (value := one_line(value)):
+        if value and (value := one_line(value)) and not (name == "title" and is_automatic(value)):
             self.facts.setdefault(name, value)
 
     def date(self, name: str, value: str | datetime | None) -> None:
