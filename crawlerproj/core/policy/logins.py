@@ -17,7 +17,9 @@ _LOGOUT_WORDS = (
     r"|uitloggen|cerrar[-_ ]sesi[oó]n"
 )
 _LOGOUT_URL = re.compile(
-    rf"[/?&=](?:(?:do|user|account|customer)[-_]?)?(?:{_LOGOUT_WORDS})(?:\.\w+)?(?:[/?&=;]|$)", re.I
+    rf"(?:[/?&=:]|%3A)(?:(?:do|user|account|customer)[-_]?)?(?:{_LOGOUT_WORDS})"
+    r"(?:!\w+)?(?:\.\w+)?(?:[/?&=;]|$)",
+    re.IGNORECASE,
 )
 _FRONT_CONTROLLER = re.compile(r"^/$|/(index|default)\.\w+$", re.IGNORECASE)
 _ABOUT_A_LOGIN = re.compile(r"next|return|redir|back|dest|continue|goto|error|expired|log", re.I)

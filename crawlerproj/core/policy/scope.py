@@ -8,8 +8,10 @@ from urllib.parse import unquote
 
 from crawlerproj.core.model.crawler import Options, Strategy
 from crawlerproj.core.policy.action_links import action_in_url, admin_area_of, verb_in
+from crawlerproj.core.policy.cart_links import cart_action_in
 from crawlerproj.core.policy.domains import domain_of
 from crawlerproj.core.policy.logins import is_login_page, is_logout
+from crawlerproj.core.policy.url_parts import UrlParts
 from crawlerproj.core.policy.urls import (
     origin_of,
     section_of,
@@ -39,7 +41,9 @@ class Scope:
         self._include = compile_globs(options.include)
         self._exclude = compile_globs(options.exclude)
         self._dropped = compile_globs(options.drop_params)
-        self._allowed = compile_globs(options.auth.allow_links if options.auth else ())
+        self._allowed = compile_globs(
+            options.auth.allow_links if options.auth else options.always_fetch
+        )
         self._sections: set[str] = set()
         self._sites: set[str] = set()
         self._admin_roots: set[tuple[str, str | None]] = set()
@@ -107,29 +111,36 @@ class Scope:
             return Refusal.EXCLUDED
         if self.options.auth and self._ends_the_login(url, depth):
             return Refusal.EXCLUDED
-        if self.options.auth and depth > 0 and self._action_at(url):
+        if depth > 0 and self._action_at(url):
             return Refusal.ACTION
         if self.options.max_depth is not None and depth > self.options.max_depth:
             return Refusal.MAX_DEPTH
         return None
 
     def allows_action(self, url: str) -> bool:
-        """Tell whether the owner has declared this URL safe to request while logged in."""
+        """Tell whether the owner has declared this URL safe to request, though it seems to act."""
         return bool(self._allowed and matches_globs(self._allowed, url))
 
     def refuses_to_scripts(self, url: str) -> bool:
         """Tell whether a page's script may not request this URL. Reading data may take a token."""
-        acts = self.options.auth and (is_logout(url) or verb_in(url))
+        acts = self.options.auth and (is_logout(url) or verb_in(url) or cart_action_in(url))
         return bool(acts) and not self.allows_action(url)
 
     def admits_image(self, url: str) -> bool:
-        return self.options.images and not (self._exclude and matches_globs(self._exclude, url))
+        """Tell whether an image may be requested. Anyone who can post one chooses its URL."""
+        if not self.options.images or (self._exclude and matches_globs(self._exclude, url)):
+            return False
+        if self.options.auth and self._ends_the_login(url, 1):
+            return False
+        return not self._action_at(url, is_image=True)
 
     def rule_against(self, url: str, depth: int) -> str:
         """Describe the rule behind a refusal, for people."""
         options, refusal = self.options, self.refusal(url, depth)
         if refusal is Refusal.MAX_DEPTH:
             return f"it lies {depth} links from a start URL, and max_depth is {options.max_depth}"
+        if refusal is Refusal.ACTION and not options.auth:
+            return f"{self._action_at(url)}; if it is only a page, add a glob to always_fetch"
         if refusal is Refusal.ACTION:
             return (
                 f"{self._action_at(url)}, so requesting it while logged in could change the site; "
@@ -158,12 +169,16 @@ class Scope:
         logs_out = is_logout(url) and not self.allows_action(url)
         return logs_out or bool(depth and login_url and is_login_page(url, login_url))
 
-    def _action_at(self, url: str) -> str | None:
+    def _action_at(self, url: str, *, is_image: bool = False) -> str | None:
         """Describe why a request for this URL may change the site, if it may."""
         if self.allows_action(url):
             return None
-        if evidence := action_in_url(url) or self.marked_actions.get(url):
+        if not self.options.auth:
+            return cart_action_in(url)
+        if evidence := cart_action_in(url) or action_in_url(url) or self.marked_actions.get(url):
             return evidence
+        if is_image and UrlParts(url).names_a_file:  # An admin area holds ordinary images too.
+            return None
         area = admin_area_of(url)
         if area and (site_of(url), area) not in self._admin_roots:
             return f"it lies in the administration area {area[:80]}"
