@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from crawlerproj.core.extract.page_view import PageView
-from crawlerproj.core.extract.walls import Wall
-from crawlerproj.core.model.outcome import Outcome, Verdict, Warn
+from crawlerproj.core.policy.wall_rules import Wall
+from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn
 from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow
 from crawlerproj.worker.task_fetch import TaskFetch
 
@@ -31,6 +31,13 @@ class PageItem:
     wall: Wall | None = None  # The page looks like this kind of notice.
     views: Views | None = None  # The first pipeline that needs them leaves them for the next.
 
+    unstored: tuple[Content, bytes] | None = None  # A noindex page may be a wall too.
+
+    @property
+    def fresh(self) -> tuple[Content, bytes] | None:
+        """Return what the site has just sent, unless it is the stored page."""
+        return (self.page.content, self.body) if self.page.content and self.body else self.unstored
+
     def __repr__(self) -> str:
         return f"<PageItem {self.url}>"
 
@@ -40,8 +47,14 @@ def usable_item(fetch: TaskFetch, content: Content, validators: CacheValidators)
     verdict = Verdict(outcome, detail=fetch.notes.remark)
     item = verdict_item(fetch, verdict, content.content_type, content.title)
     item.page.content, item.page.validators = content, validators
-    item.page.row.warning = Warn.EMPTY_SHELL if content.shell else None
+    item.page.row.warning = warning_for(content) or (Warn.EMPTY_SHELL if content.shell else None)
     return item
+
+
+def warning_for(content: Content) -> Warn | None:
+    if content.notice is None:
+        return None
+    return Warn.SOFT_404 if content.notice == Reason.SOFT_404 else Warn.BLOCKED
 
 
 def verdict_item(

@@ -41,6 +41,7 @@ DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
 ITEM_PIPELINES_BASE = {
     "crawlerproj.pipelines.hash.HashPipeline": 10,
     "crawlerproj.pipelines.dedupe.DedupePipeline": 20,
+    "crawlerproj.pipelines.walls.WallPipeline": 25,
     "crawlerproj.pipelines.store.StorePipeline": 30,
     "crawlerproj.engine.core_stats.ItemCountPipeline": 10_000,
 }

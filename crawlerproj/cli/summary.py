@@ -13,13 +13,22 @@ from crawlerproj.core.model.execution import State, Summary
 from crawlerproj.core.model.outcome import Outcome, Reason, Warn
 from crawlerproj.core.policy.removal import EXECUTIONS_THAT_MUST_AGREE
 from crawlerproj.core.policy.urls import section_of
+from crawlerproj.core.policy.wall_rules import WALLS
 
 _MOST_REASONS = 12
+_LET_US_IN = "The site turns crawlers away; ask its owner to admit this user agent or address."
+_NEEDS_A_LOGIN = "The site wants a login: give the crawler an auth table in a TOML file."
 _ADVICE: dict[str, str] = {
+    Reason.BOT_CHALLENGE: _LET_US_IN,
     Reason.BROWSER: "The worker needs Chromium and the extra `render`.",
     Reason.CONNECTION: "Check the URL's port and scheme, and that the site is up.",
+    Reason.CONSENT_WALL: "Give the crawler the site's consent cookie, in an auth table.",
     Reason.DNS: "Check the spelling of the host name.",
     Reason.LOGIN: "Check the crawler's auth table, and the variables that it names.",
+    Reason.LOGIN_WALL: _NEEDS_A_LOGIN,
+    Reason.MAINTENANCE: "The site is down for maintenance; run again when it is back.",
+    Reason.OUTAGE: "Run again when the site is back. If those are its real pages now, "
+    "name them with --always-fetch.",
     Reason.PRIVATE_ADDRESS: "Only a crawl that starts on a private address may reach one, "
     "and none may reach a link-local one.",
     Reason.ROBOTS: "The site's robots.txt forbids these pages.",
@@ -27,7 +36,8 @@ _ADVICE: dict[str, str] = {
     Reason.TIMEOUT: "A longer --timeout may help.",
     Reason.TLS: "If you trust the site, --no-verify-tls skips the check; or try http://.",
     Reason.TOO_LARGE: "A higher --max-bytes would admit larger pages.",
-    "http_401": "The site wants a login: give the crawler an auth table in a TOML file.",
+    "http_401": _NEEDS_A_LOGIN,
+    "http_403": _LET_US_IN,
     "http_429": "The site asks for a lower --rate.",
 }
 
@@ -88,6 +98,17 @@ def describe(summary: Summary) -> str:
     if len(groups) > _MOST_REASONS:
         lines.append(f"        and {len(groups) - _MOST_REASONS} more reasons")
     lines += [f"{n:,} cut as a trap: {pattern}" for pattern, n in tally.traps]
+    if blocked := tally.warnings.get(Warn.BLOCKED):
+        kinds = ", ".join(sorted({g.reason for g in tally.reasons if g.reason in WALLS}))
+        lines.append(
+            f"Warning: {blocked:,} {'URL' if blocked == 1 else 'URLs'} gave a notice in place of "
+            f"a page ({kinds or Reason.OUTAGE}). Pages that were stored before are kept."
+        )
+    if hidden := tally.warnings.get(Warn.SOFT_404):
+        lines.append(
+            f"{hidden:,} URLs give the site's page for any unknown URL. They are left out of "
+            "search and exports, unless --always-fetch names them."
+        )
     if held := tally.warnings.get(Warn.REMOVAL_HELD):
         lines.append(
             f"{held:,} stored pages look gone, but an outage could look the same. They stay until "
@@ -103,7 +124,9 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
     execution, tally = summary.execution, summary.tally
     crawler = execution.crawler
     telling = [g for g in tally.reasons if g.outcome is Outcome.FAILED or not tally.usable]
-    advice = [_ADVICE[group.reason] for group in telling[:2] if group.reason in _ADVICE]
+    walls = [g for g in tally.reasons if g.reason in WALLS and Warn.BLOCKED in tally.warnings]
+    reasons = [group.reason for group in walls + telling[:2]]
+    advice = list(dict.fromkeys(_ADVICE[reason] for reason in reasons if reason in _ADVICE))
     if _is_a_lone_page(summary):
         advice.append("Only one page lies under that URL; --strategy all takes the whole site.")
     if tally.traps:

@@ -11,7 +11,7 @@ from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Compare
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import BodyLocation, Content, Page
-from crawlerproj.items import PageItem
+from crawlerproj.items import PageItem, warning_for
 from crawlerproj.pipelines.versions import has_data_in_scripts, views_of
 from crawlerproj.stores.backends import Backends
 
@@ -60,7 +60,7 @@ class DedupePipeline:
 
 def _keep_the_stored_body(page: Page, stored: Content, location: BodyLocation) -> None:
     """Point the page at the stored body, but keep what was read from the fresh one."""
-    page.body = location
+    page.body, page.row.warning = location, warning_for(stored) or page.row.warning
     if page.content and page.content is not stored:
         page.content = replace(
             page.content,
@@ -71,6 +71,6 @@ def _keep_the_stored_body(page: Page, stored: Content, location: BodyLocation) -
             stored_at=stored.stored_at,
             fingerprint=page.content.fingerprint or stored.fingerprint,
             card_rotations=page.content.card_rotations or stored.card_rotations,
-            soft_404=stored.soft_404,
+            notice=stored.notice,
         )
         page.content_differs = page.content != stored

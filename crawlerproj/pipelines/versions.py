@@ -30,10 +30,10 @@ async def views_of(item: PageItem, backends: Backends) -> Views | None:
 
 
 def _read_both(item: PageItem, backends: Backends) -> Views:
-    known, fresh = item.fetch.known, item.page.content
-    assert known and known.content and known.body and fresh and item.body
+    known = item.fetch.known
+    assert known and known.content and known.body and item.fresh
     options = item.fetch.options
-    needs_entities = bool(options.connector) or has_data_in_scripts(item.body)
+    needs_entities = bool(options.connector) or has_data_in_scripts(item.fresh[1])
 
     def read(content: Content, body: bytes) -> tuple[PageView, list[Entity]]:
         utf8, _ = as_utf8(body, f"charset={content.charset}")
@@ -46,7 +46,7 @@ def _read_both(item: PageItem, backends: Backends) -> Views:
         keep, drop = options.keep_selectors, options.drop_selectors
         return view_of(tree, item.fetch.scope.link_identity, keep=keep, drop=drop), entities
 
-    after, new_entities = read(fresh, item.body)
+    after, new_entities = read(*item.fresh)
     if known.content.content_type not in HTML_TYPES:
         return Views(PageView(title=item.url), after, same_entities=False)
     before, old_entities = read(known.content, body_of(backends.store.read(known.body)))

@@ -11,11 +11,16 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawlerproj.addon import Addon
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
+from crawlerproj.core.extract.noise import fingerprint
+from crawlerproj.core.extract.signatures import signature_of
+from crawlerproj.engine.internals import header
 from crawlerproj.core.extract.sitemap_parser import read_sitemap
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.outcome import Verdict
-from crawlerproj.core.model.page import SitemapNote
-from crawlerproj.core.model.task import Task
+from crawlerproj.core.model.page import Sample, SitemapNote, hash_of
+from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.fast_pass import fresh_links_of
 from crawlerproj.core.policy.scope import LinkRule
 from crawlerproj.core.policy.sitemap_rules import is_worth_following, sitemaps_after
@@ -89,8 +94,9 @@ class FrontierSpider(Spider):
     ) -> tuple[SitemapNote, list[Task]]:
         url, with_dates = fetch.url, fetch.execution.is_fast
         sitemap = await to_thread(read_sitemap, response.body, url, with_dates=with_dates)
-        if sitemap is None:
-            return SitemapNote(url, problem="it is no sitemap or feed"), []
+        if sitemap is None or fetch.task.kind is Kind.PROBE:
+            sample = await to_thread(_sample_of, response, fetch)
+            return SitemapNote(url, problem="it is no sitemap or feed", sample=sample), []
         pages = fetch.admission.listed(sitemap.urls, url, sitemap.dates, self.link_rule(fetch))
         note = SitemapNote(url, len(sitemap.urls), len(sitemap.sitemaps), sitemap.problem)
         return note, pages + sitemaps_after(fetch.task, sitemap.sitemaps)
@@ -104,6 +110,18 @@ def _task_behind(request: Request | None) -> TaskFetch:
     fetch = request and task_of(request)
     assert fetch
     return fetch
+
+
+def _sample_of(response: Response, fetch: TaskFetch) -> Sample | None:
+    """Describe the answer to a guessed URL, which is what the site sends for "not found"."""
+    content_type, body = header(response, b"Content-Type"), response.body
+    is_a_page = sniffed_type(declared_type(content_type), body) in HTML_TYPES
+    fits = len(body) <= fetch.options.byte_limit(html=True)
+    if fetch.task.kind is Kind.SITEMAP or not (is_a_page and fits):
+        return None
+    utf8, _ = as_utf8(body, content_type)
+    signature = signature_of(utf8, fetch.url)
+    return Sample(signature, fingerprint(utf8, fetch.scope.link_identity), hash_of(body))
 
 
 def _unread_sitemap(fetch: TaskFetch, verdict: Verdict) -> tuple[SitemapNote, list[Task]]:

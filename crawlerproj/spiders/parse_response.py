@@ -24,6 +24,8 @@ from crawlerproj.core.model.page import CacheValidators, Content
 from crawlerproj.core.model.task import Kind
 from crawlerproj.core.policy.calendar_traps import template_hash_of
 from crawlerproj.core.policy.robots_rules import Directives, directives_in
+from crawlerproj.core.extract.walls import wall_in
+from crawlerproj.core.policy.wall_rules import Wall, is_bare, was_redirected
 from crawlerproj.engine.internals import fields_of, header, header_values
 from crawlerproj.items import PageItem, usable_item, verdict_item
 from crawlerproj.spiders.header_links import header_links
@@ -32,6 +34,7 @@ from crawlerproj.worker.scrapy_requests import failure_in
 from crawlerproj.worker.task_fetch import TaskFetch
 
 _LONGEST_VALIDATOR = 500
+_LARGEST_NOTICE = 200_000
 _FEED_BYTES = 5_000_000  # A feed is read on the event loop, and its links are stored with it.
 ActionLinks = list[list[str]] | None
 
@@ -103,7 +106,18 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
     traps = fetch.duplicate_traps
     if options.cut_traps and (trap := traps.verdict_on(fetch.url, facts.links, facts.text)):
         return _not_stored(fetch, trap, content, None, follow=False)
-    return _storable(response, fetch, content, directives, facts.action_links)
+    item = _storable(response, fetch, content, directives, facts.action_links)
+    item.wall = _wall_in(facts, fetch, len(response.body))
+    item.unstored = (content, response.body) if directives.noindex else None
+    return item
+
+
+def _wall_in(facts: HtmlFacts, fetch: TaskFetch, size: int) -> Wall | None:
+    stored = fetch.known and fetch.known.content
+    shrunk = stored is not None and 2 * size < stored.size
+    unusual = shrunk or was_redirected(fetch.task) or is_bare(fetch.url, facts.links)
+    thorough = unusual and size <= _LARGEST_NOTICE
+    return wall_in(facts.tree, facts.utf8, facts.title, len(facts.links), thorough=thorough)
 
 
 def _content_of(response: Response, fetch: TaskFetch, media_type: str, facts: HtmlFacts) -> Content:

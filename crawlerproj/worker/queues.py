@@ -12,7 +12,7 @@ from typing import NamedTuple
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import Page, SitemapNote
-from crawlerproj.core.model.task import Task
+from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.admission import Admission
 from crawlerproj.core.policy.duplicate_traps import DuplicateTraps
 from crawlerproj.core.policy.leasing import batch_size
@@ -221,7 +221,7 @@ class SiteQueue:
             return permanent(Reason.POISON, f"{task.deaths} workers died with this task")
         if queued.trap:
             return queued.trap
-        if self.state.capped and not task.is_page:
+        if self.state.capped and task.kind in (Kind.SITEMAP, Kind.SITEMAP_SEARCH):
             return Verdict(Outcome.SKIPPED, detail="max_pages was reached before its turn")
         if (login := self.session.login_for(task.url)) and (refusal := login.verdict_on(task.url)):
             return refusal

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from crawlerproj.control.coordinator.removing import remove_what_is_gone
+from crawlerproj.control.coordinator.verifying import conclude_suspects, hide_stored_notices
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.outcome import Error, Outcome, Reason
 from crawlerproj.core.policy.redirect_chains import loops_among
@@ -24,7 +25,9 @@ def close_execution(records: Records, execution: Execution, status: ExecutionSta
         for row in records.rows.find(execution.id, looping).values()
     ]
     records.rows.revise(execution.id, loops)
+    conclude_suspects(records, execution)
     if not execution.is_fast:
+        hide_stored_notices(records, execution)
         remove_what_is_gone(records, replace(execution, stop_reason=stop_reason))
     tally = records.tally(execution.id)
     state = State.FINISHED if tally.usable or execution.is_fast else State.FAILED

@@ -2,11 +2,15 @@
 
 import logging
 from asyncio import to_thread
+from collections.abc import Callable
+from functools import partial
 
 from crawlerproj.control.coordinator.building import build_frontier
 from crawlerproj.control.coordinator.closing import close_execution
 from crawlerproj.control.coordinator.final_tasks import final_tasks
 from crawlerproj.control.coordinator.site_budgets import share_unused_budget
+from crawlerproj.control.coordinator.verifying import probes, second_visits
+from crawlerproj.core.model.task import Task
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.stores.frontier.messages import ExecutionStatus, Phase
 from crawlerproj.stores.frontier.redis_frontier import Frontier
@@ -42,7 +46,7 @@ async def reconcile(
         status.capped or status.sites_over_budget
     )
     if status.complete and not (moved_late or lost_deferred_tasks):
-        if not execution.is_fast and await _offer_more(frontier, records, execution, status):
+        if await _offer_more(frontier, records, execution, status):
             return True
         status = await frontier.status(execution_id)
         if not status.complete:
@@ -64,12 +68,23 @@ async def _offer_more(
     frontier: Frontier, records: Records, execution: Execution, status: ExecutionStatus
 ) -> bool:
     """Queue deferred or final tasks once the frontier is empty. Return whether that changed it."""
-    if status.sites_over_budget and not status.capped:
+
+    async def has_changed() -> bool:
+        after = await frontier.status(execution.id)
+        return not after.complete or after.progress != status.progress
+
+    stages: list[Callable[[Records, Execution], list[Task]]] = [probes, second_visits]
+    if not execution.is_fast and status.sites_over_budget and not status.capped:
         await share_unused_budget(frontier, records, execution, status)
-    elif tasks := await to_thread(final_tasks, records, execution, capped=status.capped):
-        # The worker id is empty because no worker knows of these tasks yet.
-        await frontier.admit("", status.build, tasks, by_domain=execution.crawler.options.any_site)
-    else:
-        return False
-    after = await frontier.status(execution.id)
-    return not after.complete or after.progress != status.progress
+        if await has_changed():
+            return True
+    elif not execution.is_fast:
+        stages.insert(0, partial(final_tasks, capped=status.capped))
+    by_domain = execution.crawler.options.any_site
+    for stage in stages:
+        if tasks := await to_thread(stage, records, execution):
+            # The worker id is empty because no worker knows of these tasks yet.
+            await frontier.admit("", status.build, tasks, by_domain=by_domain)
+            if await has_changed():
+                return True
+    return False

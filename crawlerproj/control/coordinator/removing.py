@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from crawlerproj.core.model.execution import Execution
-from crawlerproj.core.model.outcome import USABLE, Outcome, Reason
+from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.core.model.page import TaskRow
 from crawlerproj.core.policy import removal
 from crawlerproj.core.policy.redirect_chains import MOST_HOPS, end_of
 from crawlerproj.core.policy.removal import Missed
-from crawlerproj.core.policy.urls import site_of
+from crawlerproj.core.policy.urls import site_of, target_of
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
 
@@ -23,6 +23,7 @@ def remove_what_is_gone(records: Records, execution: Execution) -> None:
     unreached = [page for page in missed if removal.is_unreached(page, execution)]
     moved, lost = _sort_moves(records, execution, [p for p in reached if removal.has_moved(p.row)])
     gone = [page for page in reached if removal.is_gone(page.row)]
+    lost += _sent_away(records, execution, [p for p in reached if removal.has_moved_for_now(p.row)])
     gone += lost + _out_of_scope(records, execution, unreached)
     guarded = len(gone) >= removal.GUARDED_FROM
     stored = Counter(map(site_of, records.removals.stored_before(execution) if guarded else ()))
@@ -79,6 +80,22 @@ def _sort_moves(
         elif (row.outcome in USABLE or removal.is_gone(row)) if row else not execution.stop_reason:
             lost.append(replace(page, doubtful=by_script))
     return moved, lost
+
+
+def _sent_away(records: Records, execution: Execution, pages: list[Missed]) -> list[Missed]:
+    """Return the pages whose temporary redirect ends on "not found" or on the home page."""
+    if not pages:
+        return []
+    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
+    dead_ends = {
+        url
+        for url, row in records.rows.find(execution.id, set(ends.values())).items()
+        if row.reason in removal.NOT_FOUND
+        or row.warning == Warn.SOFT_404
+        or (row.outcome in USABLE and not row.warning and target_of(url) == "/")
+    }
+    return [replace(page, doubtful=True) for page in pages if ends[page.row.url] in dead_ends]
 
 
 def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed]) -> list[Missed]:

@@ -13,6 +13,7 @@ from crawlerproj.core.policy.calendar_traps import shape_of
 from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.scope import Refusal, Scope
 from crawlerproj.core.policy.urls import start_url, variants_of
+from crawlerproj.core.policy.wall_rules import WALLS
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
 
@@ -24,8 +25,13 @@ _DETAILS: dict[str, str] = {
     Reason.EMPTY: "the answer had no body",
     Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
     Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
+    Warn.BLOCKED: "the site sent a notice in place of the page, so any stored version is kept",
     Warn.EMPTY_SHELL: "it looks like an empty shell that needs `render` set to auto",
     Warn.REMOVAL_HELD: "the removal guard keeps it stored, since an outage could look the same",
+}
+_HIDDEN = {
+    Warn.SOFT_404: "a URL that cannot exist gives the same page",
+    Warn.BLOCKED: "most stored pages redirect to it for now, as they would in an outage",
 }
 
 
@@ -208,6 +214,9 @@ def _detail_of(row: TaskRow) -> str:
     else:
         usual = _DETAILS.get(row.reason or row.outcome, f"the site answered HTTP {row.status}")
     said = [usual, row.detail] if row.outcome in USABLE else [row.detail or usual]
+    if row.outcome in USABLE and row.warning in _HIDDEN:
+        hidden = _HIDDEN[Warn(row.warning)]
+        return f"{usual}; {hidden}, so it is left out of results unless always_fetch names it"
     return "; ".join(filter(None, [*said, _DETAILS.get(row.warning or "")]))
 
 
@@ -225,7 +234,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
         row.url: row
         for outcome in (Outcome.FAILED, Outcome.REMOVED)
         for row in records.rows.of_execution(execution.id, outcome=outcome)
-        if row.reason not in (Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE)
+        if row.reason not in (Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE, *WALLS)
     }
     if not broken:
         return []

@@ -11,6 +11,7 @@ from crawlerproj.core.extract.page_view import PageView
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\d\u3040-\u9fff\u0e00-\u0e7f]+")
 _MOST_NOTICE_CHARACTERS = 1500
 _MOST_SHARED_PAIRS = 0.2
+_FEWEST_PAIRS = 20
 
 
 class Difference(Enum):
@@ -40,6 +41,11 @@ def is_replaced(before: PageView, after: PageView) -> bool:
     old, new = _word_pairs(before.text), _word_pairs(after.text)
     lost_much = before.title != after.title or 2 * len(new) < len(old)
     return lost_much and len(old & new) <= _MOST_SHARED_PAIRS * max(len(old), len(new))
+
+
+def is_substantial(view: PageView) -> bool:
+    """Tell whether a page has so much text that an edit would hardly replace all of it."""
+    return len(_word_pairs(view.text)) >= _FEWEST_PAIRS
 
 
 def words_in(text: str) -> list[str]:

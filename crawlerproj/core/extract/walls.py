@@ -4,13 +4,13 @@ Words only raise a suspicion, so each kind also needs a page with next to no con
 """
 
 import re
-from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
 from crawlerproj.core.extract.surroundings import detach_surroundings
 from crawlerproj.core.model.outcome import Reason
+from crawlerproj.core.policy.wall_rules import Wall
 
 _CHALLENGE = (
     r"just a moment|one moment,? please|checking (?:your browser|if the site connection)"
@@ -65,33 +65,23 @@ _MOST_CHARACTERS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Wall:
-    kind: Reason
-    evidence: str
-    # The notice has none of the site's navigation, so it is hardly a page that the site wrote.
-    is_bare: bool
-
-
 def wall_in(
     tree: LexborHTMLParser, utf8: bytes, title: str | None, links: int, *, thorough: bool = False
 ) -> Wall | None:
     """Return what kind of notice the page looks like. `thorough` also reads below its headings."""
     heading = tree.css_first("h1")
     headings = f"{title or ''}\n{heading.text()[:200] if heading else ''}".lower()
-    is_bare = links <= _FEW_LINKS
-    by_script = is_bare and _CHALLENGE_SCRIPT.search(utf8)
+    by_script = links <= _FEW_LINKS and _CHALLENGE_SCRIPT.search(utf8)
     has_password = tree.css_first("input[type=password i]") is not None
     if not (by_script or has_password or thorough or _ANY_PHRASE.search(headings)):
         return None
     if (own := _own_content(tree)) is None:
         return None
     for wall in _suspicions(own, headings, thorough=thorough, by_script=bool(by_script)):
-        kind, evidence = wall
-        if kind is Reason.LOGIN_WALL:
+        if wall.kind is Reason.LOGIN_WALL:
             own.strip_tags(["label", "a", "button"])
-        if len(" ".join(own.text().split())) <= _MOST_CHARACTERS[kind]:
-            return Wall(kind, evidence, is_bare)
+        if len(" ".join(own.text().split())) <= _MOST_CHARACTERS[wall.kind]:
+            return wall
     return None
 
 
@@ -105,13 +95,14 @@ def _own_content(tree: LexborHTMLParser) -> LexborNode | None:
 
 def _suspicions(
     own: LexborNode, headings: str, *, thorough: bool, by_script: bool
-) -> list[tuple[Reason, str]]:
-    found = [(Reason.BOT_CHALLENGE, "it runs a firewall's check")] if by_script else []
+) -> list[Wall]:
+    found = [Wall(Reason.BOT_CHALLENGE, "it runs a firewall's check", 3)] if by_script else []
     if len(own.css("input[type=password i]")) == 1:
-        found.append((Reason.LOGIN_WALL, "it is only a login form"))
-    said = headings + (" ".join(own.text(separator=" ").split()).lower()[:2000] if thorough else "")
+        found.append(Wall(Reason.LOGIN_WALL, "it is only a login form", 2))
+    text = " ".join(own.text(separator=" ").split()).lower()[:2000] if thorough else ""
     can_agree = own.css_first("button, input[type=submit], [role=button], a") is not None
-    for kind, phrases in _PHRASES.items():
-        if (phrase := phrases.search(said)) and (can_agree or kind is not Reason.CONSENT_WALL):
-            found.append((kind, f'it says "{phrase[0]}"'))
+    for said, weight in ((headings, 2), (text, 1)):
+        for kind, phrases in _PHRASES.items():
+            if (phrase := phrases.search(said)) and (can_agree or kind is not Reason.CONSENT_WALL):
+                found.append(Wall(kind, f'it says "{phrase[0]}"', weight))
     return found

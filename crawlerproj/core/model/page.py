@@ -49,14 +49,30 @@ class Hop(NamedTuple):
     cookie_set: bool
 
 
+class Suspicion(NamedTuple):
+    """Why a page may be a notice: the kind that its words suggest, and a digest of them."""
+
+    kind: str | None
+    signature: str
+
+
+class Sample(NamedTuple):
+    """The digests of the page that a site sent for a URL that does not exist."""
+
+    signature: str
+    fingerprint: str
+    hash: str
+
+
 @dataclass(frozen=True, slots=True)
 class SitemapNote:
-    """The result of reading one sitemap."""
+    """The result of reading one sitemap, or of a probe."""
 
     url: str
     pages: int = 0
     sitemaps: int = 0
     problem: str | None = None
+    sample: Sample | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +107,8 @@ class Content:
     stored_at: datetime | None = None
     # At this many visits in a row, nothing differed but a small list of links.
     card_rotations: int = 0
-    soft_404: bool = False  # The site gives the same page for a URL that cannot exist.
+    # The page turned out to be a notice after it was stored, so it is left out of results.
+    notice: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +154,7 @@ class Page:
     alt: str | None = None
     # The page marks these URLs up as buttons, each with a sign. None means that we did not look.
     action_links: list[list[str]] | None = None
+    suspicion: Suspicion | None = None  # An `unverified` page has one. It is only written.
 
     @property
     def version(self) -> int:

@@ -12,7 +12,7 @@ _MOST_FAILURES_KEPT = 20
 class Kind(StrEnum):
     """What a task fetches.
 
-    Sitemaps are queued like pages, so that leases and the pace apply to them, but they get no row.
+    Sitemaps and probes are queued like pages, so that leases and the pace apply, but get no row.
     """
 
     PAGE = "page"
@@ -20,6 +20,7 @@ class Kind(StrEnum):
     SITEMAP = "sitemap"
     # This task queues the sitemaps that the origin's robots.txt names, or else tries its own URL.
     SITEMAP_SEARCH = "search"
+    PROBE = "probe"  # A URL that cannot exist shows what the site's "not found" looks like.
 
 
 @dataclass(slots=True)

@@ -12,7 +12,8 @@ from crawlerproj.core.policy.urls import site_of
 
 GUARDED_FROM = 10
 EXECUTIONS_THAT_MUST_AGREE = 3
-_GONE = frozenset({"http_404", "http_410", Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE})
+NOT_FOUND = frozenset({"http_404", "http_410", Reason.SOFT_404})
+_GONE = NOT_FOUND | frozenset({Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE})
 _MOVED_FOR_GOOD = frozenset({200, 301, 308})  # A redirect with status 200 is a meta refresh.
 
 
@@ -56,6 +57,16 @@ def has_moved(row: TaskRow) -> bool:
     return row.outcome is Outcome.REDIRECTED and row.status in _MOVED_FOR_GOOD
 
 
+def has_moved_for_now(row: TaskRow) -> bool:
+    return row.outcome is Outcome.REDIRECTED and not has_moved(row)
+
+
+def is_doubtful(row: TaskRow) -> bool:
+    """Tell whether only a probe says that the page is gone, as it would in an outage too."""
+    unsure = row.error == Error.TRANSIENT or row.warning == Warn.REMOVAL_HELD
+    return row.reason == Reason.SOFT_404 and unsure
+
+
 def guard(
     gone: Sequence[Missed], stored: Mapping[str, int], number: int
 ) -> tuple[list[Missed], list[Missed]]:
@@ -70,7 +81,7 @@ def guard(
     removed: list[Missed] = []
     held: list[Missed] = []
     for page in gone:
-        doubtful = page.doubtful or site_of(page.row.url) in suspect
+        doubtful = page.doubtful or is_doubtful(page.row) or site_of(page.row.url) in suspect
         holds = doubtful and not earlier.issubset(page.held_in)
         (held if holds else removed).append(page)
     return removed, held

@@ -44,6 +44,7 @@ class Scope:
         self._allowed = compile_globs(
             options.auth.allow_links if options.auth else options.always_fetch
         )
+        self._always_fetched = compile_globs(options.always_fetch)
         self._sections: set[str] = set()
         self._sites: set[str] = set()
         self._admin_roots: set[tuple[str, str | None]] = set()
@@ -116,6 +117,10 @@ class Scope:
         if self.options.max_depth is not None and depth > self.options.max_depth:
             return Refusal.MAX_DEPTH
         return None
+
+    def is_always_fetched(self, url: str) -> bool:
+        """Tell whether the owner vouches for this URL, against what the crawler has learned."""
+        return bool(self._always_fetched and matches_globs(self._always_fetched, url))
 
     def allows_action(self, url: str) -> bool:
         """Tell whether the owner has declared this URL safe to request, though it seems to act."""

@@ -28,6 +28,8 @@ def is_worth_following(task: Task, location: str) -> bool:
 
     A site without /sitemap.xml may redirect that guessed URL to its home page or its login page.
     """
+    if task.kind is Kind.PROBE:
+        return False
     return task.kind is Kind.SITEMAP or bool(_LOOKS_LIKE_ONE.search(target_of(location)))
 
 

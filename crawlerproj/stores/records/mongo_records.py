@@ -16,6 +16,7 @@ from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.marks import Marks
+from crawlerproj.stores.records.notices import Notices
 from crawlerproj.stores.records.pages import Pages
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
@@ -49,6 +50,7 @@ class Records:
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
+        self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
 

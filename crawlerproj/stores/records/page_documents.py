@@ -83,6 +83,7 @@ def _fields(crawler: str, page: Page) -> Document:
         "passing_links": page.passing_links,
         "withheld_links": page.withheld_links,
         "action_links": page.action_links,
+        "suspicion": page.suspicion,
         "trail": encode_trail(page.trap_state, page.alt),
     }
     if page.row.outcome not in (Outcome.FAILED, Outcome.SKIPPED):

@@ -26,6 +26,7 @@ from crawlerproj.stores.records.database import (
 from crawlerproj.stores.records.page_documents import as_document, decode_row
 
 _MOST_TRAPS = 10
+_VERDICT = ("outcome", "reason", "error", "detail", "warning")
 
 
 class Rows:
@@ -92,7 +93,7 @@ class Rows:
         changes = []
         for row in rows:
             rest = _encode(execution, Page(0, row))
-            verdict = {name: rest.pop(name) for name in ("outcome", "reason", "error", "warning")}
+            verdict = {name: rest.pop(name) for name in _VERDICT}
             which = {"_id": rest.pop("_id")}
             changes.append(UpdateOne(which, {"$set": verdict, "$setOnInsert": rest}, upsert=True))
         if changes:
@@ -153,4 +154,5 @@ def _encode(execution: str, page: Page) -> Document:
         "second_visit": page.second_visit,
         "cookie_set": bool(page.redirect and page.redirect.cookie_set),
         "body": body and as_document(body),
+        **({"suspect": True} if page.suspicion else {}),
     }

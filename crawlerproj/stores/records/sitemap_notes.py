@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pymongo import ReplaceOne
 
-from crawlerproj.core.model.page import SitemapNote
+from crawlerproj.core.model.page import Sample, SitemapNote
 from crawlerproj.stores.records.database import Database, owned_by, owned_id, reports_outages
 from crawlerproj.stores.records.page_documents import as_document
 
@@ -33,6 +33,11 @@ class SitemapNotes:
             "$or": [{"pages": {"$gt": 0}}, {"sitemaps": {"$gt": 0}}, {"problem": None}]
         }
         return [SitemapNote(**note) for note in self._notes.find(query, {"_id": False})]
+
+    @reports_outages
+    def samples(self, execution: str) -> list[Sample]:
+        notes = self._notes.find(owned_by(execution) | {"sample": {"$ne": None}}, ["sample"])
+        return [Sample(*note["sample"]) for note in notes]
 
     @reports_outages
     def delete_all(self, execution: str) -> None:

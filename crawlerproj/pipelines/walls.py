@@ -1,0 +1,74 @@
+"""Keeps challenges, maintenance pages, login forms and soft 404s from being stored as pages."""
+
+from asyncio import to_thread
+from typing import Self
+
+from scrapy.crawler import Crawler
+
+from crawlerproj.addon import worker_of
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.differences import is_replaced, is_substantial
+from crawlerproj.core.extract.media_types import HTML_TYPES
+from crawlerproj.core.extract.signatures import signature_of
+from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn, skipped
+from crawlerproj.core.model.page import Content, Suspicion
+from crawlerproj.core.policy import wall_rules
+from crawlerproj.core.policy.wall_rules import Signs
+from crawlerproj.items import PageItem, verdict_item
+from crawlerproj.pipelines.versions import views_of
+from crawlerproj.stores.backends import Backends
+
+# Such pages often say noindex themselves, and then need no other reason to be left out.
+_ORDINARY_NOINDEX = (Reason.SOFT_404, Reason.LOGIN_WALL)
+
+
+class WallPipeline:
+    """A page that is only suspect is recorded as `unverified`, and judged when all rows are in."""
+
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(worker_of(crawler).backends)
+
+    async def process_item(self, item: PageItem) -> PageItem:
+        task, known, wall = item.fetch.task, item.fetch.known, item.wall
+        stored = known.content if known and known.body else None
+        if not (wall or stored) or not (fresh := item.fresh):
+            return item
+        content, body = fresh
+        if content.content_type not in HTML_TYPES or item.fetch.scope.is_always_fetched(item.url):
+            return item
+        lost_a_page = False
+        if stored and (views := await views_of(item, self._backends)):
+            if not is_replaced(views.stored, views.fresh):
+                return item
+            lost_a_page = stored.content_type not in HTML_TYPES or is_substantial(views.stored)
+        bare = wall_rules.is_bare(item.url, content.links)
+        signs = Signs(bare, wall_rules.was_redirected(task), replaced=stored is not None)
+        is_expected = item.unstored and task.depth and not (stored or signs.redirected)
+        if wall and is_expected and wall.kind in _ORDINARY_NOINDEX:
+            return item
+        if wall and wall_rules.is_certain(wall, signs):
+            held = _instead_of(item, content, wall_rules.verdict_on(wall, signs, task))
+            in_the_way = held.outcome is Outcome.FAILED or signs.redirected
+            if in_the_way and wall.kind in wall_rules.WALLS:
+                held.page.row.warning = Warn.BLOCKED
+            return held
+        if task.second_visit or not (lost_a_page or (wall and wall_rules.is_suspect(wall, signs))):
+            return item
+        detail = wall.evidence if wall else "a short text stands in place of the stored page"
+        held = _instead_of(item, content, skipped(Reason.UNVERIFIED, detail))
+        utf8, _ = as_utf8(body, f"charset={content.charset}")
+        signature = await to_thread(signature_of, utf8, item.url)
+        held.page.suspicion = Suspicion(wall.kind if wall else None, signature)
+        return held
+
+
+def _instead_of(item: PageItem, content: Content, verdict: Verdict) -> PageItem:
+    held = verdict_item(item.fetch, verdict, content.content_type, content.title)
+    # The spider has followed these links, and a rebuild of the frontier must find the same ones.
+    held.page.passing_links = item.page.links_to_follow()
+    held.page.action_links = item.page.action_links
+    return held
