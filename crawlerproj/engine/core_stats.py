@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.extensions import corestats
 from scrapy.statscollectors import StatsCollector
 
@@ -25,6 +26,9 @@ class ItemCountPipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
+        extensions = crawler.extensions.middlewares if crawler.extensions else ()
+        if not any(isinstance(extension, CoreStats) for extension in extensions):
+            raise NotConfigured  # Scrapy's own extension counts the items, or nothing should.
         return cls(crawler.stats)
 
     def process_item(self, item: Any) -> Any:

@@ -15,7 +15,6 @@ from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.noise import fingerprint
 from crawlerproj.core.extract.signatures import signature_of
-from crawlerproj.engine.internals import header
 from crawlerproj.core.extract.sitemap_parser import read_sitemap
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.outcome import Verdict
@@ -24,6 +23,7 @@ from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.fast_pass import fresh_links_of
 from crawlerproj.core.policy.scope import LinkRule
 from crawlerproj.core.policy.sitemap_rules import is_worth_following, sitemaps_after
+from crawlerproj.engine.internals import header
 from crawlerproj.items import PageItem, verdict_item
 from crawlerproj.scheduler import scheduler_of
 from crawlerproj.spiders.parse_response import read_response

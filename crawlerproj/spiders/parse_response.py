@@ -18,13 +18,13 @@ from crawlerproj.core.extract.media_types import (
 from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.core.extract.noise import fingerprint
 from crawlerproj.core.extract.sitemap_parser import is_feed_or_sitemap, read_sitemap
+from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.model.crawler import Compare
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, skipped
 from crawlerproj.core.model.page import CacheValidators, Content
 from crawlerproj.core.model.task import Kind
 from crawlerproj.core.policy.calendar_traps import template_hash_of
 from crawlerproj.core.policy.robots_rules import Directives, directives_in
-from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.policy.wall_rules import Wall, is_bare, was_redirected
 from crawlerproj.engine.internals import fields_of, header, header_values
 from crawlerproj.items import PageItem, usable_item, verdict_item
@@ -113,7 +113,7 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
 
 
 def _wall_in(facts: HtmlFacts, fetch: TaskFetch, size: int) -> Wall | None:
-    stored = fetch.known and fetch.known.content
+    stored = fetch.known.content if fetch.known else None
     shrunk = stored is not None and 2 * size < stored.size
     unusual = shrunk or was_redirected(fetch.task) or is_bare(fetch.url, facts.links)
     thorough = unusual and size <= _LARGEST_NOTICE

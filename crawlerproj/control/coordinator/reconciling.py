@@ -10,8 +10,8 @@ from crawlerproj.control.coordinator.closing import close_execution
 from crawlerproj.control.coordinator.final_tasks import final_tasks
 from crawlerproj.control.coordinator.site_budgets import share_unused_budget
 from crawlerproj.control.coordinator.verifying import probes, second_visits
-from crawlerproj.core.model.task import Task
 from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.core.model.task import Task
 from crawlerproj.stores.frontier.messages import ExecutionStatus, Phase
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.records.mongo_records import Records

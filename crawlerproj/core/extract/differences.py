@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from enum import Enum, auto
+from itertools import pairwise
 
 from crawlerproj.core.extract.counters import is_a_clock
 from crawlerproj.core.extract.page_view import PageView
@@ -53,8 +54,7 @@ def words_in(text: str) -> list[str]:
 
 
 def _word_pairs(text: str) -> set[tuple[str, str]]:
-    words = words_in(text)
-    return set(zip(words, words[1:], strict=False))
+    return set(pairwise(words_in(text)))
 
 
 def _is_a_new_pick(before: PageView, after: PageView) -> bool:

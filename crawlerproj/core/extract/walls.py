@@ -14,16 +14,19 @@ from crawlerproj.core.policy.wall_rules import Wall
 
 _CHALLENGE = (
     r"just a moment|one moment,? please|checking (?:your browser|if the site connection)"
-    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|'re) (?:a |not a )?(?:human|(?:ro)?bot)"
+    r"|(?:verify|verifying|confirm|prove) (?:that )?you(?: are|'re) "
+    r"(?:a |not a )?(?:human|(?:ro)?bot)"
     r"|are you a (?:human|robot)|making sure you.re not a bot|human verification|robot check"
-    r"|pardon our interruption|unusual traffic|bot (?:verification|detection)|security check(?:point)?\b"
+    r"|pardon our interruption|unusual traffic|bot (?:verification|detection)"
+    r"|security check(?:point)?\b"
     r"|attention required!|access (?:to this page has been )?denied|requested url was rejected"
     r"|request (?:rejected|blocked|unsuccessful)|you have been blocked|too many requests"
     r"|einen moment|kein roboter|un instant|pas un robot|un momento|no eres un robot"
 )
 _MAINTENANCE = (
     r"(?:down|closed|offline|unavailable) for (?:\w+ )?maintenance|maintenance (?:mode|in progress)"
-    r"|under(?:going)? (?:\w+ )?maintenance|(?:scheduled|site|website) maintenance|back (?:soon|shortly)"
+    r"|under(?:going)? (?:\w+ )?maintenance|(?:scheduled|site|website) maintenance"
+    r"|back (?:soon|shortly)"
     r"|be right back|(?:temporarily|service) unavailable|temporarily (?:down|offline)"
     r"|error establishing a database connection|internal server error|bad gateway"
     r"|wartungs(?:arbeiten|modus)|en maintenance|en mantenimiento|in manutenzione|em manutenção"
@@ -93,9 +96,7 @@ def _own_content(tree: LexborHTMLParser) -> LexborNode | None:
     return body
 
 
-def _suspicions(
-    own: LexborNode, headings: str, *, thorough: bool, by_script: bool
-) -> list[Wall]:
+def _suspicions(own: LexborNode, headings: str, *, thorough: bool, by_script: bool) -> list[Wall]:
     found = [Wall(Reason.BOT_CHALLENGE, "it runs a firewall's check", 3)] if by_script else []
     if len(own.css("input[type=password i]")) == 1:
         found.append(Wall(Reason.LOGIN_WALL, "it is only a login form", 2))

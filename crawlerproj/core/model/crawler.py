@@ -82,7 +82,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     always_fetch: tuple[str, ...] = Field(
         (),
-        description="Never cut URLs whose path and query match this glob as a trap. Repeatable.",
+        description="Never take a URL whose path and query match this glob for a trap, a wall, "
+        "a soft 404 or a duplicate. Repeatable.",
     )
     images: bool = Field(False, description="Also store the images that pages show.")
     render: Render = Field(

@@ -52,7 +52,7 @@ def judge(
 
     `not_found` has the signatures of the probes' answers, and `usable` each site's good pages.
     """
-    verdicts = {}
+    verdicts: dict[str, Verdict] = {}
     for group in _groups(suspects):
         mostly_fine = usable.get(site_of(group[0].row.url), 0) >= len(group)
         if verdict := _verdict(group, group[0].suspicion.signature in not_found, mostly_fine):

@@ -183,7 +183,13 @@ class SavedSite(NamedTuple):
     keep_s: float
 
 
-_FLAGS = {Kind.PAGE: "-", Kind.IMAGE: "i", Kind.SITEMAP: "s", Kind.SITEMAP_SEARCH: "?", Kind.PROBE: "p"}
+_FLAGS = {
+    Kind.PAGE: "-",
+    Kind.IMAGE: "i",
+    Kind.SITEMAP: "s",
+    Kind.SITEMAP_SEARCH: "?",
+    Kind.PROBE: "p",
+}
 _KINDS = {flag: kind for kind, flag in _FLAGS.items()}
 
 
