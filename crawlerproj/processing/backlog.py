@@ -38,8 +38,10 @@ def catch_up_index(backends: Backends, crawler: str) -> None:
 
 
 def _indexed(text: Text) -> IndexedPage:
-    if (extraction := text.extraction) is None:
+    if (extraction := text.extraction) is None or extraction.is_hidden:
         return IndexedPage(text.url, text.seq, removed=True)
     entities = [IndexedEntity(*entity) for entity in text.searchable]
     title, description = extraction.title or "", extraction.description or ""
-    return IndexedPage(text.url, text.seq, False, title, description, extraction.text, entities)
+    return IndexedPage(
+        text.url, text.seq, False, title, description, extraction.text, entities, extraction.is_list
+    )

@@ -7,11 +7,12 @@ from functools import partial
 from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import WriteRefused
-from crawlerproj.core.model.outcome import Reason
+from crawlerproj.core.model.outcome import Outcome, Reason
 from crawlerproj.core.model.page import Extraction, Page
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.connectors import applies, searchable
+from crawlerproj.processing.duplicates import find_duplicates
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.site_templates import learn_templates
 from crawlerproj.stores.backends import Backends
@@ -42,18 +43,27 @@ def process_batch(
     )
     if last is None:
         return
+    pages = [entry.page for entry in marked]
+    duplicates = find_duplicates(records, crawler, pages, extractions)
+    for page in pages:
+        if page.content and (extraction := extractions[page.row.url]):
+            standing = duplicates.standings.get(page.row.url)
+            extraction.duplicate_of = standing.page.duplicate_of if standing else None
+            extraction.notice = page.content.notice
     texts = [
-        Text(url, seq, extraction)
+        Text(url, seq, extraction, standing=duplicates.standings.get(url))
         for seq, (url, extraction) in enumerate(extractions.items(), last - len(marked) + 1)
     ]
 
     def give_up(text: Text, refusal: WriteRefused) -> None:
         problem = Extraction(problems=[(Reason.UNSTORABLE, str(refusal))])
-        _write(records, crawler, [text._replace(extraction=text.extraction and problem)])
+        _write(
+            records, crawler, [text._replace(extraction=text.extraction and problem, standing=None)]
+        )
 
     try:
         write_around_refusals(texts, partial(_write, records, crawler), give_up)
-        changes = _changes(backends, crawler, marked)
+        changes = _changes(backends, crawler, marked, duplicates.mirrors)
         records.changes.append(crawler.id, changes, to_deliver=bool(crawler.options.webhook))
     finally:
         if not (kept := claim.keep()):  # We may have overwritten the next holder's work.
@@ -126,7 +136,7 @@ def _sightings(
     crawler: Crawler, url: str, extraction: Extraction | None, before: Sequence[Sighting]
 ) -> list[Sighting]:
     """Return the page's entities. If a connector finds none, its earlier ones stay as stale."""
-    if extraction is None:
+    if extraction is None or extraction.is_hidden:
         return []
     found = {entity.id: Sighting(entity) for entity in extraction.entities}
     unmatched = {c.label for c in crawler.options.connector if before and applies(c, url)}
@@ -135,12 +145,16 @@ def _sightings(
     return [*found.values(), *(sighting for key, sighting in kept.items() if key not in found)]
 
 
-def _changes(backends: Backends, crawler: Crawler, marked: list[Marked]) -> list[Change]:
+def _changes(
+    backends: Backends, crawler: Crawler, marked: list[Marked], mirrors: set[str]
+) -> list[Change]:
+    """Return the feed's entries. An edit is reported for the original, not for its copies."""
     serials = {change.serial for entry in marked for change in entry.changes}
     ids = backends.records.executions.ids_of(crawler, serials)
     changes = [
         Change(ids.get(serial, ""), entry.page.row.url, outcome, digest, at)
         for entry in marked
         for serial, outcome, digest, at in entry.changes
+        if not (outcome == Outcome.CHANGED and entry.page.row.url in mirrors)
     ]
     return sorted(changes, key=lambda change: change.at)

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES
+from crawlerproj.core.extract.sitemap_parser import is_feed_or_sitemap
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.operator_settings import Settings
@@ -16,6 +17,7 @@ from crawlerproj.core.model.page import Content, Extraction
 from crawlerproj.core.policy.urls import target_of
 from crawlerproj.processing.connectors import entities_of
 from crawlerproj.processing.documents import DocumentReader, can_read
+from crawlerproj.processing.lists import is_list
 from crawlerproj.processing.text.main_text import main_content
 from crawlerproj.processing.text.markdown import main_markdown
 from crawlerproj.processing.text.owner_selectors import apply_selectors
@@ -33,7 +35,12 @@ class PageReader:
         self._settings = settings
 
     def read(
-        self, url: str, content: Content, body: bytes, options: Options = _DEFAULTS, template: Template = NO_TEMPLATE
+        self,
+        url: str,
+        content: Content,
+        body: bytes,
+        options: Options = _DEFAULTS,
+        template: Template = NO_TEMPLATE,
     ) -> Extraction:
         """Return the page's text and entities. A bug in a parser fails only this page."""
         extraction = Extraction(content.title, content.description)
@@ -71,6 +78,7 @@ class PageReader:
             apply_selectors(tree, options)
             main = main_content(tree, url, template)
             extraction.text, extraction.block_keys = main.text, main.block_keys
+            extraction.is_list = is_list(tree, main.text, [url, content.canonical_url or url])
             return
         if can_read(content.content_type):
             document = self._documents.read(body, content.content_type)
@@ -80,6 +88,7 @@ class PageReader:
                 extraction.problems.append((problem.reason, problem.detail))
         else:
             extraction.text = plain_text(body, content.content_type, content.charset)
+            extraction.is_list = is_feed_or_sitemap(body[:4096])
         if content.title:  # Only an image has a title here, which is its alt text.
             extraction.facts["alt"] = extraction.title = content.title
             extraction.text = f"{content.title}\n\n{extraction.text}".strip()
@@ -102,7 +111,9 @@ def tree_of(content: Content, body: bytes) -> tuple[LexborHTMLParser, bytes]:
     return parse(utf8, safe_to_parse=content.safe_to_parse), utf8
 
 
-def markdown_of(url: str, content: Content, body: bytes, options: Options, template: Template) -> str | None:
+def markdown_of(
+    url: str, content: Content, body: bytes, options: Options, template: Template
+) -> str | None:
     """Return the page's main content as Markdown, or None if the page is not HTML."""
     if content.content_type not in HTML_TYPES:
         return None

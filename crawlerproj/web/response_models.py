@@ -113,6 +113,7 @@ class Why(BaseModel):
     found_on: str | None
     linked_from: list[str]
     link_count: int
+    duplicate_of: str | None
     attempts: list[dict[str, str]]
 
 

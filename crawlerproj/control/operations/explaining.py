@@ -42,6 +42,7 @@ class Explanation:
     detail: str
     row: TaskRow | None = None  # None if the URL never became a task.
     linked_from: list[str] = field(default_factory=list)
+    duplicate_of: str | None = None
 
     @property
     def attempts(self) -> list[tuple[datetime, str]]:
@@ -57,6 +58,7 @@ class Explanation:
             "outcome": row and row.outcome,
             "reason": self.reason,
             "detail": self.detail,
+            "duplicate_of": self.duplicate_of,
             "depth": row and row.depth,
             "found_on": row.found_on if row else next(iter(self.linked_from), None),
             "linked_from": self.linked_from[:_MOST_SOURCES],
@@ -109,9 +111,10 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
         unread = [
             f"reading it gave {r}: {d}" for r, d in (extraction.problems if extraction else ())
         ]
-        return Explanation(
-            url, row.reason, "; ".join([_detail_of(row), *unread]), row, [s.url for s in sources]
-        )
+        original = extraction.duplicate_of if extraction else None
+        copy = [f"it is a duplicate of {original}, which stands for it in search and exports"]
+        detail = "; ".join([_detail_of(row), *(copy if original else ()), *unread])
+        return Explanation(url, row.reason, detail, row, [s.url for s in sources], original)
     if note := records.sitemaps.find(execution.id, url):
         return Explanation(url, "sitemap", _about_a_sitemap(note))
     # Depths come from the rows: a page keeps the depth of its first visit, but its row has the

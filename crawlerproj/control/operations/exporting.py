@@ -67,7 +67,7 @@ def export_entities(
 def page_objects(
     backends: Backends, crawler: Crawler, *, markdown: bool = False
 ) -> Iterator[dict[str, object]]:
-    """Yield each stored page as a JSON object. Its `text` is None until the processor reads it."""
+    """Yield each page once, as a JSON object. Its `text` is None until the processor reads it."""
     for pages in _batches(backends, crawler):
         urls = [page.row.url for page in pages]
         extractions = backends.records.texts.find(crawler.id, urls)
@@ -77,6 +77,8 @@ def page_objects(
             url, content = page.row.url, page.content
             assert content and content.stored_at
             extraction = extractions.get(url) or Extraction()
+            if extraction.is_hidden:
+                continue
             row: dict[str, object] = {
                 "url": url,
                 "title": content.title or extraction.title,

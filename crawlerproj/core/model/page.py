@@ -210,3 +210,10 @@ class Extraction:
     entities: list[Entity] = field(default_factory=list)
     # Digests of the blocks of an HTML page, from which its site's template is learned.
     block_keys: list[int] = field(default_factory=list)
+    is_list: bool = False  # The page mostly leads to other pages, so it ranks below them.
+    duplicate_of: str | None = None  # This URL stands for the page in results.
+    notice: str | None = None  # The page turned out to be this kind of notice.
+
+    @property
+    def is_hidden(self) -> bool:
+        return bool(self.duplicate_of or self.notice)

@@ -21,6 +21,7 @@ from pymongo.errors import (
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 
 FORMAT_VERSION = 1
+_INDEXES_VERSION = 1  # Raise this with each new index, so that existing databases get it too.
 Document = dict[str, Any]
 Database = MongoDatabase[Document]
 
@@ -91,42 +92,45 @@ def open_database(uri: str) -> Database:
 
 
 def _prepare(database: Database) -> None:
-    marker = database.meta.find_one({"_id": "format"})
-    if marker is None:
-        database.crawlers.create_index(["brand", "name"], unique=True)
-        database.executions.create_index(["crawler.id", "serial"], unique=True)
-        database.executions.create_index(["crawler.id", "kind", "number"])
-        database.crawlers.create_index("pass_at", sparse=True)
-        database.pages.create_index(["revisit_for", "revisit_at"], sparse=True)
-        database.executions.create_index("unfinished_for", unique=True, sparse=True)
-        database.executions.create_index("tidy_at", sparse=True)
-        database.crawlers.create_index("due_at")
-        database.packs.create_index("execution")
-        database.executions.create_index("unsettled_for", sparse=True)
-        database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
-        database.processing.create_index("index_behind")
-        database.processing.create_index("text_version")
-        database.texts.create_index(["crawler", "seq"])
-        troubled = {"troubled_for": {"$exists": True}}
-        database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
-        database.entities.create_index("page")
-        database.changes.create_index(["crawler", "id"], unique=True)
-        database.changes.create_index(["crawler", "url", "id"])
-        database.rows.create_index(["outcome", "_id"])
-        database.rows.create_index(
-            ["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}}
-        )
-        database.tokens.create_index("hash", unique=True)
-        undelivered = {"undelivered_for": {"$exists": True}}
-        database.changes.create_index(
-            ["undelivered_for", "id"], partialFilterExpression=undelivered
-        )
-        insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
-    elif marker["version"] > FORMAT_VERSION:
+    marker = database.meta.find_one({"_id": "format"}) or {}
+    if marker.get("version", 0) > FORMAT_VERSION:
         raise Unavailable(
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
             f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
         )
+    if marker.get("indexes", 0) < _INDEXES_VERSION:
+        _create_indexes(database)
+        insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
+        database.meta.update_one({"_id": "format"}, {"$max": {"indexes": _INDEXES_VERSION}})
+
+
+def _create_indexes(database: Database) -> None:
+    database.crawlers.create_index(["brand", "name"], unique=True)
+    database.executions.create_index(["crawler.id", "serial"], unique=True)
+    database.executions.create_index(["crawler.id", "kind", "number"])
+    database.crawlers.create_index("pass_at", sparse=True)
+    database.pages.create_index(["revisit_for", "revisit_at"], sparse=True)
+    database.executions.create_index("unfinished_for", unique=True, sparse=True)
+    database.executions.create_index("tidy_at", sparse=True)
+    database.crawlers.create_index("due_at")
+    database.packs.create_index("execution")
+    database.executions.create_index("unsettled_for", sparse=True)
+    database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
+    database.processing.create_index("index_behind")
+    database.processing.create_index("text_version")
+    database.texts.create_index(["crawler", "seq"])
+    troubled = {"troubled_for": {"$exists": True}}
+    database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
+    database.entities.create_index("page")
+    database.changes.create_index(["crawler", "id"], unique=True)
+    database.changes.create_index(["crawler", "url", "id"])
+    database.rows.create_index(["outcome", "_id"])
+    database.rows.create_index(["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
+    database.tokens.create_index("hash", unique=True)
+    undelivered = {"undelivered_for": {"$exists": True}}
+    database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)
+    database.texts.create_index("keys", sparse=True)
+    database.texts.create_index("depends_on", sparse=True)
 
 
 def streamed(cursor: Iterable[Document]) -> Iterator[Document]:

@@ -10,6 +10,7 @@ from crawlerproj.stores.records.body_index import Bodies
 from crawlerproj.stores.records.brands import Brands
 from crawlerproj.stores.records.changes import Changes
 from crawlerproj.stores.records.claims import Claims
+from crawlerproj.stores.records.copies import Copies
 from crawlerproj.stores.records.crawlers import Crawlers
 from crawlerproj.stores.records.database import open_database, reports_outages
 from crawlerproj.stores.records.entities import Entities
@@ -50,6 +51,7 @@ class Records:
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
+        self.copies = Copies(database)
         self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)

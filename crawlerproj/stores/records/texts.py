@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pymongo import ReplaceOne
 
 from crawlerproj.core.model.page import Extraction
+from crawlerproj.stores.records.copies import Standing
 from crawlerproj.stores.records.database import (
     Database,
     Document,
@@ -28,6 +29,7 @@ class Text(NamedTuple):
     # The extraction, without its entities. It is None for a page that was removed.
     extraction: Extraction | None
     searchable: Sequence[Sequence[str]] = ()  # The id, type, title and text of each entity.
+    standing: Standing | None = None  # It is only written.
 
 
 class Texts:
@@ -95,12 +97,15 @@ class Texts:
 
 
 _FIELDS = ("title", "description", "text", "facts", "problems")
+_RARE_FIELDS = ("is_list", "duplicate_of", "notice")
 
 
 def _encode(crawler: str, text: Text) -> Document:
     document: Document = {"_id": owned_id(crawler, text.url), "crawler": crawler, "seq": text.seq}
     if extraction := text.extraction:
         document |= {name: getattr(extraction, name) for name in _FIELDS}
+        document |= {name: value for name in _RARE_FIELDS if (value := getattr(extraction, name))}
+        document |= text.standing.fields(crawler) if text.standing else {}
         document["searchable"] = text.searchable
         if extraction.problems:
             document["troubled_for"] = crawler
@@ -108,8 +113,7 @@ def _encode(crawler: str, text: Text) -> Document:
 
 
 def _decode(document: Document) -> Text:
-    extraction = (
-        Extraction(**{name: document[name] for name in _FIELDS}) if "text" in document else None
-    )
+    fields = {name: document[name] for name in _FIELDS + _RARE_FIELDS if name in document}
+    extraction = Extraction(**fields) if "text" in document else None
     url = document["_id"].partition(" ")[2]
     return Text(url, document["seq"], extraction, document.get("searchable", ()))

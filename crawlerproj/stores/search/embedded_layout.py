@@ -15,6 +15,7 @@ SCHEMA = (
     SchemaBuilder()
     .add_text_field("key", tokenizer_name="raw", index_option="basic")
     .add_text_field("type", tokenizer_name="raw", index_option="basic")
+    .add_text_field("role", tokenizer_name="raw", index_option="basic")
     .add_text_field("whole_title", tokenizer_name="raw", index_option="basic")
     .add_text_field("title", tokenizer_name=STEMMER)
     .add_text_field("text", tokenizer_name=STEMMER)

@@ -27,6 +27,7 @@ class IndexedPage:
     description: str = ""
     text: str = ""
     entities: list[IndexedEntity] = field(default_factory=list)
+    is_list: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from crawlerproj.stores.search.spellings import searched
 from crawlerproj.stores.search.words import spaced
 
 # Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
-LAYOUT = 2
+LAYOUT = 3
+LIST = "list"
 
 
 class Part(NamedTuple):
@@ -19,10 +20,12 @@ class Part(NamedTuple):
     entity: str | None
     title: str
     text: str
+    is_list: bool = False  # The part's page mostly leads to other pages.
 
     def searched_fields(self) -> dict[str, str]:
         return {
             "type": self.type,
+            "role": LIST if self.is_list else PAGE,
             "whole_title": digest(" ".join(spaced(self.title).split())),
             "title": searched(self.title),
             "text": searched(self.text),
@@ -36,9 +39,11 @@ def parts_of(page: IndexedPage) -> list[Part]:
     if page.description not in text:
         text = f"{page.description}\n{text}"
     url = _encodable(page.url)
-    return [Part(url, PAGE, None, _encodable(page.title), _encodable(text))] + [
-        Part(url, *map(_encodable, (entity.type, entity.id, entity.title, entity.text)))
-        for entity in page.entities
+    return [Part(url, PAGE, None, _encodable(page.title), _encodable(text), page.is_list)] + [
+        Part(url, type, id, title, text, page.is_list)
+        for type, id, title, text in (
+            map(_encodable, (e.type, e.id, e.title, e.text)) for e in page.entities
+        )
     ]
 
 

@@ -3,7 +3,7 @@
 from crawlerproj.core.model.entity import FAQ, SITE_TYPES
 from crawlerproj.stores.search.clauses import Clause, Equals, Finder, Group, Match, Phrase, distinct
 from crawlerproj.stores.search.index_contract import Hit
-from crawlerproj.stores.search.parts import Part, digest
+from crawlerproj.stores.search.parts import LIST, Part, digest
 from crawlerproj.stores.search.questions import Question, read_question, stemmed
 from crawlerproj.stores.search.snippets import snippet
 from crawlerproj.stores.search.spellings import count_found
@@ -16,6 +16,9 @@ _WHOLE_TITLE_SCORE = 20
 _FAQ_WEIGHT = 0.4
 _FAQS_CONSIDERED = 20
 _FAQS_PUT_FIRST = 3
+# A list quotes the pages that it leads to, in a shorter text.
+_LIST_WEIGHT = 0.3
+_IS_LIST = Equals("role", LIST)
 _IS_FAQ = Equals("type", FAQ)
 # These entities would make a hit of every page that has them, so only a search by type finds them.
 _OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
@@ -56,14 +59,20 @@ def _anywhere(*spellings: str) -> Clause:
 
 
 def _ranked(words: Clause, question: Question, type: str | None) -> Clause:
-    extras: list[Clause] = [Equals("whole_title", digest(question.phrase), _WHOLE_TITLE_SCORE)]
-    if [question.phrase] != question.words:
-        extras.append(_anywhere(question.phrase))
+    titled = Equals("whole_title", digest(question.phrase), _WHOLE_TITLE_SCORE)
+    phrase = [_anywhere(question.phrase)] if [question.phrase] != question.words else []
+    extras, others = [titled, *phrase], [_IS_FAQ, *_OF_THE_SITE]
     if type is not None:
         return Group(must=[words, Equals("type", type)], should=extras)
     return Group(
         should=[
-            Group(must=[words], should=extras, must_not=[_IS_FAQ, *_OF_THE_SITE]),
+            Group(must=[words], should=extras, must_not=[_IS_LIST, *others]),
+            # A list that is asked for by its title keeps the score for that.
+            Group(
+                must=[Group(must=[_IS_LIST, words], should=phrase, weight=_LIST_WEIGHT)],
+                should=[titled],
+                must_not=others,
+            ),
             Group(must=[words, _IS_FAQ], should=extras, weight=_FAQ_WEIGHT),
         ]
     )

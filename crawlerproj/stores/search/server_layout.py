@@ -39,6 +39,7 @@ def definition(generation: str) -> Json:
                     "type": "nested",
                     "properties": {
                         "type": label,
+                        "role": label,
                         "whole_title": label,
                         "title": words,
                         "text": words,

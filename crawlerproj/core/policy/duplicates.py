@@ -1,0 +1,125 @@
+"""Decides whether one stored page is a copy of another, and which URL stands for both."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+
+from crawlerproj.core.policy.urls import site_of, target_of
+
+_WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\u3040-\u9fff\u0e00-\u0e7f]+|[$€£¥₹₩₽%+#]")
+_PRINT_VIEW = re.compile(r"(?<![a-z])(?:print(?:able|view|er-?friendly)?|amp)(?![a-z])", re.I)
+_FEWEST_WORDS = 8
+_MOST_ADDED_WORDS = 12
+_MOST_WORDS_OF_A_FILTER = 3
+_MOST_NEW_WITH_THE_SAME_TITLE = 0.2
+_MOST_NEW_WITH_ANOTHER_TITLE = 0.05
+_LONGEST_COMPARED = 200_000
+
+
+@dataclass
+class Candidate:
+    """A stored page, as far as it matters for finding duplicates."""
+
+    url: str
+    title: str
+    text: str
+    hash: str
+    data: str  # This is a digest of its entities, and empty if it has none.
+    canonical: str | None  # The page names this other URL as the one to use.
+    is_list: bool
+    is_start: bool
+    duplicate_of: str | None = None
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """Return a key that sorts the URL which should stand for its copies first."""
+        url, is_view = self.url, _is_a_print_view(self.url)
+        plain = (not self.is_start, is_view, "?" in url, not url.startswith("https:"))
+        return self.canonical is not None, *plain, len(url), url != url.lower(), url
+
+    @cached_property
+    def digest(self) -> str:
+        """Return what is equal for pages with the same lines, in whatever order."""
+        if len(self.text.split(None, _FEWEST_WORDS)) < _FEWEST_WORDS and len(self.text) < 50:
+            return self.hash  # So little text says nothing about the rest of the page.
+        return _digest(self.title, *sorted(self.text.split("\n")))
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Return the keys under which this page and its likely copies find each other."""
+        site = site_of(self.url).removeprefix("www.")
+        longest = max(self.text.split("\n"), key=len)
+        near = [(longest,), (longest, self.title)] if len(longest) > 40 else []
+        return [_digest(site, *parts) for parts in [(self.digest,), *near]]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return _WORD.findall(self.text[:_LONGEST_COMPARED].lower())
+
+
+def is_copy(page: Candidate, original: Candidate) -> bool:
+    """Tell whether the two say the same, though the site does not declare it."""
+    if page.data not in ("", original.data):
+        return False
+    if page.digest == original.digest:
+        return True
+    is_view = _is_a_print_view(page.url)
+    if (page.title != original.title and not is_view) or _is_too_long(page):
+        return False
+    ours, theirs = Counter(page.words), Counter(original.words)
+    added, dropped = ours - theirs, theirs - ours
+    # A word that stands in place of another, such as a size or a town, makes a different page.
+    if (added and dropped and not is_view) or not ours:
+        return False
+    if not is_view and any(word.isdigit() for word in added):
+        return False
+    return max(added.total(), dropped.total()) <= min(_MOST_ADDED_WORDS, ours.total() / 4)
+
+
+def agrees_with_canonical(page: Candidate, canonical: Candidate) -> bool:
+    """Tell whether the page says little that its canonical does not. Sites often get it wrong."""
+    if page.data not in ("", canonical.data):
+        return False
+    if page.digest == canonical.digest:
+        return True
+    same_path = _path(page.url) == _path(canonical.url)
+    if _is_too_long(page) or not (page.words or same_path):
+        return False
+    if page.title == canonical.title:
+        new = (Counter(page.words) - Counter(canonical.words)).total()
+        allowed = _MOST_NEW_WITH_THE_SAME_TITLE * len(page.words)
+        if same_path and (page.is_list or canonical.is_list):
+            allowed = max(allowed, _MOST_WORDS_OF_A_FILTER)
+        return new <= allowed and (same_path or 2 * len(page.words) >= len(canonical.words))
+    # A front page may quote a whole post, which is then still a page of its own.
+    if not same_path and (canonical.is_list or 3 * len(page.words) < 2 * len(canonical.words)):
+        return False
+    ours = _triples(page.words)
+    allowed = _MOST_NEW_WITH_ANOTHER_TITLE * len(ours)
+    if same_path or _is_a_print_view(page.url):
+        allowed = max(allowed, min(_MOST_ADDED_WORDS, len(ours) / 4))
+    return len(ours - _triples(canonical.words)) <= allowed
+
+
+def _is_too_long(page: Candidate) -> bool:
+    return len(page.text) > _LONGEST_COMPARED
+
+
+def _is_a_print_view(url: str) -> bool:
+    path, _, query = target_of(url).partition("?")
+    segments = path.strip("/").split("/")
+    return bool(_PRINT_VIEW.search(query)) or any(map(_PRINT_VIEW.fullmatch, segments))
+
+
+def _path(url: str) -> str:
+    return url.partition("?")[0].rstrip("/")
+
+
+def _triples(words: list[str]) -> set[tuple[str, ...]]:
+    return set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
+
+
+def _digest(*parts: str) -> str:
+    return blake2b("\n".join(parts).encode(errors="replace"), digest_size=9).hexdigest()
