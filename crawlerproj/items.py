@@ -7,8 +7,11 @@ from typing import NamedTuple
 from crawlerproj.core.extract.page_view import PageView
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn
 from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow
+from crawlerproj.core.policy.novelty import Worth
 from crawlerproj.core.policy.wall_rules import Wall
 from crawlerproj.worker.task_fetch import TaskFetch
+
+_WARNINGS: dict[str, Warn] = {Reason.SOFT_404: Warn.SOFT_404, Reason.OUTAGE: Warn.BLOCKED}
 
 
 class Views(NamedTuple):
@@ -31,6 +34,7 @@ class PageItem:
     wall: Wall | None = None  # The page looks like this kind of notice.
     views: Views | None = None  # The first pipeline that needs them leaves them for the next.
 
+    worth: Worth | None = None  # What a parsed page adds to those that were read before it.
     unstored: tuple[Content, bytes] | None = None  # A noindex page may be a wall too.
 
     @property
@@ -51,10 +55,18 @@ def usable_item(fetch: TaskFetch, content: Content, validators: CacheValidators)
     return item
 
 
+def not_stored_instead(item: PageItem, verdict: Verdict) -> PageItem:
+    """Return an item that records this verdict in place of the page."""
+    row = item.page.row
+    other = verdict_item(item.fetch, verdict, row.content_type, row.title)
+    # The spider has followed these links, and a rebuild of the frontier must find the same ones.
+    other.page.passing_links = item.page.links_to_follow()
+    other.page.action_links = item.page.action_links
+    return other
+
+
 def warning_for(content: Content) -> Warn | None:
-    if content.notice is None:
-        return None
-    return Warn.SOFT_404 if content.notice == Reason.SOFT_404 else Warn.BLOCKED
+    return _WARNINGS.get(content.notice or "")
 
 
 def verdict_item(

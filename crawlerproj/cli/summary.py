@@ -16,6 +16,7 @@ from crawlerproj.core.policy.urls import section_of
 from crawlerproj.core.policy.wall_rules import WALLS
 
 _MOST_REASONS = 12
+_MOST_TRAPS = 25
 _LET_US_IN = "The site turns crawlers away; ask its owner to admit this user agent or address."
 _NEEDS_A_LOGIN = "The site wants a login: give the crawler an auth table in a TOML file."
 _ADVICE: dict[str, str] = {
@@ -97,7 +98,9 @@ def describe(summary: Summary) -> str:
         )
     if len(groups) > _MOST_REASONS:
         lines.append(f"        and {len(groups) - _MOST_REASONS} more reasons")
-    lines += [f"{n:,} cut as a trap: {pattern}" for pattern, n in tally.traps]
+    lines += [f"{n:,} cut as a trap: {pattern}" for pattern, n in tally.traps[:_MOST_TRAPS]]
+    if len(tally.traps) > _MOST_TRAPS:
+        lines.append(f"and {len(tally.traps) - _MOST_TRAPS} more patterns, which --json lists")
     if blocked := tally.warnings.get(Warn.BLOCKED):
         kinds = ", ".join(sorted({g.reason for g in tally.reasons if g.reason in WALLS}))
         lines.append(
@@ -130,7 +133,9 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
     if _is_a_lone_page(summary):
         advice.append("Only one page lies under that URL; --strategy all takes the whole site.")
     if tally.traps:
-        advice.append("If those are real pages, --no-cut-traps fetches them.")
+        advice.append(
+            "If those are real pages, --always-fetch GLOB or --no-cut-traps fetches them."
+        )
     if crawler.options.auth and tally.usable:
         advice.append("Links that could change the site were left alone; `why` names the rule.")
     steps = []

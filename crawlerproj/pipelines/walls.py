@@ -10,11 +10,11 @@ from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.differences import is_replaced, is_substantial
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.extract.signatures import signature_of
-from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn, skipped
-from crawlerproj.core.model.page import Content, Suspicion
+from crawlerproj.core.model.outcome import Outcome, Reason, Warn, skipped
+from crawlerproj.core.model.page import Suspicion
 from crawlerproj.core.policy import wall_rules
 from crawlerproj.core.policy.wall_rules import Signs
-from crawlerproj.items import PageItem, verdict_item
+from crawlerproj.items import PageItem, not_stored_instead
 from crawlerproj.pipelines.versions import views_of
 from crawlerproj.stores.backends import Backends
 
@@ -51,7 +51,7 @@ class WallPipeline:
         if wall and is_expected and wall.kind in _ORDINARY_NOINDEX:
             return item
         if wall and wall_rules.is_certain(wall, signs):
-            held = _instead_of(item, content, wall_rules.verdict_on(wall, signs, task))
+            held = not_stored_instead(item, wall_rules.verdict_on(wall, signs, task))
             in_the_way = held.outcome is Outcome.FAILED or signs.redirected
             if in_the_way and wall.kind in wall_rules.WALLS:
                 held.page.row.warning = Warn.BLOCKED
@@ -59,16 +59,8 @@ class WallPipeline:
         if task.second_visit or not (lost_a_page or (wall and wall_rules.is_suspect(wall, signs))):
             return item
         detail = wall.evidence if wall else "a short text stands in place of the stored page"
-        held = _instead_of(item, content, skipped(Reason.UNVERIFIED, detail))
+        held = not_stored_instead(item, skipped(Reason.UNVERIFIED, detail))
         utf8, _ = as_utf8(body, f"charset={content.charset}")
         signature = await to_thread(signature_of, utf8, item.url)
         held.page.suspicion = Suspicion(wall.kind if wall else None, signature)
         return held
-
-
-def _instead_of(item: PageItem, content: Content, verdict: Verdict) -> PageItem:
-    held = verdict_item(item.fetch, verdict, content.content_type, content.title)
-    # The spider has followed these links, and a rebuild of the frontier must find the same ones.
-    held.page.passing_links = item.page.links_to_follow()
-    held.page.action_links = item.page.action_links
-    return held

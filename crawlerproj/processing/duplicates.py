@@ -96,8 +96,8 @@ def _original_of(
 
 def _end_of(page: Candidate, known: Mapping[str, Candidate]) -> Candidate:
     passed = {page.url}
-    while page.duplicate_of in known and page.duplicate_of not in passed:
-        page = known[page.duplicate_of]
+    while (url := page.duplicate_of) and url in known and url not in passed:
+        page = known[url]
         passed.add(page.url)
     return page
 

@@ -12,7 +12,7 @@ from crawlerproj.processing.text.version import TEXT_VERSION
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 
-_READING_OPTIONS = {"connector", "keep_selectors", "drop_selectors"}
+_READING_OPTIONS = {"always_fetch", "connector", "keep_selectors", "drop_selectors"}
 
 
 def reprocess_if_outdated(records: Records, crawler: Crawler, claim: Claim) -> None:

@@ -26,6 +26,7 @@ from crawlerproj.core.policy.sitemap_rules import is_worth_following, sitemaps_a
 from crawlerproj.engine.internals import header
 from crawlerproj.items import PageItem, verdict_item
 from crawlerproj.scheduler import scheduler_of
+from crawlerproj.spiders.learning import learn_from
 from crawlerproj.spiders.parse_response import read_response
 from crawlerproj.stores.backends import Backends
 from crawlerproj.worker.scrapy_requests import TaskEnded, internal_error, task_of
@@ -87,7 +88,7 @@ class FrontierSpider(Spider):
             page.fresh_links = fresh_links_of(page, fetch.known)
         tasks = fetch.admission.tasks_after(page, self.link_rule(fetch))
         scheduler_of(self.crawler).enqueue_links(fetch, tasks)
-        return item
+        return learn_from(item, tasks)
 
     async def _read_sitemap(
         self, response: Response, fetch: TaskFetch

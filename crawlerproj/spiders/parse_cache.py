@@ -28,6 +28,7 @@ def cached_content(response: Response, fetch: TaskFetch, media_type: str) -> Con
         and header(response, b"Content-Language") in (None, stored.language)
         and as_utf8(body, header(response, b"Content-Type"))[1] == stored.charset
         and all(link in stored.links for link in header_links(response))
+        and not fetch.admission.machinery.is_under_suspicion(fetch.url)
         and not fetch.duplicate_traps.may_count(fetch.url, stored.links)
     )
     return stored if applies else None

@@ -104,11 +104,16 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
         follow = facts.refresh_s > 0 and not directives.nofollow
         return _not_stored(fetch, verdict, content, facts.action_links, follow=follow)
     traps = fetch.duplicate_traps
-    if options.cut_traps and (trap := traps.verdict_on(fetch.url, facts.links, facts.text)):
+    if fetch.scope.may_cut(fetch.url) and (
+        trap := traps.verdict_on(fetch.url, facts.links, facts.text)
+    ):
         return _not_stored(fetch, trap, content, None, follow=False)
     item = _storable(response, fetch, content, directives, facts.action_links)
     item.wall = _wall_in(facts, fetch, len(response.body))
     item.unstored = (content, response.body) if directives.noindex else None
+    if options.cut_traps:
+        novelty = fetch.admission.machinery.novelty
+        item.worth = novelty.worth_of(fetch.url, content, facts.text, noindex=directives.noindex)
     return item
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from asyncio import to_thread
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -119,6 +120,7 @@ class FrontierSync:
                 save = partial(self._records.sitemaps.save, state.execution.id)
                 await to_thread(write_around_refusals, notes, save, _log_lost_note)
                 del state.sitemap_notes[: len(notes)]
+            await self._save_patterns(state)
             moved = await save_scope_moves(self._records, state.execution.id, state.admission)
             # Both are taken in one step, so that no task is acknowledged ahead of its links.
             links, acks = state.links, state.acks
@@ -139,6 +141,18 @@ class FrontierSync:
             for site in {site_of(task.url) for task in links}:
                 self._expect_tasks(state, site, 0)
             await self._send_acks(state, acks)
+
+    async def _save_patterns(self, state: ExecutionState) -> None:
+        machinery = state.admission.machinery
+        changed, machinery.unsaved = machinery.unsaved, set()
+        # A fast pass sees too little of a site to judge its patterns.
+        if changed and not state.execution.is_fast:
+            learned = [(pattern, replace(machinery.evidence[pattern])) for pattern in changed]
+            try:
+                await to_thread(self._records.patterns.save, state.execution.crawler.id, learned)
+            except Unavailable:
+                machinery.unsaved |= changed
+                raise
 
     async def _send_acks(self, state: ExecutionState, acks: list[TaskAck]) -> None:
         await self._frontier.ack(self._worker, state.build, acks)

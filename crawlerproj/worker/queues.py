@@ -112,7 +112,8 @@ class ExecutionState:
 
     @property
     def has_unreported(self) -> bool:
-        return bool(self.links or self.acks or self.touched or self.sitemap_notes)
+        learned = self.admission.machinery.unsaved
+        return bool(self.links or self.acks or self.touched or self.sitemap_notes or learned)
 
     @property
     def idle(self) -> bool:
@@ -196,7 +197,7 @@ class SiteQueue:
 
     def add(self, task: Task, known: Page | None) -> None:
         origin = self._origin(origin_of(task.url))
-        trap = trap_verdict(task) if self.state.options.cut_traps else None
+        trap = trap_verdict(task) if self.state.admission.scope.may_cut(task.url) else None
         may_send = task.deaths < DEATHS_BEFORE_SUSPECT
         self.buffer.append(QueuedTask(task, origin, known, may_send, trap))
 
@@ -221,6 +222,8 @@ class SiteQueue:
             return permanent(Reason.POISON, f"{task.deaths} workers died with this task")
         if queued.trap:
             return queued.trap
+        if cut := self.state.admission.machinery_verdict(task, queued.known):
+            return cut
         if self.state.capped and task.kind in (Kind.SITEMAP, Kind.SITEMAP_SEARCH):
             return Verdict(Outcome.SKIPPED, detail="max_pages was reached before its turn")
         if (login := self.session.login_for(task.url)) and (refusal := login.verdict_on(task.url)):

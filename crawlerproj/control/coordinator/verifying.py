@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 
+from crawlerproj.control.coordinator.final_tasks import retired_pages
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Verdict, Warn
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy import suspects as rules
 from crawlerproj.core.policy.redirect_chains import end_of
-from crawlerproj.core.policy.removal import has_moved_for_now
+from crawlerproj.core.policy.removal import has_moved_for_now, is_unreached
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.suspects import Suspect
 from crawlerproj.core.policy.urls import origin_of
@@ -68,9 +69,15 @@ def hide_stored_notices(records: Records, execution: Execution) -> None:
     """Keep the stored pages that only the whole execution shows to be notices out of results."""
     crawler = execution.crawler
     exempt = Scope(crawler.options, ()).is_always_fetched
-    if crawler.options.always_fetch:
-        shown = list(filter(exempt, records.notices.hidden(crawler.id)))
-        records.notices.mark(crawler.id, shown, None)
+    if execution.number > 1:
+        hidden = records.notices.hidden(crawler.id)
+        fetched = records.rows.find(execution.id, [u for u in hidden if hidden[u] == Reason.TRAP])
+        records.notices.mark(crawler.id, [u for u in hidden if u in fetched or exempt(u)], None)
+        # These are no longer fetched, so their text would go stale.
+        missed = [
+            p.row.url for p in records.removals.missed(execution) if is_unreached(p, execution)
+        ]
+        records.notices.mark(crawler.id, retired_pages(records, execution, missed), Reason.TRAP)
     for reason, warning, found in (
         (Reason.SOFT_404, Warn.SOFT_404, _like_a_probe(records, execution)),
         (Reason.OUTAGE, Warn.BLOCKED, _outage_pages(records, execution)),

@@ -10,14 +10,16 @@ from crawlerproj.core.model.execution import Execution, State, iso
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.core.model.page import Page, SitemapNote, TaskRow
 from crawlerproj.core.policy.calendar_traps import shape_of
+from crawlerproj.core.policy.machinery import describe
 from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.scope import Refusal, Scope
 from crawlerproj.core.policy.urls import start_url, variants_of
 from crawlerproj.core.policy.wall_rules import WALLS
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.records.scopes import learn_marked_actions, load_scope
+from crawlerproj.stores.records.scopes import learn_marked_actions, load_machinery, load_scope
 
 _MOST_SOURCES = 20
+_OVERRULE = "if it is a real page, add a glob to always_fetch"
 _DETAILS: dict[str, str] = {
     Outcome.NEW: "it was fetched and stored for the first time",
     Outcome.CHANGED: "it was fetched and stored again",
@@ -125,6 +127,10 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     if not any(source.followed for source in sources):
         learn_marked_actions(records, execution, scope, {source.link for source in sources})
     reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
+    if url not in starts and not scope.refusal(url, 1) and "?" in url:
+        bare = records.rows.find(execution.id, [url.partition("?")[0]])
+        if pattern := load_machinery(records, execution, scope).pattern_against(url, bare):
+            reason, detail = Reason.TRAP, f"{describe(pattern)}; {_OVERRULE}"
     # The URLs in a sitemap are not recorded, so only a crawl that ran to its end proves that no
     # sitemap lists this one.
     if (
@@ -217,6 +223,8 @@ def _detail_of(row: TaskRow) -> str:
     else:
         usual = _DETAILS.get(row.reason or row.outcome, f"the site answered HTTP {row.status}")
     said = [usual, row.detail] if row.outcome in USABLE else [row.detail or usual]
+    if row.reason == Reason.TRAP:
+        said.append(_OVERRULE)
     if row.outcome in USABLE and row.warning in _HIDDEN:
         hidden = _HIDDEN[Warn(row.warning)]
         return f"{usual}; {hidden}, so it is left out of results unless always_fetch names it"

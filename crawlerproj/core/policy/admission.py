@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.outcome import Outcome, Verdict
 from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.calendar_traps import (
@@ -11,7 +11,9 @@ from crawlerproj.core.policy.calendar_traps import (
     shape_of,
     streak_of,
 )
+from crawlerproj.core.policy.machinery import Machinery
 from crawlerproj.core.policy.scope import LinkRule, Refusal, Scope
+from crawlerproj.core.policy.url_patterns import Pattern
 from crawlerproj.core.policy.urls import origin_of
 
 _MOST_REMEMBERED = 150_000
@@ -21,13 +23,21 @@ _NEVER = -1
 class Admission:
     """Drops links that are out of scope or were offered before, so Redis sees few twice."""
 
-    def __init__(self, scope: Scope, *, fast: bool = False, cut_short_at: float = 0) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        *,
+        fast: bool = False,
+        cut_short_at: float = 0,
+        machinery: Machinery | None = None,
+    ) -> None:
         """`cut_short_at` is the start of the last full execution, if that hit a limit.
 
         A fast pass then follows only the links and sitemap entries that are newer.
         """
         self._fast, self._cut_short_at = fast, cut_short_at
         self.scope = scope
+        self.machinery = machinery or Machinery()
         self._chains = CalendarTraps()
         self._offered: dict[str, int] = {}  # It has the least depth that each URL was offered at.
         self.unsaved_moves: list[str] = []  # Save these before admitting what they led to.
@@ -49,6 +59,8 @@ class Admission:
     ) -> list[Task]:
         if self._cut_short_at:
             urls = [url for url in urls if dates.get(url, 0) > self._cut_short_at]
+        for url in urls:
+            self.machinery.vouch_for(self.scope.identity(url))
         tasks = self._tasks_for(urls, 1, sitemap, {}, follows)
         for task in tasks:
             task.modified_at = dates.get(task.url, 0)
@@ -103,8 +115,17 @@ class Admission:
         ]
         return self._tasks_for(ends, page.row.depth + 1, url, trap_states, Scope.covers)
 
+    def has_offered(self, url: str) -> bool:
+        return url in self._offered
+
+    def pattern_against(self, url: str) -> Pattern | None:
+        return self.machinery.pattern_against(url, self._offered)
+
+    def machinery_verdict(self, task: Task, known: Page | None) -> Verdict | None:
+        return self.machinery.verdict_on(task, known, self._offered)
+
     def _trap_states(self, page: Page, chains: CalendarTraps) -> Mapping[str, str | None]:
-        if not (page.content and page.content.template_hash and self.scope.options.cut_traps):
+        if not (page.content and page.content.template_hash and self.scope.may_cut(page.row.url)):
             return {}
         return chains.trap_states_from(
             page.row.url, page.content.links, page.trap_state, page.content.template_hash
@@ -128,6 +149,9 @@ class Admission:
             ):
                 url = self.scope.identity(link)
                 refusal = self.scope.refusal(url, depth, follows)
+                # A dropped link is not remembered, since its pattern may yet be unlearned.
+                if refusal is None and self.machinery.drops(url, offered):
+                    continue
                 offered[link] = depth if refusal in (None, Refusal.MAX_DEPTH) else _NEVER
                 if refusal is None:
                     tasks.append(Task(url, depth, found_on, trap_state=trap_state))

@@ -122,6 +122,9 @@ class Scope:
         """Tell whether the owner vouches for this URL, against what the crawler has learned."""
         return bool(self._always_fetched and matches_globs(self._always_fetched, url))
 
+    def may_cut(self, url: str) -> bool:
+        return self.options.cut_traps and not self.is_always_fetched(url)
+
     def allows_action(self, url: str) -> bool:
         """Tell whether the owner has declared this URL safe to request, though it seems to act."""
         return bool(self._allowed and matches_globs(self._allowed, url))

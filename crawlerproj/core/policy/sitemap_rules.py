@@ -30,7 +30,11 @@ def is_worth_following(task: Task, location: str) -> bool:
     """
     if task.kind is Kind.PROBE:
         return False
-    return task.kind is Kind.SITEMAP or bool(_LOOKS_LIKE_ONE.search(target_of(location)))
+    return task.kind is Kind.SITEMAP or looks_like_a_sitemap(location)
+
+
+def looks_like_a_sitemap(url: str) -> bool:
+    return bool(_LOOKS_LIKE_ONE.search(target_of(url)))
 
 
 def rereading_interval_s(notes: Sequence[SitemapNote], least_s: float) -> float:

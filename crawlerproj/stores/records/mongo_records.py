@@ -1,5 +1,6 @@
 """Gives access to all MongoDB collections through one object."""
 
+from collections import Counter
 from dataclasses import replace
 
 from crawlerproj.core.model.crawler import Crawler
@@ -19,9 +20,10 @@ from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.marks import Marks
 from crawlerproj.stores.records.notices import Notices
 from crawlerproj.stores.records.pages import Pages
+from crawlerproj.stores.records.patterns import Patterns
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
-from crawlerproj.stores.records.rows import Rows
+from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.texts import Texts
@@ -52,6 +54,7 @@ class Records:
         self.revisits = Revisits(database)
         self.links = Links(database)
         self.copies = Copies(database)
+        self.patterns = Patterns(database)
         self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
@@ -66,7 +69,11 @@ class Records:
         return replace(crawler, options=self.brands.caps(crawler.brand).applied_to(crawler.options))
 
     def tally(self, execution: str) -> Tally:
-        return replace(self.rows.count(execution), stored_bytes=self.bodies.stored_bytes(execution))
+        tally, found = self.rows.count(execution), self.executions.get(execution)
+        traps = Counter(dict(tally.traps))
+        traps.update(self.patterns.cut_in(found.crawler.id, found.serial) if found else {})
+        stored_bytes = self.bodies.stored_bytes(execution)
+        return replace(tally, traps=tuple(traps.most_common(MOST_TRAPS)), stored_bytes=stored_bytes)
 
     def summary(self, execution: Execution) -> Summary:
         return Summary(execution, execution.tally or self.tally(execution.id))
@@ -85,6 +92,7 @@ class Records:
             self.bodies,
             self.texts,
             self.site_blocks,
+            self.patterns,
             self.entities,
             self.changes,
             self.analyses,

@@ -86,9 +86,10 @@ class Notices:
         return [group["url"] for group in self._rows.aggregate(stages)]
 
     @reports_outages
-    def hidden(self, crawler: str) -> list[str]:
+    def hidden(self, crawler: str) -> dict[str, str]:
         query = owned_by(crawler) | {"content.notice": {"$ne": None}}
-        return [page["_id"].partition(" ")[2] for page in self._pages.find(query, [])]
+        found = self._pages.find(query, ["content.notice"])
+        return {page["_id"].partition(" ")[2]: page["content"]["notice"] for page in found}
 
     @reports_outages
     def mark(self, crawler: str, urls: Collection[str], notice: str | None) -> None:

@@ -25,7 +25,7 @@ from crawlerproj.stores.records.database import (
 )
 from crawlerproj.stores.records.page_documents import as_document, decode_row
 
-_MOST_TRAPS = 10
+MOST_TRAPS = 100
 _VERDICT = ("outcome", "reason", "error", "detail", "warning")
 
 
@@ -127,7 +127,7 @@ class Rows:
             elif reason:
                 reasons[outcome, reason] = ReasonCount(Outcome(outcome), reason, **group)
         ranked = sorted(reasons.values(), key=lambda group: (-group.count, group.reason))
-        return Tally(counts, tuple(ranked), tuple(traps.most_common(_MOST_TRAPS)), dict(warnings))
+        return Tally(counts, tuple(ranked), tuple(traps.most_common(MOST_TRAPS)), dict(warnings))
 
     @reports_outages
     def count_by_time(self, execution: str, start: datetime, width_ms: int) -> dict[int, int]:

@@ -6,6 +6,7 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.policy.action_links import EXPLANATIONS
 from crawlerproj.core.policy.admission import Admission
+from crawlerproj.core.policy.machinery import Machinery
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.stores.records.mongo_records import Records
 
@@ -29,7 +30,14 @@ def load_admission(records: Records, execution: Execution) -> tuple[Admission, l
     scope, urls = load_scope(records, execution.crawler, execution)
     full = execution.is_fast and records.executions.numbered(execution.crawler, execution.number)
     cut_short_at = full.created_at.timestamp() if full and full.stop_reason else 0
-    return Admission(scope, fast=execution.is_fast, cut_short_at=cut_short_at), urls
+    machinery = load_machinery(records, full or execution, scope)
+    fast = execution.is_fast
+    return Admission(scope, fast=fast, cut_short_at=cut_short_at, machinery=machinery), urls
+
+
+def load_machinery(records: Records, execution: Execution, scope: Scope) -> Machinery:
+    saved = records.patterns.load(execution.crawler.id) if scope.options.cut_traps else []
+    return Machinery(execution.serial, saved, scope.is_always_fetched)
 
 
 def learn_marked_actions(
