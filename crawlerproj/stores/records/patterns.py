@@ -33,11 +33,9 @@ class Patterns:
     def load(self, crawler: str) -> list[tuple[Pattern, Evidence]]:
         found = self._patterns.find(owned_by(crawler)).sort("evidence.serial", -1)
         return [
-            (
-                Pattern(*saved["pattern"][:2], tuple(saved["pattern"][2])),
-                Evidence(**saved["evidence"]),
-            )
+            (Pattern(site, path, tuple(names)), Evidence(**saved["evidence"]))
             for saved in found.limit(_MOST_LOADED)
+            for site, path, names in [saved["pattern"]]
         ]
 
     def cut_in(self, crawler: str, serial: int) -> dict[str, int]:

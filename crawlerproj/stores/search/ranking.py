@@ -17,7 +17,7 @@ _FAQ_WEIGHT = 0.4
 _FAQS_CONSIDERED = 20
 _FAQS_PUT_FIRST = 3
 # A list quotes the pages that it leads to, in a shorter text.
-_LIST_WEIGHT = 0.3
+_LIST_WEIGHT = 0.1
 _IS_LIST = Equals("role", LIST)
 _IS_FAQ = Equals("type", FAQ)
 # These entities would make a hit of every page that has them, so only a search by type finds them.
