@@ -16,7 +16,7 @@ def learn_from(item: PageItem, new_links: Sequence[Task]) -> PageItem:
         return item
     admission, worth = fetch.admission, _worth_of(item)
     was_cut = worth is not Worth.PAGE and admission.pattern_against(item.url)
-    admission.machinery.observe(fetch.task, worth, new_links)
+    admission.machinery.observe(fetch.task, worth, [task for task in new_links if not task.chain])
     is_spare = worth in (Worth.NOTHING, Worth.SELECTION) and item.outcome is Outcome.NEW
     if was_cut and is_spare and fetch.task.depth and "?" in item.url:
         return not_stored_instead(item, verdict_for(was_cut))

@@ -34,7 +34,7 @@ def test_copies_leave_the_results_but_stay_stored(cli, serve):
 
 
 def test_a_wrong_canonical_hides_nothing(cli, serve):
-    pages = {f"/{t}": doc("Shop", about(t).replace("u", t), canonical("/")) for t in TOPICS[:3]}
+    pages = {f"/{t}": doc("Shop", about(t), canonical("/")) for t in TOPICS[:3]}
     pages["/loop-a"] = doc("Loop", about("loops"), canonical("/loop-b"))
     pages["/loop-b"] = doc("Loop", about("loops"), canonical("/loop-a"))
     site = serve({"/": doc("Shop", about("goods") + html("", *pages)), **pages})

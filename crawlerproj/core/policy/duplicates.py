@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 
+from crawlerproj.core.policy.url_patterns import patterns_of
 from crawlerproj.core.policy.urls import site_of, target_of
 
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\u3040-\u9fff\u0e00-\u0e7f]+|[$€£¥₹₩₽%+#]")
@@ -13,8 +14,8 @@ _PRINT_VIEW = re.compile(r"(?<![a-z])(?:print(?:able|view|er-?friendly)?|amp)(?!
 _FEWEST_WORDS = 8
 _MOST_ADDED_WORDS = 12
 _MOST_WORDS_OF_A_FILTER = 3
-_MOST_NEW_WITH_THE_SAME_TITLE = 0.2
-_MOST_NEW_WITH_ANOTHER_TITLE = 0.05
+_MOST_NEW_IN_A_VARIANT = 0.2
+_MOST_NEW_ELSEWHERE = 0.05
 _LONGEST_COMPARED = 200_000
 
 
@@ -87,20 +88,22 @@ def agrees_with_canonical(page: Candidate, canonical: Candidate) -> bool:
     same_path = _path(page.url) == _path(canonical.url)
     if _is_too_long(page) or not (page.words or same_path):
         return False
-    if page.title == canonical.title:
-        new = (Counter(page.words) - Counter(canonical.words)).total()
-        allowed = _MOST_NEW_WITH_THE_SAME_TITLE * len(page.words)
-        if same_path and (page.is_list or canonical.is_list):
-            allowed = max(allowed, _MOST_WORDS_OF_A_FILTER)
-        return new <= allowed and (same_path or 2 * len(page.words) >= len(canonical.words))
+    ours, theirs = Counter(page.words), Counter(canonical.words)
+    added, dropped = (ours - theirs).total(), (theirs - ours).total()
+    names_a_page = any(pattern.may_name_pages for pattern in patterns_of(page.url))
+    if same_path and page.title == canonical.title and not names_a_page:
+        of_a_filter = _MOST_WORDS_OF_A_FILTER if page.is_list or canonical.is_list else 0
+        return added <= max(_MOST_NEW_IN_A_VARIANT * len(page.words), of_a_filter)
     # A front page may quote a whole post, which is then still a page of its own.
     if not same_path and (canonical.is_list or 3 * len(page.words) < 2 * len(canonical.words)):
         return False
-    ours = _triples(page.words)
-    allowed = _MOST_NEW_WITH_ANOTHER_TITLE * len(ours)
-    if same_path or _is_a_print_view(page.url):
-        allowed = max(allowed, min(_MOST_ADDED_WORDS, len(ours) / 4))
-    return len(ours - _triples(canonical.words)) <= allowed
+    is_view = _is_a_print_view(page.url)
+    if (is_view or not dropped) and added <= min(_MOST_ADDED_WORDS, len(page.words) / 4):
+        return True
+    if added and page.title != canonical.title and not is_view:
+        return False
+    triples = _triples(page.words)
+    return len(triples - _triples(canonical.words)) <= _MOST_NEW_ELSEWHERE * len(triples)
 
 
 def _is_too_long(page: Candidate) -> bool:

@@ -39,7 +39,7 @@ class Notices:
             )
             for ids in owned_among(execution.crawler.id, urls)
             for page in self._pages.find(
-                {"_id": ids, "suspicion": {"$ne": None}}, ["row", "suspicion", "content.hash"]
+                {"_id": ids, "suspicion": {"$type": "array"}}, ["row", "suspicion", "content.hash"]
             )
         ]
 
