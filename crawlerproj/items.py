@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from crawlerproj.core.extract.page_view import PageView
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn
-from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow
-from crawlerproj.core.policy.novelty import Worth
+from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow, Worth
 from crawlerproj.core.policy.wall_rules import Wall
 from crawlerproj.worker.task_fetch import TaskFetch
 

@@ -5,6 +5,7 @@ from scrapy.http import Response
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.model.outcome import USABLE
 from crawlerproj.core.model.page import Content, hash_of
+from crawlerproj.core.policy.novelty import has_variants
 from crawlerproj.engine.internals import header, header_values
 from crawlerproj.spiders.header_links import header_links
 from crawlerproj.worker.task_fetch import TaskFetch
@@ -28,7 +29,8 @@ def cached_content(response: Response, fetch: TaskFetch, media_type: str) -> Con
         and header(response, b"Content-Language") in (None, stored.language)
         and as_utf8(body, header(response, b"Content-Type"))[1] == stored.charset
         and all(link in stored.links for link in header_links(response))
-        and not fetch.admission.machinery.is_under_suspicion(fetch.url)
+        # The text is needed to judge the page, or the variants that it links to.
+        and not (options.cut_traps and has_variants(fetch.url, stored))
         and not fetch.duplicate_traps.may_count(fetch.url, stored.links)
     )
     return stored if applies else None

@@ -112,8 +112,15 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
     item.wall = _wall_in(facts, fetch, len(response.body))
     item.unstored = (content, response.body) if directives.noindex else None
     if options.cut_traps:
-        novelty = fetch.admission.machinery.novelty
-        item.worth = novelty.worth_of(fetch.url, content, facts.text, noindex=directives.noindex)
+        admission, (path, _, query) = fetch.admission, fetch.url.partition("?")
+        item.worth = admission.machinery.novelty.worth_of(
+            fetch.url,
+            content,
+            facts.text,
+            noindex=directives.noindex,
+            has_a_bare_page=admission.has_offered(path),
+        )
+        content.worth = item.worth if query else None
     return item
 
 

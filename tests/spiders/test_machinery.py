@@ -44,7 +44,7 @@ def test_filters_are_cut_and_every_product_behind_them_is_found(cli, serve):
     first = cli.crawl(site.url)
     assert first.verdicts["/nets"] == "new"
     assert with_a_query(site) < 150  # There are 624.
-    assert any("/list?hue=*&size=*" in trap["pattern"] for trap in first.summary["traps"]), first.summary["traps"]
+    assert any("/list?hue=*&size=*" in trap["pattern"] for trap in first.summary["traps"])
     explained = why(cli, site, "/list?hue=hue3&make=make3&size=size3&sort=sort3")
     assert (explained["reason"], "always_fetch" in explained["detail"]) == ("trap", True)
     entries = feed(cli, site)

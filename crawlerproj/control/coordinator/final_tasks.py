@@ -1,10 +1,11 @@
 """Finds what is still to be fetched when the links have run out."""
 
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.outcome import Reason
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.calendar_traps import LONGEST_STREAK
 from crawlerproj.core.policy.redirect_chains import refetches_after_cookie_redirect
-from crawlerproj.core.policy.removal import is_unreached, refusal_of_stored
+from crawlerproj.core.policy.removal import Missed, is_unreached, refusal_of_stored
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import learn_marked_actions, load_admission, load_machinery
@@ -25,7 +26,7 @@ def final_tasks(records: Records, execution: Execution, *, capped: bool) -> list
         return []
     admission, _ = load_admission(records, execution)
     learn_marked_actions(records, execution, admission.scope, {p.row.url for p in unreached})
-    retired = retired_pages(records, execution, [page.row.url for page in unreached])
+    retired = retired_pages(records, execution, unreached)
     for page in sorted(unreached, key=lambda page: page.row.depth):
         if page.row.url not in retired and not refusal_of_stored(page, admission.scope):
             kind = Kind.IMAGE if page.is_image else Kind.PAGE
@@ -41,11 +42,15 @@ def final_tasks(records: Records, execution: Execution, *, capped: bool) -> list
     return tasks + [task for page in last_of_chains for task in admission.chain_ends(page)]
 
 
-def retired_pages(records: Records, execution: Execution, unreached: list[str]) -> set[str]:
-    """Return the stored samples of cut patterns that are no pages of their own."""
-    crawler = execution.crawler
-    machinery = load_machinery(records, execution, Scope(crawler.options, ()))
-    bare = {url.partition("?")[0] for url in unreached if "?" in url}
-    known = records.rows.find(execution.id, bare)
-    cut = [url for url in unreached if "?" in url and machinery.pattern_against(url, known)]
-    return records.copies.spare_among(crawler.id, cut)
+def retired_pages(records: Records, execution: Execution, missed: list[Missed]) -> set[str]:
+    """Return the stored samples of cut patterns that the execution has left alone."""
+    spare = [
+        page.row.url
+        for page in missed
+        if page.is_spare and (is_unreached(page, execution) or page.row.reason == Reason.TRAP)
+    ]
+    if not spare:
+        return set()
+    machinery = load_machinery(records, execution, Scope(execution.crawler.options, ()))
+    bare_pages = records.rows.find(execution.id, {url.partition("?")[0] for url in spare})
+    return {url for url in spare if machinery.pattern_against(url, bare_pages)}

@@ -9,7 +9,7 @@ from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Verdict, War
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy import suspects as rules
 from crawlerproj.core.policy.redirect_chains import end_of
-from crawlerproj.core.policy.removal import has_moved_for_now, is_unreached
+from crawlerproj.core.policy.removal import has_moved_for_now
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.suspects import Suspect
 from crawlerproj.core.policy.urls import origin_of
@@ -70,14 +70,12 @@ def hide_stored_notices(records: Records, execution: Execution) -> None:
     crawler = execution.crawler
     exempt = Scope(crawler.options, ()).is_always_fetched
     if execution.number > 1:
+        # Samples that are no longer fetched are hidden too, since their text would go stale.
+        retired = retired_pages(records, execution, records.removals.missed(execution))
         hidden = records.notices.hidden(crawler.id)
-        fetched = records.rows.find(execution.id, [u for u in hidden if hidden[u] == Reason.TRAP])
-        records.notices.mark(crawler.id, [u for u in hidden if u in fetched or exempt(u)], None)
-        # These are no longer fetched, so their text would go stale.
-        missed = [
-            p.row.url for p in records.removals.missed(execution) if is_unreached(p, execution)
-        ]
-        records.notices.mark(crawler.id, retired_pages(records, execution, missed), Reason.TRAP)
+        back = [u for u in hidden if exempt(u) or (hidden[u] == Reason.TRAP and u not in retired)]
+        records.notices.mark(crawler.id, back, None)
+        records.notices.mark(crawler.id, retired - hidden.keys(), Reason.TRAP)
     for reason, warning, found in (
         (Reason.SOFT_404, Warn.SOFT_404, _like_a_probe(records, execution)),
         (Reason.OUTAGE, Warn.BLOCKED, _outage_pages(records, execution)),

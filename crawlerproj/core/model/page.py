@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from enum import StrEnum
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -84,6 +85,18 @@ class BodyLocation:
     length: int
 
 
+class Worth(StrEnum):
+    """What a page adds to those that were read before it."""
+
+    PAGE = "page"
+    SELECTION = "selection"  # It has no text of its own, but another choice of links.
+    NOTHING = "nothing"
+    UNKNOWN = "unknown"
+
+
+SPARE = frozenset({Worth.SELECTION, Worth.NOTHING})
+
+
 @dataclass(slots=True)
 class Content:
     """Facts about a stored body."""
@@ -109,6 +122,7 @@ class Content:
     card_rotations: int = 0
     # The page turned out to be a notice after it was stored, so it is left out of results.
     notice: str | None = None
+    worth: str | None = None  # Only a page with a query has this.
 
 
 @dataclass(frozen=True, slots=True)

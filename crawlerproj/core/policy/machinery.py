@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from crawlerproj.core.model.outcome import Reason, Verdict, skipped
-from crawlerproj.core.model.page import Page
+from crawlerproj.core.model.page import SPARE, Page, Worth
 from crawlerproj.core.model.task import Task
-from crawlerproj.core.policy.novelty import Novelty, Worth
+from crawlerproj.core.policy.novelty import Novelty
 from crawlerproj.core.policy.sitemap_rules import looks_like_a_sitemap
 from crawlerproj.core.policy.url_patterns import ANY_PATH, Pattern, patterns_of
 
@@ -100,9 +100,10 @@ class Machinery:
         """Return the verdict on a task whose pattern was cut while it waited for its turn."""
         if not (task.is_page and task.depth and task.found_on) or task.second_visit or task.chain:
             return None
-        # A stored page is always fetched. So is a new path, as paths do not multiply like queries.
-        if known.body if known else "?" not in task.url:
+        if known and known.content and known.content.worth not in SPARE:
             return None
+        if known is None and "?" not in task.url:
+            return None  # Paths do not multiply like queries, so each new one is worth a look.
         if task.depth == 1 and looks_like_a_sitemap(task.found_on):
             return None
         pattern = self._decide(task.url, known_urls)
@@ -112,10 +113,6 @@ class Machinery:
         """Return the cut pattern that this URL has, if any."""
         pattern = self._cut_pattern(url, known_urls)
         return None if pattern is None or self._is_exempt(url) else pattern
-
-    def is_under_suspicion(self, url: str) -> bool:
-        found = (self.evidence.get(pattern) for pattern in patterns_of(url))
-        return any(evidence and evidence.condemned and not evidence.pages for evidence in found)
 
     def _decide(self, url: str, known_urls: Container[str]) -> Pattern | None:
         """Return the pattern that cuts the URL, unless the URL is taken as a sample."""

@@ -30,6 +30,7 @@ class Missed:
     # If True, the removal guard keeps the page even when few other pages are gone.
     doubtful: bool = False
     alt: str | None = None
+    is_spare: bool = False  # The page had no text of its own when it was last read.
 
 
 def is_unreached(page: Missed, execution: Execution) -> bool:

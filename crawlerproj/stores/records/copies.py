@@ -74,16 +74,6 @@ class Copies:
         """Return the pages that are copies of these URLs, or name one as their canonical."""
         return set(map(_url, self._among("depends_on", crawler, urls, [])))
 
-    @reports_outages
-    def spare_among(self, crawler: str, urls: Collection[str]) -> set[str]:
-        """Return the pages that are duplicates, lists or notices."""
-        spare = [{name: {"$exists": True}} for name in ("duplicate_of", "is_list", "notice")]
-        return {
-            _url(text)
-            for ids in owned_among(crawler, urls)
-            for text in self._texts.find({"_id": ids, "$or": spare}, [])
-        }
-
     def _among(
         self, field: str, crawler: str, values: Collection[str], fields: list[str]
     ) -> list[Document]:

@@ -8,7 +8,7 @@ from pymongo import UpdateOne
 from crawlerproj.core.extract.media_types import is_image
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import USABLE, Outcome
-from crawlerproj.core.model.page import version_of
+from crawlerproj.core.model.page import SPARE, version_of
 from crawlerproj.core.policy.removal import Missed
 from crawlerproj.stores.records.database import (
     Database,
@@ -42,7 +42,7 @@ class Removals:
         first = version_of(execution.serial, second_visit=False)
         unusable = {"version": {"$lte": first + 1}, "row.outcome": {"$nin": list(USABLE)}}
         query = _stored(execution) | {"$or": [{"version": {"$lt": first}}, unusable]}
-        fields = ["row", "version", "trail", "held_in", "content.content_type"]
+        fields = ["row", "version", "trail", "held_in", "content.content_type", "content.worth"]
         return list(map(_decode_missed, self._pages.find(query, fields)))
 
     @reports_outages
@@ -88,6 +88,7 @@ def _decode_missed(page: Document) -> Missed:
         tuple(page.get("held_in", ())),
         is_image(page["content"]["content_type"]),
         alt=alt,
+        is_spare=page["content"].get("worth") in SPARE,
     )
 
 

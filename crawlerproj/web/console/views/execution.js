@@ -107,11 +107,15 @@ function warnings({ crawler, state, stop_reason, warnings, traps }, send, isLate
     stop_reason && notice("paused", "It stopped at the page limit.", "More pages are linked.", settings()),
     warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
       `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
+    warnings.blocked > 0 && notice("failed", "The site stood in the way.",
+      `${counted(warnings.blocked, "address", "addresses")} gave a notice instead of a page. Stored pages are kept; the reasons are below.`),
+    warnings.soft_404 > 0 && notice("paused", "Some links lead nowhere.",
+      `${counted(warnings.soft_404, "address shows", "addresses show")} the site's “not found” page, which is left out of search.`),
     warnings.removal_held > 0 && notice("paused",
       `${counted(warnings.removal_held, "stored page looks", "stored pages look")} gone.`,
       "An outage could look the same, so nothing is removed until you or later executions confirm it.",
       isLatest && actionButton("Remove now", remove)),
-    traps.length > 0 && notice("skipped", "Endless series were cut short:",
+    traps.length > 0 && notice("skipped", "These kinds of address were left alone:",
       traps.map(({ pattern, count }) => `${pattern} (${number(count)})`).join(", ")),
   ];
 }

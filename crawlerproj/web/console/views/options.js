@@ -41,8 +41,8 @@ export const folded = (caps) => ({
       hint: "Finds pages that nothing links to." },
     { key: "cut_traps", label: "Avoid endless series", kind: "switch", usual: true,
       hint: "Such as a calendar with a page for every day, or a shop's filters." },
-    { key: "always_fetch", label: "Never cut these paths", kind: "lines", placeholder: "e.g. *colour=*",
-      hint: "One on each line. For real pages that were taken for an endless series." },
+    { key: "always_fetch", label: "Always take these as pages", kind: "lines", placeholder: "e.g. *colour=*",
+      hint: "One on each line. For real pages that were taken for a filter, a notice or a duplicate." },
   ],
   "Content": [
     { key: "render", label: "Run JavaScript", kind: "select", usual: "never",

@@ -16,10 +16,16 @@ export function whyBox(name) {
   }));
 }
 
+const WARNINGS = {
+  empty_shell: "Looks empty without JavaScript",
+  soft_404: "The site's “not found” page",
+  blocked: "A notice instead of a page",
+};
+
 function noteOn({ reason, redirects_to, warning }) {
   if (reason) return explained(reason).label;
   if (redirects_to) return `To ${bareUrl(redirects_to)}`;
-  return warning === "empty_shell" ? "Looks empty without JavaScript" : null;
+  return WARNINGS[warning] ?? null;
 }
 
 function filters(name, { counts, reasons }, { execution, outcome, reason }) {
