@@ -34,8 +34,10 @@ def links(**targets):
     return f"<r>{''.join(items)}</r>"
 
 
-def pdf(words, trailer=""):
+def pdf(words, trailer="", *, title="Annual", heading=None):
     content = f"BT /F 12 Tf 20 50 Td ({words}) Tj ET"
+    if heading:
+        content = f"BT /F 18 Tf 20 75 Td ({heading}) Tj ET {content}"
     return f"""%PDF-1.4
 1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
 2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
@@ -44,7 +46,7 @@ def pdf(words, trailer=""):
 4 0 obj <</Length {len(content)}>> stream
 {content}
 endstream endobj
-5 0 obj <</Title(Annual)/CreationDate(D:20200102030405+01'00')>> endobj
+5 0 obj <</Title({title})/CreationDate(D:20200102030405+01'00')>> endobj
 6 0 obj <</Filter/Standard/V 1/R 2/P -1/O({"o" * 32})/U({"u" * 32})>> endobj
 trailer <</Root 1 0 R/Info 5 0 R{trailer}>>
 """.encode()

@@ -211,3 +211,36 @@ def test_any_json_gives_the_same_storable_entities_each_time(node, cut):
     text = json.dumps({"@type": "Thing", **node})
     html = script(text) + script(text[:cut] + text[cut + 1 :])
     assert find(html) == find(html)
+
+
+STOVE = json.dumps(
+    {"@context": "https://schema.org", "@type": "Product", "name": "Réchaud"}, ensure_ascii=False
+)
+
+
+def next_js(queue, *entries):
+    push = f"(self.__next_{queue}=self.__next_{queue}||[]).push"
+    return "".join(f"<script>{push}({json.dumps(entry)})</script>" for entry in entries)
+
+
+def streamed(source, rows=""):
+    properties = {"type": "application/ld+json", "dangerouslySetInnerHTML": {"__html": source}}
+    stream = rows + "5:" + json.dumps(["$", "script", None, properties], separators=(",", ":"))
+    return next_js("f", [1, stream[:40]], [1, stream[40:]])
+
+
+QUEUED = next_js("s", [0, {"type": "application/ld+json", "children": STOVE}])
+NEXT_JS_PAGES = {
+    "queued": QUEUED,
+    "queued and rendered": QUEUED + script(STOVE),
+    "after a damaged script": "<script>self.__next_s.push([0,{</script>" + QUEUED,
+    "streamed": streamed(STOVE),
+    "streamed by reference": streamed("$3d", f"3d:T{len(STOVE.encode()):x},{STOVE}"),
+}
+
+
+@pytest.mark.parametrize("name", NEXT_JS_PAGES)
+def test_json_ld_that_next_js_adds_in_the_browser_is_read_once(name):
+    found = find(NEXT_JS_PAGES[name])
+    assert [entity.fields["name"] for entity in found.entities] == ["Réchaud"]
+    assert not found.problems

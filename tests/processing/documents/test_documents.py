@@ -154,6 +154,20 @@ def test_title_and_facts(reader):
     assert (document.text, document.problem.reason) == ("Words", "broken")
 
 
+@pytest.mark.parametrize(
+    ("title", "heading", "expected"),
+    [
+        ("Microsoft Word - hire_v3.docx", "Winter hire", "Winter hire"),
+        ("layout_final.indd", "Winter hire", "Winter hire"),
+        ("Untitled-1", None, None),
+        ("Microsoft Word for beginners", "Chapter one", "Microsoft Word for beginners"),
+    ],
+)
+def test_a_title_that_a_program_made_up_gives_way_to_the_heading(reader, title, heading, expected):
+    body = files.pdf("Sledges must be returned dry.", title=title, heading=heading)
+    assert reader.read(body, PDF).title == expected
+
+
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs ../shared/public-data/documents")
 def test_public_samples(reader):
     expected = json.loads((SAMPLES / "expected_text.json").read_text())
