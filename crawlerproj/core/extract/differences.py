@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from enum import Enum, auto
+from itertools import pairwise
 
 from crawlerproj.core.extract.counters import is_a_clock
 from crawlerproj.core.extract.page_view import PageView
@@ -11,6 +12,7 @@ from crawlerproj.core.extract.page_view import PageView
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\d\u3040-\u9fff\u0e00-\u0e7f]+")
 _MOST_NOTICE_CHARACTERS = 1500
 _MOST_SHARED_PAIRS = 0.2
+_FEWEST_PAIRS = 20
 
 
 class Difference(Enum):
@@ -42,13 +44,17 @@ def is_replaced(before: PageView, after: PageView) -> bool:
     return lost_much and len(old & new) <= _MOST_SHARED_PAIRS * max(len(old), len(new))
 
 
+def is_substantial(view: PageView) -> bool:
+    """Tell whether a page has so much text that an edit would hardly replace all of it."""
+    return len(_word_pairs(view.text)) >= _FEWEST_PAIRS
+
+
 def words_in(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
 def _word_pairs(text: str) -> set[tuple[str, str]]:
-    words = words_in(text)
-    return set(zip(words, words[1:], strict=False))
+    return set(pairwise(words_in(text)))
 
 
 def _is_a_new_pick(before: PageView, after: PageView) -> bool:
