@@ -47,7 +47,7 @@ TEXTS = {
     # Words
     "<ruby>図<rp>(</rp><rt>と</rt><rp>)</rp>書<rt>しょ</rt></ruby>館": "図書館",
     "Donau&shy;dampf\u200bschiff": "Donaudampfschiff",
-    "می\u200cخواهم": "می\u200cخواهم",
+    "می\u200cروم": "می\u200cروم",
     "<a href=/a>Boots</a><a href=/b>Tents</a>": "Boots Tents",
     "<span>W</span><span>ord</span> <b>un</b><em>cut</em>": "Word uncut",
     "<span class=a-offscreen>$19.99</span><span aria-hidden=true>$19<sup>99</sup></span>": "$19.99",

@@ -8,8 +8,9 @@ _AUTOMATIC = re.compile(
     r"|tiff?|jpe?g|png|tmp)"
     r"|(?:[a-z]:\\|\\\\|file:/).*"
     r"|\(?(?:untitled(?: document| presentation| spreadsheet)?|unbenannt|sans titre|sin título"
-    r"|no (?:slide )?title|unspecified|anonymous|unknown|title|do[ck]ument|slide|folie|diapositiv[ae]"
-    r"|layout|book|sheet|(?:PowerPoint[ -])?pr[eé]sentation(?: PowerPoint)?|PowerPoint-Präsentation)"
+    r"|no (?:slide )?title|unspecified|anonymous|unknown|title|do[ck]ument|slide|folie"
+    r"|diapositiv[ae]|layout|book|sheet"
+    r"|(?:PowerPoint[ -])?pr[eé]sentation(?: PowerPoint)?|PowerPoint-Präsentation)"
     r"[ _-]?\d{0,2}\)?"
     r"|[\W_]*+",
     re.IGNORECASE,
