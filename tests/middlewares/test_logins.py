@@ -243,3 +243,25 @@ def test_links_and_pages_that_were_stored_without_a_login_are_not_requested_with
     save(cli, site, BEARER)
     assert run(cli).verdicts["/x/2"] == "out_of_scope"
     assert site.fetched == ["/", "/go", "/help/delete-your-account"]
+
+
+def test_neither_an_image_nor_its_redirect_presses_a_button(cli, serve):
+    sources = ["/posts/4/delete", "/logout", "/avatar", "/x/1", "/icons/delete.png"]
+    home = BUTTONS + "".join(f'<img src="{source}">' for source in sources)
+    site = serve({"/": home, "/avatar": moved("/posts/5/delete"), "*": lambda a: html(a.path)})
+    save(cli, site, BEARER, 'images = true\nstrategy = "specific"')
+    run(cli)
+    assert site.fetched == ["/", "/avatar", "/icons/delete.png"]
+
+
+def test_a_crawl_without_credentials_fills_no_cart_unless_it_is_told_to(cli, serve):
+    home = html("Shop", "/cart", "/?add-to-cart=4", "/wishlist/add/4", "/offer")
+    site = serve({"/": home, "/offer": moved("/cart/add?id=5"), "*": lambda a: html(a.path)})
+    cli.crawl(site.url)
+    assert site.fetched == ["/", "/cart", "/offer"]
+    (why,) = cli.run("why", cli.name, site.origin + "/wishlist/add/4", "--json").json
+    assert why["reason"] == "action" and "always_fetch" in why["detail"]
+
+    site.log.clear()
+    cli.crawl(site.url, "--always-fetch", "/wishlist/*")
+    assert site.fetched == ["/", "/cart", "/offer", "/wishlist/add/4"]

@@ -82,7 +82,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     always_fetch: tuple[str, ...] = Field(
         (),
-        description="Never cut URLs whose path and query match this glob as a trap. Repeatable.",
+        description="Never cut URLs whose path and query match this glob as a trap or, without "
+        "`auth`, as a cart link. Repeatable.",
     )
     images: bool = Field(False, description="Also store the images that pages show.")
     render: Render = Field(
