@@ -48,12 +48,15 @@ def _any_of(words: frozenset[str], shortest: int = 0) -> str:
 
 
 # With one of these endings, a verb becomes another word, such as "cancellation" or "rejected".
-_ENDING = r"l?(?:a[bdnrstz]|e[dnrs]|i[bnov]|ment)"
+_ENDING = (
+    r"l?(?:a?(?:[ct]i[oó]n|zion|ç[aãoõ]|ment).*"
+    r"|(?:[ai]ble|ad[ao]|al|ance|ed|er|ing|ion|ive|ted|ting|tor)s?)"
+)
 # A short verb begins many other words, so it needs a known object. "Watchlist" is no command.
 _JOINED = re.compile(
     rf"({_any_of(VERBS)})(?:as|to|all|allas)?({_any_of(OBJECTS - {'list'})})"
     rf"|({_any_of(OBJECTS)})({_any_of(STRONG_VERBS)})"
-    rf"|({_any_of(STRONG_VERBS, shortest=6)})(?!{_ENDING}.{{0,6}}$)(.{{3,}})"
+    rf"|({_any_of(STRONG_VERBS, shortest=6)})(?!{_ENDING}$)(.{{3,}})"
     r"|(mark)(?!et)(.{3,}ed)"
 )
 

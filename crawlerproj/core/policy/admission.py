@@ -69,10 +69,11 @@ class Admission:
             link: trap_state if trap_state and streak_of(trap_state) < LONGEST_STREAK else None
             for link, trap_state in self._trap_states(page, self._chains).items()
         }
+        buttons = {url for url, _ in page.action_links or () if not self.scope.allows_action(url)}
         tasks = [
             Task(url, row.depth + 1, row.url, kind=Kind.IMAGE, alt=alt or None)
             for url, alt in page.images_shown()
-            if self.scope.admits_image(url)
+            if url not in buttons and self.scope.admits_image(url)
         ]
         links = page.links_to_follow()
         if page.action_links:

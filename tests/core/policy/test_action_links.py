@@ -34,6 +34,7 @@ ACTIONS = """
     /pages/removepage.action?pageId=3 /userdelete.php?u=3 /invoice_delete.php?n=3 /DeleteLogo
     /teams/red/remove-member /DeleteAllOldInvoices?customerId=3 /close_ticket.php?id=3
     /orders/12/mark-paid /deleteaddress/3 /files/delete/report.pdf /users/ada.smith/ban
+    /deleteadmin/3 /removeentity.php?id=3 /deleteasset/3
 
     /secure/DeleteIssue.jspa?id=1 /secure/DeleteComment!default.jspa?id=1 /user!delete.action?n=1
     /secure/VoteOrWatchIssue.jspa?id=1 /viewtopic.php?t=3&watch=topic&hash=1a2b3c4d
@@ -71,6 +72,7 @@ PAGES = """
     /cancellations /banner/4 /delivery/4 /resettlement/4 /watchlist?id=4 /?action=marketplace
     /secure/Dashboard.jspa /secure/ViewProfile.jspa?name=ada /wiki/Special:RecentChanges
     /docs/delete?lang=de /help/billing/cancel-subscription /news/4/new-rules /list?auth=ldap
+    /cancellationpolicy /cancelaciones /elimination /suspenders/4 /rejections /dismissals
 
     /files/a.pdf?Expires=1&Signature=0123456789abcdef0123&Key-Pair-Id=K /a.zip?token=abc
     /o/4?X-Amz-Signature=0123456789abcdef&X-Amz-Security-Token=abc /o/4?Signature=0123456789abcdef
