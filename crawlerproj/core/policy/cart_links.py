@@ -17,6 +17,7 @@ _VERBS = "add|agregar|aggiungi|ajouter|change|clear|delete|empty|remove|toggle|u
 _FILLERS = "ajax|al|au|catalog|checkout|from|item|list|my|product|shopping|to|wc|woo|yith"
 # These name no list, and act only as a parameter: the path /buy-now is often a page.
 _WITHOUT_A_LIST = "buy[-_]?now|add[-_]?product|remove[-_]?item"
+_ROUTES = ("controller", "main_page", "page", "view", "wc-ajax")
 _HINT = re.compile(f"{_LISTS}|{_WITHOUT_A_LIST}")
 _LIST, _VERB, _COMMAND = re.compile(_LISTS), re.compile(_VERBS), re.compile(_WITHOUT_A_LIST)
 _ONLY_SHOP_WORDS = re.compile(f"(?:{_LISTS}|{_VERBS}|{_FILLERS})+")
@@ -32,7 +33,7 @@ def cart_action_in(url: str) -> str | None:
         return None
     in_query = [name for name, _ in parts.parameters]
     for name, value in parts.parameters:
-        is_a_route = name == "controller" or COMMAND_PARAMETER.fullmatch(name.lower())
+        is_a_route = name in _ROUTES or COMMAND_PARAMETER.fullmatch(name.lower())
         if is_a_route and (name != "q" or "/" in value):
             in_query += value.split("/")
     found = [name for name in in_query if _COMMAND.fullmatch(name.lower())]

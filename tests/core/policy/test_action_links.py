@@ -52,7 +52,8 @@ CART_ACTIONS = """
     /addproducttocart/catalog/4/1/1 /cart.php?action=add&product_id=4 /cart?add=1&id_product=4
     /index.php?controller=cart&add=1&id_product=4 /catalog/?action=ADD2BASKET&id=4
     /catalog/?action=ADD_TO_COMPARE_LIST&id=4 /products/tent/add-to-cart /warenkorb/add/4
-    /shop/add-to-cart/4 /wish-list/toggle/4 /shop/cart/add/tent
+    /shop/add-to-cart/4 /wish-list/toggle/4 /shop/cart/add/tent /?wc-ajax=add_to_cart
+    /index.php?main_page=shopping_cart&action=remove_product
 """
 PAGES = """
     / /help/delete-your-account /help/delete-account /blog/how-to-cancel-an-order /docs/api/delete
@@ -80,7 +81,7 @@ PAGES = """
 
     /cart /wishlist /compare/tent-vs-tarp /compare?products=1,2 /blog/add-to-cart /buy-now
     /docs/api/cart/add /search?q=add+to+cart /products/golf-cart?colour=red /compare/add-ons
-    /how-to-add-to-cart /img/add-to-cart.png /bag/address /cartography/update
+    /how-to-add-to-cart /img/add-to-cart.png /bag/address /cartography/update /?view=cart
 """
 
 
