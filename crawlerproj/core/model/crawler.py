@@ -82,8 +82,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     always_fetch: tuple[str, ...] = Field(
         (),
-        description="Never cut URLs whose path and query match this glob as a trap or, without "
-        "`auth`, as a cart link. Repeatable.",
+        description="Never take a URL whose path and query match this glob for a trap, a wall, "
+        "a soft 404, a duplicate or, without `auth`, a cart link. Repeatable.",
     )
     images: bool = Field(False, description="Also store the images that pages show.")
     render: Render = Field(
