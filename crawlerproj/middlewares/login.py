@@ -153,15 +153,15 @@ class _Login:
 
 def _note_failure(fetch: TaskFetch, session: FormSession, error: TaskEnded) -> None:
     """Give the login up, or make the site's tasks wait as in an outage, with their retries."""
-    trouble = f"the login failed: {error.verdict.detail or error.verdict.reason}"
+    cause = f"the login failed: {error.verdict.detail or error.verdict.reason}"
     session.failures += 1
     if error.verdict.error is not Error.TRANSIENT:
-        session.give_up(trouble)
+        session.give_up(cause)
     elif session.failures > fetch.execution.retries:
-        session.given_up = trouble
+        session.given_up = cause
     else:
         wait_s = retry_wait_s(session.failures, jitter=random.random())
-        fetch.pause_origin(trouble, wait_s)
+        fetch.pause_origin(cause, wait_s)
 
 
 def _session_of(fetch: TaskFetch) -> FormSession | None:

@@ -15,7 +15,7 @@ from crawlerproj.processing.connectors import applies, searchable
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.site_templates import learn_templates
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.records.entities import Sighting
+from crawlerproj.stores.records.entities import Occurrence
 from crawlerproj.stores.records.marks import Marked
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.pack_reader import records_at
@@ -65,7 +65,9 @@ def process_batch(
 
 def _write(records: Records, crawler: Crawler, texts: Sequence[Text]) -> None:
     before = records.entities.on_pages(crawler.id, [text.url for text in texts])
-    after = {t.url: _sightings(crawler, t.url, t.extraction, before.get(t.url, [])) for t in texts}
+    after = {
+        t.url: _occurrences(crawler, t.url, t.extraction, before.get(t.url, [])) for t in texts
+    }
     records.entities.replace(
         crawler.id,
         [s for each in before.values() for s in each],
@@ -122,17 +124,17 @@ def _read(
     return extractions
 
 
-def _sightings(
-    crawler: Crawler, url: str, extraction: Extraction | None, before: Sequence[Sighting]
-) -> list[Sighting]:
+def _occurrences(
+    crawler: Crawler, url: str, extraction: Extraction | None, before: Sequence[Occurrence]
+) -> list[Occurrence]:
     """Return the page's entities. If a connector finds none, its earlier ones stay as stale."""
     if extraction is None:
         return []
-    found = {entity.id: Sighting(entity) for entity in extraction.entities}
+    found = {entity.id: Occurrence(entity) for entity in extraction.entities}
     unmatched = {c.label for c in crawler.options.connector if before and applies(c, url)}
     unmatched -= {entity.source for entity in extraction.entities}
-    kept = {e.id: Sighting(e, stale=True) for e, _ in before if e.source in unmatched}
-    return [*found.values(), *(sighting for key, sighting in kept.items() if key not in found)]
+    kept = {e.id: Occurrence(e, stale=True) for e, _ in before if e.source in unmatched}
+    return [*found.values(), *(occurrence for key, occurrence in kept.items() if key not in found)]
 
 
 def _changes(backends: Backends, crawler: Crawler, marked: list[Marked]) -> list[Change]:

@@ -16,13 +16,13 @@ _BETWEEN_STEPS_S = 0.05
 _LOOK_FOR_THE_ROLE_S = 0.5
 
 
-class Alarm:
-    """Wakes one waiting loop. A ring that comes while nobody waits is kept for the next wait."""
+class Wakeup:
+    """Wakes one waiting loop. If none is waiting, the next wait returns at once."""
 
     def __init__(self) -> None:
         self._event = asyncio.Event()
 
-    def ring(self) -> None:
+    def set(self) -> None:
         self._event.set()
 
     async def wait(self, seconds: float | None) -> None:

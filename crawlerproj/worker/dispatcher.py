@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.quotas import Shares
 from crawlerproj.stores.frontier.messages import Build, OpenedQueue
-from crawlerproj.worker.background import Alarm
+from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.fetch import Fetch, SlotFetch
 from crawlerproj.worker.queues import ExecutionState, Site, SiteQueue
@@ -38,7 +38,7 @@ class Dispatcher:
             settings.quota_first_run_share,
         )
         self.clock = clock
-        self.needs_redis = Alarm()
+        self.needs_redis = Wakeup()
         self.executions: dict[Build, ExecutionState] = {}
         self.sites: dict[str, Site] = {}
         self._holds_leases = holds_leases
@@ -134,7 +134,7 @@ class Dispatcher:
             or queue.site.pace_unsaved
             or queue.shortfall(self.clock.now())
         ):
-            self.needs_redis.ring()
+            self.needs_redis.set()
 
     def abort_all_in(self, seconds: float) -> None:
         for fetch in self._open.values():

@@ -10,7 +10,7 @@ from typing import Protocol
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.address_rule import Private, private_for
 from crawlerproj.core.policy.urls import site_of
-from crawlerproj.worker.background import Alarm
+from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.queues import QueuedTask, Site, SiteQueue
 
@@ -20,7 +20,7 @@ class Slots(Protocol):
 
     settings: Settings
     clock: SharedClock
-    needs_redis: Alarm
+    needs_redis: Wakeup
 
     def holds_leases(self) -> bool: ...
     def review(self, site: Site) -> None: ...

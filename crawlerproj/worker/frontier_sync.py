@@ -55,7 +55,7 @@ class FrontierSync:
 
     def poll_now(self) -> None:
         self._poll_at = 0
-        self._dispatcher.needs_redis.ring()
+        self._dispatcher.needs_redis.set()
 
     def poll_soon(self) -> None:
         """Poll Redis in 20 ms, not now.
@@ -63,11 +63,11 @@ class FrontierSync:
         A poll can start the reconcile that calls this, and the two would spin.
         """
         self._poll_at = min(self._poll_at, self._dispatcher.clock.now() + _SOON_S)
-        self._dispatcher.needs_redis.ring()
+        self._dispatcher.needs_redis.set()
 
     def stop(self) -> None:
         self._stopping = True
-        self._dispatcher.needs_redis.ring()
+        self._dispatcher.needs_redis.set()
 
     async def run(self, draining: Callable[[], bool]) -> None:
         """Run until `stop` is called, and then report everything and give all leases back."""
@@ -161,7 +161,7 @@ class FrontierSync:
         short = ((queue, count) for queue in dispatcher.queues() if (count := queue.shortfall(now)))
         wanted = dict(islice(short, _MOST_QUEUES_AT_ONCE))
         if len(wanted) == _MOST_QUEUES_AT_ONCE:
-            dispatcher.needs_redis.ring()
+            dispatcher.needs_redis.set()
         if not wanted:
             return
         asks = [(queue.state.build, queue.site.name, count) for queue, count in wanted.items()]
@@ -205,7 +205,7 @@ class FrontierSync:
             queue.give_back_blocked_tasks(dispatcher.clock.now())
             dispatcher.review(queue.site)
             if not queue.buffer and reply.tasks:
-                dispatcher.needs_redis.ring()
+                dispatcher.needs_redis.set()
 
     def _replay(self, queue: SiteQueue, task: Task, recorded: Page) -> None:
         """Finish a task that this execution has fetched before, without another request."""

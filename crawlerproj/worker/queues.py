@@ -280,7 +280,7 @@ class SiteQueue:
         if not self.buffer:
             return "has pages to retry" if now < self.more_at else ""
         if (origin := self.buffer[0].origin).next_probe_at > now:
-            return f"is unavailable ({origin.trouble or 'no robots.txt yet'})"
+            return f"is unavailable ({origin.outage_cause or 'no robots.txt yet'})"
         if pace.crawl_delay_s > self.state.interval_s:
             return f"sets Crawl-delay: {pace.crawl_delay_s:g}"
         return f"is paced at {self.state.options.rate:g}/s" if self.state.interval_s else ""

@@ -11,7 +11,7 @@ from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Task
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.batch_writer import Batch, Result
-from crawlerproj.worker.background import Alarm
+from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.outages import OutageTracker
 from crawlerproj.worker.queues import SiteQueue
 
@@ -24,7 +24,7 @@ _BYTES_PER_LINK = 16  # Links take memory too, though most are shared between pa
 class Acknowledgement:
     """Stands for a task whose result waits to be stored. Redis learns of it only through `send`."""
 
-    def __init__(self, queue: SiteQueue, task: Task, needs_redis: Alarm) -> None:
+    def __init__(self, queue: SiteQueue, task: Task, needs_redis: Wakeup) -> None:
         self._queue = queue
         self._task = task
         self._needs_redis = needs_redis
@@ -36,7 +36,7 @@ class Acknowledgement:
             state.links += state.admission.tasks_after(recorded)
         state.unflushed -= 1
         self._queue.acknowledge(self._task, failed=recorded.row.outcome is Outcome.FAILED)
-        self._needs_redis.ring()
+        self._needs_redis.set()
 
 
 @dataclass(slots=True)
@@ -57,7 +57,7 @@ class ResultSink:
         self._outages = outages
         self._on_room = on_room
         self._packs: dict[str, _PendingPack] = {}
-        self._alarm = Alarm()
+        self._wakeup = Wakeup()
         self._size = self._count = 0
         self.flushes, self.flush_s = 0, 0.0
         self._failing = self._closing = False
@@ -78,7 +78,7 @@ class ResultSink:
         if pending is None:
             pending = _PendingPack(time.monotonic() + self._settings.flush_seconds)
             self._packs[result.execution.id] = pending
-            self._alarm.ring()
+            self._wakeup.set()
         size = len(result.warc_record or b"") + _BYTES_PER_LINK * len(result.page.links_to_follow())
         pending.entries.append((result, result.page, acknowledgement))
         pending.size += size
@@ -87,17 +87,17 @@ class ResultSink:
         if pending.size >= self._settings.pack_bytes or len(pending.entries) >= _FLUSH_AT_RESULTS:
             self.flush_soon(result.execution.id)
         elif self.full:
-            self._alarm.ring()
+            self._wakeup.set()
 
     def flush_soon(self, execution: str) -> None:
         if pending := self._packs.get(execution):
             pending.due_at = 0
-            self._alarm.ring()
+            self._wakeup.set()
 
     def close(self) -> None:
         """Let `run` flush what is left and return. What cannot be stored stays unacknowledged."""
         self._closing = True
-        self._alarm.ring()
+        self._wakeup.set()
 
     async def run(self) -> None:
         while self._packs or not self._closing:
@@ -109,7 +109,7 @@ class ResultSink:
                 if not await self._flush([self._packs.pop(name) for name in due]):
                     return
             else:
-                await self._alarm.wait(
+                await self._wakeup.wait(
                     min((p.due_at - now for p in self._packs.values()), default=None)
                 )
 

@@ -88,7 +88,7 @@ class TaskFetch(SlotFetch):
 
     def pause_origin(self, cause: str, seconds: float) -> None:
         """Make the origin's tasks wait as they do in an outage, which costs them no retry."""
-        self._origin.trouble, self._origin.next_probe_at = cause, self.now() + seconds
+        self._origin.outage_cause, self._origin.next_probe_at = cause, self.now() + seconds
 
     def subrequest(
         self, url: str, *, anonymous: bool = False, is_robots: bool = False
@@ -123,7 +123,7 @@ class TaskFetch(SlotFetch):
         self._queue.state.sitemap_notes += [note] if note else []
         self._queue.acknowledge(self.task)
         self._conclude()
-        self._slots.needs_redis.ring()
+        self._slots.needs_redis.set()
 
     def retry(self, verdict: Verdict) -> bool:
         """Give the task back to Redis if this failure earns another try, and say whether it did."""

@@ -26,7 +26,7 @@ from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.stores.frontier.redis_connection import open_frontier
 from crawlerproj.stores.frontier.redis_frontier import FrontierLost
 from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
-from crawlerproj.stores.records.entities import Sighting
+from crawlerproj.stores.records.entities import Occurrence
 from crawlerproj.stores.records.s3 import S3Store
 from crawlerproj.stores.records.texts import Text
 from tests.support.servers import free_port
@@ -48,13 +48,13 @@ def test_a_slow_reader_outlasts_the_servers_cursors(cli, mongo):
         owner, [Change("e", url, "new", None, now) for url in urls], to_deliver=False
     )
     entities = [Entity(url[-4:], "faq", url, {}, {}, "faq") for url in urls]
-    records.entities.replace(owner, [], [Sighting(entity) for entity in entities])
+    records.entities.replace(owner, [], [Occurrence(entity) for entity in entities])
     troubled = Extraction(None, problems=[("broken", "")])
     records.texts.write(owner, [Text(url, n, troubled) for n, url in enumerate(urls)])
     readers = [
         (row.url for row in records.rows.of_execution(owner)),
         (change.url for change in records.changes.after(owner, 0)),
-        (sightings[0].url for sightings in records.entities.of_crawler(owner)),
+        (occurrences[0].url for occurrences in records.entities.of_crawler(owner)),
         (url for url, _, _ in records.texts.problems(owner)),
     ]
     firsts = [next(reader) for reader in readers]

@@ -48,9 +48,9 @@ def entities(
     return map(merged, backends.records.entities.of_crawler(crawler.id, type=type, after=after))
 
 
-def merged(sightings: list[Entity]) -> Entity:
-    """Merge an entity's sightings. The one with the most fields wins, and others fill its gaps."""
-    best, *others = sorted(sightings, key=lambda entity: -len(_filled(entity)))
+def merged(occurrences: list[Entity]) -> Entity:
+    """Merge an entity's occurrences. The one with most fields wins, and others fill its gaps."""
+    best, *others = sorted(occurrences, key=lambda entity: -len(_filled(entity)))
     fields, references = dict(best.fields), dict(best.references)
     for other in others:
         fields |= {

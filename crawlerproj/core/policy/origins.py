@@ -27,7 +27,7 @@ class Origin:
     probe_hops: tuple[str, ...] = ()
     failed_probes: int = 0
     next_probe_at: float = 0
-    trouble: str = ""
+    outage_cause: str = ""
     refusal: Verdict | None = None
     refused_until: float = 0
     failed_tasks: int = 0  # This counts different tasks that failed in a row.
@@ -71,10 +71,10 @@ class Origin:
     def probe_failed(self, failure: Verdict, *, retries: int, now: float, jitter: float) -> None:
         self.probe_hops = ()
         self.failed_probes += 1
-        self.trouble = failure.detail or failure.reason or ""
+        self.outage_cause = failure.detail or failure.reason or ""
         if failure.error is Error.PERMANENT or self.failed_probes > retries:
             tries = f", {self.failed_probes} times" if self.failed_probes > 1 else ""
-            self.refusal = replace(failure, detail=self.trouble + tries)
+            self.refusal = replace(failure, detail=self.outage_cause + tries)
             self.refused_until, self.next_probe_at = now + _GIVEN_UP_FOR_S, 0
         else:
             self.next_probe_at = now + retry_wait_s(self.failed_probes, jitter=jitter)

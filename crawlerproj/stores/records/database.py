@@ -107,8 +107,8 @@ def _prepare(database: Database) -> None:
         database.processing.create_index("index_behind")
         database.processing.create_index("text_version")
         database.texts.create_index(["crawler", "seq"])
-        troubled = {"troubled_for": {"$exists": True}}
-        database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
+        has_problems = {"troubled_for": {"$exists": True}}
+        database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=has_problems)
         database.entities.create_index("page")
         database.changes.create_index(["crawler", "id"], unique=True)
         database.changes.create_index(["crawler", "url", "id"])

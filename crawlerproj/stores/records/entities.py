@@ -1,4 +1,4 @@
-"""Entities, as one *sighting* for each page that describes one."""
+"""Entities, as one *occurrence* for each page that describes one."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from crawlerproj.stores.records.database import (
 )
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     entity: Entity
     stale: bool = False  # True if the entity's connector no longer finds anything on this page.
 
@@ -31,15 +31,17 @@ class Entities:
         self._entities = database.entities
 
     @reports_outages
-    def on_pages(self, crawler: str, urls: Collection[str]) -> dict[str, list[Sighting]]:
-        found: defaultdict[str, list[Sighting]] = defaultdict(list)
+    def on_pages(self, crawler: str, urls: Collection[str]) -> dict[str, list[Occurrence]]:
+        found: defaultdict[str, list[Occurrence]] = defaultdict(list)
         for pages in owned_among(crawler, urls):
             for document in self._entities.find({"page": pages}).sort("_id"):
-                found[document["url"]].append(Sighting(_decode(document), document["stale"]))
+                found[document["url"]].append(Occurrence(_decode(document), document["stale"]))
         return found
 
     @reports_outages
-    def replace(self, crawler: str, before: Sequence[Sighting], after: Sequence[Sighting]) -> None:
+    def replace(
+        self, crawler: str, before: Sequence[Occurrence], after: Sequence[Occurrence]
+    ) -> None:
         old, new = ({d["_id"]: d for d in _encode(crawler, each)} for each in (before, after))
         changes: list[ReplaceOne[Document] | DeleteMany] = [
             ReplaceOne({"_id": key}, document, upsert=True)
@@ -56,14 +58,14 @@ class Entities:
     def of_crawler(
         self, crawler: str, *, type: str | None = None, after: str = ""
     ) -> Iterator[list[Entity]]:
-        """Yield the list of sightings of each entity, in the order of the entity ids."""
+        """Yield the list of occurrences of each entity, in the order of the entity ids."""
         query: Document = owned_by(crawler) | (
             {"type": re.compile(f"^{re.escape(type)}$", re.I)} if type else {}
         )
         if after:
             query["_id"]["$gte"] = owned_id(crawler, f"{after}!")
-        sightings = map(_decode, paged(self._entities, query))
-        return (list(group) for _, group in groupby(sightings, key=lambda entity: entity.id))
+        occurrences = map(_decode, paged(self._entities, query))
+        return (list(group) for _, group in groupby(occurrences, key=lambda entity: entity.id))
 
     @reports_outages
     def types(self, crawler: str) -> dict[str, int]:
@@ -103,8 +105,8 @@ def _from(crawler: str, source: str, stale: bool) -> Document:
     return owned_by(crawler) | {"source": source, "stale": stale}
 
 
-def _encode(crawler: str, sightings: Sequence[Sighting]) -> Iterator[Document]:
-    for entity, stale in sightings:
+def _encode(crawler: str, occurrences: Sequence[Occurrence]) -> Iterator[Document]:
+    for entity, stale in occurrences:
         yield {
             "_id": owned_id(crawler, f"{entity.id} {entity.url}"),
             "page": owned_id(crawler, entity.url),

@@ -4,7 +4,7 @@ import { patch } from "./dom.js";
 import { sentence } from "./format.js";
 
 const LONGEST_BACKOFF_S = 30;
-const showTrouble = (text) => patch(document.getElementById("trouble"), text);
+const showPollError = (text) => patch(document.getElementById("poll-error"), text);
 const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
 async function untilVisible() {
@@ -17,7 +17,7 @@ async function untilVisible() {
 
 /** Calls `refresh` after every `seconds()`, until `signal` aborts. */
 export async function poll(signal, seconds, refresh) {
-  signal.addEventListener("abort", () => showTrouble(null));
+  signal.addEventListener("abort", () => showPollError(null));
   let backoff = 0;
   while (!signal.aborted) {
     await sleep(backoff || seconds());
@@ -26,11 +26,11 @@ export async function poll(signal, seconds, refresh) {
     try {
       await refresh();
       backoff = 0;
-      showTrouble(null);
+      showPollError(null);
     } catch (error) {
       if (signal.aborted) return;
       backoff = error.retryAfter || Math.min(backoff * 2 || 2, LONGEST_BACKOFF_S);
-      showTrouble(`This view may be out of date, and keeps trying. ${sentence(error.message)}`);
+      showPollError(`This view may be out of date, and keeps trying. ${sentence(error.message)}`);
     }
   }
 }
