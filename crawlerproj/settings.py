@@ -41,7 +41,8 @@ DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
 ITEM_PIPELINES_BASE = {
     "crawlerproj.pipelines.hash.HashPipeline": 10,
     "crawlerproj.pipelines.dedupe.DedupePipeline": 20,
-    "crawlerproj.pipelines.walls.WallPipeline": 25,
+    # The numbers from 21 to 29 belong to users' pipelines, which must see the final outcome.
+    "crawlerproj.pipelines.walls.WallPipeline": 20.5,
     "crawlerproj.pipelines.store.StorePipeline": 30,
     "crawlerproj.engine.core_stats.ItemCountPipeline": 10_000,
 }

@@ -1,6 +1,7 @@
 """Reads a page's response into an item."""
 
 from dataclasses import replace
+from functools import partial
 
 from scrapy.http import Response
 
@@ -18,6 +19,7 @@ from crawlerproj.core.extract.media_types import (
 from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.core.extract.noise import fingerprint
 from crawlerproj.core.extract.sitemap_parser import is_feed_or_sitemap, read_sitemap
+from crawlerproj.core.extract.visible_text import text_pieces
 from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.model.crawler import Compare
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, skipped
@@ -116,7 +118,7 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
         item.worth = admission.machinery.novelty.worth_of(
             fetch.url,
             content,
-            facts.text,
+            partial(text_pieces, facts.tree),
             noindex=directives.noindex,
             has_a_bare_page=admission.has_offered(path),
         )

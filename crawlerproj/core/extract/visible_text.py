@@ -49,6 +49,12 @@ def visible_text(tree: LexborHTMLParser) -> str:
     return " ".join(_without_scripts(tree).text(separator=" ").split())
 
 
+def text_pieces(tree: LexborHTMLParser) -> list[str]:
+    """Return the text between each two tags, which is cheaper than laying out lines."""
+    pieces = _without_scripts(tree).text(separator="\n", strip=True).split("\n")
+    return [piece for piece in pieces if piece]
+
+
 def text_lines(tree: LexborHTMLParser) -> list[str]:
     """Return a line for each block, table row, option and line of preformatted text."""
     copy = _without_scripts(tree)

@@ -36,6 +36,7 @@ class Evidence:
     paths: int = 0
     cut: int = 0  # So many links were dropped without a row.
     condemned: bool = False  # An earlier execution found nothing but useless URLs.
+    had_pages: bool = False  # An earlier execution found pages, which counts as one of `pages`.
     serial: int = 0
 
 
@@ -64,7 +65,7 @@ class Machinery:
             return
         leads_on = worth is not Worth.PAGE and any(self._promises(task, t.url) for t in new_links)
         patterns = patterns_of(task.url)
-        is_a_new_path = bool(patterns) and patterns[0] not in self.evidence
+        is_a_new_path = bool(patterns) and not self.evidence.get(patterns[0], Evidence()).useless
         for pattern in patterns:
             if pattern not in self.evidence and len(self.evidence) >= _MOST_PATTERNS:
                 continue
@@ -207,8 +208,8 @@ def _mostly_selects(evidence: Evidence) -> bool:
 
 def _carried(pattern: Pattern, earlier: Evidence, serial: int) -> Evidence:
     """Return what a later execution starts from. It cuts nothing until one sample agrees."""
-    if earlier.pages:
-        return Evidence(pages=1, serial=serial)
+    if earlier.pages > earlier.had_pages:
+        return Evidence(pages=1, had_pages=True, serial=serial)
     # A new product may appear behind any one filter, so those are only cut for their numbers.
     selects = len(pattern.names) == 1 and _mostly_selects(earlier)
     enough = earlier.useless >= FEWEST_SAMPLES and _is_general(pattern, earlier) and not selects

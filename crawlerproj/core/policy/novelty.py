@@ -6,7 +6,7 @@ from crawlerproj.core.model.page import Content, Worth
 from crawlerproj.core.policy.url_patterns import patterns_of
 
 _MOST_REMEMBERED = 200_000
-_MOST_LINES = 2000
+_MOST_PIECES = 20_000
 # A filter's page says what was chosen and how many results there are.
 _MOST_NEW_IN_A_FILTER = 120
 _MOST_NEW_IN_A_VARIANT = 40
@@ -20,7 +20,7 @@ class Novelty:
         self,
         url: str,
         content: Content,
-        text: Callable[[], str],
+        pieces: Callable[[], list[str]],
         *,
         noindex: bool,
         has_a_bare_page: bool,
@@ -38,9 +38,9 @@ class Novelty:
         redundant = Worth.NOTHING if self._repeats(elsewhere) or not query else Worth.SELECTION
         if noindex or same_source:
             return redundant if noindex else Worth.NOTHING
-        whole = text()
-        lines = set(whole.split("\n", _MOST_LINES))
-        new = sum(len(line) for line in lines if not self._repeats(line))
+        whole = "\n".join(text := pieces())
+        new = sum(len(piece) for piece in text[:_MOST_PIECES] if not self._repeats(piece))
+        new += sum(map(len, text[_MOST_PIECES:]))
         same_title = self._repeats(("title", content.title))
         knows_the_path = self._repeats(("path", path))
         if self._repeats((content.title, whole)):
