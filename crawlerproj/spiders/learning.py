@@ -15,12 +15,11 @@ def learn_from(item: PageItem, new_links: Sequence[Task]) -> PageItem:
     if not fetch.options.cut_traps:
         return item
     admission, worth = fetch.admission, _worth_of(item)
-    was_cut = worth is not Worth.PAGE and admission.pattern_against(item.url)
     admission.machinery.observe(fetch.task, worth, [task for task in new_links if not task.chain])
     is_spare = worth in SPARE and item.outcome is Outcome.NEW
-    if was_cut and is_spare and fetch.task.depth and "?" in item.url:
-        return not_stored_instead(item, verdict_for(was_cut))
-    return item
+    is_a_sample = is_spare and fetch.task.depth and "?" in item.url
+    cut = admission.pattern_against(item.url) if is_a_sample else None
+    return not_stored_instead(item, verdict_for(cut)) if cut else item
 
 
 def _worth_of(item: PageItem) -> Worth:
