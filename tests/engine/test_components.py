@@ -75,6 +75,17 @@ def test_middlewares_signals_and_stats(cli, serve):
     }
 
 
+def test_items_are_counted_once_with_scrapys_own_statistics(cli, serve):
+    (cli.folder / "mine.py").write_text(COMPONENTS)
+    extensions = {
+        "mine.Listening": 1,
+        "crawlerproj.engine.core_stats.CoreStats": None,
+        "scrapy.extensions.corestats.CoreStats": 0,
+    }
+    cli.crawl(serve({"/": "Home"}).url, "-s", f"EXTENSIONS={json.dumps(extensions)}")
+    assert json.loads((cli.folder / "seen.json").read_text())["item_scraped_count"] == 1
+
+
 SPIDER = """
 from crawlerproj.spiders import sub_pages
 

@@ -81,7 +81,7 @@ def test_a_start_url_that_is_down_keeps_the_pages_that_it_led_to(cli, serve):
     cli.crawl(old.url)
     old.routes["/"] = Says(status=500)
     assert cli.crawl(old.url, "--retries", "0").counts == {"failed": 1}
-    old.routes["/"] = html("Down for maintenance")
+    old.routes["/"] = html("Welcome to nginx")
     assert cli.crawl(old.url, "--retries", "0").summary["warnings"] == {"removal_held": 3}
     assert cli.page(new.origin + "/2").body
 
@@ -90,7 +90,7 @@ def test_a_parked_domain_and_a_maintenance_page_are_no_move(cli, serve):
     parked, closed = serve(tree(12)), serve(tree(3))
     cli.crawl(parked.url, closed.url)
     parked.routes = {p: moved(f"/sale?from={p}", 301) for p in parked.routes} | {"*": "For sale"}
-    closed.routes = {"*": '<meta http-equiv=refresh content="0;/sorry">', "/sorry": "Back soon"}
+    closed.routes = {"*": '<meta http-equiv=refresh content="0;/sorry">', "/sorry": "Sorry"}
     assert cli.crawl(parked.url, closed.url).summary["warnings"] == {"removal_held": 15}
 
 

@@ -20,8 +20,7 @@ from pymongo.errors import (
 
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 
-FORMAT_VERSION = 1
-_INDEXES_VERSION = 1  # Raise this with each new index, so that existing databases get it too.
+FORMAT_VERSION = 2
 Document = dict[str, Any]
 Database = MongoDatabase[Document]
 
@@ -98,10 +97,11 @@ def _prepare(database: Database) -> None:
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
             f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
         )
-    if marker.get("indexes", 0) < _INDEXES_VERSION:
+    # Each format so far only adds fields and indexes, so this is the whole migration.
+    if marker.get("version", 0) < FORMAT_VERSION:
         _create_indexes(database)
         insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
-        database.meta.update_one({"_id": "format"}, {"$max": {"indexes": _INDEXES_VERSION}})
+        database.meta.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}})
 
 
 def _create_indexes(database: Database) -> None:
