@@ -131,7 +131,10 @@ def _wall_in(facts: HtmlFacts, fetch: TaskFetch, size: int) -> Wall | None:
     shrunk = stored is not None and 2 * size < stored.size
     unusual = shrunk or was_redirected(fetch.task) or is_bare(fetch.url, facts.links)
     thorough = unusual and size <= _LARGEST_NOTICE
-    return wall_in(facts.tree, facts.utf8, facts.title, len(facts.links), thorough=thorough)
+    asked_for = (*fetch.task.chain, fetch.url)[0]
+    return wall_in(
+        facts.tree, facts.utf8, facts.title, len(facts.links), asked_for, thorough=thorough
+    )
 
 
 def _content_of(response: Response, fetch: TaskFetch, media_type: str, facts: HtmlFacts) -> Content:

@@ -68,10 +68,12 @@ def test_pages_about_errors_and_logins_are_pages(cli, serve):
     pages = {
         "/help/404": doc("What a 404 Not Found means", about("errors") * 8),
         "/news": doc("Scheduled maintenance on Sunday", "<p>The shop opens at noon.</p>"),
+        "/rooms/404": html("404"),
+        "/p": html("Page 404"),
         "/club": doc("Club", about("members") * 3 + LOGIN),
     }
     site = serve(shop(1, *pages) | pages)
-    assert cli.crawl(site.url).counts == {"new": 5}
+    assert cli.crawl(site.url).counts == {"new": 7}
 
 
 def test_a_login_page_is_skipped_and_a_redirect_to_it_warns(cli, serve):

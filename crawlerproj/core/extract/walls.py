@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
 from crawlerproj.core.extract.surroundings import detach_surroundings
 from crawlerproj.core.model.outcome import Reason
+from crawlerproj.core.policy.urls import target_of
 from crawlerproj.core.policy.wall_rules import Wall
 
 _CHALLENGE = (
@@ -40,7 +41,8 @@ _CONSENT = (
     r"|prima di continuare|voordat je|cookiemuur"
 )
 _NOT_FOUND = (
-    r"(?<![\w-])404(?![\w-])|not found|(?:not|n.t|cannot) (?:be found|find|exist)|no longer exists"
+    r"(?:^|\n|(?:err\w+|fehler|fout|oops\W?) )404(?![\w-])"
+    r"|not found|(?:not|n.t|cannot) (?:be found|find|exist)|no longer exists"
     r"|nothing (?:found|here)|no such page|nicht gefunden|existiert nicht|introuvable|non trouvée"
     r"|n.existe pas|no encontrada|non trovata|não encontrada|niet gevonden|hittades inte"
     r"|nie znaleziono|не найдена|見つかりません|不存在|찾을 수 없"
@@ -69,7 +71,13 @@ _MOST_CHARACTERS = {
 
 
 def wall_in(
-    tree: LexborHTMLParser, utf8: bytes, title: str | None, links: int, *, thorough: bool = False
+    tree: LexborHTMLParser,
+    utf8: bytes,
+    title: str | None,
+    links: int,
+    asked_for: str,
+    *,
+    thorough: bool = False,
 ) -> Wall | None:
     """Return what kind of notice the page looks like. `thorough` also reads below its headings."""
     heading = tree.css_first("h1")
@@ -80,7 +88,7 @@ def wall_in(
         return None
     if (own := _own_content(tree)) is None:
         return None
-    for wall in _suspicions(own, headings, thorough=thorough, by_script=bool(by_script)):
+    for wall in _suspicions(own, headings, asked_for, thorough=thorough, by_script=bool(by_script)):
         if wall.kind is Reason.LOGIN_WALL:
             own.strip_tags(["label", "a", "button"])
         if len(" ".join(own.text().split())) <= _MOST_CHARACTERS[wall.kind]:
@@ -96,14 +104,23 @@ def _own_content(tree: LexborHTMLParser) -> LexborNode | None:
     return body
 
 
-def _suspicions(own: LexborNode, headings: str, *, thorough: bool, by_script: bool) -> list[Wall]:
+def _suspicions(
+    own: LexborNode, headings: str, asked_for: str, *, thorough: bool, by_script: bool
+) -> list[Wall]:
     found = [Wall(Reason.BOT_CHALLENGE, "it runs a firewall's check", 3)] if by_script else []
     if len(own.css("input[type=password i]")) == 1:
         found.append(Wall(Reason.LOGIN_WALL, "it is only a login form", 2))
     text = " ".join(own.text(separator=" ").split()).lower()[:2000] if thorough else ""
     can_agree = own.css_first("button, input[type=submit], [role=button], a") is not None
+    # A page whose own address has the words is about them, as /rooms/404 is.
+    subject = _letters(target_of(asked_for))
     for said, weight in ((headings, 2), (text, 1)):
         for kind, phrases in _PHRASES.items():
-            if (phrase := phrases.search(said)) and (can_agree or kind is not Reason.CONSENT_WALL):
-                found.append(Wall(kind, f'it says "{phrase[0]}"', weight))
+            phrase = next((p for p in phrases.findall(said) if _letters(p) not in subject), None)
+            if phrase and (can_agree or kind is not Reason.CONSENT_WALL):
+                found.append(Wall(kind, f'it says "{phrase.strip()}"', weight))
     return found
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
