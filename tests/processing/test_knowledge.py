@@ -135,7 +135,7 @@ def test_exports_open_elsewhere_and_images_are_stored_when_asked(cli, client, se
         assert cli.run("export", cli.name, "-o", name).code == 0
     with (cli.folder / "pages.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = {row["url"]: row for row in csv.DictReader(file)}
-    assert (rows[site.url]["title"], rows[site.origin + "/b"]["text"]) == ("'=SUM(A1)", "Zoë")
+    assert (rows[site.url]["title"], rows[site.origin + "/a"]["text"]) == ("'=SUM(A1)", "Zoë")
     assert dict(bodies_in([(cli.folder / "pages.warc.gz").read_bytes()])) == {
         site.url: home.encode(),
         site.origin + "/a": "Zoë".encode(),

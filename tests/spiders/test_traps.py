@@ -48,7 +48,8 @@ def test_traps_end_and_are_named_while_long_lists_survive(cli, serve):
 
     assert report.summary["stop_reason"] is None
     first, *others = (len(site.requests()) for site in sites)
-    assert 140 < first < 180 and others == [17, 4, 43, 214, 72, 1 + 72 * 4 + 2]
+    assert others.pop(2) <= 43  # Its copies are also a learned pattern, which may end it sooner.
+    assert 140 < first < 180 and others == [17, 4, 214, 72, 1 + 72 * 4 + 2]
     patterns = {trap["pattern"].split()[0]: trap["count"] for trap in report.summary["traps"]}
     assert patterns == {
         f"{endless.host}/cal/*/*": 2,
