@@ -18,6 +18,7 @@ from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
 from crawlerproj.middlewares.browser_requests import BrowserRequests, as_reply
+from crawlerproj.middlewares.cookies import keep_cookies
 from crawlerproj.middlewares.subrequest_sender import Interrupted
 from crawlerproj.net.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of
@@ -49,10 +50,8 @@ class RenderMiddleware:
         rendered = await self._render(response, fetch, requests)
         if isinstance(rendered, Verdict):
             raise AlreadyHandled if fetch.retry(rendered) else TaskEnded(rendered)
-        if rendered.cookies:
-            values = [f"{name}={value}; Path=/" for name, value in rendered.cookies.items()]
-            fetch.session.accept_cookies(fetch.url, values)
-            fetch.cookie_set = True
+        values = [f"{name}={value}; Path=/" for name, value in rendered.cookies.items()]
+        keep_cookies(fetch, values, rendered.went_to)
         if rendered.went_to and (target := resolve(rendered.went_to)):
             return response.replace(status=302, headers={"Location": target}, body=b"")
         if requests.outage and _is_incomplete(rendered.html, fetch):
