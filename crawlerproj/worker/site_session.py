@@ -47,6 +47,7 @@ class Credentials:
 class SiteSession:
     def __init__(self, credentials: Credentials, handed_over: Mapping[str, Any]) -> None:
         self._credentials = credentials
+        self.rejected_validators = 0  # So many pages were served only to a plain request.
         self._latest_cookies: dict[str, tuple[str, str]] = {}  # Each has its URL and Set-Cookie.
         for url, value in handed_over.get("cookies", ()):
             self.accept_cookies(url, [value])
