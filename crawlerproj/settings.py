@@ -18,6 +18,7 @@ SCHEDULER = "crawlerproj.scheduler.FairScheduler"
 # ignores Retry-After, and each costs time on every page.
 DOWNLOADER_MIDDLEWARES_BASE = {
     "crawlerproj.middlewares.redirects.RedirectMiddleware": 100,
+    "crawlerproj.middlewares.tracking.TrackingMiddleware": 150,
     "crawlerproj.middlewares.retry.RetryMiddleware": 200,
     "crawlerproj.middlewares.sitemap_discovery.SitemapDiscoveryMiddleware": 290,
     "crawlerproj.middlewares.robots.RobotsMiddleware": 300,
