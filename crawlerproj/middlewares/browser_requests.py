@@ -30,6 +30,7 @@ class BrowserRequests:
         self._one_at_a_time = asyncio.Lock()
         self.outage: Verdict | None = None  # This is the first transient failure.
         self.remark: str | None = None
+        self.statuses: dict[str, int] = {}
 
     async def serve(self, browser_request: BrowserRequest) -> Reply | None:
         async with self._one_at_a_time:
@@ -54,6 +55,7 @@ class BrowserRequests:
                 browser_request.body,
             )
             if (target := redirect_of(response)) is None:
+                self.statuses[url] = response.status
                 if response.status == 401 and self._fetch.session.is_own_origin(url):
                     self._fetch.notes.scripts_denied = True
                 if response.status >= 400:

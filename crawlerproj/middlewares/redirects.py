@@ -4,6 +4,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.core.model.outcome import permanent
+from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.redirect_chains import location_url
 from crawlerproj.worker.scrapy_requests import TaskEnded, task_of
 
@@ -16,4 +17,6 @@ class RedirectMiddleware:
         target = location_url(response.headers.get("Location") or b"", request.url)
         if target is None:
             raise TaskEnded(permanent(f"http_{response.status}", "no http or https Location"))
+        if response.status in (301, 308):  # The routes of a document move with it.
+            target += route_in(fetch.url)
         raise TaskEnded(fetch.note_redirect(target))

@@ -1,5 +1,6 @@
 """Replaces a page's body with what a browser makes of it."""
 
+import re
 from typing import Self
 
 from scrapy import Request, signals
@@ -7,13 +8,16 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.addon import worker_of
-from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
+from crawlerproj.core.extract.missing_views import verdict_on_view
 from crawlerproj.core.extract.needs_javascript import needs_javascript
+from crawlerproj.core.extract.parsed_page import parse_page
 from crawlerproj.core.model.crawler import Render
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
+from crawlerproj.core.model.page import hash_of
+from crawlerproj.core.policy.hash_routes import document_of, route_in, route_path
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
@@ -25,6 +29,7 @@ from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_o
 from crawlerproj.worker.task_fetch import TaskFetch
 
 _SHRUNK_TO = 0.8
+_SCRIPT = re.compile(rb"<script", re.IGNORECASE)
 
 
 class RenderMiddleware:
@@ -36,6 +41,7 @@ class RenderMiddleware:
             user_agent=user_agent(settings.contact_url),
             most_pages=settings.browser_pages,
         )
+        self._no_browser: Verdict | None = None
         crawler.signals.connect(self._browser.close, signals.spider_closed)
 
     @classmethod
@@ -44,18 +50,28 @@ class RenderMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         fetch = page_of(request)
-        if not (fetch and _wants_a_browser(response, fetch.options.render)):
+        if not (fetch and _wants_a_browser(response, fetch)):
             return response
+        if self._no_browser and _can_do_without(fetch):
+            return _unrendered(response, fetch, self._no_browser)
         requests = BrowserRequests(self._crawler, fetch)
         rendered = await self._render(response, fetch, requests)
         if isinstance(rendered, Verdict):
+            if _can_do_without(fetch) and not fetch.paused_by:
+                return _unrendered(response, fetch, rendered)
             raise AlreadyHandled if fetch.retry(rendered) else TaskEnded(rendered)
         values = [f"{name}={value}; Path=/" for name, value in rendered.cookies.items()]
         keep_cookies(fetch, values, rendered.went_to)
         if rendered.went_to and (target := resolve(rendered.went_to)):
             return response.replace(status=302, headers={"Location": target}, body=b"")
         if requests.outage and _is_incomplete(rendered.html, fetch):
-            raise AlreadyHandled if fetch.retry(requests.outage) else TaskEnded(requests.outage)
+            if fetch.retry(requests.outage):
+                raise AlreadyHandled
+            if _can_do_without(fetch):
+                return _unrendered(response, fetch, requests.outage)
+            raise TaskEnded(requests.outage)
+        if "#" in fetch.url and (verdict := _verdict_on_route(fetch, rendered, requests)):
+            raise TaskEnded(verdict)
         fetch.notes.rendered, fetch.notes.remark = True, requests.remark
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"
@@ -81,26 +97,54 @@ class RenderMiddleware:
             raise AlreadyHandled from None
         except RenderTimeout as error:
             return transient(Reason.TIMEOUT, str(error))
-        except (NoBrowser, RenderFailed) as error:
-            if isinstance(error, RenderFailed) and error.too_large:
+        except NoBrowser as error:
+            self._no_browser = transient(Reason.BROWSER, str(error))
+            return self._no_browser
+        except RenderFailed as error:
+            if error.too_large:
                 return permanent(Reason.TOO_LARGE, str(error))
             return transient(Reason.BROWSER, str(error))
 
 
-def _wants_a_browser(response: Response, render: Render) -> bool:
-    if render is Render.NEVER or response.status >= 300 or not response.body:
+def _wants_a_browser(response: Response, fetch: TaskFetch) -> bool:
+    body = response.body
+    if not fetch.options.may_render or response.status >= 300 or not body:
         return False
     content_type = header(response, b"Content-Type")
-    if sniffed_type(declared_type(content_type), response.body) not in HTML_TYPES:
+    if sniffed_type(declared_type(content_type), body) not in HTML_TYPES:
         return False
-    return render is Render.ALWAYS or _is_a_shell(as_utf8(response.body, content_type)[0])
+    if fetch.options.render is Render.ALWAYS or "#" in fetch.url:
+        return True
+    stored = fetch.known and fetch.known.content
+    if stored and not stored.rendered and stored.size == len(body) and stored.hash == hash_of(body):
+        return stored.shell
+    if not _SCRIPT.search(body):
+        return False
+    fetch.notes.parsed = parse_page(body, content_type)
+    return needs_javascript(fetch.notes.parsed.tree)
 
 
-def _is_a_shell(utf8: bytes) -> bool:
-    return needs_javascript(parse(utf8))
+def _can_do_without(fetch: TaskFetch) -> bool:
+    """Tell whether the shell may be stored: nobody asked for a browser, and no text is lost."""
+    stored = fetch.known and fetch.known.content
+    was_rendered = stored and stored.rendered
+    return fetch.options.render is None and "#" not in fetch.url and not was_rendered
+
+
+def _unrendered(response: Response, fetch: TaskFetch, failure: Verdict) -> Response:
+    fetch.notes.remark = f"it was not rendered: {failure.detail or failure.reason}"
+    return response
+
+
+def _verdict_on_route(
+    fetch: TaskFetch, rendered: Rendered, requests: BrowserRequests
+) -> Verdict | None:
+    if route_path(rendered.location) != route_path(fetch.url) and "#" in rendered.location:
+        return fetch.note_redirect(document_of(fetch.url) + route_in(rendered.location))
+    return verdict_on_view(fetch.url, rendered.html, requests.statuses)
 
 
 def _is_incomplete(html: bytes, fetch: TaskFetch) -> bool:
     """Tell whether a failed request seems to have mattered, since some fail on every page."""
     stored = fetch.known and fetch.known.content
-    return bool(stored and len(html) < _SHRUNK_TO * stored.size) or _is_a_shell(html)
+    return bool(stored and len(html) < _SHRUNK_TO * stored.size) or needs_javascript(parse(html))

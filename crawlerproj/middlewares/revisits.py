@@ -71,7 +71,5 @@ def _needs_the_body(known: Page, task: Task, options: Options) -> bool:
         return task.kind is Kind.IMAGE and task.alt != content.title
     if bool(options.auth) != (known.action_links is not None):
         return True
-    wants_browser = options.render is Render.ALWAYS or (
-        options.render is Render.AUTO and content.shell
-    )
+    wants_browser = options.render is Render.ALWAYS or (options.may_render and content.shell)
     return content.rendered or wants_browser or (options.images and content.images is None)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from scrapy import Request
 
 from crawlerproj.core.policy.click_ids import without_click_ids
+from crawlerproj.core.policy.hash_routes import document_of, route_in
 from crawlerproj.worker.scrapy_requests import TaskEnded, page_of
 
 
@@ -14,7 +15,9 @@ class TrackingMiddleware:
             return
         plain = without_click_ids(request.url)
         # A site that has redirected from the plain URL to this one insists on the parameter.
-        if plain == request.url or plain in fetch.task.chain or (fetch.known and fetch.known.body):
+        if plain == request.url or plain in map(document_of, fetch.task.chain):
+            return
+        if fetch.known and fetch.known.body:
             return
         detail = f"it has a tracking parameter, so {plain} stands for it"
-        raise TaskEnded(replace(fetch.note_redirect(plain), detail=detail))
+        raise TaskEnded(replace(fetch.note_redirect(plain + route_in(fetch.url)), detail=detail))

@@ -79,6 +79,7 @@ def _read_not_modified(response: Response, fetch: TaskFetch) -> PageItem:
 
 def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
     options = fetch.options
+    parsed, fetch.notes.parsed = fetch.notes.parsed, None  # The item must not keep a tree alive.
     if len(response.body) > (limit := options.byte_limit(html=True)):
         return verdict_item(fetch, permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"), media_type)
     if cached := cached_content(response, fetch, media_type):
@@ -93,6 +94,8 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
         with_feeds=bool(options.fast_crawl),
         refresh=header(response, b"Refresh"),
         header_links=header_links(response),
+        with_routes=fetch.notes.rendered,
+        parsed=parsed,
     )
     content = _content_of(response, fetch, media_type, facts)
     directives = _directives(response, *facts.robots)

@@ -8,6 +8,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent
+from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.redirect_chains import REDIRECT_STATUSES, location_url
 from crawlerproj.core.policy.retry_rules import failure_for, is_a_fragment
 from crawlerproj.worker.fetch import Fetch
@@ -35,7 +36,7 @@ class AlreadyHandled(IgnoreRequest):
 
 def request_for(fetch: Fetch, **arguments: Any) -> Request:
     meta = {_FETCH: fetch, "verbatim_url": True}
-    return Request(fetch.url, dont_filter=True, meta=meta, **arguments)
+    return Request(document_of(fetch.url), dont_filter=True, meta=meta, **arguments)
 
 
 def fetch_of(request: Request) -> Fetch:

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from crawlerproj.core.model.crawler import Options
 from tests.support.site import Says, html, most_open, robots, too_early
 
 SHELL = '<title>Loading</title><div id="app"></div><script src="/app.js"></script>'
@@ -59,3 +60,34 @@ def test_rendering_is_suggested_and_a_missing_browser_is_named(cli, serve):
     done = cli.run("crawl", site.url, "--render", "always", "-s", "BROWSER_PATH=/nowhere")
     assert (done.code, "apt install chromium" in done.stderr) == (1, True)
     assert site.fetched == ["/"]
+
+
+ROUTER = """<div id="app"></div><script>
+if (location.hash == "#/old") history.replaceState(null, "", "#/a");
+fetch(`/${location.hash.slice(2) || "home"}.txt`).then(async reply => {
+    app.innerHTML = reply.ok ? await reply.text() : "<h1>Not found</h1>";
+});
+</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
+def test_hash_routes_are_pages_by_default(cli, serve):
+    home = 'Home <a href="#/a">A</a> <a href="#!b">B</a> <a href="#/old">O</a> <a href="#c">C</a>'
+    site = serve({"/": ROUTER, "/home.txt": home, "/a.txt": "Gimbal", "/b.txt": "Sprocket"})
+    verdicts = cli.crawl(site.url).verdicts
+    assert verdicts == {"/": "new", "/#/a": "new", "/#!b": "new", "/#/old": "redirected"}
+    assert set(site.fetched) == {"/", "/home.txt", "/a.txt", "/b.txt"}
+    assert b"Gimbal" in cli.run("cat", cli.name, f"{site.url}#/a").stdout
+
+    # A worker without a browser must not put the shell in place of the stored views.
+    cli.run("crawl", site.url, "--name", cli.name, "--retries", "0", "-s", "BROWSER_PATH=/nowhere")
+    del site.routes["/b.txt"]
+    site.routes["/a.txt"] = "Flywheel"
+    outcomes = {path: row.outcome for path, row in cli.crawl(site.url).rows.items()}
+    assert [outcomes[path] for path in ("/", "/#/a", "/#!b")] == ["unchanged", "changed", "removed"]
+
+
+def test_scripts_do_not_run_with_a_login_unless_asked_for():
+    auth = {"type": "bearer", "token_env": "TOKEN"}
+    assert not Options(auth=auth).may_render
+    assert Options(auth=auth, render="auto").may_render

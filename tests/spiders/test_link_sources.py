@@ -16,3 +16,26 @@ def test_a_link_that_a_cdn_put_in_is_not_requested(cli, serve):
     assert cli.crawl(site.url).verdicts == {"/": "new", "/gone": "http_404"}
     why = cli.run("why", cli.name, f"{site.url}cdn-cgi/l/email-protection")
     assert b"a CDN has put in" in why.stdout
+
+
+def test_a_protected_address_is_text_and_its_new_key_is_no_change(cli, serve):
+    def contact(key):
+        digits = bytes([key, *(byte ^ key for byte in b"hire@shop.test")]).hex()
+        label = f'<span class="__cf_email__" data-cfemail="{digits}">[email&#160;protected]</span>'
+        return f'<p>Write to <a href="/cdn-cgi/l/email-protection#{digits}">{label}</a> today.</p>'
+
+    site = serve({"/": contact(0x5A)})
+    cli.crawl(site.url)
+    for form in ("--text", "--markdown"):
+        assert b"hire@shop.test" in cli.run("cat", cli.name, site.url, form).stdout
+    site.routes["/"] = contact(0x17)
+    assert cli.crawl(site.url).verdicts == {"/": "unchanged"}
+
+
+def test_pages_that_no_plain_link_names_are_crawled(cli, serve):
+    head = '<link rel="alternate" hreflang="de" href="/de/"><link rel="next" href="/page/2">'
+    shadow = '<x-a><template shadowrootmode="open"><a href="/care">Care</a></template></x-a>'
+    more = '<button data-url="/page/3">Load more</button>'
+    pages = {"/": html("Home", head=head) + shadow, "/page/2": html("Second") + more}
+    site = serve(pages | {path: html(path) for path in ("/de/", "/care", "/page/3")})
+    assert set(cli.crawl(site.url).rows) == {"/", "/de/", "/care", "/page/2", "/page/3"}

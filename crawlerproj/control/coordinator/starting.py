@@ -90,7 +90,7 @@ def check_requirements(
     """Raise unless this process has the secrets and the browser that a crawler needs."""
     if options.auth:
         options.auth.request_headers(secrets)
-    if options.render is not Render.NEVER:
+    if options.render in (Render.AUTO, Render.ALWAYS):
         from crawlerproj.net.browser import ready_chromium
 
         ready_chromium(settings.browser_path)

@@ -6,6 +6,7 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import CrawlerprojError, NotFound
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.page import BodyLocation, Page
+from crawlerproj.core.policy.hash_routes import document_of, route_in
 from crawlerproj.core.policy.urls import LONGEST_URL, normalize, resolve, start_url
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.warc import body_of
@@ -28,6 +29,8 @@ def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = No
 
 def spellings_of(typed_url: str) -> list[str]:
     """Return the URLs that a person may mean by the typed text, the likeliest first."""
+    if route := route_in(typed_url):
+        return [url + route for url in spellings_of(document_of(typed_url))]
     if len(typed_url) > LONGEST_URL and (url := normalize(typed_url.strip())):
         return [url]
     url = start_url(typed_url)

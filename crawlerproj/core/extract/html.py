@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.action_markup import action_links_in
-from crawlerproj.core.extract.charsets import as_utf8
-from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.link_relations import leads_to_a_page
-from crawlerproj.core.extract.links import resolve_links
+from crawlerproj.core.extract.links import links_within_limits, resolve_links
 from crawlerproj.core.extract.next_urls import next_urls
-from crawlerproj.core.extract.parse_cost import is_safe_to_parse
+from crawlerproj.core.extract.parsed_page import ParsedPage, parse_page
+from crawlerproj.core.extract.route_links import route_links
 from crawlerproj.core.extract.shadow_roots import shadow_trees
 from crawlerproj.core.extract.visible_text import visible_text
+from crawlerproj.core.policy.hash_routes import document_of, route_in
 from crawlerproj.core.policy.robots_rules import TOKEN
 from crawlerproj.core.policy.urls import normalize
 
@@ -60,16 +60,19 @@ def read_html(
     with_feeds: bool = False,
     refresh: str | None = None,
     header_links: Iterable[str] = (),
+    with_routes: bool = False,
+    parsed: ParsedPage | None = None,
 ) -> HtmlFacts:
     """Parse a page. `refresh` is the header of that name, which browsers obey like the meta tag.
 
     `with_actions` moves the links that are marked up as buttons from `links` to `action_links`.
-    `header_links` are the URLs that the `Link` header adds.
+    `header_links` are the URLs that the `Link` header adds. `with_routes` keeps the hash routes
+    of links. `parsed` is used if it is a parse of this very body.
     """
-    text, charset = as_utf8(body, content_type)
-    safe_to_parse = is_safe_to_parse(text)
-    tree = parse(text, safe_to_parse=safe_to_parse)
-    facts = HtmlFacts(tree, text, charset, safe_to_parse)
+    if parsed is None or parsed.body is not body:
+        parsed = parse_page(body, content_type)
+    tree, text, charset = parsed.tree, parsed.utf8, parsed.charset
+    facts = HtmlFacts(tree, text, charset, parsed.safe_to_parse)
     base: str | None = None
     canonical: str | None = None
     hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]
@@ -99,13 +102,13 @@ def read_html(
                 facts.title = _one_line(node.text())
         elif tag == "base":
             if base is None and "href" in attributes:
-                base = normalize(attributes["href"] or "", url) or url
+                base = normalize(attributes["href"] or "", url) or document_of(url)
         elif href := attributes.get("href" if tag == "area" else "src"):
             hrefs.append(href)
-    base = facts.base = base or url
+    base = facts.base = base or document_of(url)
     if tree.root:
         facts.language = _one_line(tree.root.attrs.get("lang") or "")
-    facts.canonical_url = normalize(canonical, base) if canonical else None
+    facts.canonical_url = _canonical_url(canonical, base, url) if canonical else None
     if refresh and (found := _REFRESH.match(refresh)):
         href = (found[2] or found[3] or found[4] or "").strip()
         if href and int(found[1]) <= _LONGEST_REFRESH_S:
@@ -115,6 +118,9 @@ def read_html(
             hrefs.append(href)
     hrefs += [*header_links, *next_urls(tree, text, base, charset)]
     facts.links = resolve_links(hrefs, base, charset)
+    if with_routes:
+        routes = route_links(tree, hrefs, url, base, charset)
+        facts.links = links_within_limits(facts.links + routes)
     if with_actions:
         signs = action_links_in(tree, base, charset)
         for shadow in shadows:
@@ -122,6 +128,14 @@ def read_html(
         facts.action_links = [[link, signs[link]] for link in facts.links if link in signs]
         facts.links = [link for link in facts.links if link not in signs]
     return facts
+
+
+def _canonical_url(href: str, base: str, url: str) -> str | None:
+    canonical = normalize(href, base)
+    if canonical is None or "#" not in url:
+        return canonical
+    # All views share the document's head, so a link without a route says nothing about this one.
+    return canonical + route if (route := route_in(href)) else None
 
 
 def _inside(node: LexborNode, tag: str) -> bool:

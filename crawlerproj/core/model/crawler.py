@@ -85,10 +85,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         description="Never cut URLs whose path and query match this glob as a trap. Repeatable.",
     )
     images: bool = Field(False, description="Also store the images that pages show.")
-    render: Render = Field(
-        Render.NEVER,
+    render: Render | None = Field(
+        None,
         description="Run JavaScript in a browser: `never`, `always`, or `auto` for pages that "
-        "look like an empty shell.",
+        "look like an empty shell. Unset: `auto` if there is a browser and no login.",
     )
     compare: Compare = Field(
         Compare.CONTENT,
@@ -220,6 +220,11 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @property
     def limit_name(self) -> str:
         return "budget" if self.task_limit == self.budget else "max_pages"
+
+    @property
+    def may_render(self) -> bool:
+        # With a login, a page's scripts could change the site, so the owner has to ask for them.
+        return self.auth is None if self.render is None else self.render is not Render.NEVER
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)

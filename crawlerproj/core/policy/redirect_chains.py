@@ -5,6 +5,7 @@ from urllib.parse import quote_from_bytes
 
 from crawlerproj.core.model.page import Hop
 from crawlerproj.core.model.task import Task
+from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.urls import normalize, resolve
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
@@ -26,7 +27,7 @@ def next_hop(
     """Return the task for the target of a redirect, or None if the chain is a loop."""
     chain = (*task.chain, task.url)
     cookie_set = cookie_set or task.cookie_set
-    target = identity(normalize(location) or location)
+    target = identity((normalize(location) or location) + route_in(location))
     if target in chain and (not cookie_set or chain.count(target) > 1):
         target = location  # The site may insist on a part of the URL that normalizing drops.
     returns = target in chain

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from crawlerproj.core import __version__
+from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.robots_patterns import Pattern, comparable
 from crawlerproj.core.policy.urls import target_of
 
@@ -67,7 +68,7 @@ class RobotsRules:
         return f"robots.txt line {line.number}: {_readable(line.text[:200])}"
 
     def _disallowing_line(self, url: str) -> _Line | None:
-        target = comparable(target_of(url))
+        target = comparable(target_of(document_of(url)))
         if target == "/robots.txt":
             return None
         for rule in self._rules if target.startswith(self._plain_starts) else self._wild_rules:

@@ -10,6 +10,7 @@ from crawlerproj.core.model.crawler import Options, Strategy
 from crawlerproj.core.policy.action_links import action_in_url, admin_area_of, verb_in
 from crawlerproj.core.policy.cart_links import cart_action_in
 from crawlerproj.core.policy.domains import domain_of
+from crawlerproj.core.policy.hash_routes import as_plain_url, document_of, route_in
 from crawlerproj.core.policy.logins import is_login_page, is_logout
 from crawlerproj.core.policy.url_parts import UrlParts
 from crawlerproj.core.policy.urls import (
@@ -91,6 +92,9 @@ class Scope:
         """Return a normalized URL without the parameters that this crawler drops."""
         if self._dropped is None or "?" not in url:
             return url
+        if "#" in url:
+            document, _, route = url.partition("#")
+            return self.identity(document) + route_in("#" + self.identity(route))
         page, _, query = url.partition("?")
         kept = [p for p in query.split("&") if not self._dropped.match(unquote(p.split("=")[0]))]
         return f"{page}?{'&'.join(kept)}" if kept else page
@@ -104,6 +108,8 @@ class Scope:
         if depth > 0 and not follows(self, url):
             return Refusal.OUT_OF_SCOPE
         if depth > 0 and _CDN_STAND_IN.match(target_of(url)):
+            return Refusal.EXCLUDED
+        if "#" in url and self._rule_against_route(url):
             return Refusal.EXCLUDED
         if self._exclude and matches_globs(self._exclude, url):
             return Refusal.EXCLUDED
@@ -156,6 +162,8 @@ class Scope:
             return f"the strategy is {self._strategy}, which covers only {listed}"
         if _CDN_STAND_IN.match(target_of(url)):
             return "it is no page, but a link that a CDN has put in, as for an e-mail address"
+        if "#" in url and (rule := self._rule_against_route(url)):
+            return rule
         for glob in options.exclude:
             if matches_globs(re.compile(_translated(glob)), url):
                 return f"it matches the exclude glob {glob}"
@@ -163,16 +171,26 @@ class Scope:
             return "a crawler that logs in follows no login or logout link"
         return f"it matches no include glob ({', '.join(options.include)})"
 
+    def _rule_against_route(self, url: str) -> str | None:
+        if not self.options.may_render:
+            return "it is a hash route, which only a browser can show, and rendering is off"
+        if self._exclude and matches_globs(self._exclude, document_of(url)):
+            return "it is a hash route of a URL that matches an exclude glob"
+        return None
+
     def _ends_the_login(self, url: str, depth: int) -> bool:
         assert self.options.auth is not None
         login_url = self.options.auth.login_url
-        logs_out = is_logout(url) and not self.allows_action(url)
+        logs_out = is_logout(as_plain_url(url)) and not self.allows_action(url)
         return logs_out or bool(depth and login_url and is_login_page(url, login_url))
 
     def _action_at(self, url: str, *, is_image: bool = False) -> str | None:
         """Describe why a request for this URL may change the site, if it may."""
         if self.allows_action(url):
             return None
+        if "#" in url:
+            marked = self.marked_actions.get(url) or self._action_at(document_of(url))
+            return marked or self._action_at(as_plain_url(url))
         if not self.options.auth:
             return cart_action_in(url)
         if evidence := cart_action_in(url) or action_in_url(url) or self.marked_actions.get(url):

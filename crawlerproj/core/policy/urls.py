@@ -103,7 +103,7 @@ def target_of(url: str) -> str:
 
 def section_of(url: str) -> str:
     """Return the path prefix of a page's section: /docs for /docs/ and for /docs/index.html."""
-    return _INDEX_FILE.sub("", target_of(url).partition("?")[0]).rstrip("/")
+    return _INDEX_FILE.sub("", target_of(url).partition("#")[0].partition("?")[0]).rstrip("/")
 
 
 @lru_cache(maxsize=4096)

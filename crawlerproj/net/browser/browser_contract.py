@@ -30,6 +30,7 @@ class Rendered:
     html: bytes  # UTF-8
     went_to: str | None  # Where the page tried to navigate.
     cookies: dict[str, str]  # The cookies that the page's scripts set or changed.
+    location: str = ""  # The page's URL once it had settled, which a router may have replaced.
 
 
 class NoBrowser(CrawlerprojError):

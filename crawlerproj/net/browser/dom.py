@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from crawlerproj.net.browser.browser_contract import RenderFailed
@@ -63,7 +64,62 @@ function snapshot(mostBytes) {
   const html = (document.doctype ? "<!DOCTYPE html>" : "") + (root?.outerHTML ?? "");
   return html.length > mostBytes ? null : html.toWellFormed();
 }
+
+const MOST_STEPS = 60, MOST_PANES = 3, MOST_CONTROLS = 300;
+let controls = [], panes = null;
+const nextFrame = () => new Promise(done => { requestAnimationFrame(done); setTimeout(done, 200); });
+const hiddenBelow = pane => pane.scrollHeight - pane.clientHeight - pane.scrollTop;
+
+function findPanes() {
+  const inner = [...document.querySelectorAll("body, div, main, section, article, ul")].filter(
+    pane => hiddenBelow(pane) > 50 && /auto|scroll/.test(getComputedStyle(pane).overflowY));
+  inner.sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight);
+  return [document.scrollingElement, ...inner.slice(0, MOST_PANES)].filter(Boolean);
+}
+
+// Observers look once for each frame, so every screen has to be in view for one.
+async function scrollDown() {
+  let moved = false;
+  for (const pane of panes ??= findPanes()) {
+    const distance = hiddenBelow(pane);
+    const step = Math.max(pane.clientHeight, distance / MOST_STEPS, 100);
+    for (let done = 1; done < distance; done += step) {
+      const before = pane.scrollTop;
+      pane.scrollBy({top: step, behavior: "instant"});
+      if (pane.scrollTop === before) break;
+      moved = true;
+      await nextFrame();
+    }
+  }
+  return moved;
+}
+
+function extent() {
+  return [location.href, document.querySelectorAll("*").length, document.body?.textContent.length ?? 0];
+}
+
+function listControls() {
+  const all = document.querySelectorAll(
+    "button, [role=button], input[type=button], a:not([href]), a[href='#'], a[href^='javascript:']");
+  controls = [...all].filter(
+    control => !control.disabled && !(control.form && control.type === "submit")
+      && control.getClientRects().length).slice(-MOST_CONTROLS);
+  return controls.map(control => [
+    control.textContent.trim().replace(/\\s+/g, " ").slice(0, 100).toWellFormed(),
+    Object.fromEntries([...control.attributes].slice(0, 30).map(
+      ({name, value}) => [name, value.slice(0, 200).toWellFormed()])),
+  ]);
+}
 """
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """Where the page is, and how much it holds."""
+
+    location: str
+    elements: int
+    characters: int
 
 
 class Dom:
@@ -85,6 +141,21 @@ class Dom:
         loaded, changes = await self._evaluate("progress()")
         return loaded, changes
 
+    async def extent(self) -> Extent:
+        return Extent(*await self._evaluate("extent()"))
+
+    async def scroll_down(self) -> bool:
+        """Scroll to the end, one screen at a time, and return whether anything moved."""
+        return bool(await self._evaluate("scrollDown()"))
+
+    async def controls(self) -> list[tuple[str, dict[str, str]]]:
+        """Return the label and attributes of each visible button that submits no form."""
+        return [(label, named) for label, named in await self._evaluate("listControls()")]
+
+    async def press(self, position: int) -> None:
+        """Click one of the latest `controls`."""
+        await self._evaluate(f"controls[{position}].click?.()")
+
     async def snapshot(self, most_bytes: int) -> bytes:
         text: str | None = await self._evaluate(f"snapshot({most_bytes})")
         if text is None or len(html := text.encode()) > most_bytes:
@@ -94,7 +165,12 @@ class Dom:
     async def _evaluate(self, expression: str) -> Any:
         answer = await self._session.send(
             "Runtime.evaluate",
-            {"expression": expression, "contextId": self._world, "returnByValue": True},
+            {
+                "expression": expression,
+                "contextId": self._world,
+                "returnByValue": True,
+                "awaitPromise": True,
+            },
         )
         if "exceptionDetails" in answer:
             raise RenderFailed("The rendered page could not be read.")

@@ -15,15 +15,14 @@ from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.net.browser.browser_contract import Rendered, RenderFailed, RenderTimeout
 from crawlerproj.net.browser.chromium import first_line
 from crawlerproj.net.browser.dom import PRELUDE, Dom
+from crawlerproj.net.browser.expansion import Expansion
+from crawlerproj.net.browser.idleness import POLL_EVERY_S, Idleness
 from crawlerproj.net.browser.traffic import Traffic
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page
 
 LONGEST_SETTLING_S = 5.0
-# Idle time is counted in polls, not seconds, so a page that is busy or short of CPU gets longer.
-_POLL_EVERY_S = 0.075
-_IDLE_POLLS = 4
 # Settling may take this share of the timeout, which leaves the rest for the snapshot.
 _SETTLING_SHARE = 0.7
 
@@ -59,7 +58,7 @@ class Rendering:
         work = asyncio.create_task(self._render(page, session))
         try:
             while True:
-                await asyncio.wait([work], timeout=_POLL_EVERY_S)
+                await asyncio.wait([work], timeout=POLL_EVERY_S)
                 if self.traffic.failure is not None:
                     raise self.traffic.failure
                 if work.done():
@@ -82,7 +81,12 @@ class Rendering:
     async def _render(self, page: Page, session: CDPSession) -> Rendered:
         try:
             await page.goto(self.url, wait_until="commit", timeout=0)
-            html = await self._settle(await Dom.watch(session))
+            dom = await Dom.watch(session)
+            html = await self._settle(dom)
+            went_to, extent = self.traffic.went_to, await dom.extent()
+            if went_to is None:
+                until_s = self._began_s + self.timeout_s * _SETTLING_SHARE
+                html = await Expansion(dom, self.traffic, until_s, self.most_bytes).of(html, extent)
             jar = await page.context.cookies(self.url)
         except RenderFailed:
             raise
@@ -92,25 +96,22 @@ class Rendering:
             raise RenderFailed(f"The browser lost the page: {cause}") from error
         known = self.traffic.server_cookies | set(self.cookies.items())
         found = {(cookie["name"], cookie["value"]) for cookie in jar}
-        return Rendered(html, self.traffic.went_to, dict(sorted(found - known)))
+        return Rendered(html, went_to, dict(sorted(found - known)), extent.location)
 
     async def _settle(self, dom: Dom) -> bytes:
         traffic = self.traffic
-        loaded_s, idle_polls, before = math.inf, 0, None
+        loaded_s, idleness = math.inf, Idleness(traffic)
         while traffic.went_to is None:
             loaded, changes = await dom.progress()
             if loaded:
                 loaded_s = min(loaded_s, self._used_s)
             if self._used_s >= min(loaded_s + LONGEST_SETTLING_S, self.timeout_s * _SETTLING_SHARE):
                 break
-            now = (changes, traffic.answered) if loaded and not traffic.pending else None
-            idle_polls = idle_polls + 1 if now is not None and now == before else 0
-            before = now
-            if idle_polls == _IDLE_POLLS:
+            if idleness.begins(loaded, changes):
                 html = await dom.snapshot(self.most_bytes)
                 if not await asyncio.to_thread(_is_empty_shell, html) and not traffic.pending:
                     return html
-            await asyncio.sleep(_POLL_EVERY_S)
+            await asyncio.sleep(POLL_EVERY_S)
         return await dom.snapshot(self.most_bytes)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from crawlerproj.core.policy.load_more import only_reads
 from crawlerproj.net.browser import header_filter
 from crawlerproj.net.browser.browser_contract import BrowserRequest, FetchCallback, Reply
 from crawlerproj.net.browser.polling import Polling
@@ -33,6 +34,7 @@ class Traffic:
         self._fetch, self._scripts, self._cache_key = fetch, scripts, cache_key
         self._relayed_count = 0
         self._polling = Polling()
+        self._reads_only = False
         self._tasks: set[asyncio.Task[Any]] = set()
         self._unanswered: set[Route] = set()
         self._stopped = False
@@ -43,6 +45,11 @@ class Traffic:
     def used_s(self) -> float:
         """Return the elapsed time, without the time that the page spent waiting for the crawler."""
         return self._used_s + (0 if self.pending else time.monotonic() - self._running_since)
+
+    def expect_more(self, *, reads_only: bool) -> None:
+        """Note that the page was scrolled or pressed, so its next request is no polling."""
+        self._polling = Polling()
+        self._reads_only |= reads_only
 
     def take(self, page: Page, route: Route) -> None:
         self._unanswered.add(route)
@@ -100,6 +107,9 @@ class Traffic:
         request = route.request
         sent = header_filter.for_the_crawler(request.headers)
         relayed = BrowserRequest(request.method, request.url, sent, request.post_data_buffer or b"")
+        if self._reads_only and not only_reads(relayed.method, relayed.url, relayed.body):
+            await route.abort("failed")
+            return
         is_script = request.resource_type == "script"
         if not self._polling.admits(relayed, time.monotonic(), is_script=is_script):
             # A polling request is left hanging, because a failure could make the page show an

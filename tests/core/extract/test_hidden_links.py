@@ -82,3 +82,7 @@ def test_only_gets_and_graphql_queries_count_as_reading():
     assert not only_reads("POST", f"{ORIGIN}/graphql", b'{"query": "mutation { like }"}')
     assert not only_reads("POST", f"{ORIGIN}/items", b"page=2")
     assert not only_reads("GET", f"{ORIGIN}/items/4/delete", b"")
+
+
+def test_a_base_over_the_limit_for_links_is_ignored():
+    assert links(f'<base href="/{"b" * 8200}/"><a href="a">A</a>') == ["/a"]

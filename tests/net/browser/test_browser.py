@@ -21,6 +21,7 @@ from crawlerproj.net.browser import (
     RenderTimeout,
     Reply,
     browser_pool,
+    expansion,
     find_chromium,
     page_load,
 )
@@ -289,3 +290,52 @@ def test_a_snapshot_that_costs_too_much_to_parse_is_taken_as_it_is():
     shell = b"<div id=app></div><script src=app.js></script>"
     assert page_load._is_empty_shell(shell + b"<div>" * 10)
     assert not page_load._is_empty_shell(shell + b"<nav>" + b"<div>" * 30_000)
+
+
+TALL = '<div style="height: 3000px"></div>'
+
+
+def on_sight(action):
+    return f"""new IntersectionObserver(([seen]) => {{ if (seen.isIntersecting) {{ {action} }} }})
+        .observe(document.querySelector("hr"))"""
+
+
+@pytest.mark.parametrize("pane", ["", "height: 400px; overflow: auto"])
+def test_a_section_in_the_middle_loads_when_scrolled_to(rig, pane):
+    script = on_sight('fetch("/specs").then(r => r.text()).then(text => app.append(text))')
+    page = app(f'app.append("Top"); {script}', f'<div style="{pane}">{TALL}<hr>{TALL}</div>')
+    assert shown(rig.run(rig.render(page, {"/specs": reply("Specs")}))) == "TopSpecs"
+
+
+def test_an_endless_list_is_scrolled_a_fixed_number_of_times(rig, monkeypatch):
+    monkeypatch.setattr(expansion, "MOST_ROUNDS", 3)
+    grow = """app.insertAdjacentHTML("beforeend", '<p style="height: 2000px">Row</p>')"""
+    assert shown(rig.run(rig.render(app(f"{grow}; {on_sight(grow)}", "<hr>")))) == "Row" * 4
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        'app.append("Next article"); history.pushState(null, "", "http:next")',
+        'app.append("Leaving"); location = "/elsewhere"',
+        'app.textContent = "Other rows. ".repeat(30)',
+    ],
+)
+def test_scrolling_does_not_trade_the_page_for_another(rig, action):
+    start = 'history.replaceState(null, "", "/first"); app.append("Rows. ".repeat(30));'
+    rendered = rig.run(rig.render(app(start + on_sight(action), f"{TALL}<hr>")))
+    assert (shown(rendered), rendered.went_to) == ("Rows. " * 30, None)
+
+
+def test_only_load_more_is_pressed_and_it_may_only_read(rig):
+    script = """let page = 0;
+        app.append("List");
+        buy.onclick = () => fetch("/buy");
+        more.onclick = async () => {
+            fetch("/seen", {method: "POST"});
+            app.append(await (await fetch(`/rows?page=${++page}`)).text());
+            more.hidden = page == 2;
+        }"""
+    page = app(script, "<button id=more>Load more</button><button id=buy>Buy</button>")
+    assert shown(rig.run(rig.render(page, {"/rows": reply("Row")}))) == "ListRowRow"
+    assert rig.paths == ["/rows?page=1", "/rows?page=2"]

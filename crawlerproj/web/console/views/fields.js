@@ -21,7 +21,7 @@ const KINDS = {
   select(attributes, chosen, { choices }) {
     const select = h("select", attributes, Object.entries(choices).map(([value, label]) =>
       h("option", { value, selected: value === chosen }, label)));
-    return [select, () => select.value];
+    return [select, () => select.value || undefined];
   },
   switch(attributes, checked) {
     const box = h("input", { ...attributes, type: "checkbox", checked });

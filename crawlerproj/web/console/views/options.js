@@ -45,8 +45,9 @@ export const folded = (caps) => ({
       hint: "One on each line. For real pages that were taken for an endless series." },
   ],
   "Content": [
-    { key: "render", label: "Run JavaScript", kind: "select", usual: "never",
-      choices: { never: "Never", auto: "When a page looks empty", always: "Always (slower)" } },
+    { key: "render", label: "Run JavaScript", kind: "select", usual: "",
+      choices: { "": "When a page looks empty, if there is a browser and no login",
+        never: "Never", auto: "When a page looks empty", always: "Always (slower)" } },
     { key: "compare", label: "A page has changed when", kind: "select", usual: "content",
       choices: { content: "Its content differs", bytes: "Any byte differs" } },
     { key: "keep_selectors", label: "Always part of the text", kind: "lines", placeholder: "e.g. .opening-hours",
