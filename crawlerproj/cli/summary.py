@@ -95,7 +95,9 @@ def describe(summary: Summary) -> str:
         )
     if shells := tally.warnings.get(Warn.EMPTY_SHELL):
         these = "1 page looks" if shells == 1 else f"{shells:,} pages look"
-        lines.append(f"{these} empty without JavaScript; --render auto would run it.")
+        lines.append(
+            f"{these} empty without JavaScript; with Chromium, --render auto would run it."
+        )
     return "\n".join(lines)
 
 

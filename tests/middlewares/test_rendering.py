@@ -56,7 +56,9 @@ def test_shells_are_rendered_within_robots_and_the_pace(cli, serve):
 
 def test_rendering_is_suggested_and_a_missing_browser_is_named(cli, serve):
     site, _ = app_site(serve)
-    assert "--render auto" in cli.run("crawl", site.url, "--name", cli.name).stdout.decode()
+    done = cli.run("crawl", site.url, "--name", cli.name, "-s", "BROWSER_PATH=/nowhere")
+    assert (done.code, "--render auto" in done.stdout.decode()) == (0, True)
+    assert b"apt install chromium" in cli.run("why", cli.name, site.url).stdout
     done = cli.run("crawl", site.url, "--render", "always", "-s", "BROWSER_PATH=/nowhere")
     assert (done.code, "apt install chromium" in done.stderr) == (1, True)
     assert site.fetched == ["/"]

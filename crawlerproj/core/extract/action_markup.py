@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.core.extract.links import resolve_links
 from crawlerproj.core.policy.action_links import Sign, is_action_label
 from crawlerproj.core.policy.action_words import word_set, words_of
+from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.logins import LOGOUT_LABEL
 
 _LONGEST_LABEL = 100
@@ -21,12 +22,16 @@ _MOST_ICON_ELEMENTS = 5
 _MOST_ICON_WORDS = 4  # A file with a longer name is the picture of an article.
 
 
-def action_links_in(tree: LexborHTMLParser, base: str, charset: str) -> dict[str, Sign]:
+def action_links_in(
+    tree: LexborHTMLParser, base: str, charset: str, *, with_routes: bool = False
+) -> dict[str, Sign]:
     """Return the sign for each URL that the page offers as an action."""
     actions: dict[str, Sign] = {}
     titled: set[str] = set()
     for node in tree.css("a[href], area[href]"):
-        for url in resolve_links([node.attributes["href"] or ""], base, charset):
+        href = node.attributes["href"] or ""
+        for document in resolve_links([href], base, charset):
+            url = document + route_in(href) if with_routes else document
             if sign := _sign_of(node, url):
                 actions.setdefault(url, sign)
             elif node.text(strip=True):

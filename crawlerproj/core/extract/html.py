@@ -122,7 +122,7 @@ def read_html(
         routes = route_links(tree, hrefs, url, base, charset)
         facts.links = links_within_limits(facts.links + routes)
     if with_actions:
-        signs = action_links_in(tree, base, charset)
+        signs = action_links_in(tree, base, charset, with_routes=with_routes)
         for shadow in shadows:
             signs |= action_links_in(shadow, base, charset)
         facts.action_links = [[link, signs[link]] for link in facts.links if link in signs]

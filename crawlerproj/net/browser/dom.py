@@ -66,8 +66,8 @@ function snapshot(mostBytes) {
 }
 
 const MOST_STEPS = 60, MOST_PANES = 3, MOST_CONTROLS = 300;
-let controls = [], panes = null;
-const nextFrame = () => new Promise(done => { requestAnimationFrame(done); setTimeout(done, 200); });
+let controls = [], panes = null, firstTexts = null;
+const nextFrame = () => new Promise(done => requestAnimationFrame(done) && setTimeout(done, 200));
 const hiddenBelow = pane => pane.scrollHeight - pane.clientHeight - pane.scrollTop;
 
 function findPanes() {
@@ -95,12 +95,22 @@ async function scrollDown() {
 }
 
 function extent() {
-  return [location.href, document.querySelectorAll("*").length, document.body?.textContent.length ?? 0];
+  const walker = document.createTreeWalker(document.body ?? document, NodeFilter.SHOW_TEXT);
+  const texts = new Set();
+  let characters = 0, lost = 0;
+  while (walker.nextNode()) {
+    if (/^(script|style)$/.test(walker.currentNode.parentNode.localName)) continue;
+    const text = walker.currentNode.data.trim();
+    texts.add(text);
+    characters += text.length;
+  }
+  for (const text of firstTexts ??= texts) if (!texts.has(text)) lost += text.length;
+  return [location.href, document.querySelectorAll("*").length, characters, lost];
 }
 
 function listControls() {
-  const all = document.querySelectorAll(
-    "button, [role=button], input[type=button], a:not([href]), a[href='#'], a[href^='javascript:']");
+  const all = document.querySelectorAll(`button, [role=button]:not([href]), input[type=button],
+    a:not([href]), a[href='#'], a[href='#!'], a[href^='javascript:']`);
   controls = [...all].filter(
     control => !control.disabled && !(control.form && control.type === "submit")
       && control.getClientRects().length).slice(-MOST_CONTROLS);
@@ -120,6 +130,7 @@ class Extent:
     location: str
     elements: int
     characters: int
+    lost_characters: int  # So much of the text of the first extent is gone.
 
 
 class Dom:

@@ -13,6 +13,7 @@ from crawlerproj.net.browser.traffic import Traffic
 
 MOST_ROUNDS = 20
 _LONGEST_ROUND_S = 2.0
+_PLACEHOLDER_CHARACTERS = 100
 
 
 @dataclass
@@ -32,9 +33,9 @@ class Expansion:
                 if self.traffic.went_to or _is_another_page(first.location, now.location):
                     break
                 # A list that shows only its visible rows would trade its first rows for its last.
-                if len(fuller := await self.dom.snapshot(self.most_bytes)) < len(html):
+                if now.lost_characters > max(_PLACEHOLDER_CHARACTERS, first.characters / 5):
                     break
-                html, before = fuller, now
+                html, before = await self.dom.snapshot(self.most_bytes), now
         return html
 
     async def _after_one_round(self, before: Extent) -> Extent | None:
@@ -43,7 +44,7 @@ class Expansion:
             if self.traffic.used_s < self.until_s and await act():
                 await self._wait()
                 now = await self.dom.extent()
-                if now.elements > before.elements or now.characters > before.characters:
+                if now.elements > before.elements or now.characters != before.characters:
                     return now
         return None
 
@@ -62,7 +63,9 @@ class Expansion:
     async def _wait(self) -> None:
         idleness = Idleness(self.traffic)
         until_s = min(self.until_s, self.traffic.used_s + _LONGEST_ROUND_S)
-        while self.traffic.used_s < until_s and not idleness.begins(*await self.dom.progress()):
+        while self.traffic.used_s < until_s:
+            if idleness.begins(*await self.dom.progress()):
+                return
             await asyncio.sleep(POLL_EVERY_S)
 
 

@@ -56,7 +56,7 @@ def test_the_scope_judges_both_the_document_and_the_route():
     assert refusal("?v=1#/orders/12/delete", **login) is Refusal.ACTION
     assert refusal("#!logout", **login) is Refusal.EXCLUDED
     marked = read('<a href="#/a" data-confirm=x>A</a>', with_routes=True, with_actions=True)
-    assert marked.links == [APP]
+    assert f"{APP}#/a" not in marked.links
     dropping = Scope(Options(drop_params=["x"]), [APP])
     assert dropping.identity(f"{APP}?x=1#/a?x=2&y=3") == f"{APP}#/a?y=3"
 
