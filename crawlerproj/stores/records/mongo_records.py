@@ -10,12 +10,14 @@ from crawlerproj.stores.records.body_index import Bodies
 from crawlerproj.stores.records.brands import Brands
 from crawlerproj.stores.records.changes import Changes
 from crawlerproj.stores.records.claims import Claims
+from crawlerproj.stores.records.copies import Copies
 from crawlerproj.stores.records.crawlers import Crawlers
 from crawlerproj.stores.records.database import open_database, reports_outages
 from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.marks import Marks
+from crawlerproj.stores.records.notices import Notices
 from crawlerproj.stores.records.pages import Pages
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
@@ -49,6 +51,8 @@ class Records:
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
+        self.copies = Copies(database)
+        self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
 
