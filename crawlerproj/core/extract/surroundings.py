@@ -23,7 +23,10 @@ _PROMOTION = re.compile(
 )
 # Blog software copies a post's tags into its class, as in tag-related.
 _TAXONOMY = re.compile(r"(?:^|\s)(?:tag|category|has|with|no)-\S*")
-_OTHER_PAGE = "a[href]:not([href^='#']):not([href^='tel:']):not([href^='mailto:'])"
+_OTHER_PAGE = (
+    "a[href]:not([href^='#']):not([href^='tel:']):not([href^='mailto:']), "
+    "a[href^='#/'], a[href^='#!']"
+)
 _CARD_TAGS = frozenset({"li", "article", "tr", "table", "figure"})
 _CARD_DEPTH = 5
 _LONGEST_CARD = 400

@@ -2,6 +2,7 @@ import pytest
 
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.missing_views import verdict_on_view
+from crawlerproj.core.extract.page_view import view_of
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.scope import Refusal, Scope
@@ -40,6 +41,14 @@ def test_a_parameter_that_names_a_heading_is_an_anchor():
 def test_a_route_is_not_a_copy_of_its_document():
     assert read('<link rel=canonical href="/app">', "#/a").canonical_url is None
     assert read('<link rel=canonical href="#/b">', "#/a").canonical_url == f"{APP}#/b"
+
+
+def test_a_sidebar_of_routes_is_no_part_of_the_page():
+    def view(route):
+        menu = f'<aside><ul><li><a href="#/a">A</a><li><a href="#/{route}">{route}</a></ul></aside>'
+        return view_of(read(f"<main>{menu}<p>{'Oil the sprocket. ' * 9}</p></main>").tree)
+
+    assert view("old") == view("new")
 
 
 def test_the_scope_judges_both_the_document_and_the_route():
