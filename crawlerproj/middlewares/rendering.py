@@ -7,6 +7,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.addon import worker_of
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
@@ -113,15 +114,20 @@ def _wants_a_browser(response: Response, fetch: TaskFetch) -> bool:
     content_type = header(response, b"Content-Type")
     if sniffed_type(declared_type(content_type), body) not in HTML_TYPES:
         return False
-    if fetch.options.render is Render.ALWAYS or "#" in fetch.url:
+    if fetch.options.render is Render.ALWAYS:
         return True
     stored = fetch.known and fetch.known.content
-    if stored and not stored.rendered and stored.size == len(body) and stored.hash == hash_of(body):
-        return stored.shell
+    is_plain = stored and not (stored.rendered or stored.shell)
+    if stored and is_plain and stored.size == len(body) and stored.hash == hash_of(body):
+        return False
     if not _SCRIPT.search(body):
         return False
-    fetch.notes.parsed = parse_page(body, content_type)
-    return needs_javascript(fetch.notes.parsed.tree)
+    page = fetch.notes.parsed = parse_page(body, content_type)
+    if "#" not in fetch.url and not needs_javascript(page.tree):
+        return False
+    # A firewall's check looks like a shell too, and is to be reported rather than run.
+    wall = fetch.options.render is None and wall_in(page.tree, page.utf8, None, 0)
+    return not (wall and wall.kind is Reason.BOT_CHALLENGE)
 
 
 def _can_do_without(fetch: TaskFetch) -> bool:

@@ -89,6 +89,13 @@ def test_hash_routes_are_pages_by_default(cli, serve):
     assert [outcomes[path] for path in ("/", "/#/a", "/#!b")] == ["unchanged", "changed", "removed"]
 
 
+def test_a_firewalls_check_is_not_run_by_default(cli, serve):
+    site = serve({"/": '<div id="app"></div><script src="/challenge-platform/check.js"></script>'})
+    done = cli.run("crawl", site.url, "--name", cli.name, "--retries", "0", "--json")
+    assert b"blocked" in done.stdout
+    assert site.fetched == ["/"]
+
+
 def test_scripts_do_not_run_with_a_login_unless_asked_for():
     auth = {"type": "bearer", "token_env": "TOKEN"}
     assert not Options(auth=auth).may_render

@@ -22,7 +22,7 @@ def challenge(_):
     ("notice", "reason"),
     [
         (challenge, "bot_challenge"),
-        ('<script src="https://ct.captcha-delivery.com/c.js"></script><p>.</p>', "bot_challenge"),
+        ('<script src="/captcha-delivery.com/c.js"></script><p>.</p>', "bot_challenge"),
         (doc("Down for maintenance", "<p>Try later.</p>"), "maintenance"),
         (doc("Before you continue", "<p>We track.</p><button>Agree</button>"), "consent_wall"),
         (doc("Members", LOGIN), "login_wall"),

@@ -83,7 +83,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     always_fetch: tuple[str, ...] = Field(
         (),
         description="Never take a URL whose path and query match this glob for a trap, a wall, "
-        "a soft 404 or a duplicate. Repeatable.",
+        "a soft 404, a duplicate or, without `auth`, a cart link. Repeatable.",
     )
     images: bool = Field(False, description="Also store the images that pages show.")
     render: Render | None = Field(

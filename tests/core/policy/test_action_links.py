@@ -34,6 +34,7 @@ ACTIONS = """
     /pages/removepage.action?pageId=3 /userdelete.php?u=3 /invoice_delete.php?n=3 /DeleteLogo
     /teams/red/remove-member /DeleteAllOldInvoices?customerId=3 /close_ticket.php?id=3
     /orders/12/mark-paid /deleteaddress/3 /files/delete/report.pdf /users/ada.smith/ban
+    /deleteadmin/3 /removeentity.php?id=3 /deleteasset/3
 
     /secure/DeleteIssue.jspa?id=1 /secure/DeleteComment!default.jspa?id=1 /user!delete.action?n=1
     /secure/VoteOrWatchIssue.jspa?id=1 /viewtopic.php?t=3&watch=topic&hash=1a2b3c4d
@@ -51,7 +52,8 @@ CART_ACTIONS = """
     /addproducttocart/catalog/4/1/1 /cart.php?action=add&product_id=4 /cart?add=1&id_product=4
     /index.php?controller=cart&add=1&id_product=4 /catalog/?action=ADD2BASKET&id=4
     /catalog/?action=ADD_TO_COMPARE_LIST&id=4 /products/tent/add-to-cart /warenkorb/add/4
-    /shop/add-to-cart/4 /wish-list/toggle/4 /shop/cart/add/tent
+    /shop/add-to-cart/4 /wish-list/toggle/4 /shop/cart/add/tent /?wc-ajax=add_to_cart
+    /index.php?main_page=shopping_cart&action=remove_product
 """
 PAGES = """
     / /help/delete-your-account /help/delete-account /blog/how-to-cancel-an-order /docs/api/delete
@@ -71,6 +73,7 @@ PAGES = """
     /cancellations /banner/4 /delivery/4 /resettlement/4 /watchlist?id=4 /?action=marketplace
     /secure/Dashboard.jspa /secure/ViewProfile.jspa?name=ada /wiki/Special:RecentChanges
     /docs/delete?lang=de /help/billing/cancel-subscription /news/4/new-rules /list?auth=ldap
+    /cancellationpolicy /cancelaciones /elimination /suspenders/4 /rejections /dismissals
 
     /files/a.pdf?Expires=1&Signature=0123456789abcdef0123&Key-Pair-Id=K /a.zip?token=abc
     /o/4?X-Amz-Signature=0123456789abcdef&X-Amz-Security-Token=abc /o/4?Signature=0123456789abcdef
@@ -78,7 +81,7 @@ PAGES = """
 
     /cart /wishlist /compare/tent-vs-tarp /compare?products=1,2 /blog/add-to-cart /buy-now
     /docs/api/cart/add /search?q=add+to+cart /products/golf-cart?colour=red /compare/add-ons
-    /how-to-add-to-cart /img/add-to-cart.png /bag/address /cartography/update
+    /how-to-add-to-cart /img/add-to-cart.png /bag/address /cartography/update /?view=cart
 """
 
 
