@@ -7,13 +7,13 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.addon import worker_of
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.missing_views import verdict_on_view
 from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.core.extract.parsed_page import parse_page
+from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.model.crawler import Render
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
