@@ -126,7 +126,7 @@ def _wants_a_browser(response: Response, fetch: TaskFetch) -> bool:
     if "#" not in fetch.url and not needs_javascript(page.tree):
         return False
     # A firewall's check looks like a shell too, and is to be reported rather than run.
-    wall = fetch.options.render is None and wall_in(page.tree, page.utf8, None, 0)
+    wall = fetch.options.render is None and wall_in(page.tree, page.utf8, None, 0, fetch.url)
     return not (wall and wall.kind is Reason.BOT_CHALLENGE)
 
 

@@ -21,7 +21,7 @@ def verdict_on_view(url: str, html: bytes, statuses: Mapping[str, int]) -> Verdi
     if not own or min(own.values()) < 400:
         return None
     tree = parse(html)
-    wall = wall_in(tree, html, None, 0, thorough=True)
+    wall = wall_in(tree, html, None, 0, url, thorough=True)
     if not (needs_javascript(tree) or (wall and wall.kind is Reason.SOFT_404)):
         return None
     # One answer that is not "gone" keeps the stored page.
