@@ -9,6 +9,9 @@ from crawlerproj.processing.text.blocks import Floats
 
 _WORD = re.compile(r"\w+")
 _RUN = 3
+_LETTERS_IN_WORD = 5
+_MOST_WORDS = 150
+_MOST_OTHER = 1.5
 
 
 def words_of(text: str) -> list[str]:
@@ -54,3 +57,14 @@ def labels_of(texts: list[str], truth: str) -> Floats:
             left.subtract(taken)
             labels[block_number] = taken.total() / lengths[block_number]
     return labels
+
+
+def weights_of(sizes: Floats, labels: Floats, truth: str) -> Floats:
+    """Return about how much each block can change its page's F1, so that pages count alike."""
+    words, true_words = sizes / _LETTERS_IN_WORD + 1, len(words_of(truth))
+    weights = np.minimum(words, _MOST_WORDS) / (max(true_words, 50) + 100)
+    # An F1 cannot fall below zero, however much else the page has.
+    if (other := weights @ (1 - labels)) > _MOST_OTHER:
+        weights *= labels + (1 - labels) * (_MOST_OTHER / other) ** 0.5
+    # If most of the true text is not in the page, the labels say little.
+    return weights if words @ labels > true_words / 2 else weights / 10

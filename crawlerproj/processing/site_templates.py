@@ -26,14 +26,14 @@ def learn_templates(
         after = template_of(store.sample(crawler, origin, _SAMPLE), before)
         if after != before:
             # The marks come first: if the template is not saved, the next batch finds it again.
-            affected = store.urls_with(crawler, origin, keys=before ^ after, ends=before | after)
+            affected = store.urls_with(crawler, origin, before ^ after)
             records.marks.mark(crawler, affected)
             store.save_template(crawler, origin, after)
 
 
 def template_of(pages: Sequence[PageBlocks], before: frozenset[int]) -> frozenset[int]:
     """Return the keys that many of the pages share. Copies of one page count once."""
-    distinct = {(page.title, page.keys[0]): page for page in pages}.values()
+    distinct = {(page.title, *page.keys): page for page in pages}.values()
     counts = Counter(key for page in distinct for key in set(page.keys))
     return frozenset(
         key

@@ -1,6 +1,6 @@
 """Turns an HTML tree, or a part of one, into text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -36,7 +36,7 @@ _ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
 _PARAGRAPHS = BLOCKS - LISTS - set(_ITEMS)
 _LAYOUT_TAGS = BLOCKS | PREFORMATTED | SPACED | STRUCK | {"br"}
 
-Skipped = set[int]  # Holds the `mem_id` of each element to leave out.
+Skipped = set[int]  # Holds the `mem_id` of each element and text node to leave out.
 _NodeTest = Callable[[LexborNode], bool]
 # A walk asks at each element what to do. These are plain numbers, since an enum is slower.
 _Step = int
@@ -85,7 +85,7 @@ def text_of(root: LexborNode, skipped: Skipped) -> str:
         writer.open(tag)
         return _ENTER_AND_LEAVE
 
-    _walk(root.first_child, writer.words.append, enter, writer.close)
+    _walk(root.first_child, writer.words.append, enter, writer.close, skipped)
     writer.separate(_NONE)
     return "".join(writer.written)
 
@@ -139,6 +139,7 @@ def _walk(
     add_text: Callable[[str], None],
     enter: Callable[[LexborNode, str], _Step],
     leave: Callable[[str], None],
+    skipped_texts: Container[int] = (),
 ) -> bool:
     """Visit `node`, its later siblings and their descendants. Return whether `enter` stopped it."""
     opened: list[tuple[LexborNode, str | None]] = []
@@ -148,7 +149,8 @@ def _walk(
             if tag:
                 leave(tag)
         elif (text := node.text_content) is not None:
-            add_text(text)
+            if node.mem_id not in skipped_texts:
+                add_text(text)
         elif (step := enter(node, tag := node.tag or "")) == _STOP:
             return True
         elif step != _SKIP:

@@ -10,7 +10,8 @@ from crawlerproj.core.extract.visible_text import Skipped, text_from
 from crawlerproj.core.model.entity import FAQ, Entity, entity_id
 from crawlerproj.processing.connectors.collector import EntityCollector
 from crawlerproj.processing.connectors.item_graph import Graph, Item, listed
-from crawlerproj.processing.text.main_text import content_choices
+from crawlerproj.processing.text.boilerplate import boilerplate_of
+from crawlerproj.processing.text.browser_view import show_as_browser
 
 _LONGEST_QUESTION = 500
 _MOST_WRAPPERS = 4
@@ -63,8 +64,9 @@ def add_from_schema_org(graph: Graph, collector: EntityCollector) -> None:
 def add_from_html(tree: LexborHTMLParser, collector: EntityCollector) -> None:
     if not any(_question(node, collector) for node in tree.css(_QUESTION_TAGS)):
         return
-    tree = copy_of(tree)  # Finding the boilerplate strips tags.
-    _, boilerplate = next(content_choices(tree))
+    tree = copy_of(tree)  # The rewriting strips tags.
+    show_as_browser(tree)
+    boilerplate = boilerplate_of(tree.body) if tree.body else set()
     asked = [
         (node, text) for node in tree.css(_QUESTION_TAGS) if (text := _question(node, collector))
     ]

@@ -11,7 +11,9 @@ from crawlerproj.processing.text.blocks import Floats, Integers
 
 OTHER, SPACE, LETTER, WIDE_LETTER, DIGIT, STOP, COMMA, COLON, QUESTION, CURRENCY, SIGN = range(11)
 _KINDS = 11
-_WIDE_LETTER_SIZE = 3  # A Chinese, Japanese or Korean character says about as much as three letters.
+_WIDE_LETTER_SIZE = (
+    3  # A Chinese, Japanese or Korean character says about as much as three letters.
+)
 _MARKS = {
     STOP: ".!\u3002\uff01\uff0e\u0964\u06d4\u0589\u1362",
     COMMA: ",;\u3001\uff0c\uff1b\u060c",

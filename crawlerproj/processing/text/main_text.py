@@ -1,34 +1,26 @@
-"""Separates a page's main content from its boilerplate. In doubt, an element is content."""
+"""Separates a page's main content from what surrounds it."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.visible_text import Skipped, text_of
+from crawlerproj.core.policy.urls import target_of
+from crawlerproj.processing.text import safeguards
+from crawlerproj.processing.text.block_model import likeliest, shipped_model
+from crawlerproj.processing.text.blocks import Blocks, Flags, blocks_of
+from crawlerproj.processing.text.boilerplate import boilerplate_of, not_prose
 from crawlerproj.processing.text.browser_view import show_as_browser
-from crawlerproj.processing.text.page_parts import Part, part_of
-from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template
-from crawlerproj.processing.text.storable import storable, without_controls
+from crawlerproj.processing.text.features import describe
+from crawlerproj.processing.text.layout import Layout, layout_of
+from crawlerproj.processing.text.owner_selectors import with_kept
+from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template, keys_of, template_blocks
+from crawlerproj.processing.text.storable import storable
+from crawlerproj.processing.text.trees import Trees
 
-_NOT_PROSE = "svg, title, iframe, noembed, noframes, datalist, annotation, audio, video, rp"
-_CANDIDATES = (
-    "div, section, ul, ol, table, form, nav, header, footer, aside, dialog, noscript, search, "
-    "[role], a.headerlink, [class*=skip i], [class*=crumb i], p[id], p[class], td[id], td[class]"
-)
-_MAIN = "main, [role=main]"
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
-# A header, footer or aside inside one of these belongs to it, not to the site.
-_OWNERS = frozenset({"article", "section", "blockquote", "figure", "details", "li", "dd"})
-_LINK_LISTS = (Part.NAVIGATION, Part.MAYBE_MENU, Part.SIDEBAR)
-_ASKS_CONSENT = re.compile(r"\b(?:uses?|using|accept|allow)(?: \w+){0,2} cookies", re.IGNORECASE)
-_SKIP_LINK = re.compile(r"\s*(?:skip|jump) (?:to|nav)", re.IGNORECASE)
-_DEEPEST = 60  # Judging an element reads all of it, so nesting multiplies the cost.
-_FEWEST_CONTENTS = 5
-_SHORT = 500  # Sizes are bytes of text, without white space.
+# Every sentence of a short page matters, so the rules read it. Sizes are in letters.
+_SHORT_PAGE, _SHORT_CONTENT = 1000, 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,208 +28,69 @@ class MainContent:
     root: LexborNode | None
     skipped: Skipped
     text: str
-    block_keys: list[int]
+    block_keys: list[int]  # The site's template is learned from these, and does not change them.
 
 
 def main_text(tree: LexborHTMLParser) -> str:
-    """Return the main content as plain text. This strips scripts and styles from `tree`."""
+    """Return the main content as plain text. This rewrites `tree` as a browser shows it."""
     return main_content(tree).text
 
 
 def main_content(
-    tree: LexborHTMLParser, url: str = "", template: Template = NO_TEMPLATE
+    tree: LexborHTMLParser,
+    url: str = "",
+    template: Template = NO_TEMPLATE,
+    model: Trees | None = None,
 ) -> MainContent:
-    for root, skipped in content_choices(tree):
+    """Return the page's main content. This rewrites `tree` as a browser shows it."""
+    show_as_browser(tree)
+    if template and url and target_of(url) == "/":
+        template = NO_TEMPLATE  # The home page keeps what repeats, so that a search finds it once.
+    for root, skipped, keys in _choices(tree, template, model):
         if (text := storable(text_of(root, skipped))).strip():
-            return MainContent(root, skipped, text, [])
+            return MainContent(root, skipped, text, keys)
     return MainContent(tree.body, set(), "", [])
 
 
-def content_choices(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, Skipped]]:
-    """Yield roots with the elements to skip, strictest first. Use the first that has any text."""
-    show_as_browser(tree)
+def _choices(
+    tree: LexborHTMLParser, template: Template, model: Trees | None
+) -> Iterator[tuple[LexborNode, Skipped, list[int]]]:
+    """Yield roots with the nodes to skip and the keys of the blocks, strictest first."""
     if body := tree.body:
-        not_prose = {node.mem_id for node in body.css(_NOT_PROSE)}
-        yield body, not_prose | _Page(body).boilerplate()
-        yield body, not_prose
+        skipped, keys = _judge(tree, body, template, model)
+        yield body, with_kept(tree, skipped), keys
+        yield body, not_prose(body), []
     if root := tree.root:
-        yield root, set()
+        yield root, set(), []
 
 
-@dataclass(slots=True)
-class _Candidate:
-    node: LexborNode
-    part: Part
-    ancestors: list[LexborNode]
-
-    @property
-    def kind(self) -> tuple[object, ...]:
-        node, parent = self.node, self.ancestors[0]
-        return self.part, node.tag, node.attrs.get("class"), parent.tag, parent.attrs.get("class")
-
-
-class _Page:
-    def __init__(self, body: LexborNode) -> None:
-        self.body = body
-        self.candidates = list(_candidates(body))
-        self.kinds = Counter(candidate.kind for candidate in self.candidates)
-
-    def boilerplate(self) -> Skipped:
-        removed: dict[int, _Candidate] = {}
-        for candidate in self.candidates:
-            if any(node.mem_id in removed for node in candidate.ancestors):
-                continue
-            if self._fits_its_name(candidate) and not self._wraps_content(candidate):
-                removed[candidate.node.mem_id] = candidate
-        skipped = set(removed)
-        if self._has_only_headings_outside(skipped):
-            lists = [each.node for each in removed.values() if each.part in _LINK_LISTS]
-            if lists := [node for node in lists if len(node.css("a")) >= _FEWEST_CONTENTS]:
-                skipped.remove(max(lists, key=_size).mem_id)
-        header = next((each.node for each in removed.values() if each.part is Part.HEADER), None)
-        if header and (title := self._title_in(header, skipped)):
-            skipped.remove(header.mem_id)
-            skipped.update(_links_beside(title, header))
-        for link in self.body.css("a[href^='#']")[:3]:
-            if _SKIP_LINK.match(link.text()):
-                skipped.add(link.mem_id)
-        return skipped
-
-    def _fits_its_name(self, candidate: _Candidate) -> bool:
-        node = candidate.node
-        owned = any(ancestor.tag in _OWNERS for ancestor in candidate.ancestors)
-        main = self._main_around(candidate)
-        match candidate.part:
-            case Part.HEADER | Part.FOOTER:
-                # Cards have headers and footers too, but the site's own appears only once.
-                return not (owned or main or self.kinds[candidate.kind] > 1)
-            case Part.SIDEBAR | Part.MAYBE_SIDEBAR:
-                is_note = owned or (main and node.tag == "aside" and not self.has_article)
-                return not is_note or _is_mostly_links(node)
-            case Part.MAYBE_MENU:
-                return _is_mostly_links(node) and not self._is_listing(candidate)
-            case Part.MAYBE_COOKIE_BANNER:
-                if owned or main or _size(node) > _SHORT:
-                    return False
-                return bool(_ASKS_CONSENT.search(" ".join(node.text(separator=" ").split())))
-            case Part.NAVIGATION_AID:
-                return _size(node) < _SHORT and not node.css_first(_HEADINGS)
-            case Part.NAVIGATION:
-                return not self._is_listing(candidate)
-            case Part.NO_SCRIPT:
-                return _size(node) < _SHORT and "script" in node.text().lower()
-        return True
-
-    def _is_listing(self, candidate: _Candidate) -> bool:
-        """Return whether these links are the page's main content."""
-        main = self._main_around(candidate)
-        if not main:
-            return False
-        size = _size(candidate.node)
-        return self.main_sizes[main.mem_id] - size < min(size, _SHORT)
-
-    def _wraps_content(self, candidate: _Candidate) -> bool:
-        node = candidate.node
-        if node.mem_id in self.around_mains:
-            return True
-        if candidate.part is Part.MAYBE_SIDEBAR and node.css_first("h1, article"):
-            return True
-        if main := self._main_around(candidate):
-            return _unlinked_size(node) * 2 > self.main_sizes[main.mem_id]
-        if candidate.part in (Part.MAYBE_SIDEBAR, Part.MAYBE_MENU):
-            return not self.main_sizes and _unlinked_size(node) * 2 > self.unlinked_size
-        # An element that was left open swallows the rest of the page.
-        if node.css_first("h1, article"):
-            return _unlinked_size(node) * 2 > self.unlinked_size and not self.main_sizes
-        if _size(node) < _SHORT or self.main_sizes:
-            return False
-        size = _unlinked_size(node)
-        return size > _SHORT and size > 0.8 * self.unlinked_size
-
-    def _main_around(self, candidate: _Candidate) -> LexborNode | None:
-        return next((node for node in candidate.ancestors if node.mem_id in self.main_sizes), None)
-
-    def _has_only_headings_outside(self, skipped: Skipped) -> bool:
-        pending = [self.body]
-        while pending:
-            node = pending.pop()
-            if node.is_text_node:
-                if without_controls(node.text_content or "").strip():
-                    return False
-            elif node.mem_id not in skipped and node.tag not in ("h1", "h2", "h3", "svg"):
-                pending += reversed(list(node.iter(include_text=True)))
-        return True
-
-    def _title_in(self, header: LexborNode, skipped: Skipped) -> LexborNode | None:
-        """Return the heading in `header` if it is the page's title and not the site's name.
-
-        It counts as the site's name if it is a link, or if the content has an <h1> of its own.
-        """
-        title = header.css_first("h1, h2")
-        if not title or _is_mostly_links(title):
-            return None
-        for heading in self.body.css("h1"):
-            if not any(node.mem_id in skipped for node in _ancestors(heading)):
-                return None
-        return title
-
-    @cached_property
-    def mains(self) -> list[LexborNode]:
-        return self.body.css(_MAIN)[:10]
-
-    @cached_property
-    def main_sizes(self) -> dict[int, int]:
-        return {main.mem_id: size for main in self.mains if (size := _size(main))}
-
-    @cached_property
-    def around_mains(self) -> set[int]:
-        return {node.mem_id for main in self.mains for node in _ancestors(main)}
-
-    @cached_property
-    def has_article(self) -> bool:
-        return self.body.css_first("article") is not None
-
-    @cached_property
-    def unlinked_size(self) -> int:
-        return _unlinked_size(self.body)
+def _judge(
+    tree: LexborHTMLParser, body: LexborNode, template: Template, model: Trees | None
+) -> tuple[Skipped, list[int]]:
+    if (page := blocks_of(body)) is None:
+        return boilerplate_of(body), []
+    layout = layout_of(page)
+    if (kept := _chosen_by_model(tree, page, layout, model)) is None:
+        skipped = boilerplate_of(body)
+        kept = ~page.filled_by([page.numbers[each] for each in skipped if each in page.numbers])
+        facts = safeguards.facts(page, layout, kept, kept)
+    else:
+        area = safeguards.content_area(page, layout, kept)
+        facts = safeguards.facts(page, layout, kept, area)
+        kept |= facts | safeguards.prose(page, layout, kept, area)
+        skipped = page.all_but(kept)
+    keys = keys_of(page, kept & ~facts)
+    if template and (gone := template_blocks(page, layout, kept, keys, template)).any():
+        skipped |= page.all_but(kept & ~gone)
+    return skipped, list(keys.values())
 
 
-def _candidates(body: LexborNode) -> Iterator[_Candidate]:
-    # An element is listed once for each selector that it matches.
-    for node in {node.mem_id: node for node in body.css(_CANDIDATES)}.values():
-        tag = node.tag or ""
-        if tag not in ("body", "main", "article") and (part := part_of(tag, node.attributes)):
-            ancestors = _ancestors(node)
-            if len(ancestors) < _DEEPEST:
-                yield _Candidate(node, part, ancestors)
-
-
-def _ancestors(node: LexborNode) -> list[LexborNode]:
-    """Return the nearest `_DEEPEST` ancestors, from the parent up."""
-    found: list[LexborNode] = []
-    while len(found) < _DEEPEST and (parent := node.parent) and parent.is_element_node:
-        found.append(node := parent)
-    return found
-
-
-def _links_beside(title: LexborNode, header: LexborNode) -> Iterator[int]:
-    inner = title
-    while inner.mem_id != header.mem_id and (outer := inner.parent):
-        for sibling in outer.iter():
-            if sibling.mem_id != inner.mem_id and (
-                sibling.tag == "nav" or _is_mostly_links(sibling)
-            ):
-                yield sibling.mem_id
-        inner = outer
-
-
-def _size(node: LexborNode) -> int:
-    return len(node.text().encode().translate(None, b" \t\r\n"))
-
-
-def _unlinked_size(node: LexborNode) -> int:
-    return _size(node) - sum(map(_size, node.css("a[href]")))
-
-
-def _is_mostly_links(node: LexborNode) -> bool:
-    return _unlinked_size(node) * 2 < _size(node)
+def _chosen_by_model(
+    tree: LexborHTMLParser, page: Blocks, layout: Layout, model: Trees | None
+) -> Flags | None:
+    """Return the blocks that the model takes for content, or None if the page is short."""
+    if (layout.sizes - layout.linked).sum() < _SHORT_PAGE:
+        return None
+    scores = (model or shipped_model()).scores(describe(tree, page, layout))
+    kept = likeliest(scores, layout.sizes)
+    return kept if layout.sizes[kept].sum() >= _SHORT_CONTENT else None

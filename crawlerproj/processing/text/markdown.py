@@ -27,8 +27,8 @@ from crawlerproj.processing.text import markdown_syntax as syntax
 from crawlerproj.processing.text.image_sources import is_fallback, sources_of
 from crawlerproj.processing.text.main_text import main_content
 from crawlerproj.processing.text.markdown_syntax import Inline, Span
-from crawlerproj.processing.text.rewrites.code_blocks import language_of
 from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template
+from crawlerproj.processing.text.rewrites.code_blocks import language_of
 from crawlerproj.processing.text.storable import MOST_CHARACTERS
 
 _EMPHASIS = {"b": "**", "strong": "**", "em": "*", "i": "*"}
@@ -84,7 +84,7 @@ class _Converter:
 
     def _node(self, node: LexborNode, within: _Within, depth: int) -> list[_Piece]:
         tag = node.tag or ""
-        if node.is_text_node:
+        if node.is_text_node and node.mem_id not in self.skipped:
             text = syntax.escaped(node.text_content or "")
             return [Span(STRUCK_MARK, text) if within.struck else text]
         if not node.is_element_node or node.mem_id in self.skipped:

@@ -1,6 +1,7 @@
 """Evaluates gradient-boosted trees for many blocks at once, with one bit for each block."""
 
 from dataclasses import dataclass
+from typing import IO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,11 @@ class Trees:
     thresholds: NDArray[np.float32]
     paths: NDArray[np.int16]  # The axes are step, leaf and tree.
     values: NDArray[np.float32]  # The axes are tree and leaf.
+
+    @classmethod
+    def read(cls, file: IO[bytes]) -> Self:
+        with np.load(file) as arrays:
+            return cls(**arrays)
 
     def scores(self, matrix: Matrix) -> Floats:
         """Return a probability for each column of `matrix`."""

@@ -35,8 +35,7 @@ class SiteBlocks:
             digest = hashlib.sha256(url.encode()).hexdigest()[:16]
             query = {"_id": owned_id(owned_id(crawler, origin_of(url)), digest)}
             if page:
-                ends = [page.keys[0], page.keys[-1]]
-                writes.append(ReplaceOne(query, {"url": url, "ends": ends, **page._asdict()}, True))
+                writes.append(ReplaceOne(query, {"url": url, **page._asdict()}, True))
             else:
                 writes.append(DeleteOne(query))
         if writes:
@@ -48,12 +47,9 @@ class SiteBlocks:
         found = paged(self._blocks, query, fields=PageBlocks._fields, most=most)
         return [PageBlocks(page["title"], page["keys"]) for page in found]
 
-    def urls_with(
-        self, crawler: str, origin: str, *, keys: Collection[int], ends: Collection[int]
-    ) -> list[str]:
-        """Return the pages that have one of `keys`, and that start or end with one of `ends`."""
-        query = {"keys": {"$in": list(keys)}, "ends": {"$in": list(ends)}}
-        query |= owned_by(owned_id(crawler, origin))
+    def urls_with(self, crawler: str, origin: str, keys: Collection[int]) -> list[str]:
+        """Return the pages that have one of `keys`."""
+        query = {"keys": {"$in": list(keys)}} | owned_by(owned_id(crawler, origin))
         return [page["url"] for page in paged(self._blocks, query, fields=["url"])]
 
     @reports_outages
