@@ -28,7 +28,7 @@ def test_new_selectors_reach_every_reader_and_not_the_feed(cli, client, serve):
 
     exported = json.loads(cli.run("export", cli.name, "--markdown").stdout)
     printed = [cli.run("cat", cli.name, site.url, how).stdout for how in ("--text", "--markdown")]
-    for text in exported["text"], exported["markdown"], *printed:
+    for text in exported["text"], exported["markdown"], *map(bytes.decode, printed):
         assert text.strip() == "Ring Quimby\n\nOtters swim."
     assert [len(client.search(cli.name, word)) for word in ("quimby", "herring")] == [1, 0]
     assert list(client.changes(cli.name)) == feed

@@ -9,6 +9,7 @@ from crawlerproj.processing.text.blocks import Flags, Floats
 from crawlerproj.processing.text.trees import Trees
 
 MODEL_FILE = files("crawlerproj.processing.text") / "model" / "trees.npz"
+_RECALL_WEIGHT = 0.8  # This is below 1 because the safeguards add blocks afterwards.
 
 
 @cache
@@ -23,6 +24,6 @@ def likeliest(scores: Floats, sizes: Floats) -> Flags:
     Unlike a fixed threshold, this keeps the best blocks of a page that the model is unsure about.
     """
     order, content = np.argsort(-scores, kind="stable"), scores * sizes
-    expected = content[order].cumsum() / (sizes[order].cumsum() + content.sum())
+    expected = content[order].cumsum() / (sizes[order].cumsum() + _RECALL_WEIGHT * content.sum())
     kept: Flags = scores >= scores[order[expected.argmax()]]
     return kept

@@ -92,5 +92,7 @@ def _chosen_by_model(
     if (layout.sizes - layout.linked).sum() < _SHORT_PAGE:
         return None
     scores = (model or shipped_model()).scores(describe(tree, page, layout))
-    kept = likeliest(scores, layout.sizes)
+    scores[safeguards.cookie_banners(page, layout)] = 0
+    kept = likeliest(scores, layout.sizes) & (scores > 0)
+    kept &= ~safeguards.comments(layout, kept)
     return kept if layout.sizes[kept].sum() >= _SHORT_CONTENT else None

@@ -1,4 +1,4 @@
-"""Names the blocks that stay whatever the model says, since losing one makes a wrong answer."""
+"""Corrects the model where a mistake costs more than its words, as a lost price does."""
 
 import re
 
@@ -8,19 +8,42 @@ from crawlerproj.processing.text import characters
 from crawlerproj.processing.text.blocks import Blocks, Flags
 from crawlerproj.processing.text.element_names import KINDS
 from crawlerproj.processing.text.layout import ABSENT, PROSE, TAG_CODES, Layout
+from crawlerproj.processing.text.page_parts import Part, part_of
 
 _SURROUNDINGS = (
     "nav_tag footer_tag aside_tag nav footer sidebar comment reply review related share promotion "
     "consent dialog breadcrumb pagination filter button choice"
 )
+# Sizes are in letters.
 _WRAPS_PAGE = 0.5  # An element with this share of the text is no sidebar, whatever its name.
 _IN_AREA = 0.9
+_IN_MANUAL = 0.8
+_LONG_ARTICLE = 2000
 _FIRST_PRICES = 2
-_SMALL = 300  # Sizes are in letters.
+_SMALL = 300
 _TIME = r"\d(?:[:.h]\d\d|\s?[ap]\.?m\b\.?|\s?h\b|\u6642)"
 _HOURS = re.compile(rf"{_TIME}[^\d/,]{{1,9}}\d?{_TIME}|\d\s?[-\u2013]\s?\d?{_TIME}", re.IGNORECASE)
 _FLOWING_TAGS = "p pre h2 h3 h4 h5 h6 ul ol dl blockquote"
 _FLOWING = [TAG_CODES[tag] for tag in _FLOWING_TAGS.split()]
+
+
+def cookie_banners(page: Blocks, layout: Layout) -> Flags:
+    """Return the blocks of cookie banners, which can be the longest prose of a page."""
+    elements, titles = page.elements, page.in_elements(layout.tags == TAG_CODES["h1"])
+    named = page.in_elements(_is_named(layout, "consent")) == page.ends - page.starts
+    banners = [
+        element
+        for element in np.flatnonzero(named & (titles == 0))
+        if part_of("div", {"class": elements.names[element]}) is Part.COOKIE_BANNER
+    ]
+    return page.inside(np.array(banners, np.intp))
+
+
+def comments(layout: Layout, kept: Flags) -> Flags:
+    """Return the comments on a long article. In a forum, they are the content."""
+    named = _is_named(layout, "comment")
+    article, remarks = layout.sizes[kept & ~named].sum(), layout.sizes[kept & named].sum()
+    return named if article > max(_LONG_ARTICLE, remarks) else np.zeros_like(named)
 
 
 def content_area(page: Blocks, layout: Layout, kept: Flags) -> Flags:
@@ -47,9 +70,13 @@ def facts(page: Blocks, layout: Layout, kept: Flags, area: Flags) -> Flags:
 def prose(page: Blocks, layout: Layout, kept: Flags, area: Flags) -> Flags:
     """Return the answers and specifications in the area, and what continues the kept text."""
     is_unlinked = layout.linked * 2 < layout.sizes
+    unlinked = layout.sizes * (area & is_unlinked)
+    has_code = not {"pre", "code"}.isdisjoint(page.elements.tags)
+    if has_code and unlinked[kept].sum() >= _IN_MANUAL * unlinked.sum():
+        return area  # A manual's notes and cross-references belong to it.
     found = _is_named(layout, "faq specification", _WRAPS_PAGE) & is_unlinked
     found |= _same_flow(page, layout, kept)
-    found |= layout.is_heading & np.append((kept | (found & area))[1:], False)
+    found |= layout.is_heading & np.append((kept | layout.is_heading | (found & area))[1:], False)
     return area & found
 
 

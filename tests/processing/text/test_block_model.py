@@ -73,6 +73,11 @@ PAGES = {
         f"{paragraphs(3)}<h2>KEEP</h2><div><pre>KEEP -x</pre></div><p>KEEP:</p>{links('KEEP', 3)}"
         f"<dl><dt>KEEP<dd>KEEP</dl>{paragraphs(3)}<h2>KEEP</h2><pre><code>KEEP()</code></pre>"
     ),
+    "a manual's notes": site_page(
+        f"{paragraphs(6)}<pre>KEEP</pre><div class=seealso><p>KEEP</p><a href=/x>KEEP</a></div>"
+        "<div class=footnote><span>1</span><p>KEEP</p></div>"
+    ),
+    "a long cookie banner": site_page(paragraphs(1)),
     "folded answers": site_page(
         f"<div>{paragraphs(5)}</div><details><summary>KEEP?</summary><div hidden>KEEP</details>"
     ),
