@@ -100,7 +100,7 @@ class Blocks:
 
     def in_elements(self, values: Floats | Flags) -> Floats:
         """Return for each element the sum of its blocks' values."""
-        sums = np.append(0.0, values.cumsum())
+        sums: Floats = np.append(0.0, values.cumsum())
         return sums[self.ends] - sums[self.starts]
 
     def all_but(self, kept: Flags) -> Skipped:

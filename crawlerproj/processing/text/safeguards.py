@@ -42,8 +42,12 @@ def cookie_banners(page: Blocks, layout: Layout) -> Flags:
 def comments(layout: Layout, kept: Flags) -> Flags:
     """Return the comments on a long article. In a forum, they are the content."""
     named = _is_named(layout, "comment")
-    article, remarks = layout.sizes[kept & ~named].sum(), layout.sizes[kept & named].sum()
-    return named if article > max(_LONG_ARTICLE, remarks) else np.zeros_like(named)
+    article = (layout.sizes * (kept & ~named)).cumsum()
+    # A chapter about comments has the name too, but on one element, and amid the article.
+    is_thread = len(np.unique(layout.named[KINDS.index("comment"), named])) > 1
+    is_long = article[-1] > max(_LONG_ARTICLE, layout.sizes[kept & named].sum())
+    found: Flags = named & (is_thread and is_long) & (article >= _IN_AREA * article[-1])
+    return found
 
 
 def content_area(page: Blocks, layout: Layout, kept: Flags) -> Flags:
@@ -81,11 +85,11 @@ def prose(page: Blocks, layout: Layout, kept: Flags, area: Flags) -> Flags:
 
 
 def _title(layout: Layout, kept: Flags) -> Flags:
-    """Return the last <h1> before the first long block of the content, unless it is a link."""
-    is_h1 = layout.tags == TAG_CODES["h1"]
-    number = is_h1.cumsum()
+    """Return the last top-level heading before the content's first long block, unless a link."""
+    is_top = layout.tags == layout.tags.max(where=layout.is_heading, initial=TAG_CODES["h6"])
+    number = is_top.cumsum()
     first = (kept * np.minimum(layout.sizes, PROSE)).argmax()
-    title: Flags = is_h1 & (number == number[first]) & (layout.linked * 2 < layout.sizes)
+    title: Flags = is_top & (number == number[first]) & (layout.linked * 2 < layout.sizes)
     return title
 
 
@@ -118,7 +122,7 @@ def _prices(layout: Layout, area: Flags, kept: Flags, title: Flags) -> Flags:
 
 
 def _hours(page: Blocks, layout: Layout, area: Flags) -> Flags:
-    hours = area & (layout.counts[characters.DIGIT] >= 2) & (layout.sizes < _SMALL)
+    hours: Flags = area & (layout.counts[characters.DIGIT] >= 2) & (layout.sizes < _SMALL)
     hours[hours] = [bool(_HOURS.search(page.texts[block])) for block in np.flatnonzero(hours)]
     return hours
 

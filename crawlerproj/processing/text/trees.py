@@ -35,7 +35,8 @@ class Trees:
         """Return a probability for each column of `matrix`."""
         starts = range(0, matrix.shape[1], _AT_ONCE)
         sums = np.concatenate([self._sums(matrix[:, at : at + _AT_ONCE]) for at in starts])
-        return 1 / (1 + np.exp(-sums.astype(float)))
+        scores: Floats = 1 / (1 + np.exp(-sums.astype(float)))
+        return scores
 
     def _sums(self, matrix: Matrix) -> NDArray[np.float32]:
         count, (trees, leaves) = matrix.shape[1], self.values.shape

@@ -50,13 +50,16 @@ def site_page(content, after="", script="latin"):
     )
 
 
-COMMENTS = "".join(f"<li class=comment><b>DROP</b><p>DROP {prose(-n, 2)}" for n in range(1, 4))
+COMMENTS = "".join(f"<li class=comment><b>DROP</b><p>DROP {prose(100 + n, n)}" for n in range(1, 4))
 CARDS = "<div class=card><a href=/p><h3>DROP</h3></a><p class=price>$9 DROP</p></div>" * 4
 # Every KEEP has to survive, and no DROP.
 PAGES = {
     **{name: site_page(paragraphs(6, name), script=name) for name in SCRIPTS},
     "comments": site_page(
-        f"<article>{paragraphs(8)}</article><div id=comments><ol>{COMMENTS}</ol></div>"
+        f"<article>{paragraphs(12)}</article><div id=comments><ol>{COMMENTS}</ol></div>"
+    ),
+    "a chapter on comments": site_page(
+        f"{paragraphs(12)}<section id=comments><h2>KEEP</h2><p>KEEP {prose(99)}</section>"
     ),
     "a short page": site_page("<p>KEEP us on 0113 496 0000.</p><div>KEEP</div>"),
     "a product": site_page(
