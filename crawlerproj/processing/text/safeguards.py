@@ -17,7 +17,7 @@ _SURROUNDINGS = (
 # Sizes are in letters.
 _WRAPS_PAGE = 0.5  # An element with this share of the text is no sidebar, whatever its name.
 _IN_AREA = 0.9
-_IN_MANUAL = 0.8
+_IN_MANUAL = 0.6
 _LONG_ARTICLE = 2000
 _FIRST_PRICES = 2
 _SMALL = 300
