@@ -1,6 +1,7 @@
 """Evaluates gradient-boosted trees for many blocks at once, with one bit for each block."""
 
 from dataclasses import dataclass
+from typing import IO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +26,17 @@ class Trees:
     paths: NDArray[np.int16]  # The axes are step, leaf and tree.
     values: NDArray[np.float32]  # The axes are tree and leaf.
 
+    @classmethod
+    def read(cls, file: IO[bytes]) -> Self:
+        with np.load(file) as arrays:
+            return cls(**arrays)
+
     def scores(self, matrix: Matrix) -> Floats:
         """Return a probability for each column of `matrix`."""
         starts = range(0, matrix.shape[1], _AT_ONCE)
         sums = np.concatenate([self._sums(matrix[:, at : at + _AT_ONCE]) for at in starts])
-        return 1 / (1 + np.exp(-sums.astype(float)))
+        scores: Floats = 1 / (1 + np.exp(-sums.astype(float)))
+        return scores
 
     def _sums(self, matrix: Matrix) -> NDArray[np.float32]:
         count, (trees, leaves) = matrix.shape[1], self.values.shape
