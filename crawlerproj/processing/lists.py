@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.surroundings import OTHER_PAGE
+from crawlerproj.core.policy.hash_routes import document_of, route_in
 from crawlerproj.core.policy.urls import resolve, site_of
 
 _LINKED_HEADINGS = ":is(h2, h3, h4, h5) a[href], a[href]:has(h2, h3, h4), article h1 a[href]"
@@ -28,14 +30,17 @@ def is_list(tree: LexborHTMLParser, text: str, own_urls: Collection[str]) -> boo
     # Links are short, so a page of paragraphs is spared a look at each of its links.
     if 2 * sum(len(line) for line in lines if len(line) < 100) <= whole:
         return False
-    labels = {_bare(a.text()) for a in tree.css("a[href]:not([href^='#'])")[:_MOST_LINKS]}
+    labels = {_bare(a.text()) for a in tree.css(OTHER_PAGE)[:_MOST_LINKS]}
     linked = [line for line in lines if line in labels]
     return len(linked) >= _FEWEST_LINKS and 3 * sum(map(len, linked)) > 2 * whole
 
 
 def _leads_away(link: LexborNode, own_urls: Collection[str]) -> bool:
     href, url = link.attrs.get("href") or "#", next(iter(own_urls))
-    target = None if href.startswith("#") else resolve(href, url)
+    page = resolve(href, document_of(url))
+    target = page and page + route_in(href)
+    if href.startswith("#") and not route_in(href):
+        return False
     return bool(target and target not in own_urls and site_of(target) == site_of(url))
 
 

@@ -23,7 +23,7 @@ _PROMOTION = re.compile(
 )
 # Blog software copies a post's tags into its class, as in tag-related.
 _TAXONOMY = re.compile(r"(?:^|\s)(?:tag|category|has|with|no)-\S*")
-_OTHER_PAGE = (
+OTHER_PAGE = (
     "a[href]:not([href^='#']):not([href^='tel:']):not([href^='mailto:']), "
     "a[href^='#/'], a[href^='#!']"
 )
@@ -60,7 +60,7 @@ def detach_surroundings(body: LexborNode, keep: Sequence[str] = ()) -> list[Lexb
             node.decompose(recursive=False)
         elif is_promotion or not is_own:
             node.decompose(recursive=False)
-            _detach(cards_in(node) + node.css(_OTHER_PAGE))
+            _detach(cards_in(node) + node.css(OTHER_PAGE))
             detached.append(node)
         elif node.tag not in ("header", "footer"):
             _detach(card for cards in card_lists(node) for card in cards)
@@ -111,7 +111,7 @@ def _is_the_bulk(node: LexborNode, around: int) -> bool:
 
 def _card_groups(root: LexborNode) -> list[list[LexborNode]]:
     paths = []
-    for link in root.css(_OTHER_PAGE)[:_MOST_JUDGED]:
+    for link in root.css(OTHER_PAGE)[:_MOST_JUDGED]:
         path = [link]
         while len(path) <= _CARD_DEPTH and (up := path[-1].parent) and up.mem_id != root.mem_id:
             path.append(up)
