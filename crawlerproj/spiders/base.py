@@ -86,6 +86,8 @@ class FrontierSpider(Spider):
         fetch, page = item.fetch, item.page
         if fetch.options.fast_crawl:
             page.fresh_links = fresh_links_of(page, fetch.known)
+        if item.worth and not item.wall:
+            fetch.admission.machinery.note_links_of(item.url, item.worth)
         tasks = fetch.admission.tasks_after(page, self.link_rule(fetch))
         scheduler_of(self.crawler).enqueue_links(fetch, tasks)
         return learn_from(item, tasks)

@@ -98,3 +98,22 @@ def test_pages_that_a_parameter_picks_are_never_cut(cli, serve):
         report = cli.crawl(site.url)
         assert report.summary["traps"] == []
         assert report.verdicts["/last"] in ("new", "unchanged")
+
+
+def test_filters_in_the_path_are_cut_but_not_the_products_beside_them(cli, serve):
+    def by_path(asked):
+        chosen = {word[:-1]: word for word in asked.path.split("/")[2:]}
+        links = [
+            "/".join(["/list", *sorted((chosen | {name: value}).values())])
+            for name, values in FILTERS.items()
+            for value in values
+        ]
+        links += ["/list/hue1/make1/nets"] * (chosen == {"hue": "hue1", "make": "make1"})
+        return doc(" ".join(["Goods", *chosen.values()]), unlabelled(*links))
+
+    product = {"/list/hue1/make1/nets": doc("Nets", about("nets"))}
+    site = serve({"/": html("Home", "/list"), "*": by_path} | product)
+    report = cli.crawl(site.url)
+    assert report.verdicts["/list/hue1/make1/nets"] == "new"
+    assert len(site.fetched) < 160  # There are 627.
+    assert "/list/*/*/* combines filters" in why(cli, site, "/list/hue3/make3/size3")["detail"]

@@ -127,9 +127,9 @@ def explain(backends: Backends, execution: Execution, typed_url: str) -> Explana
     if not any(source.followed for source in sources):
         learn_marked_actions(records, execution, scope, {source.link for source in sources})
     reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
-    if url not in starts and not scope.refusal(url, 1) and "?" in url:
+    if url not in starts and not scope.refusal(url, 1) and ("?" in url or sources):
         bare = records.rows.find(execution.id, [url.partition("?")[0]])
-        if pattern := load_machinery(records, execution, scope).pattern_against(url, bare):
+        if pattern := load_machinery(records, execution, scope).explains(url, bare):
             reason, detail = Reason.TRAP, f"{describe(pattern)}; {_OVERRULE}"
     # The URLs in a sitemap are not recorded, so only a crawl that ran to its end proves that no
     # sitemap lists this one.

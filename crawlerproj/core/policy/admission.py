@@ -151,7 +151,7 @@ class Admission:
                 url = self.scope.identity(link)
                 refusal = self.scope.refusal(url, depth, follows)
                 # A dropped link is not remembered, since its pattern may yet be unlearned.
-                if refusal is None and self.machinery.drops(url, offered):
+                if refusal is None and self.machinery.drops(url, found_on, offered):
                     continue
                 offered[link] = depth if refusal in (None, Refusal.MAX_DEPTH) else _NEVER
                 if refusal is None:

@@ -11,6 +11,7 @@ from crawlerproj.core.model.outcome import Reason, Verdict, skipped
 from crawlerproj.core.model.page import SPARE, Page, Worth
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.novelty import Novelty
+from crawlerproj.core.policy.path_filters import COMBINATIONS, PathFilters, section_pattern
 from crawlerproj.core.policy.sitemap_rules import looks_like_a_sitemap
 from crawlerproj.core.policy.url_patterns import ANY_PATH, Pattern, patterns_of
 
@@ -49,6 +50,7 @@ class Machinery:
     ) -> None:
         """`saved` may come from earlier executions, or from the one with this `serial`."""
         self.novelty = Novelty()
+        self._path_filters = PathFilters()
         self.unsaved: set[Pattern] = set()
         self.evidence = {p: e if e.serial == serial else _carried(p, e, serial) for p, e in saved}
         self._serial, self._is_exempt = serial, is_exempt
@@ -57,6 +59,7 @@ class Machinery:
 
     def observe(self, task: Task, worth: Worth, new_links: Sequence[Task]) -> None:
         if worth is Worth.PAGE and task.found_on:
+            self._path_filters.note_page(task.url, task.found_on)
             for pattern in patterns_of(task.found_on):
                 if evidence := self.evidence.get(pattern):
                     evidence.pages += 1
@@ -80,17 +83,26 @@ class Machinery:
                 evidence.selections += worth is Worth.SELECTION
             self._note_change(pattern, evidence)
 
+    def note_links_of(self, url: str, worth: Worth) -> None:
+        """Say what a page was worth, before its links are judged."""
+        if worth in SPARE:
+            self._path_filters.note_useless(url)
+
     def vouch_for(self, url: str) -> None:
         """Never cut a URL that a sitemap lists."""
         if "?" in url or self._cut_pattern(url, ()):
             self._decisions[hash(url)] = None
 
-    def drops(self, url: str, known_urls: Container[str]) -> bool:
-        """Tell whether a link is left out of the frontier. Only one with a query can be."""
-        if "?" not in url:
-            return False
+    def drops(self, url: str, found_on: str, known_urls: Container[str]) -> bool:
+        """Tell whether a link is left out of the frontier."""
         is_new = hash(url) not in self._decisions
-        if (pattern := self._decide(url, known_urls)) and is_new:
+        if "?" in url:
+            pattern = self._decide(url, known_urls)
+        elif pattern := self._path_filters.pattern_against(url, found_on):
+            pattern = (
+                None if self._is_exempt(url) else self._decisions.setdefault(hash(url), pattern)
+            )
+        if pattern and is_new:
             self._evidence_of(pattern).cut += 1
             self.unsaved.add(pattern)
         return pattern is not None
@@ -109,6 +121,13 @@ class Machinery:
             return None
         pattern = self._decide(task.url, known_urls)
         return verdict_for(pattern) if pattern else None
+
+    def explains(self, url: str, known_urls: Container[str]) -> Pattern | None:
+        """Return the pattern that a link without a row was probably dropped for."""
+        if "?" in url:
+            return self.pattern_against(url, known_urls)
+        evidence = self.evidence.get(pattern := section_pattern(url))
+        return pattern if evidence and evidence.cut else None
 
     def pattern_against(self, url: str, known_urls: Container[str]) -> Pattern | None:
         """Return the cut pattern that this URL has, if any."""
@@ -180,8 +199,8 @@ def verdict_for(pattern: Pattern) -> Verdict:
 
 
 def describe(pattern: Pattern) -> str:
-    if pattern.names == _COMBINED:
-        return f"{pattern} combines parameters that give no pages of their own"
+    if pattern.names == _COMBINED or pattern.path.endswith(COMBINATIONS):
+        return f"{pattern} combines filters that give no pages of their own"
     return f"{pattern} gives no pages of its own (only copies, noindex or redirects)"
 
 

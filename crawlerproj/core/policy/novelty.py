@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from crawlerproj.core.model.page import Content, Worth
+from crawlerproj.core.policy.path_filters import offers_refinements
 from crawlerproj.core.policy.url_patterns import patterns_of
 
 _MOST_REMEMBERED = 200_000
@@ -47,6 +48,8 @@ class Novelty:
             return redundant
         if query and new <= _MOST_NEW_IN_A_FILTER and _offers_filters(query, variants):
             return redundant
+        if new <= _MOST_NEW_IN_A_FILTER and offers_refinements(url, content.links):
+            return Worth.SELECTION
         if defers and same_title and new <= _MOST_NEW_IN_A_VARIANT and new * 10 <= len(whole):
             return redundant
         # The page that this one may be a variant of was perhaps not read, or not remembered.
@@ -65,7 +68,8 @@ def has_variants(url: str, content: Content) -> bool:
     if "?" in url or content.canonical_url not in (None, url):
         return True
     prefix = url + "?"
-    return any(link.startswith(prefix) for link in content.links)
+    has_a_query = any(link.startswith(prefix) for link in content.links)
+    return has_a_query or offers_refinements(url, content.links)
 
 
 def _offers_filters(query: str, variants: list[str]) -> bool:
