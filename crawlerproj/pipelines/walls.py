@@ -10,8 +10,8 @@ from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.differences import is_replaced, is_substantial
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.extract.signatures import signature_of
-from crawlerproj.core.model.outcome import Outcome, Reason, Warn, skipped
-from crawlerproj.core.model.page import Suspicion
+from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn, skipped, transient
+from crawlerproj.core.model.page import Content, Suspicion
 from crawlerproj.core.policy import wall_rules
 from crawlerproj.core.policy.wall_rules import Signs
 from crawlerproj.items import PageItem, not_stored_instead
@@ -20,6 +20,8 @@ from crawlerproj.stores.backends import Backends
 
 # Such pages often say noindex themselves, and then need no other reason to be left out.
 _ORDINARY_NOINDEX = (Reason.SOFT_404, Reason.LOGIN_WALL)
+_LONGEST_MESSAGE = 500
+_NO_HTML = transient(Reason.OUTAGE, "a short message stands in place of the stored HTML page")
 
 
 class WallPipeline:
@@ -35,11 +37,11 @@ class WallPipeline:
     async def process_item(self, item: PageItem) -> PageItem:
         task, known, wall = item.fetch.task, item.fetch.known, item.wall
         stored = known.content if known and known.body else None
-        if not (wall or stored) or not (fresh := item.fresh):
+        if not (wall or stored) or not item.fresh or item.fetch.scope.is_always_fetched(item.url):
             return item
-        content, body = fresh
-        if content.content_type not in HTML_TYPES or item.fetch.scope.is_always_fetched(item.url):
-            return item
+        content, body = item.fresh
+        if content.content_type not in HTML_TYPES:
+            return _blocked(item, _NO_HTML) if stored and _is_a_message(content, stored) else item
         lost_a_page = False
         if stored and (views := await views_of(item, self._backends)):
             if not is_replaced(views.stored, views.fresh):
@@ -51,16 +53,33 @@ class WallPipeline:
         if wall and is_expected and wall.kind in _ORDINARY_NOINDEX:
             return item
         if wall and wall_rules.is_certain(wall, signs):
-            held = not_stored_instead(item, wall_rules.verdict_on(wall, signs, task))
-            in_the_way = held.outcome is Outcome.FAILED or signs.redirected
-            if in_the_way and wall.kind in wall_rules.WALLS:
-                held.page.row.warning = Warn.BLOCKED
-            return held
+            verdict = wall_rules.verdict_on(wall, signs, task)
+            in_the_way = verdict.outcome is Outcome.FAILED or signs.redirected
+            is_a_wall = in_the_way and wall.kind in wall_rules.WALLS
+            return _blocked(item, verdict) if is_a_wall else not_stored_instead(item, verdict)
         if task.second_visit or not (lost_a_page or (wall and wall_rules.is_suspect(wall, signs))):
             return item
         detail = wall.evidence if wall else "a short text stands in place of the stored page"
         held = not_stored_instead(item, skipped(Reason.UNVERIFIED, detail))
         utf8, _ = as_utf8(body, f"charset={content.charset}")
         signature = await to_thread(signature_of, utf8, item.url)
-        held.page.suspicion = Suspicion(wall.kind if wall else None, signature)
+        before = known.suspicion if known else None
+        held.page.suspicion = Suspicion(
+            wall.kind if wall else None,
+            signature,
+            is_bare=bool(bare and stored and not wall_rules.is_bare(item.url, stored.links)),
+            visits=before.visits + 1 if before and before.signature == signature else 1,
+        )
         return held
+
+
+def _blocked(item: PageItem, verdict: Verdict) -> PageItem:
+    held = not_stored_instead(item, verdict)
+    held.page.row.warning = Warn.BLOCKED
+    return held
+
+
+def _is_a_message(fresh: Content, stored: Content) -> bool:
+    """Tell whether a proxy's or a framework's error message stands in place of a page."""
+    is_text = fresh.content_type in ("text/plain", "application/json")
+    return is_text and fresh.size <= _LONGEST_MESSAGE and stored.content_type in HTML_TYPES

@@ -1,6 +1,7 @@
 """Recognises a page that mostly leads to other pages, such as a tag page or an archive."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -16,6 +17,7 @@ _MOST_LINKS = 1000
 _FEWEST_LINKS = 3
 _TEASER_DEPTH = 4
 _LINE_START = 60
+_LONGEST_TEASER = 400
 
 
 def is_list(tree: LexborHTMLParser, text: str, own_urls: Collection[str]) -> bool:
@@ -23,16 +25,38 @@ def is_list(tree: LexborHTMLParser, text: str, own_urls: Collection[str]) -> boo
     lines = [line for raw in text.split("\n", _MOST_LINES)[:_MOST_LINES] if (line := _bare(raw))]
     whole = sum(map(len, lines))
     links = [a for a in tree.css(_LINKED_HEADINGS)[:_MOST_TEASERS] if _leads_away(a, own_urls)]
-    if teasers := "".join(_bare(_teaser_around(link).text()) for link in links):
-        quoted = sum(len(line) for line in lines if line[:_LINE_START] in teasers)
-        if 2 * quoted > whole:
-            return True
-    # Links are short, so a page of paragraphs is spared a look at each of its links.
-    if 2 * sum(len(line) for line in lines if len(line) < 100) <= whole:
+    if _is_quoted(lines, links):
+        return True
+    # A teaser is short, so a page of long paragraphs is spared a look at each of its links.
+    if 2 * sum(len(line) for line in lines if len(line) < _LONGEST_TEASER) <= whole:
         return False
-    labels = {_bare(a.text()) for a in tree.css(OTHER_PAGE)[:_MOST_LINKS]}
+    labels = defaultdict(list)
+    for link in tree.css(OTHER_PAGE)[:_MOST_LINKS]:
+        labels[_bare(link.text())].append(link)
+    if _is_quoted(lines, _read_more_links(labels, own_urls)):
+        return True
     linked = [line for line in lines if line in labels]
     return len(linked) >= _FEWEST_LINKS and 3 * sum(map(len, linked)) > 2 * whole
+
+
+def _is_quoted(lines: list[str], links: list[LexborNode]) -> bool:
+    """Tell whether most of the text stands in the teasers around these links."""
+    teasers = "".join(_bare(_teaser_around(link).text()) for link in links)
+    quoted = sum(len(line) for line in lines if line[:_LINE_START] in teasers) if teasers else 0
+    return 2 * quoted > sum(map(len, lines))
+
+
+def _read_more_links(
+    labels: Mapping[str, list[LexborNode]], own_urls: Collection[str]
+) -> list[LexborNode]:
+    """Return the links that have one label and lead to different pages, each from a short teaser."""
+    for label, links in labels.items():
+        paths = {(link.attrs.get("href") or "").partition("?")[0] for link in links}
+        if len(label) > 3 and len(paths) == len(links) > 1:
+            away = [link for link in links[:_MOST_TEASERS] if _leads_away(link, own_urls)]
+            if all(len(_teaser_around(link).text()) < _LONGEST_TEASER for link in away):
+                return away
+    return []
 
 
 def _leads_away(link: LexborNode, own_urls: Collection[str]) -> bool:

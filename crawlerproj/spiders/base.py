@@ -11,7 +11,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawlerproj.addon import Addon
-from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.noise import fingerprint
 from crawlerproj.core.extract.signatures import signature_of
@@ -122,9 +122,12 @@ def _sample_of(response: Response, fetch: TaskFetch) -> Sample | None:
     fits = len(body) <= fetch.options.byte_limit(html=True)
     if fetch.task.kind is Kind.SITEMAP or not (is_a_page and fits):
         return None
-    utf8, _ = as_utf8(body, content_type)
-    signature = signature_of(utf8, fetch.url)
-    return Sample(signature, fingerprint(utf8, fetch.scope.link_identity), hash_of(body))
+    facts = read_html(body, fetch.url, content_type)
+    digests = (
+        signature_of(facts.utf8, fetch.url),
+        fingerprint(facts.utf8, fetch.scope.link_identity),
+    )
+    return Sample(*digests, hash_of(body), facts.title, len(body))
 
 
 def _unread_sitemap(fetch: TaskFetch, verdict: Verdict) -> tuple[SitemapNote, list[Task]]:

@@ -28,7 +28,7 @@ def _worth_of(item: PageItem) -> Worth:
         return Worth.UNKNOWN
     if item.worth:
         return item.worth
-    if (target := page.row.redirects_to) and "?" in item.url:
+    if (target := page.row.redirects_to) and ("?" in item.url or item.url.startswith(target)):
         leads_back = admission.has_offered(target) or not admission.scope.covers(target)
         return Worth.NOTHING if leads_back else Worth.UNKNOWN
     if item.outcome not in USABLE or page.content is None:

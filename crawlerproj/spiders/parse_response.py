@@ -131,7 +131,7 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
 
 def _wall_in(facts: HtmlFacts, fetch: TaskFetch, size: int) -> Wall | None:
     stored = fetch.known.content if fetch.known else None
-    shrunk = stored is not None and 2 * size < stored.size
+    shrunk = stored is not None and 10 * size < 9 * stored.size
     unusual = shrunk or was_redirected(fetch.task) or is_bare(fetch.url, facts.links)
     thorough = unusual and size <= _LARGEST_NOTICE
     asked_for = (*fetch.task.chain, fetch.url)[0]

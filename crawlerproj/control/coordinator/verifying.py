@@ -6,16 +6,20 @@ from dataclasses import replace
 from crawlerproj.control.coordinator.final_tasks import retired_pages
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Verdict, Warn
+from crawlerproj.core.model.page import Sample
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy import suspects as rules
 from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.removal import has_moved_for_now
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.suspects import Suspect
-from crawlerproj.core.policy.urls import origin_of
+from crawlerproj.core.policy.urls import origin_of, target_of
 from crawlerproj.core.policy.wall_rules import WALLS, path_of
 from crawlerproj.stores.records.mongo_records import Records
 
+_MOST_TITLES = 20
+_MOST_ECHOES = 10_000
+_ECHOES_ON_A_PAGE = 3
 _COPIES_WORTH_A_PROBE = 5
 _FEWEST_REDIRECTS_OF_AN_OUTAGE = 3
 
@@ -98,10 +102,24 @@ def _like_a_probe(records: Records, execution: Execution) -> list[str]:
     samples = records.sitemaps.samples(execution.id)
     digests = {digest for sample in samples for digest in (sample.hash, sample.fingerprint)}
     urls = records.notices.with_digest(execution.crawler.id, digests) if digests else []
+    for sample in samples[:_MOST_TITLES]:
+        urls += _echoes_of(records, execution, sample)
     # If the site sends a start page for any URL, the copies are duplicates of that page.
     rows = records.rows.find(execution.id, urls).values()
     has_a_real_page = any(not row.depth or not path_of(row.url) for row in rows)
     return [] if has_a_real_page or len(set(map(path_of, urls))) < 2 else urls
+
+
+def _echoes_of(records: Records, execution: Execution, sample: Sample) -> list[str]:
+    """Return the pages that differ from a probe's answer by no more than the URL that they show.
+
+    If any other page has the same title, the title says nothing.
+    """
+    if not sample.title:
+        return []
+    sizes = records.notices.sizes_by_title(execution.crawler.id, sample.title, _MOST_ECHOES)
+    room = {url: _ECHOES_ON_A_PAGE * len(target_of(url)) for url in sizes}
+    return list(sizes) if all(abs(sizes[u] - sample.size) <= room[u] for u in sizes) else []
 
 
 def _outage_pages(records: Records, execution: Execution) -> list[str]:

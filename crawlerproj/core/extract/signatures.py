@@ -14,7 +14,8 @@ _ID_OR_ADDRESS = re.compile(r"(?<![!-~])(?=[!-~]*?[\d/])[!-~]+")
 
 def signature_of(utf8: bytes, url: str) -> str:
     view = view_of(parse(utf8))
-    text = " ".join([view.title, *view.lines])
+    # A notice may keep the title of the page that it replaces.
+    text = " ".join(line for line in view.lines if line not in view.title) or view.title
     said = " ".join(["", *words_in(_ID_OR_ADDRESS.sub(" ", text)), ""])
     name = unquote(target_of(url).partition("?")[0]).rstrip("/").rpartition("/")[2]
     if echo := " ".join(words_in(name)):

@@ -50,8 +50,11 @@ def visible_text(tree: LexborHTMLParser) -> str:
 
 
 def text_pieces(tree: LexborHTMLParser) -> list[str]:
-    """Return the text between each two tags, which is cheaper than laying out lines."""
-    pieces = _without_scripts(tree).text(separator="\n", strip=True).split("\n")
+    """Return the text between each two tags, without the controls by which filters are set."""
+    copy = _without_scripts(tree)
+    for control in copy.css("a[href*='?'], a[rel~=nofollow], label, select"):
+        control.decompose(recursive=False)
+    pieces = copy.text(separator="\n", strip=True).split("\n")
     return [piece for piece in pieces if piece]
 
 

@@ -8,7 +8,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
-from crawlerproj.core.extract.surroundings import detach_surroundings
+from crawlerproj.core.extract.surroundings import detach_surroundings, size_of
 from crawlerproj.core.model.outcome import Reason
 from crawlerproj.core.policy.urls import target_of
 from crawlerproj.core.policy.wall_rules import Wall
@@ -23,6 +23,7 @@ _CHALLENGE = (
     r"|attention required!|access (?:to this page has been )?denied|requested url was rejected"
     r"|request (?:rejected|blocked|unsuccessful)|you have been blocked|too many requests"
     r"|einen moment|kein roboter|un instant|pas un robot|un momento|no eres un robot"
+    r"|client challenge|you are now in line|waiting room powered|не робот|安全验证|人机验证"
 )
 _MAINTENANCE = (
     r"(?:down|closed|offline|unavailable) for (?:\w+ )?maintenance|maintenance (?:mode|in progress)"
@@ -32,6 +33,9 @@ _MAINTENANCE = (
     r"|error establishing a database connection|internal server error|bad gateway"
     r"|wartungs(?:arbeiten|modus)|en maintenance|en mantenimiento|in manutenzione|em manutenção"
     r"|in onderhoud|przerwa techniczna|технические работы|メンテナンス中|维护中"
+    r"|critical error on this|fatal error: |too many connections|unexpected error (?:has )?occurred"
+    r"|something went wrong|account (?:has been )?suspended|gleich wieder (?:da|für)|bakımda"
+    r"|unavailable in your (?:region|country)"
 )
 _CONSENT = (
     r"before you continue|(?:cookie|privacy) (?:consent|choices)|we value your privacy"
@@ -47,6 +51,18 @@ _NOT_FOUND = (
     r"|n.existe pas|no encontrada|non trovata|não encontrada|niet gevonden|hittades inte"
     r"|nie znaleziono|не найдена|見つかりません|不存在|찾을 수 없"
 )
+_LOGIN = re.compile(
+    r"\b(?:log|sign)[ -]?[io]n\b|password.protected|members only|anmeld|einloggen|connexion"
+    r"|iniciar sesi|acced[ei]|entrar|inloggen|logga in|zaloguj|вход|ログイン|登录|로그인"
+)
+# "Page not found" is a notice, while "Printer not found" may be an article.
+_OF_A_PAGE = re.compile(r"404|p[aá]g(?:e|ina)|seite|sidan?\b|stron|страниц|ページ|页面|^not found")
+_HIDDEN = (
+    "dialog, [role=dialog], [hidden], [aria-hidden=true], .modal, [style*='display:none'], "
+    "[style*='display: none']"
+)
+_BUTTON = "button, input[type=submit], [role=button]"
+_MOST_BESIDE_A_FORM = 40
 _PHRASES = {
     Reason.BOT_CHALLENGE: re.compile(_CHALLENGE),
     Reason.MAINTENANCE: re.compile(_MAINTENANCE),
@@ -83,8 +99,8 @@ def wall_in(
     heading = tree.css_first("h1")
     headings = f"{title or ''}\n{heading.text()[:200] if heading else ''}".lower()
     by_script = links <= _FEW_LINKS and _CHALLENGE_SCRIPT.search(utf8)
-    has_password = tree.css_first("input[type=password i]") is not None
-    if not (by_script or has_password or thorough or _ANY_PHRASE.search(headings)):
+    may_be_a_login = tree.css_first("input[type=password i]") or _LOGIN.match(headings)
+    if not (by_script or may_be_a_login or thorough or _ANY_PHRASE.search(headings)):
         return None
     if (own := _own_content(tree)) is None:
         return None
@@ -108,18 +124,38 @@ def _suspicions(
     own: LexborNode, headings: str, asked_for: str, *, thorough: bool, by_script: bool
 ) -> list[Wall]:
     found = [Wall(Reason.BOT_CHALLENGE, "it runs a firewall's check", 3)] if by_script else []
-    if len(own.css("input[type=password i]")) == 1:
+    if _is_a_login_form(own, headings):
         found.append(Wall(Reason.LOGIN_WALL, "it is only a login form", 2))
     text = " ".join(own.text(separator=" ").split()).lower()[:2000] if thorough else ""
-    can_agree = own.css_first("button, input[type=submit], [role=button], a") is not None
+    can_agree = own.css_first(f"{_BUTTON}, a") is not None
     # A page whose own address has the words is about them, as /rooms/404 is.
     subject = _letters(target_of(asked_for))
     for said, weight in ((headings, 2), (text, 1)):
         for kind, phrases in _PHRASES.items():
             phrase = next((p for p in phrases.findall(said) if _letters(p) not in subject), None)
             if phrase and (can_agree or kind is not Reason.CONSENT_WALL):
-                found.append(Wall(kind, f'it says "{phrase.strip()}"', weight))
+                found.append(
+                    Wall(kind, f'it says "{phrase.strip()}"', weight, _is_vague(kind, said, own))
+                )
     return found
+
+
+def _is_a_login_form(own: LexborNode, headings: str) -> bool:
+    for node in own.css(_HIDDEN):
+        node.decompose(recursive=False)
+    passwords = own.css("input[type=password i]")
+    if _LOGIN.search(headings):
+        return len(passwords) == 1 or (not passwords and bool(own.css("form input[type=email i]")))
+    form = next((f for f in own.css("form") if f.css_first("input[type=password i]")), None)
+    if form is None or len(passwords) != 1:
+        return False
+    return size_of(own) - size_of(form) <= _MOST_BESIDE_A_FORM
+
+
+def _is_vague(kind: Reason, said: str, own: LexborNode) -> bool:
+    if kind is Reason.CONSENT_WALL:
+        return own.css_first(_BUTTON) is None
+    return kind is Reason.SOFT_404 and not _OF_A_PAGE.search(said)
 
 
 def _letters(text: str) -> str:

@@ -55,6 +55,8 @@ class Suspicion(NamedTuple):
 
     kind: str | None
     signature: str
+    is_bare: bool = False  # The stored page had links to its site, and this one has none.
+    visits: int = 1  # The page has been this same text at so many visits in a row.
 
 
 class Sample(NamedTuple):
@@ -63,6 +65,8 @@ class Sample(NamedTuple):
     signature: str
     fingerprint: str
     hash: str
+    title: str | None
+    size: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +172,7 @@ class Page:
     alt: str | None = None
     # The page marks these URLs up as buttons, each with a sign. None means that we did not look.
     action_links: list[list[str]] | None = None
-    suspicion: Suspicion | None = None  # An `unverified` page has one. It is only written.
+    suspicion: Suspicion | None = None  # A page that was held back as `unverified` has one.
 
     @property
     def version(self) -> int:

@@ -17,6 +17,7 @@ from crawlerproj.core.policy.urls import origin_of, target_of
 
 LONGEST_STREAK = 50
 _REPETITIVE_AFTER = 20
+_ALLOWANCE = 2 * LONGEST_STREAK + 10  # This is enough for one chain in both directions.
 _SAMPLE_EVERY = 4
 _VARIED_WITHIN = 3
 _STREAK_THAT_NARROWS = 2
@@ -98,6 +99,7 @@ class CalendarTraps:
     def __init__(self) -> None:
         self._seen: set[tuple[str, str]] = set()
         self._alike_in_a_row: defaultdict[str, int] = defaultdict(int)
+        self._chained_alike: defaultdict[str, int] = defaultdict(int)
 
     def trap_states_from(
         self, url: str, links: Sequence[str], trap_state: str, template_hash: str
@@ -115,11 +117,13 @@ class CalendarTraps:
             if shape_of(link) != shape
         }
         varied = any(count is not None and count < _VARIED_WITHIN for count in views.values())
-        streak = (
-            streak_of(trap_state) + 1
-            if template_hash in recent and not varied
-            else streak_of(trap_state) // 2
-        )
+        step = self._step(url, is_chained=len(views) < len(similar))
+        streak = streak_of(trap_state)
+        if template_hash in recent and not varied:
+            # The last page of a chain is found by its streak, so no step may pass over that.
+            streak = max(streak + 1, min(streak + step, LONGEST_STREAK - 1))
+        else:
+            streak //= 2
         kept = _HASHES_KEPT_IF_DATED if _is_dated(url) else _HASHES_KEPT
         recent = [*(other for other in recent if other != template_hash), template_hash][-kept:]
         trap_states: dict[str, str | None] = dict.fromkeys(
@@ -133,6 +137,18 @@ class CalendarTraps:
             samples = 0 if streak % _SAMPLE_EVERY else 1
             trap_states |= dict.fromkeys(repetitive[samples:])
         return trap_states
+
+    def _step(self, url: str, *, is_chained: bool) -> int:
+        """Return how much a page adds to its streak.
+
+        Views that link to each other start ever more chains, so those share one allowance.
+        """
+        origin = origin_of(url)
+        if not (is_chained and _is_dated(url)):
+            return 1
+        is_alike = self._alike_in_a_row.get(shape_of(url))
+        count = self._chained_alike[origin] = self._chained_alike[origin] + 1 if is_alike else 0
+        return 1 + max(count - _ALLOWANCE, 0)
 
     def _learn(self, shape: str, template_hash: str) -> None:
         if len(self._seen) > _MOST_REMEMBERED:

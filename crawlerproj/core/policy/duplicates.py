@@ -10,7 +10,18 @@ from crawlerproj.core.policy.url_patterns import patterns_of
 from crawlerproj.core.policy.urls import site_of, target_of
 
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\u3040-\u9fff\u0e00-\u0e7f]+|[$€£¥₹₩₽%+#]")
-_PRINT_VIEW = re.compile(r"(?<![a-z])(?:print(?:able|view|er-?friendly)?|amp)(?![a-z])", re.I)
+_PRINT_VIEW = re.compile(
+    r"(?<![a-z])(?:print(?:able|view|er-?friendly)?|amp|druck(?:en|ansicht)?|imprim[ei]r|stampa)"
+    r"(?![a-z])",
+    re.IGNORECASE,
+)
+_TITLE_PART = re.compile(r" [-|\u2013\u2014] ")
+# These are a trail of breadcrumbs, and a count of visits.
+_INCIDENTAL = re.compile(
+    r"(?:[^\d/>\u203a\u00bb]+ [/>\u203a\u00bb] ){2,}[^/>]+"
+    r"|(?:hits|views|zugriffe|visitas): [\d.,]+|[\d.,]+ views",
+    re.IGNORECASE,
+)
 _FEWEST_WORDS = 8
 _MOST_ADDED_WORDS = 12
 _MOST_WORDS_OF_A_FILTER = 3
@@ -41,23 +52,28 @@ class Candidate:
         return self.canonical is not None, *plain, len(url), url != url.lower(), url
 
     @cached_property
+    def lines(self) -> list[str]:
+        """Return the text without what depends on the way to the page or on its visitors."""
+        lines = (line for line in self.text.split("\n") if line)
+        return [line for line in lines if len(line) > 100 or not _INCIDENTAL.fullmatch(line)]
+
+    @cached_property
     def digest(self) -> str:
-        """Return what is equal for pages with the same lines, in whatever order."""
         if len(self.text.split(None, _FEWEST_WORDS)) < _FEWEST_WORDS and len(self.text) < 50:
             return self.hash  # So little text says nothing about the rest of the page.
-        return _digest(self.title, *sorted(self.text.split("\n")))
+        return _digest(self.title, *self.lines)
 
     @cached_property
     def keys(self) -> list[str]:
         """Return the keys under which this page and its likely copies find each other."""
         site = site_of(self.url).removeprefix("www.")
-        longest = max(self.text.split("\n"), key=len)
-        near = [(longest,), (longest, self.title)] if len(longest) > 40 else []
+        longest = max(self.lines, key=len, default="")
+        near = [(longest,), (longest, self.title)] if len(longest) > 40 else [(_path(self.url),)]
         return [_digest(site, *parts) for parts in [(self.digest,), *near]]
 
     @cached_property
     def words(self) -> list[str]:
-        return _WORD.findall(self.text[:_LONGEST_COMPARED].lower())
+        return _WORD.findall("\n".join(self.lines)[:_LONGEST_COMPARED].lower())
 
 
 def is_copy(page: Candidate, original: Candidate) -> bool:
@@ -66,15 +82,18 @@ def is_copy(page: Candidate, original: Candidate) -> bool:
         return False
     if page.digest == original.digest:
         return True
-    is_view = _is_a_print_view(page.url)
-    if (page.title != original.title and not is_view) or _is_too_long(page):
+    is_view = _is_a_view_of(page, original)
+    is_related = page.title == original.title and _name(page.url) == _name(original.url)
+    if not (is_view or is_related) or _is_too_long(page):
         return False
     ours, theirs = Counter(page.words), Counter(original.words)
     added, dropped = ours - theirs, theirs - ours
     # A word that stands in place of another, such as a size or a town, makes a different page.
-    if (added and dropped and not is_view) or not ours:
+    if (added and dropped and not is_view) or len(page.words) < _FEWEST_WORDS:
         return False
-    if not is_view and any(word.isdigit() for word in added):
+    if not (added or dropped or is_view):
+        return _path(page.url) == _path(original.url)  # Only a list is the same in another order.
+    if not is_view and _has_a_number(added):
         return False
     return max(added.total(), dropped.total()) <= min(_MOST_ADDED_WORDS, ours.total() / 4)
 
@@ -90,14 +109,18 @@ def agrees_with_canonical(page: Candidate, canonical: Candidate) -> bool:
         return False
     ours, theirs = Counter(page.words), Counter(canonical.words)
     added, dropped = (ours - theirs).total(), (theirs - ours).total()
+    is_view, is_list = _is_a_view_of(page, canonical), page.is_list or canonical.is_list
+    # Another price or size makes another page. A filter's page also lacks many of the items.
+    swaps_a_number = _has_a_number(ours - theirs) and _has_a_number(theirs - ours)
+    if swaps_a_number and dropped <= 2 * added and not (is_list or is_view):
+        return False
     names_a_page = any(pattern.may_name_pages for pattern in patterns_of(page.url))
     if same_path and page.title == canonical.title and not names_a_page:
-        of_a_filter = _MOST_WORDS_OF_A_FILTER if page.is_list or canonical.is_list else 0
+        of_a_filter = _MOST_WORDS_OF_A_FILTER if is_list else 0
         return added <= max(_MOST_NEW_IN_A_VARIANT * len(page.words), of_a_filter)
     # A front page may quote a whole post, which is then still a page of its own.
     if not same_path and (canonical.is_list or 3 * len(page.words) < 2 * len(canonical.words)):
         return False
-    is_view = _is_a_print_view(page.url)
     if (is_view or not dropped) and added <= min(_MOST_ADDED_WORDS, len(page.words) / 4):
         return True
     if added and page.title != canonical.title and not is_view:
@@ -114,6 +137,20 @@ def _is_a_print_view(url: str) -> bool:
     path, _, query = target_of(url).partition("?")
     segments = path.strip("/").split("/")
     return bool(_PRINT_VIEW.search(query)) or any(map(_PRINT_VIEW.fullmatch, segments))
+
+
+def _is_a_view_of(page: Candidate, original: Candidate) -> bool:
+    shorter, longer = sorted((page.title, original.title), key=len)
+    same_subject = _TITLE_PART.split(shorter)[0].strip() in longer
+    return same_subject and _is_a_print_view(page.url) and not _is_a_print_view(original.url)
+
+
+def _has_a_number(words: Counter[str]) -> bool:
+    return any(word.isdigit() for word in words)
+
+
+def _name(url: str) -> str:
+    return _path(url).rpartition("/")[2].lower()
 
 
 def _path(url: str) -> str:

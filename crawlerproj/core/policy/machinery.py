@@ -17,7 +17,7 @@ from crawlerproj.core.policy.url_patterns import ANY_PATH, Pattern, patterns_of
 
 FEWEST_SAMPLES = 5
 _SAMPLES_OF_NAMED_PAGES = 20
-_SAMPLES_OF_SELECTIONS = 40
+_SAMPLES_OF_ONE_PARAMETER = 30
 _MORE_FOR_EACH_FIND = 10
 _FEWEST_PATHS = 3
 _FIRST_GAP = 25
@@ -97,7 +97,7 @@ class Machinery:
         """Tell whether a link is left out of the frontier."""
         is_new = hash(url) not in self._decisions
         if "?" in url:
-            pattern = self._decide(url, known_urls)
+            pattern = None if _is_linear(url) else self._decide(url, known_urls)
         elif pattern := self._path_filters.pattern_against(url, found_on):
             pattern = (
                 None if self._is_exempt(url) else self._decisions.setdefault(hash(url), pattern)
@@ -115,8 +115,8 @@ class Machinery:
             return None
         if known and known.content and known.content.worth not in SPARE:
             return None
-        if known is None and "?" not in task.url:
-            return None  # Paths do not multiply like queries, so each new one is worth a look.
+        if known is None and _is_linear(task.url):
+            return None
         if task.depth == 1 and looks_like_a_sitemap(task.found_on):
             return None
         pattern = self._decide(task.url, known_urls)
@@ -164,10 +164,7 @@ class Machinery:
     def _is_cut(self, pattern: Pattern) -> bool:
         if (evidence := self.evidence.get(pattern)) is None or not evidence.useless:
             return False
-        if evidence.condemned and not evidence.pages:
-            return True
-        # A folder is only cut once a whole execution has found nothing in it.
-        return bool(pattern.names) and _is_proven(pattern, evidence)
+        return (evidence.condemned and not evidence.pages) or _is_proven(pattern, evidence)
 
     def _combines_cut_patterns(self, pattern: Pattern) -> bool:
         names, own = pattern.names, self.evidence.get(pattern)
@@ -204,16 +201,17 @@ def describe(pattern: Pattern) -> str:
     return f"{pattern} gives no pages of its own (only copies, noindex or redirects)"
 
 
+def _is_linear(url: str) -> bool:
+    return all(pattern.is_linear for pattern in patterns_of(url))
+
+
 def _is_proven(pattern: Pattern, evidence: Evidence) -> bool:
     """Tell whether this execution's samples are enough by themselves."""
     is_single = len(pattern.names) <= 1
-    if (is_single and evidence.pages) or not _is_general(pattern, evidence):
+    if pattern.is_linear or (is_single and evidence.pages) or not _is_general(pattern, evidence):
         return False
     needed = _SAMPLES_OF_NAMED_PAGES if pattern.may_name_pages else FEWEST_SAMPLES
-    if is_single and _mostly_selects(evidence):
-        if pattern.is_paging:
-            return False
-        needed = _SAMPLES_OF_SELECTIONS
+    needed = _SAMPLES_OF_ONE_PARAMETER if is_single else needed
     return evidence.useless >= needed + _MORE_FOR_EACH_FIND * (evidence.pages + evidence.leads)
 
 

@@ -1,16 +1,21 @@
 """Tells whether a page adds anything to what this process has read of an execution."""
 
+import re
 from collections.abc import Callable
 
 from crawlerproj.core.model.page import Content, Worth
 from crawlerproj.core.policy.path_filters import offers_refinements
-from crawlerproj.core.policy.url_patterns import patterns_of
+from crawlerproj.core.policy.url_patterns import choices_in
 
 _MOST_REMEMBERED = 200_000
 _MOST_PIECES = 20_000
 # A filter's page says what was chosen and how many results there are.
 _MOST_NEW_IN_A_FILTER = 120
+_MOST_NUMBERS_IN_A_FILTER = 3
 _MOST_NEW_IN_A_VARIANT = 40
+_FEWEST_CHOICES = 3
+_MOST_VARIANTS = 300
+_NUMBER = re.compile(r"\d[\d.,]*")
 
 
 class Novelty:
@@ -40,15 +45,18 @@ class Novelty:
         if noindex or same_source:
             return redundant if noindex else Worth.NOTHING
         whole = "\n".join(text := pieces())
-        new = sum(len(piece) for piece in text[:_MOST_PIECES] if not self._repeats(piece))
-        new += sum(map(len, text[_MOST_PIECES:]))
+        novel = [piece for piece in text[:_MOST_PIECES] if not self._repeats(piece)]
+        new = sum(map(len, novel + text[_MOST_PIECES:]))
+        is_terse = new <= _MOST_NEW_IN_A_FILTER and (
+            len(_NUMBER.findall(" ".join(novel))) <= _MOST_NUMBERS_IN_A_FILTER
+        )
         same_title = self._repeats(("title", content.title))
         knows_the_path = self._repeats(("path", path))
         if self._repeats((content.title, whole)):
             return redundant
-        if query and new <= _MOST_NEW_IN_A_FILTER and _offers_filters(query, variants):
+        if query and is_terse and _offers_filters(url, variants):
             return redundant
-        if new <= _MOST_NEW_IN_A_FILTER and offers_refinements(url, content.links):
+        if is_terse and offers_refinements(url, content.links):
             return Worth.SELECTION
         if defers and same_title and new <= _MOST_NEW_IN_A_VARIANT and new * 10 <= len(whole):
             return redundant
@@ -72,7 +80,11 @@ def has_variants(url: str, content: Content) -> bool:
     return has_a_query or offers_refinements(url, content.links)
 
 
-def _offers_filters(query: str, variants: list[str]) -> bool:
-    """Tell whether a page links to itself with many parameters, or with several sets of them."""
-    sets = len({patterns_of(link)[:1] for link in variants[:200]})
-    return sets >= 3 or (len(variants) >= 3 and (sets > 1 or query.count("&") > 1))
+def _offers_filters(url: str, variants: list[str]) -> bool:
+    """Tell whether a page offers its own choices with one more, or with any of them replaced."""
+    own, refined, replaced = choices_in(url), 0, set[str]()
+    for others in map(choices_in, variants[:_MOST_VARIANTS]):
+        refined += others > own
+        if len(others) == len(own) and len(gone := own - others) == 1:
+            replaced |= {name for name, _ in gone}
+    return refined >= _FEWEST_CHOICES or len(replaced) >= _FEWEST_CHOICES

@@ -4,15 +4,13 @@ A link is taken for one only if a useless page offers it, and each of its words 
 a useless page. A product has a word of its own, so it is never taken for one.
 """
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from crawlerproj.core.policy.url_patterns import Pattern
+from crawlerproj.core.policy.url_patterns import SEPARATOR, Pattern
 from crawlerproj.core.policy.urls import site_of, target_of
 
 COMBINATIONS = "/*/*/*"
-_SEPARATOR = re.compile(r"[/+,;|~]|%2[BC]|%7C")
 _FEWEST_WORDS = 3
 _FEWEST_SAMPLES = 20
 _MORE_FOR_EACH_FIND = 10
@@ -80,4 +78,4 @@ def _words_of(url: str) -> list[str]:
     """Return the words of a path after its first segment. A URL with a query has none."""
     if "?" in url or "#" in url:
         return []
-    return [word for word in _SEPARATOR.split(target_of(url)[1:].partition("/")[2]) if word]
+    return [word for word in SEPARATOR.split(target_of(url)[1:].partition("/")[2]) if word]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import Suspicion, TaskRow
+from crawlerproj.core.policy.removal import EXECUTIONS_THAT_MUST_AGREE
 from crawlerproj.core.policy.urls import origin_of, site_of, target_of
 from crawlerproj.core.policy.wall_rules import path_of
 
@@ -68,8 +69,14 @@ def _verdict(group: Sequence[Suspect], like_a_probe: bool, mostly_fine: bool) ->
     # A site may well send its home page for any URL.
     if like_a_probe and paths != {""}:
         return transient(Reason.SOFT_404 if mostly_fine else Reason.OUTAGE, _LIKE_A_PROBE)
-    if len(paths) > 1 and (were := len({s.stored_hash for s in group} - {None})) > 1:
+    were = len({suspect.stored_hash for suspect in group} - {None})
+    # An editor may give a few pages one text, such as "Sold out", and then it stays.
+    may_be_an_edit = mostly_fine and not any(suspect.suspicion.is_bare for suspect in group)
+    has_lasted = max(suspect.suspicion.visits for suspect in group) >= EXECUTIONS_THAT_MUST_AGREE
+    if len(paths) > 1 and were > 1 and not (may_be_an_edit and (were == 2 or has_lasted)):
         return transient(Reason.OUTAGE, f"{were:,} different pages turned into this one text")
+    if all(suspect.suspicion.is_bare for suspect in group):
+        return transient(Reason.OUTAGE, "a short text without the site's links replaced the page")
     return None
 
 

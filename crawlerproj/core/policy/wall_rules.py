@@ -24,6 +24,7 @@ class Wall(NamedTuple):
     kind: Reason
     evidence: str
     weight: int
+    is_vague: bool = False  # An ordinary page could say the same.
 
 
 class Signs(NamedTuple):
@@ -49,6 +50,8 @@ def path_of(url: str) -> str:
 
 
 def is_certain(wall: Wall, signs: Signs) -> bool:
+    if wall.is_vague and not signs.replaced:
+        return False
     return wall.kind is Reason.LOGIN_WALL or wall.weight + sum(signs) >= _CERTAIN
 
 

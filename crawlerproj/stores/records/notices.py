@@ -74,6 +74,12 @@ class Notices:
         return [page["_id"].partition(" ")[2] for page in self._pages.find(query, [])]
 
     @reports_outages
+    def sizes_by_title(self, crawler: str, title: str, most: int) -> dict[str, int]:
+        query = owned_by(crawler) | {"content.title": title, "content.shell": {"$ne": True}}
+        found = self._pages.find(query, ["content.size"]).limit(most)
+        return {page["_id"].partition(" ")[2]: page["content"]["size"] for page in found}
+
+    @reports_outages
     def repeated(self, execution: Execution, least: int) -> list[str]:
         """Return one URL for each HTML body that the execution has newly stored this often."""
         match = {"outcome": "new", "content_type": "text/html", "warning": None}

@@ -13,6 +13,7 @@ from crawlerproj.core.model.page import (
     CacheValidators,
     Content,
     Page,
+    Suspicion,
     TaskRow,
     Version,
 )
@@ -130,6 +131,7 @@ def decode_page(document: Document) -> Page:
         trap_state,
         alt=alt,
         action_links=document.get("action_links"),
+        suspicion=(suspicion := document.get("suspicion")) and Suspicion(*suspicion),
         history=document.get("history"),
         earlier=earlier and Version(**earlier | {"body": BodyLocation(**earlier["body"])}),
     )
