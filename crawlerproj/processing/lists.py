@@ -49,7 +49,7 @@ def _is_quoted(lines: list[str], links: list[LexborNode]) -> bool:
 def _read_more_links(
     labels: Mapping[str, list[LexborNode]], own_urls: Collection[str]
 ) -> list[LexborNode]:
-    """Return the links that have one label and lead to different pages, each from a short teaser."""
+    """Return links with one label that lead to different pages, each from a short teaser."""
     for label, links in labels.items():
         paths = {(link.attrs.get("href") or "").partition("?")[0] for link in links}
         if len(label) > 3 and len(paths) == len(links) > 1:

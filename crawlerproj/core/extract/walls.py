@@ -34,7 +34,7 @@ _MAINTENANCE = (
     r"|wartungs(?:arbeiten|modus)|en maintenance|en mantenimiento|in manutenzione|em manutenção"
     r"|in onderhoud|przerwa techniczna|технические работы|メンテナンス中|维护中"
     r"|critical error on this|fatal error: |too many connections|unexpected error (?:has )?occurred"
-    r"|something went wrong|account (?:has been )?suspended|gleich wieder (?:da|für)|bakımda"
+    r"|something went wrong|account (?:has been )?suspended|gleich wieder (?:da|für)|bak.mda"
     r"|unavailable in your (?:region|country)"
 )
 _CONSENT = (
