@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from tests.support.shop import about, doc, exported, found, shop, why
+from tests.support.shop import TOPICS, about, doc, exported, found, shop, why
 from tests.support.site import Says, html, moved
 
 LOGIN = '<form><input name="user"><input type="password" name="pw"><button>Go</button></form>'
@@ -26,6 +26,8 @@ def challenge(_):
         (doc("Down for maintenance", "<p>Try later.</p>"), "maintenance"),
         (doc("Before you continue", "<p>We track.</p><button>Agree</button>"), "consent_wall"),
         (doc("Members", LOGIN), "login_wall"),
+        (CLOSED, "outage"),
+        (Says("no healthy upstream", type="text/plain"), "outage"),
     ],
 )
 def test_a_wall_fails_the_url_and_keeps_its_stored_page(cli, serve, notice, reason):
@@ -64,16 +66,40 @@ def test_a_page_that_is_rewritten_in_few_words_is_a_change(cli, serve):
     assert (report.counts, report.summary["warnings"]) == ({"changed": 1, "unchanged": 3}, {})
 
 
+def test_one_text_in_the_sites_layout_is_an_edit_once_it_has_lasted(cli, serve):
+    site = serve(shop(7))
+    cli.crawl(site.url)
+    site.routes |= {f"/{t}": doc(t.title(), "<p>Vain jäsenille.</p>") for t in TOPICS[:3]}
+    assert [cli.crawl(site.url).verdicts["/tents"] for _ in range(3)] == [
+        "outage",
+        "outage",
+        "changed",
+    ]
+
+
+def test_a_soft_404_that_shows_its_url_is_hidden_too(cli, serve):
+    def missing(asked):
+        return doc("Hoppla", f"<p>Für {asked.path} haben wir leider nichts.</p>")
+
+    site = serve(shop(2, "/old-offer", "/staff/2019") | {"*": missing, "/sitemap.xml": missing})
+    assert cli.crawl(site.url).summary["warnings"] == {"soft_404": 2}
+
+
 def test_pages_about_errors_and_logins_are_pages(cli, serve):
     pages = {
         "/help/404": doc("What a 404 Not Found means", about("errors") * 8),
         "/news": doc("Scheduled maintenance on Sunday", "<p>The shop opens at noon.</p>"),
         "/rooms/404": html("404"),
+        "/hours": doc(
+            "Hours", f"<p>Monday to Friday from 9:00 to 17:00, and never on Sunday.</p>{LOGIN}"
+        ),
+        "/photos": doc("Photos", f'<div class="modal">{LOGIN}</div>'),
+        "/fix": html("Printer not found"),
         "/p": html("Page 404"),
         "/club": doc("Club", about("members") * 3 + LOGIN),
     }
     site = serve(shop(1, *pages) | pages)
-    assert cli.crawl(site.url).counts == {"new": 7}
+    assert cli.crawl(site.url).counts == {"new": 10}
 
 
 def test_a_login_page_is_skipped_and_a_redirect_to_it_warns(cli, serve):

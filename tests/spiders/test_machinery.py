@@ -117,3 +117,16 @@ def test_filters_in_the_path_are_cut_but_not_the_products_beside_them(cli, serve
     assert report.verdicts["/list/hue1/make1/nets"] == "new"
     assert len(site.fetched) < 160  # There are 627.
     assert "/list/*/*/* combines filters" in why(cli, site, "/list/hue3/make3/size3")["detail"]
+
+
+def test_dull_first_samples_and_short_pages_lose_nothing(cli, serve):
+    menu = unlabelled("/?page=staff", "/?page=news&year=2026", "/?lang=en")
+    real = {f"/?page=staff&person=p{n}": doc("Staff", f"Room {n}", after=menu) for n in range(30)}
+    real |= {f"/news?nr={n}": doc("News", about(f"news {n}")) for n in range(10, 20)}
+    dull = {f"/news?nr={n}": doc("News", about(f"news {n}"), NOINDEX) for n in range(10)}
+    for n in range(20):
+        dull[f"/{n}"] = dull[f"/{n}?lang=de"] = doc(f"Part {n}", about(f"part {n}"))
+    real["/20"], real["/20?lang=de"] = doc("Part", about("parts")), doc("Teil", about("Teile"))
+    site = serve({"/": html("Home", *dull, *real)} | dull | real)
+    verdicts = cli.crawl(site.url, "--connections", "1").verdicts
+    assert {verdicts.get(path) for path in real} == {"new"}

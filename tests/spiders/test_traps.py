@@ -1,6 +1,7 @@
 import calendar
 import random
 import uuid
+from datetime import date, timedelta
 
 from crawlerproj.control.operations.explaining import explain
 from tests.support.site import Says, html, unlabelled
@@ -76,3 +77,17 @@ def test_named_parameters_are_dropped_and_other_sites_can_be_followed(cli, serve
     cli.crawl(*options)
     assert (site.fetched, other.fetched) == (["/", "/a?id=1"], ["/"])
     assert cli.crawl(*options).counts == {"unchanged": 3}
+
+
+def test_calendar_views_that_all_link_to_each_other_end(cli, serve):
+    steps = {"month": 30, "week": 7, "day": 1}
+
+    def view(asked):
+        _, kind, day = asked.path.split("/")
+        day, step = date.fromisoformat(day), timedelta(steps[kind])
+        near = [f"/{kind}/{day - step}", f"/{kind}/{day + step}"]
+        return html(f"Nothing on {day}") + unlabelled(*near, *(f"/{k}/{day}" for k in steps))
+
+    site = serve({"/": html("Home", "/month/2026-12-01"), "*": view})
+    report = cli.crawl(site.url, "--max-pages", "1000")
+    assert report.summary["traps"] and len(site.fetched) < 400

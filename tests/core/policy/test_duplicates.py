@@ -20,6 +20,10 @@ def page(path, text=TEXT, title="Kayak", data="", is_list=False):
         (page("/kayak?print=1", "Printed 3 May\n" + TEXT, "Kayak (print)"), True),
         (page("/kayak?sort=new", "\n".join(reversed(TEXT.split("\n")))), True),
         (page("/kayak-ash", TEXT.replace("oak", "ash", 1)), False),
+        (page("/kayak-dry", TEXT + "\nWaterproof version"), False),
+        (page("/back", "\n".join(reversed(TEXT.split("\n")))), False),
+        (page("/print/canoe", TEXT + "\n€ 65", "Canoe"), False),
+        (page("/sale/1", "Home / Sale / Kayak\n" + TEXT + "\nHits: 102"), True),
         (page("/kayak-xl", TEXT, "Kayak XL"), False),
         (page("/kayak?size=2", TEXT + "\n€ 420"), False),
         (page("/kayak?offer=2", data="another price"), False),
@@ -33,6 +37,7 @@ def test_a_canonical_is_checked_against_the_text():
     original = page("/kayak")
     assert agrees_with_canonical(page("/kayak?c=red", TEXT + "\nColour red"), original)
     assert not agrees_with_canonical(page("/kayak?page=2", "The deck is canvas."), original)
+    assert not agrees_with_canonical(page("/tea?s=l", TEXT + " 19"), page("/tea", TEXT + " 5"))
     front = page("/", TEXT + "\nMore posts", "Blog", is_list=True)
     assert not agrees_with_canonical(original, front)
 
