@@ -104,7 +104,10 @@ def agrees_with_canonical(page: Candidate, canonical: Candidate) -> bool:
         return False
     if page.digest == canonical.digest:
         return True
-    same_path = _path(page.url) == _path(canonical.url)
+    # A list's filters may be written into its path.
+    is_below = canonical.is_list and page.url.startswith(_path(canonical.url) + "/")
+    is_filtered = is_below and page.title == canonical.title and target_of(canonical.url) != "/"
+    same_path = is_filtered or _path(page.url) == _path(canonical.url)
     if _is_too_long(page) or not (page.words or same_path):
         return False
     ours, theirs = Counter(page.words), Counter(canonical.words)

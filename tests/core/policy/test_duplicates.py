@@ -38,6 +38,8 @@ def test_a_canonical_is_checked_against_the_text():
     assert agrees_with_canonical(page("/kayak?c=red", TEXT + "\nColour red"), original)
     assert not agrees_with_canonical(page("/kayak?page=2", "The deck is canvas."), original)
     assert not agrees_with_canonical(page("/tea?s=l", TEXT + " 19"), page("/tea", TEXT + " 5"))
+    shop = page("/shop", is_list=True)
+    assert agrees_with_canonical(page("/shop/red/xl", TEXT[:55]), shop)
     front = page("/", TEXT + "\nMore posts", "Blog", is_list=True)
     assert not agrees_with_canonical(original, front)
 
