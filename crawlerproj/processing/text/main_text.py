@@ -69,19 +69,26 @@ def _judge(
 ) -> tuple[Skipped, list[int]]:
     if (page := blocks_of(body)) is None:
         return boilerplate_of(body), []
-    layout = layout_of(page)
-    if (kept := _chosen_by_model(tree, page, layout, model)) is None:
-        skipped = boilerplate_of(body)
-        kept = ~page.filled_by([page.numbers[each] for each in skipped if each in page.numbers])
-        facts = safeguards.facts(page, layout, kept, kept)
-    else:
+    # Even in the widest script, a page with so few characters is short.
+    layout = layout_of(page) if sum(map(len, page.texts)) * 3 >= _SHORT_PAGE else None
+    facts = None
+    if layout and (kept := _chosen_by_model(tree, page, layout, model)) is not None:
         area = safeguards.content_area(page, layout, kept)
         facts = safeguards.facts(page, layout, kept, area)
         kept |= facts | safeguards.prose(page, layout, kept, area)
         skipped = page.all_but(kept)
-    keys = keys_of(page, kept & ~facts)
-    if template and (gone := template_blocks(page, layout, kept, keys, template)).any():
-        skipped |= page.all_but(kept & ~gone)
+    else:
+        skipped = boilerplate_of(body)
+        kept = ~page.filled_by([page.numbers[each] for each in skipped if each in page.numbers])
+    keys = keys_of(page, kept)
+    if repeats := [block for block, key in keys.items() if key in template]:
+        layout = layout or layout_of(page)
+        if facts is None:
+            facts = safeguards.facts(page, layout, kept, kept)
+        if (
+            gone := template_blocks(page, layout, kept, [b for b in repeats if not facts[b]])
+        ).any():
+            skipped |= page.all_but(kept & ~gone)
     return skipped, list(keys.values())
 
 
@@ -94,5 +101,4 @@ def _chosen_by_model(
     scores = (model or shipped_model()).scores(describe(tree, page, layout))
     scores[safeguards.cookie_banners(page, layout)] = 0
     kept = likeliest(scores, layout.sizes) & (scores > 0)
-    kept &= ~safeguards.comments(layout, kept)
     return kept if layout.sizes[kept].sum() >= _SHORT_CONTENT else None

@@ -12,6 +12,7 @@ NO_TEMPLATE: Template = frozenset()
 
 _AT_EACH_END = 100  # A template surrounds the content, so the middle of a long page gets no keys.
 _LONGEST_LABEL = 40  # A short text such as "In stock" is about its page, however often it appears.
+_NEVER_TEMPLATE = frozenset({"h1", "pre", "th"})
 _ITEMS = [TAG_CODES[tag] for tag in ("li", "dt", "dd")]
 
 
@@ -21,18 +22,18 @@ def keys_of(page: Blocks, chosen: Flags) -> dict[int, int]:
     del blocks[_AT_EACH_END:-_AT_EACH_END]
     keys = {}
     for block, holder in zip(blocks, page.holders[blocks].tolist(), strict=True):
+        if elements.tags[holder] in _NEVER_TEMPLATE:
+            continue
         markup = elements.tags[elements.parents[holder]], elements.tags[holder]
         described = " ".join((*markup, elements.classes[holder], page.texts[block]))
         keys[block] = zlib.crc32(described.encode(errors="replace"))
     return keys
 
 
-def template_blocks(
-    page: Blocks, layout: Layout, kept: Flags, keys: dict[int, int], template: Template
-) -> Flags:
-    """Return the kept blocks that belong to the template, unless the page has no other text."""
+def template_blocks(page: Blocks, layout: Layout, kept: Flags, repeated: list[int]) -> Flags:
+    """Return the repeated blocks that leave the text. None does if the page has no other text."""
     repeats = np.zeros(len(page), bool)
-    repeats[[block for block, key in keys.items() if key in template]] = True
+    repeats[repeated] = True
     own = kept & ~repeats
     if not (own & ~layout.is_heading).any():
         return np.zeros(len(page), bool)

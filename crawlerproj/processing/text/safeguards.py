@@ -17,8 +17,7 @@ _SURROUNDINGS = (
 # Sizes are in letters.
 _WRAPS_PAGE = 0.5  # An element with this share of the text is no sidebar, whatever its name.
 _IN_AREA = 0.9
-_IN_MANUAL = 0.6
-_LONG_ARTICLE = 2000
+_IN_MANUAL, _IN_MANUAL_WITH_LISTINGS = 0.85, 0.65  # The model must keep this much of the area.
 _FIRST_PRICES = 2
 _SMALL = 300
 _TIME = r"\d(?:[:.h]\d\d|\s?[ap]\.?m\b\.?|\s?h\b|\u6642)"
@@ -37,17 +36,6 @@ def cookie_banners(page: Blocks, layout: Layout) -> Flags:
         if part_of("div", {"class": elements.names[element]}) is Part.COOKIE_BANNER
     ]
     return page.inside(np.array(banners, np.intp))
-
-
-def comments(layout: Layout, kept: Flags) -> Flags:
-    """Return the comments on a long article. In a forum, they are the content."""
-    named = _is_named(layout, "comment")
-    article = (layout.sizes * (kept & ~named)).cumsum()
-    # A chapter about comments has the name too, but on one element, and amid the article.
-    is_thread = len(np.unique(layout.named[KINDS.index("comment"), named])) > 1
-    is_long = article[-1] > max(_LONG_ARTICLE, layout.sizes[kept & named].sum())
-    found: Flags = named & (is_thread and is_long) & (article >= _IN_AREA * article[-1])
-    return found
 
 
 def content_area(page: Blocks, layout: Layout, kept: Flags) -> Flags:
@@ -75,8 +63,9 @@ def prose(page: Blocks, layout: Layout, kept: Flags, area: Flags) -> Flags:
     """Return the answers and specifications in the area, and what continues the kept text."""
     is_unlinked = layout.linked * 2 < layout.sizes
     unlinked = layout.sizes * (area & is_unlinked)
-    has_code = not {"pre", "code"}.isdisjoint(page.elements.tags)
-    if has_code and unlinked[kept].sum() >= _IN_MANUAL * unlinked.sum():
+    tags = page.elements.tags
+    needed = _IN_MANUAL_WITH_LISTINGS if "pre" in tags else _IN_MANUAL
+    if ("pre" in tags or "code" in tags) and unlinked[kept].sum() >= needed * unlinked.sum():
         return area  # A manual's notes and cross-references belong to it.
     found = _is_named(layout, "faq specification", _WRAPS_PAGE) & is_unlinked
     found |= _same_flow(page, layout, kept)
