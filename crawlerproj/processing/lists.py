@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.core.extract.surroundings import OTHER_PAGE
+from crawlerproj.core.extract.cards import OTHER_PAGE
 from crawlerproj.core.policy.hash_routes import document_of, route_in
 from crawlerproj.core.policy.urls import resolve, site_of
 

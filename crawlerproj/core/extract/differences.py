@@ -1,11 +1,12 @@
 """Compares two views of a page."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from enum import Enum, auto
 from itertools import pairwise
 
-from crawlerproj.core.extract.counters import is_a_clock
+from crawlerproj.core.extract.clocks import is_a_clock, is_todays_date
 from crawlerproj.core.extract.page_view import PageView
 
 # Scripts without spaces count by the character.
@@ -13,6 +14,8 @@ _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\d\u3040-\u9fff\u0e00-\u0e
 _MOST_NOTICE_CHARACTERS = 1500
 _MOST_SHARED_PAIRS = 0.2
 _FEWEST_PAIRS = 20
+
+_Excuse = Callable[[str, datetime, str, datetime], bool]
 
 
 class Difference(Enum):
@@ -24,9 +27,13 @@ class Difference(Enum):
 def difference(
     before: PageView, before_at: datetime, after: PageView, after_at: datetime
 ) -> Difference:
-    same_lines = len(before.lines) == len(after.lines) and all(
-        old == new or is_a_clock(old, before_at, new, after_at)
-        for old, new in zip(before.lines, after.lines, strict=True)
+    def agree(old: list[str], new: list[str], excuse: _Excuse) -> bool:
+        return len(old) == len(new) and all(
+            a == b or excuse(a, before_at, b, after_at) for a, b in zip(old, new, strict=True)
+        )
+
+    same_lines = agree(before.lines, after.lines, is_a_clock) and agree(
+        before.around, after.around, is_todays_date
     )
     if not same_lines or (before.title, before.values) != (after.title, after.values):
         return Difference.CONTENT

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.core.extract.counters import COUNTER_ELEMENTS, without_counters
+from crawlerproj.core.extract.captchas import detach_captchas
+from crawlerproj.core.extract.cards import card_lists, links_to_a_file, size_of
+from crawlerproj.core.extract.clocks import without_current_time
+from crawlerproj.core.extract.counters import detach_counters, without_counters
 from crawlerproj.core.extract.noise import without_cache_busters
-from crawlerproj.core.extract.surroundings import card_lists, detach_surroundings, size_of
+from crawlerproj.core.extract.surroundings import detach_surroundings
 from crawlerproj.core.extract.visible_text import text_of
 
 SameLink = Callable[[str], str]
@@ -38,16 +41,28 @@ _BUILD_VALUE = re.compile(
     re.IGNORECASE,
 )
 _BUILD_FOLDER = re.compile(r"(/(?:static|assets|build|dist)/)(?:version\d+|[\da-f]{7,40})/")
-_SIGNATURE = re.compile(r"(?<=[?&])(?:x-(?:amz|goog)-[\w-]+|signature|expires|sig)=[^&\s]*", re.I)
+# A photo with another hash is another photo, but a logo or an icon is only built again.
+_HASHED_ICON = re.compile(
+    r"((?i:logo|icon|sprite)[\w-]{0,30}?)[-.](?:[\da-f]{8,32}|(?=[\w-]{0,7}[A-Z])[\w-]{8})"
+    r"(?=\.(?:svg|png|webp|ico)\b)"
+)
+_SIGNATURE = re.compile(
+    r"(?<=[?&])(?:(?:x-(?:amz|goog)-[\w-]+|signature|expires|sig|dpl)=|sk?[et]=\d{4}-)[^&\s]*", re.I
+)
 _SHOWN_STYLE = re.compile(r"url\([\s\"']*+([^\s\"')]+)|display:\s*none|line-through")
-# A price, a time of day without seconds, a date or a phone number counts wherever it stands.
-_FACT = re.compile(
-    r"[$€£¥₹₩₽] ?\d|\d ?(?:[$€£¥₹₩₽円元]|(?:usd|eur|gbp|chf|kr|zł|[ap]m|uhr)\b)"
-    r"|\b(?:usd|eur|gbp|chf) ?\d|(?<![\d:])\d\d?[:h]\d\d(?![\d:])|\b\d\d?\W? ?[-\u2013] ?\d\d?\b"
-    r"|\d\d?\W{1,2}\w+\W{1,2}(?:19|20)\d\d\b|\d{2,5}\)?[ /-]\d{3,4}[ -]?\d{2,}",
+# Around the content, these are what the server says about itself: timings, builds and versions.
+# A time such as 12:00:00 or 23:59:59 was chosen by a person.
+_SERVER_NOTE = re.compile(
+    r"(?<![\d:])\d\d?:(?![03]0:00|59:59)\d\d:\d\d"
+    r"|(?<![\d.,])(?:0[.,]\d\d+|\d+\.\d{3,}) ?(?:s|sec\w*|ms)\b"
+    r"|\b(?:build|commit|revision|rev)\b[ :#]*(?=[a-f]*\d)[\da-f.]{5,}\b"
+    r"|\b(?=[a-f]*+\d)(?=\d*+[a-f])[\da-f]{12,}\b"
+    r"|\b(?:powered by|created using|built with) \D{1,30}\d+(?:\.\d+)+",
     re.IGNORECASE,
 )
-_TIMESTAMP = re.compile(r"\d:\d\d:\d\d")
+_END_OF_FIELD = re.compile(r"[|·•\t]|(?<=\w{4}\.) ")
+_LONGEST_NOTE = 120
+_DAYS_OF_A_MONTH = " ".join(map(str, range(1, 29)))
 _MINOR_SHARE = 1 / 3
 
 
@@ -59,6 +74,7 @@ class PageView:
     # Small lists of links are kept apart, since a site may pick them at random for each visit.
     cards: list[str] = field(default_factory=list)
     card_text: list[str] = field(default_factory=list)
+    around: list[str] = field(default_factory=list)  # The text of headers, footers and sidebars.
 
     @property
     def text(self) -> str:
@@ -85,15 +101,13 @@ def view_of(
     tree.strip_tags(["script", "style", "template", "link"])
     if (body := tree.body) is None:
         return view
-    for counter in body.css(COUNTER_ELEMENTS):
-        if size_of(counter) < 60:
-            counter.decompose(recursive=False)
+    for node in (node for selector in keep for node in tree.css(selector)):
+        view.values += [" ".join(node.text().split()), *_values_in(node, same_link)]
+    detach_captchas(body)
+    detach_counters(body)
     for part in detach_surroundings(body, keep):
-        view.values += [
-            line for line in _lines(part) if _FACT.search(line) and not _TIMESTAMP.search(line)
-        ]
-        contacts = part.css("a[href^='tel:'], a[href^='mailto:'], address, [itemprop=address]")
-        view.values += [f"{n.attrs.get('href')} {' '.join(n.text().split())}" for n in contacts]
+        view.around += _lines_around(part)
+        view.values += _values_around(part, same_link)
     cards = [card for cards in card_lists(body) for card in cards]
     if sum(map(size_of, cards)) < _MINOR_SHARE * size_of(body):
         for card in cards:
@@ -106,7 +120,34 @@ def view_of(
 
 
 def _lines(root: LexborNode) -> list[str]:
-    return [without_counters(line) for line in text_of(root, set()).split("\n") if line.strip()]
+    lines = text_of(root, set()).split("\n")
+    return [without_counters(without_current_time(line)) for line in lines if line.strip()]
+
+
+def _lines_around(part: LexborNode) -> list[str]:
+    for table in part.css("table"):
+        if _DAYS_OF_A_MONTH in " ".join(table.text(separator=" ").split()):
+            table.decompose(recursive=False)  # A blog's calendar turns its page each month.
+    lines = (_without_server_notes(line) for line in _lines(part))
+    # Links that were taken out leave their separators behind.
+    return [" ".join(words) for line in lines if (words := _words_of(line))]
+
+
+def _without_server_notes(line: str) -> str:
+    """Cut each sentence or field that holds a note, since its date and its counts move with it."""
+    fields = _END_OF_FIELD.split(line)
+    return " ".join(f for f in fields if len(f) > _LONGEST_NOTE or not _SERVER_NOTE.search(f))
+
+
+def _words_of(line: str) -> list[str]:
+    return [word for word in line.split() if word.strip(",;/#()")]
+
+
+def _values_around(part: LexborNode, same_link: SameLink) -> Iterator[str]:
+    for node in part.css("a[href], img, button[disabled]"):
+        is_contact = (node.attrs.get("href") or "").startswith(("tel:", "mailto:"))
+        if node.tag != "a" or is_contact or links_to_a_file(node):
+            yield from _values_of(node, same_link)
 
 
 def _values_in(root: LexborNode, same_link: SameLink) -> Iterator[str]:
@@ -138,7 +179,7 @@ def _values_of(node: LexborNode, same_link: SameLink) -> Iterator[str]:
 def _address(value: str, same_link: SameLink, *, is_asset: bool) -> str:
     if is_asset:
         value = " ".join(map(without_cache_busters, value.replace(", ", " ").split()))
-        value = _BUILD_FOLDER.sub(r"\1", value)
+        value = _HASHED_ICON.sub(r"\1", _BUILD_FOLDER.sub(r"\1", value))
     return same_link(_SIGNATURE.sub("", value)) if "?" in value or ";" in value else value
 
 
