@@ -5,6 +5,7 @@ Each must stand alone as a label. In a sentence, the same number is part of what
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -17,6 +18,7 @@ _COUNTDOWNS = "[class*=countdown], [id*=countdown]"
 _EYE_ICONS = ".fa-eye, .bi-eye, .icon-eye, .glyphicon-eye-open"
 _LONGEST_LINE = 120
 _LONGEST_LABEL = 60
+_MOST_ELEMENTS_IN_A_LABEL = 20
 _MOST_WORDS_BEFORE_AN_AGE = 6
 
 _NUMBER = r"\d(?>[,.' ]?\d)*+(?:[km]\b)?"
@@ -104,6 +106,9 @@ def _mask_age(age: re.Match[str]) -> str:
 
 
 def _says(node: LexborNode, pattern: re.Pattern[str]) -> bool:
+    # Reading all of each large element would be slow where many are nested.
+    if any(islice(node.traverse(), _MOST_ELEMENTS_IN_A_LABEL, None)):
+        return False
     text = " ".join(node.text(separator=" ").split())
     return len(text) <= _LONGEST_LABEL and bool(pattern.fullmatch(text))
 
@@ -135,11 +140,10 @@ def _cells_of_views(body: LexborNode) -> Iterator[LexborNode]:
         if term and _says(term, _VIEWS_HEADING):
             yield value
     for table in body.css("table"):
-        if (first := table.css_first("tr")) is None:
-            continue
-        headings = enumerate(_cells(first))
+        rows = [row for part in table.iter() for row in part.iter() if row.tag == "tr"]
+        headings = enumerate(_cells(rows[0]) if rows else ())
         if columns := {n for n, cell in headings if _says(cell, _VIEWS_HEADING)}:
-            for row in table.css("tr"):
+            for row in rows:
                 yield from (cell for n, cell in enumerate(_cells(row)) if n in columns)
 
 
