@@ -62,7 +62,6 @@ _SERVER_NOTE = re.compile(
 )
 _END_OF_FIELD = re.compile(r"[|·•\t]|(?<=\w{4}\.) ")
 _LONGEST_NOTE = 120
-_DAYS_OF_A_MONTH = " ".join(map(str, range(1, 29)))
 _MINOR_SHARE = 1 / 3
 
 
@@ -125,9 +124,6 @@ def _lines(root: LexborNode) -> list[str]:
 
 
 def _lines_around(part: LexborNode) -> list[str]:
-    for table in part.css("table"):
-        if _DAYS_OF_A_MONTH in " ".join(table.text(separator=" ").split()):
-            table.decompose(recursive=False)  # A blog's calendar turns its page each month.
     lines = (_without_server_notes(line) for line in _lines(part))
     # Links that were taken out leave their separators behind.
     return [" ".join(words) for line in lines if (words := _words_of(line))]

@@ -25,6 +25,8 @@ _PROMOTION = re.compile(
 _COOKIE_BANNER = re.compile(r"cookie-(?:banner|bar|consent|law|notice|popup)")
 # Blog software copies a post's tags into its class, as in tag-related.
 _TAXONOMY = re.compile(r"(?:^|\s)(?:tag|category|has|with|no)-\S*")
+_DAYS_OF_A_MONTH = " ".join(map(str, range(1, 29)))
+_MOST_TABLES = 20
 _MOST_ANCESTORS = 100
 _MOST_JUDGED = 2000  # Judging an element reads all of it, so the count bounds the cost.
 
@@ -55,6 +57,7 @@ def detach_surroundings(body: LexborNode, keep: Sequence[str] = ()) -> list[Lexb
             node.decompose(recursive=False)
         elif not is_own:
             node.decompose(recursive=False)
+            _detach(filter(_is_a_calendar, node.css("table")[:_MOST_TABLES]))
             _detach(teasers_in(node))
             _detach(loose_links(node))
             detached.append(node)
@@ -91,6 +94,10 @@ def _candidates(body: LexborNode) -> list[tuple[LexborNode, bool]]:
 def _names_of(node: LexborNode) -> str:
     names = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}"[:300].lower()
     return _TAXONOMY.sub(" ", names)
+
+
+def _is_a_calendar(table: LexborNode) -> bool:
+    return _DAYS_OF_A_MONTH in " ".join(table.text(separator=" ").split())
 
 
 def _is_the_bulk(node: LexborNode, around: int) -> bool:

@@ -181,3 +181,9 @@ def test_todays_date_and_the_build_are_no_change(template, old, new):
 )
 def test_what_is_kept_always_counts(template):
     assert compare(template, "12", "15", keep=["main"]) is Difference.CONTENT
+
+
+def test_a_new_link_in_a_blogs_calendar_is_no_change():
+    days = "".join(f"<td>{day}" for day in range(3, 31))
+    calendar = f'<aside><table><tr><td><a href="/1">1</a><tr><td>@@{days}</table></aside>'
+    assert compare(calendar, "2", '<a href="/2">2</a>', "after") is Difference.NONE
