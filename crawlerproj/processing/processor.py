@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 _BATCH = 500
 # After two crashes in a row, pages are processed one at a time to find the page that causes them.
 _CRASHES_BEFORE_SINGLE_PAGES = 2
+_SINGLE_PAGES_FOR_A_COMMIT = 50  # A commit to the index costs more than reading a page.
 _CRASHES_BEFORE_POISON = 5
 _FAILURE_COOLDOWN_S = 2
 
@@ -68,6 +69,8 @@ class Processor:
             if self._warns and not ended.is_fast:
                 for warning in connector_warnings(records, crawler):
                     logger.warning("%s", warning)
+        if marked and singly % _SINGLE_PAGES_FOR_A_COMMIT:
+            return
         if marked or claim.previous_state.get("index_behind"):
             try:
                 catch_up_index(backends, crawler.id)
