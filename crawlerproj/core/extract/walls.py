@@ -7,8 +7,9 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawlerproj.core.extract.cards import size_of
 from crawlerproj.core.extract.html_tree import NEVER_SHOWN, copy_of
-from crawlerproj.core.extract.surroundings import detach_surroundings, size_of
+from crawlerproj.core.extract.surroundings import detach_surroundings
 from crawlerproj.core.model.outcome import Reason
 from crawlerproj.core.policy.urls import target_of
 from crawlerproj.core.policy.wall_rules import Wall
