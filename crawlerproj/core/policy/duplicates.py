@@ -80,6 +80,9 @@ def is_copy(page: Candidate, original: Candidate) -> bool:
     """Tell whether the two say the same, though the site does not declare it."""
     if page.data not in ("", original.data):
         return False
+    # The owner has asked for each start URL by name.
+    if page.is_start and page.hash != original.hash and _name(page.url) != _name(original.url):
+        return False
     if page.digest == original.digest:
         return True
     is_view = _is_a_view_of(page, original)

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -50,3 +51,9 @@ def test_a_replaced_word_never_makes_a_copy():
         words = TEXT.split(" ")
         words[rng.randrange(len(words))] = rng.choice(["teak", "17", "€"])
         assert not is_copy(page("/other", " ".join(words)), page("/kayak"))
+
+
+def test_start_urls_with_names_of_their_own_are_kept():
+    listed = replace(page("/canoe"), is_start=True, hash="other bytes")
+    assert not is_copy(listed, page("/kayak"))
+    assert is_copy(replace(listed, is_start=False), page("/kayak"))
