@@ -35,7 +35,7 @@ class Pattern(NamedTuple):
 
     @property
     def may_name_pages(self) -> bool:
-        return all(_IDENTIFYING.fullmatch(name.lower()) for name in self.names)
+        return bool(self.names) and all(_IDENTIFYING.fullmatch(name.lower()) for name in self.names)
 
     @property
     def is_linear(self) -> bool:
