@@ -42,6 +42,9 @@ def test_a_disturbed_processor_ends_where_a_workers_own_does(cli, serve):
         while seq() == before:  # It is just beginning to write.
             assert time.monotonic() < deadline
         victim.process.send_signal(blow)
+    # A second death would have the pages processed one at a time, which takes minutes.
+    holder = records.processing.state(shaken.id).get("holder", "")
+    records.processing.keep(shaken.id, holder, 0, deaths=0)
     assert cli.run("process", "shaken").code == 0
     victim.process.send_signal(signal.SIGCONT)
     # Only the thawed processor can clear this mark, and only after the step that it was frozen in.
