@@ -19,7 +19,7 @@ def close_execution(records: Records, execution: Execution, status: ExecutionSta
     if records.rows.total(execution.id) < status.admitted:
         return False
     stop_reason = execution.crawler.options.limit_name if status.capped else None
-    looping = loops_among({url: hop.to for url, hop in records.rows.hops(execution.id).items()})
+    looping = loops_among(records.rows.redirects(execution.id))
     loops = [
         replace(row, outcome=Outcome.FAILED, reason=Reason.REDIRECT_LOOP, error=Error.PERMANENT)
         for row in records.rows.find(execution.id, looping).values()

@@ -53,7 +53,7 @@ def _sort_moves(
     """
     if not pages:
         return [], []
-    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    redirects = records.rows.redirects(execution.id)
     ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
     rows = records.rows.find(execution.id, set(ends.values()))
     # Many redirects to the same page, under whatever URLs, indicate a parked domain or a
@@ -86,7 +86,7 @@ def _sent_away(records: Records, execution: Execution, pages: list[Missed]) -> l
     """Return the pages whose temporary redirect ends on "not found" or on the home page."""
     if not pages:
         return []
-    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    redirects = records.rows.redirects(execution.id)
     ends = {page.row.url: end_of(page.row.url, redirects) for page in pages}
     dead_ends = {
         url

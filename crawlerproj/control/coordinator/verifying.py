@@ -10,7 +10,7 @@ from crawlerproj.core.model.page import Sample
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy import suspects as rules
 from crawlerproj.core.policy.redirect_chains import end_of
-from crawlerproj.core.policy.removal import has_moved_for_now
+from crawlerproj.core.policy.removal import Missed, has_moved_for_now
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.suspects import Suspect
 from crawlerproj.core.policy.urls import origin_of, target_of
@@ -73,16 +73,17 @@ def hide_stored_notices(records: Records, execution: Execution) -> None:
     """Keep the stored pages that only the whole execution shows to be notices out of results."""
     crawler = execution.crawler
     exempt = Scope(crawler.options, ()).is_always_fetched
+    missed = records.removals.missed(execution) if execution.number > 1 else []
     if execution.number > 1:
         # Samples that are no longer fetched are hidden too, since their text would go stale.
-        retired = retired_pages(records, execution, records.removals.missed(execution))
+        retired = retired_pages(records, execution, missed)
         hidden = records.notices.hidden(crawler.id)
         back = [u for u in hidden if exempt(u) or (hidden[u] == Reason.TRAP and u not in retired)]
         records.notices.mark(crawler.id, back, None)
         records.notices.mark(crawler.id, retired - hidden.keys(), Reason.TRAP)
     for reason, warning, found in (
         (Reason.SOFT_404, Warn.SOFT_404, _like_a_probe(records, execution)),
-        (Reason.OUTAGE, Warn.BLOCKED, _outage_pages(records, execution)),
+        (Reason.OUTAGE, Warn.BLOCKED, _outage_pages(records, execution, missed)),
     ):
         urls = [url for url in found if not exempt(url)]
         rows = records.rows.find(execution.id, urls).values()
@@ -122,20 +123,17 @@ def _echoes_of(records: Records, execution: Execution, sample: Sample) -> list[s
     return list(sizes) if all(abs(sizes[u] - sample.size) <= room[u] for u in sizes) else []
 
 
-def _outage_pages(records: Records, execution: Execution) -> list[str]:
+def _outage_pages(records: Records, execution: Execution, missed: list[Missed]) -> list[str]:
     """Return the new page, if any, that most stored pages redirect to for the time being."""
-    if execution.number == 1:
-        return []
-    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
-    if len(redirects) < _FEWEST_REDIRECTS_OF_AN_OUTAGE:
-        return []
-    missed = records.removals.missed(execution)
     away = [page.row.url for page in missed if has_moved_for_now(page.row)]
-    ends = {end_of(url, redirects) for url in away}
-    arrivals = Counter(end_of(url, redirects).partition("?")[0] for url in away)
-    if not away or (most := arrivals.most_common(1)[0])[1] < _FEWEST_REDIRECTS_OF_AN_OUTAGE:
+    if len(away) < _FEWEST_REDIRECTS_OF_AN_OUTAGE:
         return []
-    if 2 * most[1] <= len(records.removals.stored_before(execution)):
+    redirects = records.rows.redirects(execution.id)
+    ends = [end_of(url, redirects) for url in away]
+    ((path, arrivals),) = Counter(end.partition("?")[0] for end in ends).most_common(1)
+    if arrivals < _FEWEST_REDIRECTS_OF_AN_OUTAGE:
         return []
-    rows = records.rows.find(execution.id, [u for u in ends if u.partition("?")[0] == most[0]])
+    if 2 * arrivals <= len(records.removals.stored_before(execution)):
+        return []
+    rows = records.rows.find(execution.id, {end for end in ends if end.partition("?")[0] == path})
     return [url for url, row in rows.items() if row.outcome is Outcome.NEW]

@@ -250,7 +250,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
     if not broken:
         return []
     identity = load_scope(records, execution.crawler, execution)[0].identity
-    redirects = {url: hop.to for url, hop in records.rows.hops(execution.id).items()}
+    redirects = records.rows.redirects(execution.id)
     ends = {url: end_of(url, redirects) for url in redirects}
     sources: defaultdict[str, list[str]] = defaultdict(list)
     for page in records.links.pages_read_by(execution):

@@ -82,6 +82,9 @@ class Rows:
         rows = self._rows.find(query, ["url", *fields])
         return {row["url"]: Hop(*(row[field] for field in fields)) for row in rows}
 
+    def redirects(self, execution: str) -> dict[str, str]:
+        return {url: hop.to for url, hop in self.hops(execution).items()}
+
     @reports_outages
     def revisited(self, execution: str) -> set[str]:
         query = owned_by(execution) | {"second_visit": True}
