@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 
 def encrypt_secrets(values: Mapping[str, str], settings: Settings) -> str:
-    return _cipher(settings).encrypt(json.dumps(dict(values)).encode()).decode() if values else ""
+    return (
+        cipher_for(settings).encrypt(json.dumps(dict(values)).encode()).decode() if values else ""
+    )
 
 
 def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
@@ -37,7 +39,7 @@ def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
     from cryptography.fernet import InvalidToken
 
     try:
-        values: dict[str, str] = json.loads(_cipher(settings).decrypt(crawler.encrypted_secrets))
+        values: dict[str, str] = json.loads(cipher_for(settings).decrypt(crawler.encrypted_secrets))
     except InvalidToken:
         raise SecretMissing(
             "its secrets were saved under another SECRET_KEY than the one set"
@@ -69,7 +71,7 @@ def _create(path: Path) -> None:
             os.link(file.name, path)
 
 
-def _cipher(settings: Settings) -> "Fernet":
+def cipher_for(settings: Settings) -> "Fernet":
     from cryptography.fernet import Fernet
 
     key = hashlib.sha256(b"crawlerproj sealed secrets\0" + secret_key(settings)).digest()

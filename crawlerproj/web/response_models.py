@@ -54,6 +54,8 @@ class Summary(BaseModel):
     traps: list[dict[str, str | int]]
     warnings: dict[str, int]
     stored_bytes: int
+    spider: str | None
+    items: int
     scheduled: bool
     scrapyd_job: str | None
     created_at: datetime

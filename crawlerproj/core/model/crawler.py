@@ -239,6 +239,15 @@ FLAGS = {key: info for key, info in Options.model_fields.items() if key not in T
 
 
 @dataclass(frozen=True, slots=True)
+class SpiderRef:
+    """Names the user's spider whose code a crawler needs. No other process can run that crawler."""
+
+    name: str
+    # The spider's own arguments, as encrypted JSON. They differ each time that they are encrypted.
+    arguments: str = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class CrawlerSpec:
     """A checked request to save a crawler."""
 
@@ -252,6 +261,7 @@ class CrawlerSpec:
     keeps_tables: bool = False
     api_made: bool = False
     encrypted_secrets: str | None = None
+    spider: SpiderRef | None = None
 
     @property
     def url_list(self) -> str:
@@ -272,6 +282,12 @@ class Crawler:
     api_made: bool = False
     # The crawler's encrypted secrets, if they came through the API.
     encrypted_secrets: str | None = field(default=None, repr=False)
+    spider: SpiderRef | None = None
+
+    @property
+    def has_strategy(self) -> bool:
+        """Tell whether it follows links from start URLs. If not, its spider makes all requests."""
+        return self.url_count > 0
 
     @property
     def label(self) -> str:

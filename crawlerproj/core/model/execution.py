@@ -40,6 +40,7 @@ class Tally:
     traps: tuple[tuple[str, int], ...] = ()  # The most frequent trap patterns and their counts.
     warnings: dict[str, int] = field(default_factory=dict)
     stored_bytes: int = 0
+    items: int = 0  # A user's spider yielded so many.
 
     @property
     def total(self) -> int:
@@ -112,6 +113,8 @@ class Summary:
             "traps": [{"pattern": pattern, "count": n} for pattern, n in self.tally.traps],
             "warnings": self.tally.warnings,
             "stored_bytes": self.tally.stored_bytes,
+            "spider": execution.crawler.spider and execution.crawler.spider.name,
+            "items": self.tally.items,
             "scheduled": execution.turn is not None,
             "scrapyd_job": execution.scrapyd_job,
             "created_at": iso(execution.created_at),

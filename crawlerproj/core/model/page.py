@@ -32,13 +32,34 @@ class TaskRow:
     warning: str | None = None
     earlier_attempts: Sequence[tuple[datetime, str]] = ()
 
+    @property
+    def name(self) -> str:
+        """Return what identifies the row in its execution, and orders the rows."""
+        return self.url
+
     def as_dict(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__slots__}
+        return {name: getattr(self, name) for name in self.__match_args__}
 
     def as_json(self) -> dict[str, object]:
         fields = self.as_dict() | {"at": iso(self.at)}
         del fields["earlier_attempts"]  # Only `why` shows them.
         return fields
+
+
+@dataclass(slots=True)
+class RequestRow(TaskRow):
+    """The row of a request that a user's spider made."""
+
+    method: str = "GET"
+    key: str = ""
+
+    @property
+    def name(self) -> str:
+        return request_row_name(self.url, self.key)
+
+
+def request_row_name(url: str, key: str) -> str:
+    return f"{url} {key}"
 
 
 class Hop(NamedTuple):

@@ -1,12 +1,13 @@
 """A task: one URL in one execution."""
 
 from base64 import urlsafe_b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from hashlib import blake2b
 
 _MOST_FAILURES_KEPT = 20
+_HIGHEST_PRIORITY = 1_000_000
 
 
 class Kind(StrEnum):
@@ -21,6 +22,9 @@ class Kind(StrEnum):
     # This task queues the sitemaps that the origin's robots.txt names, or else tries its own URL.
     SITEMAP_SEARCH = "search"
     PROBE = "probe"  # A URL that cannot exist shows what the site's "not found" looks like.
+    REQUEST = "request"  # A user's spider has made this request.
+    # It made the request of a start-URL message, which has left Redis, so no limit may refuse it.
+    MESSAGE = "message"
 
 
 @dataclass(slots=True)
@@ -50,6 +54,11 @@ class Task:
         return urlsafe_b64encode(blake2b(name.encode(), digest_size=9).digest()).decode()
 
     @property
+    def rank(self) -> int:
+        """Return the task's place in its site's queue, where the lowest goes first."""
+        return self.depth
+
+    @property
     def is_page(self) -> bool:
         return self.kind in (Kind.PAGE, Kind.IMAGE)
 
@@ -65,3 +74,34 @@ class Task:
     def earlier_attempts(self) -> list[tuple[datetime, str]]:
         entries = (entry.split(":") for entry in self.failures.split(",")[1:])
         return [(datetime.fromtimestamp(float(at), UTC), reason) for at, reason in entries]
+
+
+@dataclass(slots=True)
+class RequestTask(Task):
+    """A request of a user's spider. Its key identifies it, since many may share one URL."""
+
+    kind: Kind = Kind.REQUEST
+    key: str = ""
+    priority: int = 0
+    method: str = "GET"
+    payload: bytes = field(default=b"", repr=False)  # The whole request, as encrypted JSON.
+    # Whether its start request went to a private address. None marks a start request itself.
+    private: bool | None = None
+    page: str | None = None  # The request descends from `parse_page` of this page.
+    refusal: str | None = None  # This says why the request could not be saved.
+
+    @property
+    def id(self) -> str:
+        return self.key
+
+    @property
+    def rank(self) -> int:
+        return _HIGHEST_PRIORITY - max(-_HIGHEST_PRIORITY, min(self.priority, _HIGHEST_PRIORITY))
+
+    @property
+    def counts(self) -> bool:
+        return self.kind is Kind.REQUEST
+
+
+def priority_at(rank: int) -> int:
+    return _HIGHEST_PRIORITY - rank

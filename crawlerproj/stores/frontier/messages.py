@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from crawlerproj.core.model.task import Kind, Task
+from crawlerproj.core.model.task import Kind, RequestTask, Task, priority_at
 from crawlerproj.core.policy.pace import Pace
 from crawlerproj.core.policy.urls import origin_of, target_of
 from crawlerproj.stores.trail_field import decode_trail, encode_trail
@@ -189,15 +189,19 @@ _FLAGS = {
     Kind.SITEMAP: "s",
     Kind.SITEMAP_SEARCH: "?",
     Kind.PROBE: "p",
+    Kind.REQUEST: "r",
+    Kind.MESSAGE: "m",
 }
 _KINDS = {flag: kind for kind, flag in _FLAGS.items()}
 
 
 def pack_task(task: Task) -> str:
-    """Encode the task's fields, except for its depth, attempts and deaths.
+    """Encode the task's fields, except for its rank, attempts and deaths.
 
     Spaces can separate the fields because a normalized URL has none.
     """
+    if isinstance(task, RequestTask):  # The rest of it is in MongoDB.
+        return f"-{_FLAGS[task.kind]} {task.url} {task.key}"
     cookie = "2" if task.second_visit else "c" if task.cookie_set else "-"
     found_on = task.found_on or "-"
     if task.depth and found_on.startswith(origin_of(task.url) + "/"):
@@ -209,6 +213,10 @@ def pack_task(task: Task) -> str:
 def unpack_task(entry: str) -> Task:
     depth, history, deaths, marks, url, found_on, *chain = entry.split(" ")
     attempts, comma, failures = history.partition(",")
+    if (kind := _KINDS[marks[1]]) in (Kind.REQUEST, Kind.MESSAGE):
+        task = RequestTask(url, kind=kind, key=found_on, priority=priority_at(int(depth)))
+        task.attempts, task.deaths, task.failures = int(attempts), int(deaths), comma + failures
+        return task
     if found_on[0] == "/":
         found_on = origin_of(url) + found_on
     trap_state, alt = decode_trail(marks[2:])
@@ -221,7 +229,7 @@ def unpack_task(entry: str) -> Task:
         second_visit=marks[0] == "2",
         attempts=int(attempts),
         deaths=int(deaths),
-        kind=_KINDS[marks[1]],
+        kind=kind,
         trap_state=trap_state,
         alt=alt,
         failures=comma + failures,

@@ -140,6 +140,7 @@ class Frontier:
                 brand=execution.crawler.brand,
                 created=_ms(execution.created_at.timestamp()),
                 first_run=int(execution.is_first),
+                needs_spider=int(execution.crawler.spider is not None),
                 max_pages=execution.crawler.options.task_limit,
                 shares=(plan.pool, plan.per_new_site, plan.per_new_domain) if plan else (),
                 failed=failed,
@@ -150,7 +151,7 @@ class Frontier:
         self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False
     ) -> None:
         for batch in _batches(tasks):
-            rows = [(t.id, t.depth, t.counts, *_site_and_domain(t, by_domain)) for t in batch]
+            rows = [(t.id, t.rank, t.counts, *_site_and_domain(t, by_domain)) for t in batch]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
 
     async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
@@ -170,20 +171,21 @@ class Frontier:
         *,
         scope_moved: bool = False,
         by_domain: bool = False,
-    ) -> None:
+    ) -> bool:
+        """Queue the tasks that are not seen yet. Return False if this generation is over."""
         for batch in _batches(tasks):
             rows = [
                 (
                     t.id,
                     *_site_and_domain(t, by_domain),
-                    t.depth,
+                    t.rank,
                     pack_task(t),
                     t.counts,
                     t.kind is Kind.SITEMAP,
                 )
                 for t in batch
             ]
-            await self._run(
+            current = await self._run(
                 "admit",
                 worker=worker,
                 **build._asdict(),
@@ -191,6 +193,9 @@ class Frontier:
                 scope_moved=scope_moved,
                 most_sitemaps=MOST_SITEMAPS,
             )
+            if not current:
+                return False
+        return True
 
     async def allow(self, build: Build, grants: Mapping[str, int]) -> list[Task]:
         """Let each site have this many more tasks, and return the deferred tasks that now fit."""
@@ -260,7 +265,7 @@ class Frontier:
                 (
                     t.id,
                     site,
-                    t.depth,
+                    t.rank,
                     f"{t.attempts}{t.failures}",
                     _ms(due or 0),
                     due is None,

@@ -3,12 +3,13 @@
 import secrets
 import zlib
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
-from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options
+from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options, SpiderRef
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, NotFound
 from crawlerproj.core.policy.schedules import first_run_time
@@ -74,11 +75,12 @@ class Crawlers:
             spec.brand,
             spec.name,
             url_list,
-            spec.urls[0],
+            spec.urls[0] if spec.urls else "",
             len(spec.urls),
             options,
             spec.api_made,
             spec.encrypted_secrets,
+            spec.spider,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)
@@ -193,6 +195,7 @@ class Crawlers:
 def encode_crawler(crawler: Crawler) -> Document:
     fields = {name: getattr(crawler, name) for name in crawler.__slots__}
     fields["sealed"] = fields.pop("encrypted_secrets")  # Stored keys never change.
+    fields["spider"] = crawler.spider and asdict(crawler.spider)
     return fields | {"options": crawler.options.model_dump(mode="json")}
 
 
@@ -207,4 +210,5 @@ def decode_crawler(document: Document) -> Crawler:
         Options.model_validate(document["options"]),
         document["api_made"],
         document["sealed"],
+        SpiderRef(**document["spider"]) if document.get("spider") else None,
     )

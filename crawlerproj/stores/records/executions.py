@@ -331,4 +331,5 @@ def _decode(document: Document) -> Execution:
 def _decode_tally(tally: Document) -> Tally:
     reasons = (ReasonCount(**r | {"outcome": Outcome(r["outcome"])}) for r in tally["reasons"])
     traps = tuple((pattern, count) for pattern, count in tally["traps"])
-    return Tally(tally["counts"], tuple(reasons), traps, tally["warnings"], tally["stored_bytes"])
+    fields: Document = {**tally, "reasons": tuple(reasons), "traps": traps}
+    return Tally(**fields)

@@ -26,6 +26,9 @@ from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
+from crawlerproj.stores.records.spider_cookies import SpiderCookies
+from crawlerproj.stores.records.spider_items import SpiderItems
+from crawlerproj.stores.records.spider_requests import SpiderRequests
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
 
@@ -58,6 +61,9 @@ class Records:
         self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
+        self.requests = SpiderRequests(database)
+        self.items = SpiderItems(database)
+        self.cookies = SpiderCookies(database)
 
     def within_caps(self, crawler: Crawler) -> Crawler:
         """Return the crawler with its brand's current caps applied, if it was made by the API.
@@ -73,14 +79,16 @@ class Records:
         traps = Counter(dict(tally.traps))
         traps.update(self.patterns.cut_in(found.crawler.id, found.serial) if found else {})
         stored_bytes = self.bodies.stored_bytes(execution)
+        if found and found.crawler.spider:
+            tally = replace(tally, items=self.items.count(found, only_its_own=True))
         return replace(tally, traps=tuple(traps.most_common(MOST_TRAPS)), stored_bytes=stored_bytes)
 
     def summary(self, execution: Execution) -> Summary:
         return Summary(execution, execution.tally or self.tally(execution.id))
 
     def delete_rows(self, execution: str) -> None:
-        self.rows.delete_all(execution)
-        self.sitemaps.delete_all(execution)
+        for store in (self.rows, self.sitemaps, self.requests, self.items, self.cookies):
+            store.delete_all(execution)
 
     def delete_data(self, crawler: str) -> None:
         """Delete all of a crawler's records except its configuration."""
@@ -96,6 +104,7 @@ class Records:
             self.entities,
             self.changes,
             self.analyses,
+            self.items,
         ):
             store.delete_all(crawler)
         for execution in executions:

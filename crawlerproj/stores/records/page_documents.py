@@ -13,6 +13,7 @@ from crawlerproj.core.model.page import (
     CacheValidators,
     Content,
     Page,
+    RequestRow,
     Suspicion,
     TaskRow,
     Version,
@@ -164,6 +165,7 @@ def as_document(record: Any) -> Document:
 
 
 def decode_row(document: Document) -> TaskRow:
-    fields = {name: document[name] for name in TaskRow.__slots__}
+    kind = RequestRow if "key" in document else TaskRow
+    fields = {name: document[name] for name in kind.__match_args__}
     fields["outcome"] = Outcome(fields["outcome"])
-    return TaskRow(**fields)
+    return kind(**fields)

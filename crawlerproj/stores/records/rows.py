@@ -9,8 +9,8 @@ from pymongo import ReplaceOne, UpdateOne
 
 from crawlerproj.core.model.execution import ReasonCount, Tally
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason
-from crawlerproj.core.model.page import Hop, Page, TaskRow
-from crawlerproj.core.model.task import Task
+from crawlerproj.core.model.page import Hop, Page, TaskRow, request_row_name
+from crawlerproj.core.model.task import RequestTask, Task
 from crawlerproj.stores.records.database import (
     Database,
     Document,
@@ -26,6 +26,7 @@ from crawlerproj.stores.records.database import (
 from crawlerproj.stores.records.page_documents import as_document, decode_row
 
 MOST_TRAPS = 100
+_OF_LINKS: Document = {"key": {"$exists": False}}  # The others are rows of a spider's requests.
 _VERDICT = ("outcome", "reason", "error", "detail", "warning")
 
 
@@ -58,7 +59,7 @@ class Rows:
         after: str = "",
         most: int = 0,
     ) -> Iterator[TaskRow]:
-        """Yield an execution's rows in URL order."""
+        """Yield an execution's rows in URL order, starting after the row with a given `name`."""
         wanted = {"outcome": outcome, "reason": reason}
         query = owned_after(execution, after) | {
             name: value for name, value in wanted.items() if value
@@ -70,14 +71,28 @@ class Rows:
         found = (self._rows.find({"_id": ids}) for ids in owned_among(execution, urls))
         return {row["url"]: decode_row(row) for rows in found for row in rows}
 
+    def of_requests_for(self, execution: str, url: str, *, most: int) -> Iterator[TaskRow]:
+        """Yield the rows of a spider's requests for this URL, which `find` leaves out."""
+        return map(decode_row, paged(self._rows, owned_by(owned_id(execution, url)), most=most))
+
+    @reports_outages
+    def recorded_keys(self, execution: str, among: Sequence[RequestTask] | None = None) -> set[str]:
+        """Return the keys of the spider's requests that have a row."""
+        if among is None:
+            queries = [owned_by(execution) | {"key": {"$exists": True}}]
+        else:
+            names = [request_row_name(task.url, task.key) for task in among]
+            queries = [{"_id": ids} for ids in owned_among(execution, names)]
+        return {row["key"] for query in queries for row in self._rows.find(query, ["key"])}
+
     @reports_outages
     def recorded_tasks(self, execution: str) -> list[Task]:
-        rows = self._rows.find(owned_by(execution), ["url", "depth", "second_visit"])
+        rows = self._rows.find(owned_by(execution) | _OF_LINKS, ["url", "depth", "second_visit"])
         return [Task(row["url"], row["depth"], second_visit=row["second_visit"]) for row in rows]
 
     @reports_outages
     def hops(self, execution: str) -> dict[str, Hop]:
-        query = owned_by(execution) | {"outcome": Outcome.REDIRECTED}
+        query = owned_by(execution) | {"outcome": Outcome.REDIRECTED} | _OF_LINKS
         fields = ["redirects_to", "depth", "found_on", "cookie_set"]
         rows = self._rows.find(query, ["url", *fields])
         return {row["url"]: Hop(*(row[field] for field in fields)) for row in rows}
@@ -152,7 +167,7 @@ class Rows:
 def _encode(execution: str, page: Page) -> Document:
     body = page.body if page.row.outcome in USABLE else None
     return {
-        "_id": owned_id(execution, page.row.url),
+        "_id": owned_id(execution, page.row.name),
         **page.row.as_dict(),
         "second_visit": page.second_visit,
         "cookie_set": bool(page.redirect and page.redirect.cookie_set),

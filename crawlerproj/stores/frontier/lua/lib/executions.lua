@@ -31,10 +31,16 @@ local function is_running(execution)
   return found[1] == epoch and found[2] == "1" and found[3] ~= "1"
 end
 
+-- Tell whether standing workers may serve the execution. They never load a user's spider.
+local function is_for_anyone(execution)
+  return call("EXISTS", K.attached(execution)) == 0
+    and call("HGET", K.execution(execution), "needs_spider") ~= "1"
+end
+
 local function may_serve(worker, execution)
   local attached = call("HGET", K.worker(worker), "attached")
   if attached ~= "" then return attached == execution end
-  return call("EXISTS", K.attached(execution)) == 0
+  return is_for_anyone(execution)
 end
 
 -- Put the execution in the lists where standing workers look for work: the due lists, the sleeping
@@ -43,8 +49,7 @@ local function relist(execution)
   local hash = K.execution(execution)
   local listed, brand, created, first_run, served =
     unpack(call("HMGET", hash, "listed", "brand", "created", "first_run", "served"))
-  local due = is_running(execution) and call("EXISTS", K.attached(execution)) == 0
-    and first_score(K.sites(execution))
+  local due = is_running(execution) and is_for_anyone(execution) and first_score(K.sites(execution))
   if due and due > now then
     call("ZADD", K.sleeping, due, execution)
   else

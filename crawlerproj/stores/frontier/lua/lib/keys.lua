@@ -38,7 +38,7 @@ function K.open_queues_at(site) return key("site-lanes", site) end
 
 -- HASH epoch, generation, builder, built, paused, brand, created, first_run, max_pages,
 -- admitted, open, held, failed, lanes, capped, revision, served, listed, not_before, resumptions,
--- sitemaps, spilled; with budgets also pool, per_new_site, per_new_domain
+-- sitemaps, spilled, needs_spider; with budgets also pool, per_new_site, per_new_domain
 function K.execution(execution) return key("execution", execution) end
 -- SET of the workers that serve only this execution
 function K.attached(execution) return key("execution", execution, "attached") end
