@@ -21,11 +21,21 @@ def run(*command: object, advice: str) -> None:
         sys.exit("\n".join([*tail, f"crawlerproj: {advice}"]))
 
 
+def add_the_checkout() -> None:
+    """Make `.venv/bin/scrapy` find the add-on in another project too."""
+    finder = (ROOT / "bin" / "checkout_finder.py").read_text()
+    for packages in VENV.glob("lib/python*/site-packages"):
+        (packages / "crawlerproj_checkout.py").write_text(finder)
+        (packages / "crawlerproj_checkout.pth").write_text("import crawlerproj_checkout\n")
+    (VENV / "checkout_finder.py").write_text(finder)
+
+
 def main(name: str) -> None:
     wanted, stamp = (ROOT / name).read_text(), VENV / name
     with (ROOT / ".venv.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+            add_the_checkout()
             return
         print(f"Installing the Python packages of {name} into {VENV} (once).", file=sys.stderr)
         if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
@@ -33,6 +43,7 @@ def main(name: str) -> None:
             run(sys.executable, "-m", "venv", "--clear", VENV, advice=advice)
         advice = "pip failed. Check the network and the disk, and run this again."
         run(PYTHON, "-m", "pip", "install", "--quiet", "--requirement", name, advice=advice)
+        add_the_checkout()
         stamp.write_text(wanted)
 
 

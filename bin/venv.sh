@@ -1,7 +1,8 @@
 # Sourced by the scripts beside it, with $root set. `use_venv FILE...` makes .venv hold those files.
 use_venv() {
     for requirements in "$@"; do
-        if [ -x "$root/.venv/bin/python" ] && cmp -s "$root/$requirements" "$root/.venv/$requirements"; then
+        if [ -x "$root/.venv/bin/python" ] && cmp -s "$root/$requirements" "$root/.venv/$requirements" &&
+            [ -e "$root/.venv/checkout_finder.py" ]; then
             continue
         fi
         for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do

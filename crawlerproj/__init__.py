@@ -10,9 +10,18 @@ from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound, 
 from crawlerproj.old_paths import OldPathImporter
 
 if TYPE_CHECKING:
+    from crawlerproj.addon import Addon
     from crawlerproj.client import Client
 
-__all__ = ["BadInput", "Client", "CrawlerprojError", "NotFound", "Unavailable", "__version__"]
+__all__ = [
+    "Addon",
+    "BadInput",
+    "Client",
+    "CrawlerprojError",
+    "NotFound",
+    "Unavailable",
+    "__version__",
+]
 
 # It comes first, or the bytecode folders that an upgrade leaves would pass for the old packages.
 sys.meta_path.insert(0, OldPathImporter())
@@ -22,6 +31,6 @@ warnings.filterwarnings("ignore", message="DSA is deprecated", module=r"pymongo\
 
 
 def __getattr__(name: str) -> object:
-    if name == "Client":  # Every command would pay for its imports.
-        return importlib.import_module("crawlerproj.client").Client
+    if name in ("Addon", "Client"):  # Every command would pay for their imports.
+        return getattr(importlib.import_module(f"crawlerproj.{name.lower()}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

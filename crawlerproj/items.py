@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from crawlerproj.core.extract.page_view import PageView
+from crawlerproj.core.model.item import ItemBatch
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn
-from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow, Worth
+from crawlerproj.core.model.page import CacheValidators, Content, Page, RequestRow, TaskRow, Worth
+from crawlerproj.core.model.task import RequestTask
 from crawlerproj.core.policy.wall_rules import Wall
 from crawlerproj.worker.task_fetch import TaskFetch
 
@@ -35,6 +37,7 @@ class PageItem:
 
     worth: Worth | None = None  # What a parsed page adds to those that were read before it.
     unstored: tuple[Content, bytes] | None = None  # A noindex page may be a wall too.
+    items: ItemBatch | None = None  # A user's spider made these of the page.
 
     @property
     def fresh(self) -> tuple[Content, bytes] | None:
@@ -72,7 +75,7 @@ def verdict_item(
     fetch: TaskFetch, verdict: Verdict, content_type: str | None = None, title: str | None = None
 ) -> PageItem:
     task = fetch.task
-    row = TaskRow(
+    row = (RequestRow if isinstance(task, RequestTask) else TaskRow)(
         url=task.url,
         outcome=verdict.outcome,
         reason=verdict.reason,
@@ -89,6 +92,8 @@ def verdict_item(
         at=datetime.now(UTC),
         earlier_attempts=task.earlier_attempts() if task.failures else (),
     )
+    if isinstance(row, RequestRow) and isinstance(task, RequestTask):
+        row.method, row.key = task.method, task.key
     page = Page(
         fetch.execution.serial,
         row,

@@ -15,7 +15,6 @@ from scrapy import Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings as ScrapySettings
 
-from crawlerproj.addon import Addon, addon_of, worker_of
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.display import UPDATE_EVERY_S, Display
 from crawlerproj.cli.summary import Ending
@@ -24,6 +23,7 @@ from crawlerproj.control.coordinator.retention import apply_retention
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.worker.assignment import AddonBase, addon_of, worker_of
 from crawlerproj.worker.progress import progress_of
 from crawlerproj.worker.worker import Worker
 
@@ -72,7 +72,7 @@ class Runner:
 
     def run(
         self, process: AsyncCrawlerProcess, crawler: Crawler, arguments: Mapping[str, Any]
-    ) -> Addon:
+    ) -> AddonBase:
         """Run the spider to its end, and return its add-on. Raise what its set-up raised."""
         self._loop = asyncio.get_event_loop()
         crawler.signals.connect(self._opened, signals.spider_opened)
@@ -86,10 +86,9 @@ class Runner:
         if self._worker is None and isinstance(task.exception(), _MISTAKES_IN_SETTINGS):
             raise _bad_settings(task.exception())
         task.result()
-        addon = addon_of(crawler)
-        if addon.worker.crash:
-            raise addon.worker.crash
-        return addon
+        if crash := worker_of(crawler).crash:
+            raise crash
+        return addon_of(crawler)
 
     def _signalled(self, number: int, _: object) -> None:
         if self._stop_asked and not self._supervised and number != signal.SIGHUP:
@@ -136,8 +135,9 @@ async def _show_progress(crawler: Crawler, display: Display) -> None:
         await asyncio.sleep(UPDATE_EVERY_S)
 
 
-def ending_of(addon: Addon, started: Execution) -> Ending:
+def ending_of(addon: AddonBase, started: Execution) -> Ending:
     """Sum up the execution that the process was attached to, and process its pages if asked."""
+    assert addon.worker
     backends, crawler = addon.worker.backends, started.crawler
     execution = backends.records.executions.get(started.id)
     if execution is None:

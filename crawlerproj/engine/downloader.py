@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,21 @@ from scrapy.utils.deprecate import argument_is_required
 from scrapy.utils.python import global_object_name
 from twisted.internet.defer import Deferred
 
+from crawlerproj.core.model.outcome import Reason, permanent
+from crawlerproj.core.policy.urls import origin_of
+from crawlerproj.engine.standalone_requests import StandaloneRequests
+from crawlerproj.worker.fetch import Fetch
+from crawlerproj.worker.scrapy_requests import (
+    AlreadyHandled,
+    TaskEnded,
+    find_fetch,
+    http_url_of,
+    tie,
+)
+
+_MOST_REPLACEMENTS = 20
+# A middleware may send a request of its own, and wait for it while it handles this fetch.
+_HANDLED: ContextVar[Fetch | None] = ContextVar("handled_fetch", default=None)
 _Hook = Callable[..., Any]
 _Result = Response | Request
 
@@ -26,13 +42,16 @@ class DirectDownloader(Downloader):
         self._on_request = self._hooks("process_request")
         self._on_response = self._hooks("process_response")
         self._on_exception = self._hooks("process_exception")
-        self._delays = bool(self.settings.getfloat("DOWNLOAD_DELAY") or self.per_slot_settings)
+        self._standalone = StandaloneRequests(crawler, self._through_middlewares)
+        self._delays = bool(
+            self.settings.getfloat("DOWNLOAD_DELAY")
+            or self.settings.getbool("AUTOTHROTTLE_ENABLED")
+            or self.per_slot_settings
+        )
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[_Result]:
-        if self._delays:  # Somebody wants to be slower still, and Scrapy's queues see to that.
-            return super().fetch(request)
         self.active.add(request)
-        return Deferred.fromFuture(asyncio.ensure_future(self._through_middlewares(request)))
+        return Deferred.fromFuture(asyncio.ensure_future(self._fetch(request)))
 
     def _hooks(self, name: str) -> list[_Hook]:
         hooks: list[_Hook] = [hook for hook in self.middleware.methods[name] if hook]
@@ -43,32 +62,70 @@ class DirectDownloader(Downloader):
             for hook in hooks
         ]
 
-    async def _through_middlewares(self, request: Request) -> _Result:
+    async def _fetch(self, request: Request) -> _Result:
         try:
-            try:
-                result = await self._response_to(request)
-            except Exception as error:
-                for hook in self._on_exception:
-                    if result := await _checked(hook, hook(request=request, exception=error)):
-                        break
-                else:
-                    raise
-            for hook in self._on_response:
-                if isinstance(result, Request):
-                    break
-                returned = hook(request=request, response=result)
-                if returned is not result:
-                    result = await _checked(hook, returned, may_be_none=False)
-            assert result is not None
+            if (fetch := find_fetch(request)) is None:
+                return await self._standalone.send(request, _HANDLED.get())
+            result = await self._through_middlewares(request)
+            if isinstance(result, Request) and not fetch.is_users:
+                result = await self._answer_in_place_of(fetch, result)
+                result.request = request
             return result
         finally:
             self.active.remove(request)
 
-    async def _response_to(self, request: Request) -> _Result | None:
+    async def _answer_in_place_of(self, fetch: Fetch, request: Request) -> Response:
+        """Send the request that a middleware has put in place of one of ours."""
+        for _ in range(_MOST_REPLACEMENTS):
+            url = http_url_of(request)
+            if url and origin_of(url) == origin_of(fetch.url):
+                tie(request, fetch)
+                result = await self._through_middlewares(request)
+            else:
+                tie(request, None)
+                result = await self._standalone.send(request, fetch)
+            if isinstance(result, Response):
+                return result
+            request = result
+        raise TaskEnded(permanent(Reason.INTERNAL, "middlewares replace it again and again"))
+
+    async def _through_middlewares(self, request: Request) -> _Result:
+        _HANDLED.set(fetch := find_fetch(request))
+        try:
+            result = await self._response_to(request, fetch)
+        except Exception as error:
+            for hook in self._on_exception:
+                if result := await _checked(hook, hook(request=request, exception=error)):
+                    break
+            else:
+                raise
+        for hook in self._on_response:
+            if isinstance(result, Request):
+                break
+            returned = hook(request=request, response=result)
+            if returned is not result:
+                result = await _checked(hook, returned, may_be_none=False)
+        assert result is not None
+        return result
+
+    async def _response_to(self, request: Request, fetch: Fetch | None) -> _Result | None:
         for hook in self._on_request:
             returned = hook(request=request)
             if returned is not None and (result := await _checked(hook, returned)):
+                if fetch and isinstance(result, Response):
+                    fetch.status = result.status
                 return result
+        if fetch and not (fetch.take_connection() or await fetch.wait_for_connection()):
+            fetch.put_back()
+            raise AlreadyHandled
+        try:
+            # If somebody wants to be slower still, Scrapy's queues see to that.
+            return await (self._enqueue_request if self._delays else self._send)(request)
+        finally:
+            if fetch:
+                fetch.leave_connection()
+
+    async def _send(self, request: Request) -> Response:
         send = partial(self.signals.send_catch_log, request=request, spider=self.crawler.spider)
         send(signals.request_reached_downloader)
         try:

@@ -1,10 +1,13 @@
 """Every use of Scrapy's undocumented parts but the downloader's. They tie us to one version."""
 
+import inspect
 from collections.abc import Mapping
+from typing import Any
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
+from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.python.failure import Failure
 
 Fields = Mapping[bytes, list[bytes]]
@@ -16,10 +19,63 @@ def wake_engine(crawler: Crawler) -> None:
         slot.nextcall.schedule()
 
 
+def failure_of(error: Exception | None = None) -> Failure:
+    """Wrap the error, or else the one that is being handled, for an errback."""
+    return Failure(error)  # type: ignore[no-untyped-call]
+
+
 def fail_without_download(crawler: Crawler, request: Request, error: Exception) -> None:
     """Hand the error to the request's errback, past the downloader and all its middlewares."""
-    scraped = crawler.engine.scraper.enqueue_scrape(Failure(error), request)  # type: ignore[no-untyped-call]
+    scraped = crawler.engine.scraper.enqueue_scrape(failure_of(error), request)
     scraped.addBoth(lambda _: wake_engine(crawler))
+
+
+async def download_once(crawler: Crawler, request: Request) -> Response | Request:
+    """Download as the engine does, but return a request that a middleware has put in its place."""
+    engine = crawler.engine
+    assert engine._slot
+    try:
+        return await maybe_deferred_to_future(engine._download(request))
+    finally:
+        engine._slot.remove_request(request)
+
+
+async def scrape(crawler: Crawler, result: Response | Failure, request: Request) -> None:
+    """Run the callback or errback, and return when all of its items have passed the pipelines."""
+    await maybe_deferred_to_future(crawler.engine.scraper.enqueue_scrape(result, request))
+
+
+def keep_engine_open(crawler: Crawler, work: Any) -> None:
+    """Make a closing engine wait for this work, as it does for a request in progress."""
+    assert crawler.engine._slot
+    crawler.engine._slot.add_request(work)
+
+
+def let_engine_close(crawler: Crawler, work: Any) -> None:
+    assert crawler.engine._slot
+    crawler.engine._slot.nextcall.schedule()
+    crawler.engine._slot.remove_request(work)
+
+
+def is_closing(crawler: Crawler) -> bool:
+    return crawler.engine._slot is None or crawler.engine._slot.closing is not None
+
+
+def arguments_of(crawler: Crawler) -> dict[str, Any]:
+    """Return the spider's arguments, while an add-on is set up. Scrapy keeps them nowhere."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if (
+            frame.f_code.co_name in ("crawl", "crawl_async")
+            and frame.f_locals.get("self") is crawler
+        ):
+            return dict(frame.f_locals.get("kwargs", {}))
+    return {}
+
+
+def is_a_tool(spider: Spider) -> bool:
+    """Tell whether `fetch`, `view`, `parse` or `check` runs the spider, by replacing `start`."""
+    return type(spider).start.__module__.startswith("scrapy.commands.")
 
 
 def fields_of(headers: Headers) -> dict[bytes, list[bytes]]:

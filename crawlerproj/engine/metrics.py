@@ -7,10 +7,10 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlerproj.addon import Addon
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES
+from crawlerproj.worker.assignment import worker_of
 from crawlerproj.worker.worker import Worker
 
 
@@ -23,15 +23,13 @@ class Metrics:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        addon = crawler.get_addon(Addon)
-        if addon is None or addon.worker.state.done:
-            raise NotConfigured
-        settings = addon.worker.backends.settings
-        if settings.metrics_port is None:
+        worker = worker_of(crawler)
+        settings = worker.backends.settings
+        if worker.state.done or settings.metrics_port is None:
             raise NotConfigured
         from prometheus_client import CollectorRegistry, start_http_server
 
-        metrics, registry = cls(crawler, addon.worker), CollectorRegistry()
+        metrics, registry = cls(crawler, worker), CollectorRegistry()
         registry.register(metrics)
         try:
             server, _ = start_http_server(settings.metrics_port, settings.metrics_address, registry)

@@ -1,8 +1,10 @@
 """Downloads robots.txt for the scheduler, which needs it for the pace and to tell an outage."""
 
+from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawlerproj.engine.internals import wake_engine
+from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.robots_fetch import RobotsFetch
 from crawlerproj.worker.scrapy_requests import (
     TaskEnded,
@@ -13,10 +15,22 @@ from crawlerproj.worker.scrapy_requests import (
 )
 
 
-async def download_robots(crawler: Crawler, fetch: RobotsFetch) -> None:
+def robots_request(fetch: Fetch, waiting: Request | None) -> Request:
+    """Return the request for robots.txt, which takes the proxy of the request that waits for it."""
+    request = request_for(fetch)
+    if waiting and "proxy" in waiting.meta:
+        request.meta["proxy"] = waiting.meta["proxy"]
+        if credentials := waiting.headers.get("Proxy-Authorization"):
+            request.headers["Proxy-Authorization"] = credentials
+    return request
+
+
+async def download_robots(
+    crawler: Crawler, fetch: RobotsFetch, waiting: Request | None = None
+) -> None:
     """Send the request through the downloader middlewares, but never to the spider."""
     try:
-        response = await crawler.engine.download_async(request_for(fetch))
+        response = await crawler.engine.download_async(robots_request(fetch, waiting))
         fetch.answered(response.status, redirect_of(response), response.body)
     except TaskEnded as error:
         fetch.failed(error.verdict, unreachable=isinstance(error, Unreachable))

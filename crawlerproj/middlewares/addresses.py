@@ -6,7 +6,7 @@ from crawlerproj.core.policy.ip_pacing import PerIpLimiter
 from crawlerproj.core.policy.urls import literal_address, site_of
 from crawlerproj.net.http.dns import addresses_of
 from crawlerproj.worker.fetch import SlotFetch
-from crawlerproj.worker.scrapy_requests import AlreadyHandled, fetch_of
+from crawlerproj.worker.scrapy_requests import AlreadyHandled, find_fetch
 
 
 class AddressMiddleware:
@@ -14,8 +14,10 @@ class AddressMiddleware:
         self._limiter = PerIpLimiter()
 
     async def process_request(self, request: Request) -> None:
-        fetch, site = fetch_of(request), site_of(request.url)
-        if not (fetch.options.rate and isinstance(fetch, SlotFetch)) or literal_address(site):
+        fetch = find_fetch(request)
+        if not (isinstance(fetch, SlotFetch) and fetch.options.rate):
+            return
+        if literal_address(site := site_of(fetch.url)):
             return
         if found := await addresses_of(site):
             now, interval_s = fetch.now(), 1 / fetch.options.rate

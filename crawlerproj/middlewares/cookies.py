@@ -7,22 +7,26 @@ from crawlerproj.core.policy.preferences import is_a_preference, switches_a_pref
 from crawlerproj.core.policy.urls import normalize
 from crawlerproj.engine.internals import header_values
 from crawlerproj.worker.fetch import Fetch
-from crawlerproj.worker.scrapy_requests import fetch_of, redirect_of
+from crawlerproj.worker.scrapy_requests import fetch_of, find_fetch, redirect_of
 from crawlerproj.worker.task_fetch import TaskFetch
 
 
 class CookieMiddleware:
     def process_request(self, request: Request) -> None:
-        fetch = fetch_of(request)
-        if fetch.anonymous or not (cookies := fetch.session.cookies_for(request.url)):
+        fetch = find_fetch(request)
+        if not fetch or fetch.anonymous or not (cookies := fetch.session.cookies_for(fetch.url)):
             return
-        if not _stays_out_of_the_session(fetch):
-            given = [value.decode() for value in request.headers.getlist("Cookie")]
-            request.headers["Cookie"] = "; ".join([*given, *map("=".join, cookies.items())])
+        if _stays_out_of_the_session(fetch) or (fetch.is_users and _has_its_own_jar(request)):
+            return
+        given = [value.decode() for value in request.headers.getlist("Cookie")]
+        named = {pair.partition("=")[0].strip() for value in given for pair in value.split(";")}
+        pairs = [f"{name}={value}" for name, value in cookies.items() if name not in named]
+        request.headers["Cookie"] = "; ".join([*given, *pairs])
 
     def process_response(self, request: Request, response: Response) -> Response:
         values = header_values(response, b"Set-Cookie")
-        if values and not (fetch := fetch_of(request)).anonymous:
+        # The cookies of a user's request go into Scrapy's jars, and change no page of the crawl.
+        if values and not ((fetch := fetch_of(request)).anonymous or fetch.is_users):
             keep_cookies(fetch, [v.decode(errors="replace") for v in values], redirect_of(response))
         return response
 
@@ -38,9 +42,13 @@ def keep_cookies(fetch: Fetch, values: list[str], redirects_to: str | None) -> N
         fetch.session.accept_cookies(fetch.url, values)
 
 
+def _has_its_own_jar(request: Request) -> bool:
+    return "cookiejar" in request.meta or bool(request.meta.get("dont_merge_cookies"))
+
+
 def _stays_out_of_the_session(fetch: Fetch) -> bool:
     """Tell whether this is a switch, which a site could note in its session without a cookie."""
-    if not isinstance(fetch, TaskFetch) or fetch.options.auth:
+    if not isinstance(fetch, TaskFetch) or fetch.options.auth or fetch.is_users:
         return False
     task = fetch.task
     return task.depth > 0 and not task.cookie_set and switches_a_preference(task.url)

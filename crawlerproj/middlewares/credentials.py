@@ -8,11 +8,12 @@ from scrapy.http import Response
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import HeaderLogin
-from crawlerproj.middlewares.subrequest_sender import CrawlerBound, Interrupted, send_subrequest
+from crawlerproj.middlewares.subrequest_sender import CrawlerBound, send_subrequest
+from crawlerproj.worker.fetch import Interrupted
 from crawlerproj.worker.scrapy_requests import (
     AlreadyHandled,
     TaskEnded,
-    fetch_of,
+    find_fetch,
     page_of,
     task_of,
 )
@@ -22,9 +23,10 @@ from crawlerproj.worker.task_fetch import TaskFetch
 
 class CredentialsMiddleware(CrawlerBound):
     async def process_request(self, request: Request) -> None:
-        fetch = fetch_of(request)
-        auth, login = fetch.options.auth, fetch.session.login_for(request.url)
-        if auth is None or login is None or fetch.anonymous:
+        fetch = find_fetch(request)
+        if fetch is None or (auth := fetch.options.auth) is None:
+            return
+        if (login := fetch.session.login_for(fetch.url)) is None or fetch.anonymous:
             return
         if isinstance(login, HeaderLogin):
             if login.withheld:
@@ -41,9 +43,10 @@ class CredentialsMiddleware(CrawlerBound):
             raise TaskEnded(permanent(Reason.LOGIN, f"{error} for the worker")) from None
 
     def process_response(self, request: Request, response: Response) -> Response:
-        fetch = fetch_of(request)
-        login = fetch.session.login_for(fetch.url)
-        if not isinstance(login, HeaderLogin) or isinstance(fetch, SubRequest):
+        fetch = find_fetch(request)
+        if fetch is None or fetch.is_users or isinstance(fetch, SubRequest):
+            return response
+        if not isinstance(login := fetch.session.login_for(fetch.url), HeaderLogin):
             return response
         # Once a page has been served, a 403 is about the page and not about the credentials.
         if response.status == 401 or (response.status == 403 and not login.test_pages):

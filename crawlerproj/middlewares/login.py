@@ -18,7 +18,8 @@ from crawlerproj.middlewares.login_signs import (
     may_ask_for_a_login,
     shows_the_form,
 )
-from crawlerproj.middlewares.subrequest_sender import CrawlerBound, Interrupted, send_subrequest
+from crawlerproj.middlewares.subrequest_sender import CrawlerBound, send_subrequest
+from crawlerproj.worker.fetch import Interrupted
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of, redirect_of
 from crawlerproj.worker.task_fetch import TaskFetch
 

@@ -7,7 +7,6 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.addon import worker_of
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.missing_views import verdict_on_view
@@ -24,8 +23,9 @@ from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
 from crawlerproj.middlewares.browser_requests import BrowserRequests, as_reply
 from crawlerproj.middlewares.cookies import keep_cookies
-from crawlerproj.middlewares.subrequest_sender import Interrupted
 from crawlerproj.net.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
+from crawlerproj.worker.assignment import worker_of
+from crawlerproj.worker.fetch import Interrupted
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of
 from crawlerproj.worker.task_fetch import TaskFetch
 

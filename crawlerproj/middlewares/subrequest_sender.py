@@ -6,12 +6,9 @@ from typing import Self
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawlerproj.worker.fetch import Interrupted
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, request_for
 from crawlerproj.worker.subrequest import SubRequest
-
-
-class Interrupted(Exception):
-    """The lease has ended or the site has paused us, so the task has to start over later."""
 
 
 class CrawlerBound:

@@ -5,7 +5,6 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.addon import worker_of
 from crawlerproj.core.extract.differences import Difference, difference
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Compare
@@ -14,6 +13,7 @@ from crawlerproj.core.model.page import BodyLocation, Content, Page
 from crawlerproj.items import PageItem, warning_for
 from crawlerproj.pipelines.versions import has_data_in_scripts, views_of
 from crawlerproj.stores.backends import Backends
+from crawlerproj.worker.assignment import worker_of
 
 _ROTATIONS_THAT_ARE_NOISE = 3
 

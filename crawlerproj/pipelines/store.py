@@ -7,13 +7,13 @@ from scrapy.crawler import Crawler
 from scrapy.statscollectors import StatsCollector
 from twisted.python.failure import Failure
 
-from crawlerproj.addon import worker_of
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.model.page import hash_of
 from crawlerproj.core.policy.fast_pass import note_visit
 from crawlerproj.items import PageItem, verdict_item
 from crawlerproj.stores.records.batch_writer import Result
 from crawlerproj.stores.records.warc import response_record
+from crawlerproj.worker.assignment import worker_of
 from crawlerproj.worker.result_sink import ResultSink
 
 
@@ -41,7 +41,8 @@ class StorePipeline:
         if least_s := fetch.options.fast_crawl_s:
             in_a_pass = fetch.execution.is_fast
             note_visit(page, fetch.known, now=fetch.now(), least_s=least_s, in_a_pass=in_a_pass)
-        self._sink.add(Result(fetch.execution, page, fetch.known, record), fetch.finish())
+        result = Result(fetch.execution, page, fetch.known, record, items=item.items)
+        self._sink.add(result, fetch.finish())
         self._stats.inc_value(f"tasks/{row.outcome}")
         if row.reason:
             self._stats.inc_value(f"tasks/{row.outcome}/{row.reason}")

@@ -5,7 +5,6 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.addon import worker_of
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.differences import is_replaced, is_substantial
 from crawlerproj.core.extract.media_types import HTML_TYPES
@@ -17,6 +16,7 @@ from crawlerproj.core.policy.wall_rules import Signs
 from crawlerproj.items import PageItem, not_stored_instead
 from crawlerproj.pipelines.versions import views_of
 from crawlerproj.stores.backends import Backends
+from crawlerproj.worker.assignment import worker_of
 
 # Such pages often say noindex themselves, and then need no other reason to be left out.
 _ORDINARY_NOINDEX = (Reason.SOFT_404, Reason.LOGIN_WALL)

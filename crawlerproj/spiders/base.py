@@ -8,9 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
-from crawlerproj.addon import Addon
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.noise import fingerprint
@@ -29,6 +29,7 @@ from crawlerproj.scheduler import scheduler_of
 from crawlerproj.spiders.learning import learn_from
 from crawlerproj.spiders.parse_response import read_response
 from crawlerproj.stores.backends import Backends
+from crawlerproj.worker.assignment import Assignment
 from crawlerproj.worker.scrapy_requests import TaskEnded, internal_error, task_of
 from crawlerproj.worker.task_fetch import TaskFetch
 
@@ -39,8 +40,20 @@ class FrontierSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         # A user's own ADDONS replaces the project's, and these spiders cannot run without ours.
-        crawler.settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
+        addon = load_object("crawlerproj.Addon")
+        crawler.settings.setdefault_in_component_priority_dict("ADDONS", addon, 0)
         return super().from_crawler(crawler, *args, **arguments)
+
+    @classmethod
+    def is_extended(cls) -> bool:
+        """Tell whether a subclass has callbacks of the user's own."""
+        return False
+
+    def check_arguments(self) -> None:
+        """Raise BadInput for a mistake in the arguments, before any server is started."""
+
+    def assignment(self, backends: Backends) -> Assignment:
+        raise NotImplementedError
 
     def link_rule(self, fetch: TaskFetch) -> LinkRule:
         """Return the rule of the strategy that this task's crawler has."""
@@ -51,7 +64,7 @@ class FrontierSpider(Spider):
         return
         yield
 
-    def parse(self, response: Response, **_: Any) -> PageItem:
+    def parse_task(self, response: Response) -> Any:
         fetch = _task_behind(response.request)
         try:
             return self._follow_links(read_response(response, fetch))
@@ -68,7 +81,7 @@ class FrontierSpider(Spider):
             note, tasks = _unread_sitemap(fetch, internal_error(fetch.url, error))
         self._finish_sitemap(fetch, note, tasks)
 
-    def report_failure(self, failure: Failure) -> PageItem | None:
+    def report_failure(self, failure: Failure) -> Any:
         """Turn a skip, a redirect or a failure into an item, as every task needs its row."""
         fetch, error = _task_behind(failure.request), failure.value  # type: ignore[attr-defined]
         assert error is not None

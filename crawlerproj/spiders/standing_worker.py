@@ -8,7 +8,6 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy_redis.spiders import RedisMixin
 
-from crawlerproj.addon import Assignment, worker_of
 from crawlerproj.control.coordinator.fast_passes import FastPasses
 from crawlerproj.control.coordinator.retention import Retention
 from crawlerproj.control.coordinator.scheduled_runs import Schedules
@@ -23,6 +22,7 @@ from crawlerproj.spiders.base import FrontierSpider, take_flag
 from crawlerproj.spiders.start_urls import StartUrls
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import PeriodicJob
+from crawlerproj.worker.assignment import Assignment, worker_of
 from crawlerproj.worker.task_fetch import TaskFetch
 
 _RULES = {

@@ -32,6 +32,22 @@ class Wakeup:
         self._event.clear()
 
 
+class Broadcast:
+    """Wakes all that are waiting just now."""
+
+    def __init__(self) -> None:
+        self._event = asyncio.Event()
+
+    def send(self) -> None:
+        self._event.set()
+        self._event.clear()
+
+    async def wait(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._event.wait()
+
+
 async def first_of(*coroutines: Coroutine[Any, Any, None]) -> None:
     """Run the coroutines until one ends, cancel the others, and pass on its exception."""
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]

@@ -8,12 +8,14 @@ import math
 from collections.abc import Callable, Iterator
 
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.task import RequestTask
 from crawlerproj.core.policy.quotas import Shares
 from crawlerproj.stores.frontier.messages import Build, OpenedQueue
 from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.fetch import Fetch, SlotFetch
 from crawlerproj.worker.queues import ExecutionState, Site, SiteQueue
+from crawlerproj.worker.request_fetch import RequestFetch
 from crawlerproj.worker.robots_fetch import RobotsFetch
 from crawlerproj.worker.task_fetch import TaskFetch
 
@@ -145,7 +147,8 @@ class Dispatcher:
         verdict = queue.verdict_without_request(head, now)
         if verdict is None and head.origin.needs_probe(now):
             return RobotsFetch(self, queue, head)
-        return TaskFetch(self, queue, queue.buffer.popleft(), verdict)
+        kind = RequestFetch if isinstance(head.task, RequestTask) else TaskFetch
+        return kind(self, queue, queue.buffer.popleft(), verdict)
 
     def _admit_subrequests(self, site: Site, now: float) -> float:
         """Answer the sub-requests that need wait no longer, and return when to look again."""

@@ -9,10 +9,17 @@ from typing import Protocol
 
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.address_rule import Private, private_for
+from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.queues import QueuedTask, Site, SiteQueue
+
+_CHECK_THE_LEASE_EVERY_S = 1
+
+
+class Interrupted(Exception):
+    """A request that a task needs cannot be sent now, so the task has to start over later."""
 
 
 class Slots(Protocol):
@@ -34,6 +41,7 @@ class Transfer:
     def __init__(self) -> None:
         self.deadline: asyncio.Timeout | None = None  # It is set while the request is open.
         self.aborted = False
+        self.stopped: Exception | None = None  # A signal's receiver did not want the body.
         self.held = ExitStack()  # It is closed when the body is no longer needed.
 
     def abort_in(self, seconds: float) -> None:
@@ -49,6 +57,10 @@ class Transfer:
 
 class Fetch(ABC):
     anonymous = False  # An anonymous fetch gets neither credentials nor cookies.
+    is_robots = False
+    # The user's code gets its answer, and expects Scrapy's response classes and exceptions.
+    is_users = False
+    started_private = False  # It descends from a start request to a private address.
 
     def __init__(self, slots: Slots, queue: SiteQueue, url: str) -> None:
         self._slots = slots
@@ -60,6 +72,7 @@ class Fetch(ABC):
         self.transfer = Transfer()
         self.sent_at: float | None = None
         self.status: int | None = None
+        self.failure = "retry"  # This names what went wrong if there is no status.
         self.cookie_set = False
 
     def now(self) -> float:
@@ -67,7 +80,16 @@ class Fetch(ABC):
 
     def may_reach_private(self, url: str) -> Private:
         """Return the private addresses that the address rule allows for this URL's host."""
-        return private_for(site_of(url), self.execution, self._slots.settings)
+        settings = self._slots.settings
+        return self.started_private or private_for(site_of(url), self.execution, settings)
+
+    @property
+    def robots_rules(self) -> RobotsRules | None:
+        """Return the rules that the robots middleware is to apply, if any."""
+        return None
+
+    def is_on(self, queue: SiteQueue) -> bool:
+        return self._queue is queue
 
     @property
     def paused_by(self) -> int | None:
@@ -78,6 +100,43 @@ class Fetch(ABC):
     def may_send(self) -> bool:
         """Tell whether the lease still holds, and the site has not paused us since the dispatch."""
         return self._slots.holds_leases() and self.paused_by is None
+
+    def take_connection(self) -> bool:
+        """Count the request as being sent, if nothing holds it up. `leave_connection` undoes it."""
+        site = self._queue.site
+        free = not site.send_lock.locked() and self._is_its_turn() and self.may_send()
+        site.sending += free
+        return free
+
+    async def wait_for_connection(self) -> bool:
+        """Wait in line, and then do as `take_connection`. Return False if it may not be sent.
+
+        The dispatcher spaces out tasks, but not the requests that users' code sends beside them.
+        """
+        queue, site = self._queue, self._queue.site
+        async with site.send_lock:
+            while self.may_send() and not queue.state.stopped:
+                if self._is_its_turn():
+                    site.sending += 1
+                    return True
+                wait_s = queue.paced_until - self.now()
+                longest_s = _CHECK_THE_LEASE_EVERY_S
+                await site.connection_left.wait(wait_s if 0 < wait_s < longest_s else longest_s)
+        return False
+
+    def leave_connection(self) -> None:
+        site = self._queue.site
+        site.sending -= 1
+        site.connection_left.set()
+
+    def _is_its_turn(self) -> bool:
+        queue = self._queue
+        return queue.site.sending < queue.site.connections and queue.paced_until <= self.now()
+
+    def note_served(self) -> None:
+        """Count an answer that was no request to slow down, which eases the site's pace."""
+        now = self.now()
+        self._queue.site.pace.answered(sent_at=self.sent_at or now, now=now)
 
     def note_sent(self) -> None:
         """Count the request in the site's pace."""

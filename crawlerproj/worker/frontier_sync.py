@@ -3,14 +3,13 @@
 import asyncio
 import logging
 from asyncio import to_thread
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.page import Page, SitemapNote, version_of
-from crawlerproj.core.model.task import Task
+from crawlerproj.core.model.task import RequestTask, Task
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.core.policy.retry_rules import may_join_suspects
 from crawlerproj.core.policy.urls import site_of
@@ -19,11 +18,13 @@ from crawlerproj.stores.frontier.messages import Taken, TaskAck
 from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
 from crawlerproj.stores.records.batch_writer import Result
 from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.pages import CrawlerUrl
 from crawlerproj.worker.dispatcher import Dispatcher
 from crawlerproj.worker.leases import Leases
 from crawlerproj.worker.outages import OutageTracker
 from crawlerproj.worker.queues import ExecutionState, QueuedTask, SiteQueue
 from crawlerproj.worker.result_sink import Acknowledgement, ResultSink
+from crawlerproj.worker.worker_state import WorkerState
 
 logger = logging.getLogger(__name__)
 _POLL_EVERY_S = 0.25
@@ -42,7 +43,9 @@ class FrontierSync:
         sink: ResultSink,
         leases: Leases,
         outages: OutageTracker,
+        state: WorkerState,
     ) -> None:
+        self._state = state
         self._worker = worker
         self._frontier = frontier
         self._records = records
@@ -70,13 +73,13 @@ class FrontierSync:
         self._stopping = True
         self._dispatcher.needs_redis.set()
 
-    async def run(self, draining: Callable[[], bool]) -> None:
+    async def run(self) -> None:
         """Run until `stop` is called, and then report everything and give all leases back."""
         dispatcher = self._dispatcher
         while True:
             last = self._stopping
             try:
-                await self._round(leaving=last or draining())
+                await self._round(leaving=last or self._state.draining)
                 self._outages.clear("reading")
             except FrontierLost:
                 raise
@@ -90,13 +93,19 @@ class FrontierSync:
 
     async def _round(self, *, leaving: bool) -> None:
         dispatcher = self._dispatcher
+        outbox = self._state.outbox
         try:
+            additions = outbox.additions if outbox else 0
+            await self._report_requests()
             await self._report()
             taking_work = not (leaving or self._sink.full)
             if dispatcher.clock.now() >= self._poll_at:
                 self._poll_at = dispatcher.clock.now() + _POLL_EVERY_S
                 if await self._leases.acquire(taking_work=taking_work):
                     self.poll_now()
+                    await self._read_cookies()
+                self._state.polled.send()
+                await self._notice_the_end(additions)
             if taking_work:
                 await self._top_up()
                 await self._register_poison_suspects()
@@ -111,6 +120,32 @@ class FrontierSync:
         now = self._dispatcher.clock.now()
         retries = (queue.more_at for queue in self._dispatcher.queues() if queue.more_at > now)
         return max(min(self._poll_at, *retries, now + _POLL_EVERY_S) - now, 0.001)
+
+    async def _report_requests(self) -> None:
+        if not (outbox := self._state.outbox):
+            return
+        await outbox.save()
+        status = self._state.attached_status
+        offered = await outbox.offer(self._frontier, self._worker, status)
+        state = self._dispatcher.executions.get(status.build) if status else None
+        for task in offered:
+            if queue := state and state.queues.get(site_of(task.url)):
+                queue.more_at = 0
+                queue.expect(task)
+            else:
+                self._poll_at = 0
+
+    async def _read_cookies(self) -> None:
+        if self._state.outbox:
+            await self._state.outbox.read_cookies()
+
+    async def _notice_the_end(self, additions: int) -> None:
+        outbox, status = self._state.outbox, self._state.attached_status
+        if outbox and status and self._state.spider_decides_the_end:
+            was_settled = outbox.settled
+            await outbox.note_status(status, additions)
+            if outbox.settled and not was_settled:
+                self._state.wake_engine()
 
     async def _report(self) -> None:
         for state in [
@@ -186,7 +221,7 @@ class FrontierSync:
                 queue.state.stopped = True
                 self.poll_now()
             else:
-                queue.more_at, taken[queue] = reply.more_at, reply
+                queue.more_at, queue.urgent, taken[queue] = reply.more_at, 0, reply
         try:
             await self._fill_buffers(taken)
         except Unavailable:
@@ -203,23 +238,49 @@ class FrontierSync:
             (queue.state.execution.crawler.id, task.url)
             for queue, reply in taken.items()
             for task in reply.tasks
-            if task.is_page
+            if task.has_row
         ]
+        requests = [t for r in taken.values() for t in r.tasks if isinstance(t, RequestTask)]
         with self._outages.asking("MongoDB"):
-            known = await to_thread(self._records.pages.find, urls) if urls else {}
+            known, saved = await to_thread(self._read_records, urls, requests) if urls else ({}, {})
         for queue, reply in taken.items():
             execution = queue.state.execution
             for task in reply.tasks:
-                page = known.get((execution.crawler.id, task.url)) if task.is_page else None
+                page = known.get((execution.crawler.id, task.url)) if task.has_row else None
                 version = version_of(execution.serial, second_visit=task.second_visit)
-                if page and page.serial == execution.serial and page.version >= version:
+                if isinstance(task, RequestTask):
+                    self._add_request(queue, task, saved.get(task.key), page)
+                elif page and page.serial == execution.serial and page.version >= version:
                     self._replay(queue, task, page)
                 else:
                     queue.add(task, page)
+            if requests:
+                queue.order_by_priority()
             queue.give_back_blocked_tasks(dispatcher.clock.now())
             dispatcher.review(queue.site)
             if not queue.buffer and reply.tasks:
                 dispatcher.needs_redis.set()
+
+    def _read_records(
+        self, urls: list[CrawlerUrl], requests: list[RequestTask]
+    ) -> tuple[dict[CrawlerUrl, Page], dict[str, RequestTask]]:
+        """Return the stored pages, and the saved requests that have no row yet."""
+        records, saved = self._records, {}
+        if requests and (execution := self._state.attached):
+            keys = {task.key for task in requests} - records.rows.recorded_keys(execution, requests)
+            saved = records.requests.find(execution, keys)
+        return records.pages.find(urls), saved
+
+    def _add_request(
+        self, queue: SiteQueue, taken: RequestTask, saved: RequestTask | None, page: Page | None
+    ) -> None:
+        if saved is None:
+            queue.acknowledge(taken)
+            self._dispatcher.needs_redis.set()
+            return
+        saved.attempts, saved.deaths, saved.failures = taken.attempts, taken.deaths, taken.failures
+        saved.priority = taken.priority
+        queue.add(saved, page)
 
     def _replay(self, queue: SiteQueue, task: Task, recorded: Page) -> None:
         """Finish a task that this execution has fetched before, without another request."""

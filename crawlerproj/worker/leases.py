@@ -24,6 +24,7 @@ from crawlerproj.worker.dispatcher import Dispatcher
 from crawlerproj.worker.queues import ExecutionState, Origins, Site, SiteQueue
 from crawlerproj.worker.result_sink import ResultSink
 from crawlerproj.worker.site_session import Credentials
+from crawlerproj.worker.worker_state import WorkerState
 
 _MOST_DISCOVERED = 32
 _MOST_LEASED_AT_ONCE = 250
@@ -44,7 +45,7 @@ class Leases:
         dispatcher: Dispatcher,
         sink: ResultSink,
         *,
-        attached: str | None,
+        state: WorkerState,
         on_status: Callable[[ExecutionStatus], None],
     ) -> None:
         self._worker = worker
@@ -52,12 +53,14 @@ class Leases:
         self._records = records
         self._dispatcher = dispatcher
         self._sink = sink
-        self._attached = attached
+        self._state = state
+        self._attached = state.attached
         self._on_status = on_status
         self._offers: defaultdict[str, list[str]] = defaultdict(list)
         self._origins_of_passes: dict[tuple[str, int], Origins] = {}
         # The next poll asks about these executions, even if none of their queues is open.
         self.watched: set[str] = set()
+        self.needed: set[str] = set()  # Requests that are no tasks wait for these sites.
         self.queue_age_s = 0.0
         self.inherited: dict[str, Pace] = {}  # Redis may have lost these paces in an outage.
 
@@ -81,10 +84,16 @@ class Leases:
             (now - s.next_due for s in running.values() if s.due_sites), default=0
         )
         leased = False
-        if taking_work and (offers or any(status.due_sites for status in running.values())):
+        due = offers or self.needed or any(status.due_sites for status in running.values())
+        if taking_work and due:
             leased = await self._lease(running, self._counts(running), offers)
         await self._mark_running(running)
         return leased or bool(self._offers)
+
+    def queue_of_attached(self, site: str) -> SiteQueue | None:
+        """Return the attached execution's queue for this site, if its lease is held."""
+        held = self._dispatcher.holds_leases() and self._dispatcher.sites.get(site)
+        return next((q for q in held.queues if not q.state.stopped), None) if held else None
 
     def choose_releases(self, *, everything: bool) -> tuple[list[ClosedQueue], list[SavedSite]]:
         """Close the queues that are done here, and give their buffered tasks back."""
@@ -135,9 +144,12 @@ class Leases:
         for state in dispatcher.executions.values():
             if status := statuses.get(state.execution.id):
                 void = status.phase is not Phase.RUNNING or status.build != state.build
-                state.stopped, state.capped = void or status.complete, status.capped
                 at_work = any(queue.buffer or queue.active for queue in state.queues.values())
-                if void or (status.open == status.held and not at_work and not state.links):
+                state.stopped = void or (status.complete and not self._state.spider_decides_the_end)
+                state.capped = status.capped
+                outbox = self._state.outbox
+                more_to_come = state.links or state.in_callbacks or (outbox and outbox.has_requests)
+                if void or (status.open == status.held and not (at_work or more_to_come)):
                     self._sink.flush_soon(state.execution.id)
         for status in statuses.values():
             self._on_status(status)
@@ -171,11 +183,12 @@ class Leases:
         offers: dict[str, list[str]],
     ) -> bool:
         executions: dict[str, ExecutionState] = {}
-        for name in (*counts, *offers):
+        needed, self.needed = self.needed - self._dispatcher.sites.keys(), set()
+        for name in (*counts, *offers, *(running if needed else ())):
             if name in running and (state := await self._state_for(running[name])):
                 executions[name] = state
         lease_requests = [
-            LeaseRequest(r.build, counts.get(name, 0), offers.get(name, []))
+            LeaseRequest(r.build, counts.get(name, 0), offers.get(name, []), list(needed))
             for name, r in executions.items()
         ]
         opened = await self._frontier.lease(self._worker, lease_requests) if lease_requests else []
@@ -200,7 +213,9 @@ class Leases:
             executions[status.build].served_at = status.served_at
             if execution.is_fast:
                 self._share_robots_between_passes(executions[status.build])
-        executions[status.build].stopped = status.complete
+        executions[status.build].stopped = (
+            status.complete and not self._state.spider_decides_the_end
+        )
         return executions[status.build]
 
     def _share_robots_between_passes(self, state: ExecutionState) -> None:

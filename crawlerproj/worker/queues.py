@@ -12,7 +12,7 @@ from typing import NamedTuple
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import Page, SitemapNote
-from crawlerproj.core.model.task import Kind, Task
+from crawlerproj.core.model.task import Kind, RequestTask, Task
 from crawlerproj.core.policy.admission import Admission
 from crawlerproj.core.policy.duplicate_traps import DuplicateTraps
 from crawlerproj.core.policy.leasing import batch_size
@@ -23,6 +23,7 @@ from crawlerproj.core.policy.retry_rules import DEATHS_BEFORE_POISON, DEATHS_BEF
 from crawlerproj.core.policy.traps import trap_verdict
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.stores.frontier.messages import Build, TaskAck
+from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.site_session import Credentials, SiteSession
 
 _LONGEST_WAIT_OF_A_PASS_S = 10  # A later fast pass tries again.
@@ -50,6 +51,9 @@ class Site:
     # These fetches have been handed to Scrapy, and are not yet counted in the pace.
     unsent: set[object] = field(default_factory=set)
     subrequests: list[PendingSubRequest] = field(default_factory=list)
+    sending: int = 0  # So many requests, of tasks or not, are with the download handler.
+    send_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    connection_left: Wakeup = field(default_factory=Wakeup)
     requests: int = 0
     wanted: bool = False
     ending: bool = False
@@ -73,7 +77,7 @@ class QueuedTask:
     known: Page | None
     # A task that workers have died with is held back until Redis knows that it is next.
     may_send: bool
-    trap: Verdict | None = None
+    refusal: Verdict | None = None
     in_flight: bool = False
     logins_caused: int = 0
     sent_again: bool = False
@@ -102,6 +106,7 @@ class ExecutionState:
         self.served_at = 0.0
         self.open = 0
         self.unflushed = 0
+        self.in_callbacks = 0  # Of the unflushed tasks, these have no result yet.
         self.queues: dict[str, SiteQueue] = {}
         self.ready: dict[SiteQueue, None] = {}  # These can start a request now, in this order.
         # Redis has not been told of the following yet.
@@ -155,6 +160,7 @@ class SiteQueue:
         self.buffer: deque[QueuedTask] = deque()
         self.more_at = 0.0  # Redis has another task for this queue at that time.
         self.postponed_until = 0.0
+        self.urgent = 0  # Redis has so many requests that go ahead of the last one in the buffer.
         self.open = 0
         self.active = 0  # A fetch stays active after its slot is free, until it is concluded.
         self.leaving = False
@@ -162,7 +168,7 @@ class SiteQueue:
         self.last_start: float = handed_over.get("last_start", 0)
         self.session = SiteSession(state.credentials, handed_over)
         for url, (failed_probes, next_probe_at) in handed_over.get("down", {}).items():
-            origin = self._origin(url)
+            origin = self.origin(url)
             origin.failed_probes, origin.next_probe_at = failed_probes, next_probe_at
             origin.trusted_until = 0
 
@@ -196,10 +202,13 @@ class SiteQueue:
         return max(1, min(own - self.open, shared - self.site.open, len(self.buffer)))
 
     def add(self, task: Task, known: Page | None) -> None:
-        origin = self._origin(origin_of(task.url))
-        trap = trap_verdict(task) if self.state.admission.scope.may_cut(task.url) else None
+        origin = self.origin(origin_of(task.url))
+        if isinstance(task, RequestTask):
+            verdict = permanent(Reason.UNSTORABLE, task.refusal) if task.refusal else None
+        else:
+            verdict = trap_verdict(task) if self.state.admission.scope.may_cut(task.url) else None
         may_send = task.deaths < DEATHS_BEFORE_SUSPECT
-        self.buffer.append(QueuedTask(task, origin, known, may_send, trap))
+        self.buffer.append(QueuedTask(task, origin, known, may_send, verdict))
 
     def acknowledge(self, task: Task, *, failed: bool = False) -> None:
         self.state.acks.append(TaskAck(task, self.site.name, None, failed))
@@ -213,25 +222,38 @@ class SiteQueue:
         if self.leaving or self.more_at > now:
             return 0
         size = batch_size(self.gap_s, self.state.options.connections)
-        return size if len(self.buffer) <= size // 2 else 0
+        if len(self.buffer) <= size // 2:
+            return size
+        return min(self.urgent, size) if len(self.buffer) < 2 * size else 0
+
+    def expect(self, task: RequestTask) -> None:
+        """Note a new request in Redis, so that one of a higher priority need not wait."""
+        self.urgent += bool(self.buffer) and task.rank < self.buffer[-1].task.rank
+
+    def order_by_priority(self) -> None:
+        self.buffer = deque(sorted(self.buffer, key=lambda queued: queued.task.rank))
 
     def verdict_without_request(self, queued: QueuedTask, now: float) -> Verdict | None:
         """Return the verdict on a task that is not to be requested at all, if it is one."""
         task = queued.task
         if task.deaths >= DEATHS_BEFORE_POISON:
             return permanent(Reason.POISON, f"{task.deaths} workers died with this task")
-        if queued.trap:
-            return queued.trap
+        if queued.refusal:
+            return queued.refusal
+        if isinstance(task, RequestTask):
+            return self.refusal_of_all(now) or queued.origin.refusal_at(now)
         if cut := self.state.admission.machinery_verdict(task, queued.known):
             return cut
         if self.state.capped and task.kind in (Kind.SITEMAP, Kind.SITEMAP_SEARCH):
             return Verdict(Outcome.SKIPPED, detail="max_pages was reached before its turn")
         if (login := self.session.login_for(task.url)) and (refusal := login.verdict_on(task.url)):
             return refusal
-        if self.is_exhausted(now):
-            reason = f"http_{self.site.pace.refused_with}"
-            return transient(reason, "the site keeps us out too long")
-        return queued.origin.refusal_at(now)
+        return self.refusal_of_all(now) or queued.origin.refusal_at(now)
+
+    def refusal_of_all(self, now: float) -> Verdict | None:
+        if not self.is_exhausted(now):
+            return None
+        return transient(f"http_{self.site.pace.refused_with}", "the site keeps us out too long")
 
     def due(self, now: float) -> float:
         """Return when the first task can start, or infinity if it waits for an event instead."""
@@ -297,7 +319,7 @@ class SiteQueue:
             retries=state.execution.retries, started_at=state.started_at, now=now
         )
 
-    def _origin(self, url: str) -> Origin:
+    def origin(self, url: str) -> Origin:
         if url not in self.origins:
             self.origins[url] = Origin(url)
         return self.origins[url]

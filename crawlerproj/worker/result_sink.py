@@ -13,6 +13,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.batch_writer import Batch, Result
 from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.outages import OutageTracker
+from crawlerproj.worker.outbox import Outbox
 from crawlerproj.worker.queues import SiteQueue
 
 _FLUSH_AT_RESULTS = 2000
@@ -29,10 +30,22 @@ class Acknowledgement:
         self._task = task
         self._needs_redis = needs_redis
         queue.state.unflushed += 1
+        queue.state.in_callbacks += 1
+
+    def note_result(self) -> None:
+        self._queue.state.in_callbacks -= 1
+
+    def withdraw(self) -> None:
+        """Give the task back without a result, so that it runs again."""
+        self.note_result()
+        self._queue.state.unflushed -= 1
+        self._queue.give_back(self._task)
+        self._needs_redis.set()
 
     def send(self, recorded: Page, *, is_ours: bool) -> None:
         state = self._queue.state
-        if not is_ours:  # Another worker's result was there first, and it may have other links.
+        if not is_ours and self._task.is_page:
+            # Another worker's result was there first, and it may have other links.
             state.links += state.admission.tasks_after(recorded)
         state.unflushed -= 1
         self._queue.acknowledge(self._task, failed=recorded.row.outcome is Outcome.FAILED)
@@ -50,8 +63,13 @@ class _PendingPack:
 
 class ResultSink:
     def __init__(
-        self, backends: Backends, outages: OutageTracker, on_room: Callable[[], None]
+        self,
+        backends: Backends,
+        outages: OutageTracker,
+        on_room: Callable[[], None],
+        outbox: Outbox | None = None,
     ) -> None:
+        self._outbox = outbox
         self._backends = backends
         self._settings = backends.settings
         self._outages = outages
@@ -74,12 +92,14 @@ class ResultSink:
 
     def add(self, result: Result, acknowledgement: Acknowledgement) -> None:
         """Store the result with the next flush, and send the acknowledgement after that."""
+        acknowledgement.note_result()
         pending = self._packs.get(result.execution.id)
         if pending is None:
             pending = _PendingPack(time.monotonic() + self._settings.flush_seconds)
             self._packs[result.execution.id] = pending
             self._wakeup.set()
         size = len(result.warc_record or b"") + _BYTES_PER_LINK * len(result.page.links_to_follow())
+        size += sum(map(len, result.items.items)) if result.items else 0
         pending.entries.append((result, result.page, acknowledgement))
         pending.size += size
         self._size += size
@@ -120,6 +140,8 @@ class ResultSink:
         while True:
             try:
                 with self._outages.asking("MongoDB or the content store"):
+                    if self._outbox:  # A task with a row never yields its requests again.
+                        await self._outbox.save()
                     await to_thread(batch.write, self._backends.records, self._backends.store)
                 break
             except Unavailable as error:

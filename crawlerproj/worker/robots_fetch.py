@@ -11,8 +11,11 @@ from crawlerproj.worker.queues import QueuedTask, SiteQueue
 class RobotsFetch(SlotFetch):
     """The task that needs the file stays at the head of its queue meanwhile."""
 
+    is_robots = True
+
     def __init__(self, slots: Slots, queue: SiteQueue, queued: QueuedTask) -> None:
         super().__init__(slots, queue, queued, queued.origin.probe_url)
+        self.waiting_task = queued.task
         self._origin.probing = True
 
     @property
@@ -39,7 +42,7 @@ class RobotsFetch(SlotFetch):
         self._conclude()
 
     def _retries(self) -> int:
-        only_for_a_sitemap = not (self._queued.task.is_page or self._origin.rules)
+        only_for_a_sitemap = not (self._queued.task.has_row or self._origin.rules)
         retries = self.execution.retries
         return min(retries, SITEMAP_RETRIES) if only_for_a_sitemap else retries
 

@@ -2,6 +2,7 @@
 
 import logging
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -11,11 +12,19 @@ from crawlerproj.core.model.outcome import Reason, Verdict, permanent
 from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.redirect_chains import REDIRECT_STATUSES, location_url
 from crawlerproj.core.policy.retry_rules import failure_for, is_a_fragment
+from crawlerproj.core.policy.urls import resolve
 from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.task_fetch import TaskFetch
 
 logger = logging.getLogger(__name__)
 _FETCH = "crawlerproj_fetch"
+# Scrapy's own middlewares run beside ours for a user's spider, and must leave our requests alone.
+_OURS = dict.fromkeys(
+    ("verbatim_url", "dont_redirect", "dont_retry", "dont_merge_cookies", "handle_httpstatus_all"),
+    True,
+)
+# A user's code copies and serialises `meta`, so the fetches of its requests are kept apart.
+_OF_USERS: WeakKeyDictionary[Request, Fetch] = WeakKeyDictionary()
 
 
 class TaskEnded(IgnoreRequest):
@@ -35,20 +44,33 @@ class AlreadyHandled(IgnoreRequest):
 
 
 def request_for(fetch: Fetch, **arguments: Any) -> Request:
-    meta = {_FETCH: fetch, "verbatim_url": True}
+    meta = {_FETCH: fetch, **_OURS}
     return Request(document_of(fetch.url), dont_filter=True, meta=meta, **arguments)
 
 
+def tie(request: Request, fetch: Fetch | None) -> None:
+    """Make `fetch` the request's fetch, in place of any that it had."""
+    request.meta.pop(_FETCH, None)
+    _OF_USERS.pop(request, None)
+    if fetch and fetch.is_users:
+        _OF_USERS[request] = fetch
+    elif fetch:
+        request.meta[_FETCH] = fetch
+
+
+def find_fetch(request: Request) -> Fetch | None:
+    return request.meta.get(_FETCH) or _OF_USERS.get(request)
+
+
 def fetch_of(request: Request) -> Fetch:
-    fetch: Fetch | None = request.meta.get(_FETCH)
-    if fetch is None:
+    if (fetch := find_fetch(request)) is None:
         raise IgnoreRequest(f"{request.url} is no task, so robots.txt and the pace do not cover it")
     return fetch
 
 
 def task_of(request: Request) -> TaskFetch | None:
-    """Return None for robots.txt and sub-requests, whose senders handle redirects and failures."""
-    fetch = fetch_of(request)
+    """Return None for robots.txt, sub-requests and users' requests. Their senders handle them."""
+    fetch = request.meta.get(_FETCH)
     return fetch if type(fetch) is TaskFetch else None
 
 
@@ -56,6 +78,11 @@ def page_of(request: Request) -> TaskFetch | None:
     """Return the request's task if it is a page or an image, and not a sitemap."""
     fetch = task_of(request)
     return fetch if fetch and fetch.is_page else None
+
+
+def http_url_of(request: Request) -> str | None:
+    """Return the URL in the spelling that tasks have, or None if it is no valid http(s) URL."""
+    return resolve(request.url)
 
 
 def redirect_of(response: Response) -> str | None:

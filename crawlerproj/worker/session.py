@@ -60,8 +60,8 @@ class Session:
             backends.settings, clock, holds_leases=self._is_valid, wake_engine=worker.wake_engine
         )
         shared = (self.id, frontier, backends.records, self.dispatcher, sink)
-        self.leases = Leases(*shared, attached=worker.attached, on_status=self._notice)
-        self.frontier_sync = FrontierSync(*shared, self.leases, outages)
+        self.leases = Leases(*shared, state=worker, on_status=self._notice)
+        self.frontier_sync = FrontierSync(*shared, self.leases, outages, worker)
 
     async def join(self) -> None:
         await self._beat(joining=True)
@@ -72,7 +72,7 @@ class Session:
         context = JobContext(self._backends, self._frontier, self.id, self._reconciler.soon)
         try:
             await first_of(
-                self.frontier_sync.run(lambda: worker.draining),
+                self.frontier_sync.run(),
                 self._keep_beating(),
                 self._reconciler.run(),
                 *([self._keep_rechecking(worker.attached)] if worker.attached else []),
@@ -147,7 +147,8 @@ class Session:
         if attached:
             self._worker.attached_status = status
         paused_here = attached and status.phase is Phase.PAUSED
-        if (status.complete or status.needs_building or paused_here) and not self._worker.done:
+        may_end = status.complete and not self._worker.spider_decides_the_end
+        if (may_end or status.needs_building or paused_here) and not self._worker.done:
             self._reconciler.soon(status.execution)
 
     async def _reconcile(self, execution: str) -> None:

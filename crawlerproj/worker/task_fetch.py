@@ -50,6 +50,7 @@ class TaskFetch(SlotFetch):
         self.started_alone = not queue.open
         self.notes = Notes()
         self._subrequest: SubRequest | None = None
+        self._acknowledgement: Acknowledgement | None = None
 
     @property
     def failed_before(self) -> bool:
@@ -71,11 +72,6 @@ class TaskFetch(SlotFetch):
     def note_sent(self) -> None:
         super().note_sent()
         self.task.attempts += 1
-
-    def note_served(self) -> None:
-        """Count an answer that was no request to slow down, which eases the site's pace."""
-        now = self.now()
-        self._queue.site.pace.answered(sent_at=self.sent_at or now, now=now)
 
     def note_origin_up(self) -> None:
         self._origin.task_answered()
@@ -115,10 +111,14 @@ class TaskFetch(SlotFetch):
             self._subrequest.transfer.abort_in(seconds)
 
     def finish(self) -> Acknowledgement:
-        """Conclude a page's fetch. The caller sends the acknowledgement once the page is stored."""
-        acknowledgement = Acknowledgement(self._queue, self.task, self._slots.needs_redis)
-        self._conclude()
-        return acknowledgement
+        """Conclude a page's fetch. The caller sends the acknowledgement once the page is stored.
+
+        A repeat returns the same one, so the site can be let go before a user's callback runs.
+        """
+        if self._acknowledgement is None:
+            self._acknowledgement = Acknowledgement(self._queue, self.task, self._slots.needs_redis)
+            self._conclude()
+        return self._acknowledgement
 
     def finish_sitemap(self, note: SitemapNote | None) -> None:
         """Acknowledge a sitemap at once. It needs no record, because a rebuild reads it again."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from crawlerproj.core.model.errors import Unavailable
-from crawlerproj.core.model.execution import State
+from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.pace import Pace
 from crawlerproj.stores.backends import Backends
@@ -15,7 +15,9 @@ from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
 from crawlerproj.stores.periodic_jobs import PeriodicJob
 from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.dispatcher import Dispatcher
+from crawlerproj.worker.leaving import FINISHED, INTERRUPTIONS, end_if_last, end_now, pause_if_last
 from crawlerproj.worker.outages import OutageTracker
+from crawlerproj.worker.outbox import Outbox
 from crawlerproj.worker.result_sink import ResultSink
 from crawlerproj.worker.session import Session
 from crawlerproj.worker.worker_state import WorkerState
@@ -28,13 +30,16 @@ class Worker:
     """Serves the execution that it is `attached` to, or else all that nobody is attached to."""
 
     def __init__(
-        self, backends: Backends, *, attached: str | None, jobs: Sequence[PeriodicJob] = ()
+        self, backends: Backends, *, attached: Execution | None, jobs: Sequence[PeriodicJob] = ()
     ) -> None:
         self.backends = backends
-        self.state = WorkerState(attached)
+        outbox = (
+            Outbox(backends.records, attached) if attached and attached.crawler.spider else None
+        )
+        self.state = WorkerState(attached.id if attached else None, outbox)
         self.clock = SharedClock()
         self.outages = OutageTracker(backends.revive)
-        self.sink = ResultSink(backends, self.outages, self.state.wake_engine)
+        self.sink = ResultSink(backends, self.outages, self.state.wake_engine, outbox)
         self.session: Session | None = None
         self.crash: BaseException | None = None
         self._jobs = jobs
@@ -48,7 +53,7 @@ class Worker:
         self._stopping = self.state.done
         self._tasks = [asyncio.create_task(self.sink.run()), asyncio.create_task(self._serve())]
         for task in self._tasks:
-            task.add_done_callback(self._end_on_a_crash)
+            task.add_done_callback(self.end_on_a_crash)
 
     def open_dispatcher(self) -> Dispatcher | None:
         """Return the current session's dispatcher, unless no request may start now."""
@@ -62,8 +67,16 @@ class Worker:
         if self.session and (state := self.session.dispatcher.executions.get(build)):
             state.links += tasks
 
-    async def stop(self) -> None:
-        """Flush, acknowledge, and give everything back. Call it when no request is open."""
+    def sync_soon(self) -> None:
+        """Have the outbox sent to the stores without waiting for the next poll."""
+        if self.session:
+            self.session.dispatcher.needs_redis.set()
+
+    async def stop(self, reason: str) -> None:
+        """Flush, acknowledge, and give everything back. Call it when no request is open.
+
+        `reason` is Scrapy's reason for closing the spider.
+        """
         self.state.draining = True
         self.sink.close()
         await asyncio.wait(self._tasks[:1])
@@ -71,7 +84,10 @@ class Worker:
         if self.session:
             self.session.frontier_sync.stop()
         await asyncio.wait(self._tasks)
-        await self._leave(self._frontier)
+        if self.state.outbox:
+            with contextlib.suppress(Unavailable):
+                await self.state.outbox.save()
+        await self._leave(self._frontier, reason)
         await self._frontier.close()
 
     def abandon(self) -> None:
@@ -80,12 +96,22 @@ class Worker:
             self._unretired.append(self.session.id)
             self.backends.with_frontier(self._leave)
 
-    async def _leave(self, frontier: Frontier) -> None:
+    async def _leave(self, frontier: Frontier, reason: str = "shutdown") -> None:
         # In this order, the later of two processes that leave together sees that it is the last.
         with contextlib.suppress(FrontierLost):
             await self._retire_old_sessions(frontier)
+        state, records = self.state, self.backends.records
+        if state.attached is None or (state.done and not self.crash):
+            return
         with contextlib.suppress(Unavailable):
-            await self._pause_if_last(frontier)
+            if self.crash or reason in INTERRUPTIONS:
+                await pause_if_last(frontier, records, state.attached)
+                return
+            if reason == FINISHED:
+                await end_if_last(frontier, records, state.attached)
+            else:
+                await end_now(frontier, records, state.attached, reason)
+            state.done = True
 
     async def _serve(self) -> None:
         pauses: dict[str, Pace] = {}
@@ -134,20 +160,7 @@ class Worker:
             await frontier.retire(self._unretired[-1], leaving=True)
             self._unretired.pop()
 
-    async def _pause_if_last(self, frontier: Frontier) -> None:
-        """Pause an interrupted execution, unless another process is still attached to it."""
-        if self.state.attached is None or (self.state.done and not self.crash):
-            return
-        with contextlib.suppress(FrontierLost):
-            if (await frontier.status(self.state.attached)).attached_and_alive:
-                return
-        executions, unfinished = self.backends.records.executions, [State.QUEUED, State.RUNNING]
-        await asyncio.to_thread(
-            executions.move, self.state.attached, State.PAUSED, only_from=unfinished
-        )
-        await frontier.set_paused(self.state.attached, paused=True)
-
-    def _end_on_a_crash(self, task: asyncio.Task[None]) -> None:
+    def end_on_a_crash(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():
             self.crash = self.crash or task.exception()
             self.state.finish()

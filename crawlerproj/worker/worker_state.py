@@ -1,18 +1,27 @@
 """Where a worker is in its life. Its sessions, the scheduler and the command line all read this."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crawlerproj.stores.frontier.messages import ExecutionStatus
+from crawlerproj.worker.background import Broadcast
+from crawlerproj.worker.outbox import Outbox
 
 
 @dataclass(slots=True)
 class WorkerState:
     attached: str | None  # This is the one execution to serve. None means all unattached ones.
+    outbox: Outbox | None = None  # Only an execution of a user's spider has one.
+    polled: Broadcast = field(default_factory=Broadcast)  # It is sent after each poll of Redis.
     attached_status: ExecutionStatus | None = None
     done: bool = False
     draining: bool = False
     on_change: Callable[[], None] = lambda: None
+
+    @property
+    def spider_decides_the_end(self) -> bool:
+        """Tell whether an empty frontier is no end, since the spider may yet make requests."""
+        return self.outbox is not None and not self.outbox.execution.crawler.has_strategy
 
     def wake_engine(self) -> None:
         self.on_change()

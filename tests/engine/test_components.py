@@ -86,29 +86,6 @@ def test_items_are_counted_once_with_scrapys_own_statistics(cli, serve):
     assert json.loads((cli.folder / "seen.json").read_text())["item_scraped_count"] == 1
 
 
-SPIDER = """
-from crawlerproj.spiders import sub_pages
-
-class Mine(sub_pages.SubPagesSpider):
-    name = "mine"
-
-    def parse(self, response):
-        yield super().parse(response)
-"""
-
-
-def test_a_spider_of_ones_own_may_yield_its_item(cli, serve):
-    (cli.folder / "own_spider.py").write_text(SPIDER)
-    cli.env["PYTHONPATH"] += f":{cli.folder}"
-    feed = cli.folder / "pages.jsonl"
-    done = cli.start_scrapy(
-        *("crawl", "mine", "-s", "SPIDER_MODULES=own_spider", "-O", feed),
-        *("-a", f"url={serve(tree(2)).url}", "-a", f"crawler_name={cli.name}", "-a", "rate=0"),
-    ).wait()
-    rows = map(json.loads, feed.read_text().splitlines())
-    assert (done.code, [row["outcome"] for row in rows]) == (0, ["new", "new"])
-
-
 def test_scrapys_own_delay_slows_a_crawl_further(cli, serve):
     site = serve(tree(3))
     report = cli.crawl(site.url, "-s", "DOWNLOAD_DELAY=0.2", "-s", "DOWNLOAD_DELAY_JITTER=0")

@@ -2,15 +2,18 @@
 
 import argparse
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 from scrapy.commands import crawl
+from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
 
 from crawlerproj.cli.display import PlainDisplay
 from crawlerproj.cli.spider_runner import Runner, ending_of
 from crawlerproj.cli.summary import describe
 from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.spiders.base import FrontierSpider
 
 logger = logging.getLogger(__name__)
 
@@ -23,15 +26,22 @@ class Command(crawl.Command):
         if args[0] not in (known := sorted(process.spider_loader.list())):
             message = f"no spider is named {args[0]}; try {', '.join(known)}"
             raise UsageError(message, print_help=False)
-        if reserved := {"crawler", "name"} & set(opts.spargs):
-            message = f"Scrapy reserves -a {min(reserved)}; use -a crawler_name"
-            raise UsageError(message, print_help=False)
-        try:
-            addon = Runner(PlainDisplay()).run(process, self._create_crawler(args[0]), opts.spargs)
-            if addon.assignment.execution and not addon.assignment.detached:
-                ending = ending_of(addon, addon.assignment.execution)
-                logger.info("%s", describe(ending.summary))
-                self.exitcode = ending.exit_code
-        except CrawlerprojError as error:
-            logger.error("%s", error)
-            self.exitcode = error.exit_code
+        self.exitcode = run_to_its_end(process, self._create_crawler(args[0]), opts.spargs)
+
+
+def run_to_its_end(process: Any, crawler: Crawler, arguments: Mapping[str, Any]) -> int:
+    """Run the spider, log how its execution stands, and return the exit code."""
+    reserved = {"crawler", "name"} if issubclass(crawler.spidercls, FrontierSpider) else {"crawler"}
+    if reserved := reserved & set(arguments):
+        message = f"Scrapy reserves -a {min(reserved)}; use -a crawler_name"
+        raise UsageError(message, print_help=False)
+    try:
+        addon = Runner(PlainDisplay()).run(process, crawler, arguments)
+        if addon.assignment.execution is None or addon.assignment.detached:
+            return 0
+        ending = ending_of(addon, addon.assignment.execution)
+    except CrawlerprojError as error:
+        logger.error("%s", error)
+        return error.exit_code
+    logger.info("%s", describe(ending.summary))
+    return ending.exit_code

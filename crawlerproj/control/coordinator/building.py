@@ -5,6 +5,7 @@ from asyncio import to_thread
 
 from crawlerproj.control.coordinator.fast_passes import seeds_of_a_pass
 from crawlerproj.control.coordinator.site_budgets import plan_for, planned_seeds
+from crawlerproj.control.coordinator.spider_requests import split_requests
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.task import Task
@@ -50,14 +51,16 @@ async def build_frontier(
     by_domain = execution.crawler.options.any_site
     if plan:
         await frontier.allow(build, {job.site: job.budget for job in plan.jobs})
-    await frontier.mark_recorded(build, recorded + first_visits, by_domain=by_domain)
+    done_requests, open_requests = await to_thread(split_requests, records, execution)
+    done = [*recorded, *first_visits, *done_requests]
+    await frontier.mark_recorded(build, done, by_domain=by_domain)
     if execution.is_fast:
         seeds = await to_thread(seeds_of_a_pass, records, execution, admission.scope)
     else:
         seeds = await to_thread(admission.starts, urls)
     if plan:
         seeds = await to_thread(planned_seeds, records, execution, plan, seeds)
-    await frontier.admit(worker, build, seeds, by_domain=by_domain)
+    await frontier.admit(worker, build, [*seeds, *open_requests], by_domain=by_domain)
 
     recorded.sort(key=lambda task: task.depth)  # Then max_pages cuts off the deepest.
     for start in range(0, len(recorded), _PAGES_AT_ONCE):

@@ -10,6 +10,8 @@ from crawlerproj.core.policy.redirect_chains import loops_among
 from crawlerproj.stores.frontier.messages import ExecutionStatus
 from crawlerproj.stores.records.mongo_records import Records
 
+_START_ERROR = "start_error"  # Scrapy gives this reason if the spider's `start` has raised.
+
 
 def close_execution(records: Records, execution: Execution, status: ExecutionStatus) -> bool:
     """Write an execution's final verdicts and end it.
@@ -18,7 +20,29 @@ def close_execution(records: Records, execution: Execution, status: ExecutionSta
     """
     if records.rows.total(execution.id) < status.admitted:
         return False
-    stop_reason = execution.crawler.options.limit_name if status.capped else None
+    end_execution(records, execution, status)
+    return True
+
+
+def end_execution(
+    records: Records, execution: Execution, status: ExecutionStatus, reason: str | None = None
+) -> None:
+    """End the execution, whatever is left to do. `reason` is why Scrapy closed its spider early."""
+    stop_reason = reason or (execution.crawler.options.limit_name if status.capped else None)
+    if execution.crawler.has_strategy:
+        _write_final_verdicts(records, replace(execution, stop_reason=stop_reason))
+    tally = records.tally(execution.id)
+    nothing_worked = not (tally.usable or tally.items or execution.is_fast)
+    if reason or not execution.crawler.has_strategy:
+        # The spider may have had nothing to ask for, or have been closed before its first page.
+        nothing_worked = reason == _START_ERROR or (nothing_worked and tally.total > 0)
+    state = State.FAILED if nothing_worked else State.FINISHED
+    # Other processes may still flush, so the totals are then left to be counted later.
+    final = None if reason and status.attached_and_alive else tally
+    records.executions.end(execution.id, state, stop_reason=stop_reason, tally=final)
+
+
+def _write_final_verdicts(records: Records, execution: Execution) -> None:
     looping = loops_among(records.rows.redirects(execution.id))
     loops = [
         replace(row, outcome=Outcome.FAILED, reason=Reason.REDIRECT_LOOP, error=Error.PERMANENT)
@@ -28,8 +52,4 @@ def close_execution(records: Records, execution: Execution, status: ExecutionSta
     conclude_suspects(records, execution)
     if not execution.is_fast:
         hide_stored_notices(records, execution)
-        remove_what_is_gone(records, replace(execution, stop_reason=stop_reason))
-    tally = records.tally(execution.id)
-    state = State.FINISHED if tally.usable or execution.is_fast else State.FAILED
-    records.executions.end(execution.id, state, stop_reason=stop_reason, tally=tally)
-    return True
+        remove_what_is_gone(records, execution)

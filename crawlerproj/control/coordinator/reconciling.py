@@ -2,13 +2,14 @@
 
 import logging
 from asyncio import to_thread
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from crawlerproj.control.coordinator.building import build_frontier
 from crawlerproj.control.coordinator.closing import close_execution
 from crawlerproj.control.coordinator.final_tasks import final_tasks
 from crawlerproj.control.coordinator.site_budgets import share_unused_budget
+from crawlerproj.control.coordinator.spider_requests import unrecorded_requests
 from crawlerproj.control.coordinator.verifying import probes, second_visits
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.task import Task
@@ -37,6 +38,8 @@ async def reconcile(
         return False
     if status.phase is Phase.PAUSED or execution.state is State.QUEUED:
         await frontier.set_paused(execution_id, paused=False)
+    if status.complete and not execution.crawler.has_strategy:
+        return True  # Only the spider's process knows whether more requests will come.
     # One start URL's redirect may have widened the scope after another start URL's links were
     # dropped as out of scope. A rebuild offers those links again.
     moved_late = status.revision > 0 and execution.crawler.url_count > 1
@@ -73,13 +76,15 @@ async def _offer_more(
         after = await frontier.status(execution.id)
         return not after.complete or after.progress != status.progress
 
-    stages: list[Callable[[Records, Execution], list[Task]]] = [probes, second_visits]
+    stages: list[Callable[[Records, Execution], Sequence[Task]]] = [probes, second_visits]
     if not execution.is_fast and status.sites_over_budget and not status.capped:
         await share_unused_budget(frontier, records, execution, status)
         if await has_changed():
             return True
     elif not execution.is_fast:
         stages.insert(0, partial(final_tasks, capped=status.capped))
+    if execution.crawler.spider:
+        stages.insert(0, unrecorded_requests)
     by_domain = execution.crawler.options.any_site
     for stage in stages:
         if tasks := await to_thread(stage, records, execution):

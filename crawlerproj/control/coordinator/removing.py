@@ -41,6 +41,9 @@ def remove(records: Records, execution: Execution, pages: Sequence[Missed]) -> N
     """
     pages = [replace(page, row=removal.as_removed(page.row)) for page in pages]
     records.rows.revise(execution.id, [page.row for page in pages])
+    if execution.crawler.spider:
+        urls = [page.row.url for page in pages]
+        records.items.forget_pages(execution.crawler.id, urls, before=execution.serial)
     records.removals.remove(execution, pages)
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
+from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.core.model.crawler import Crawler, Options, Render
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.execution import Execution, State
@@ -32,7 +33,8 @@ class Start:
         crawler, number = self.execution.crawler, self.execution.number
         more = f" and {crawler.url_count - 1:,} more" if crawler.url_count > 1 else ""
         verb = "Resuming" if self.resumed else "Queued" if self.detached else "Starting"
-        line = f"{verb} execution {number} of {crawler.name}: {crawler.first_url}{more}"
+        line = f"{verb} execution {number} of {crawler.name}"
+        line += f": {crawler.first_url}{more}" if crawler.has_strategy else "."
         if self.outdated:
             line += (
                 "\nIt keeps the URLs and options that it started with. To use the new ones now, "
@@ -42,14 +44,21 @@ class Start:
 
 
 def start_execution(
-    backends: Backends, crawler: Crawler, *, attached: bool, scrapyd_job: str | None = None
+    backends: Backends,
+    crawler: Crawler,
+    *,
+    attached: bool,
+    scrapyd_job: str | None = None,
+    by_its_spider: bool = False,
 ) -> Start:
     """Start an execution of the crawler, or resume its unfinished one."""
     executions, crawler = backends.records.executions, backends.records.within_caps(crawler)
     execution = executions.latest(crawler)
     resumed = execution is not None and not execution.state.ended
+    running = execution.crawler if execution and resumed else crawler
+    if not by_its_spider:
+        check_needs_no_spider(running)
     if attached:
-        running = execution.crawler if execution and resumed else crawler
         check_requirements(
             running.options, backends.settings, secrets_of(running, backends.settings)
         )
@@ -62,6 +71,14 @@ def start_execution(
     if scrapyd_job:
         executions.record_job(execution.id, scrapyd_job)
     return Start(execution, resumed, execution.crawler != crawler, detached=not attached)
+
+
+def check_needs_no_spider(crawler: Crawler) -> None:
+    if crawler.spider:
+        raise Conflict(
+            f"{crawler.name} needs the code of the spider {crawler.spider.name}, so only its "
+            "`scrapy crawl` or `scrapy runspider` command starts and resumes it"
+        )
 
 
 def new_execution(

@@ -23,6 +23,9 @@ class Sweep:
         executions = context.backends.records.executions
         states, self._after = await to_thread(executions.unfinished, self._after, _AT_ONCE)
         for status in await context.frontier.statuses(list(states)):
+            if status.needs_spider and not status.attached:
+                # Its process has died, and no worker can take over.
+                await to_thread(executions.pause_unless_reserved, status.execution)
             if _needs_reconciling(status, states[status.execution]):
                 context.reconcile_soon(status.execution)
         if self._after:

@@ -6,7 +6,7 @@ import secrets
 
 from crawlerproj.control.coordinator.reconciling import reconcile
 from crawlerproj.control.coordinator.removing import remove
-from crawlerproj.control.coordinator.starting import Start, start_execution
+from crawlerproj.control.coordinator.starting import Start, check_needs_no_spider, start_execution
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.core.model.crawler import Crawler
@@ -29,6 +29,8 @@ def pause(backends: Backends, crawler: Crawler) -> bool:
 
 
 def resume(backends: Backends, crawler: Crawler) -> bool:
+    if (execution := find_execution(backends, crawler)).state is State.PAUSED:
+        check_needs_no_spider(execution.crawler)
     return _move(backends, crawler, State.QUEUED, only_from=[State.PAUSED])
 
 

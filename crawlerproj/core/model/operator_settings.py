@@ -48,7 +48,9 @@ class Settings(FleetSettings, frozen=True):
         "or a folder. Unset: a folder under the home.",
     )
     allowed_networks: str | None = Field(
-        None, description="Comma-separated private CIDRs that API-made crawlers may reach."
+        None,
+        description="Comma-separated private CIDRs that API-made crawlers and "
+        "[your own spiders](spiders.md#what-differs) may reach.",
     )
     secret_key: str | None = Field(
         None,

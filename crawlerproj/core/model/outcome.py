@@ -33,6 +33,7 @@ class Reason(StrEnum):
     CRAWL_DELAY = "crawl_delay"
     DNS = "dns"
     EMPTY = "empty"
+    IGNORED = "ignored"
     INTERNAL = "internal"
     LOGIN = "login"
     LOGIN_WALL = "login_wall"

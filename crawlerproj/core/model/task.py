@@ -63,6 +63,10 @@ class Task:
         return self.kind in (Kind.PAGE, Kind.IMAGE)
 
     @property
+    def has_row(self) -> bool:
+        return self.kind not in (Kind.SITEMAP, Kind.SITEMAP_SEARCH, Kind.PROBE)
+
+    @property
     def counts(self) -> bool:
         """Return whether the task counts toward max_pages."""
         return self.is_page and not self.second_visit

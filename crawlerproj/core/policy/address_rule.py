@@ -31,19 +31,22 @@ def private_hosts(start_hosts: Mapping[str, Sequence[Address]]) -> tuple[str, ..
     public addresses may reach only the private hosts that it names, so that no public page can lead
     it further into the private network.
     """
-    resolved = {host: addresses for host, addresses in start_hosts.items() if addresses}
-    private = [
-        host
-        for host, addresses in resolved.items()
-        if all(_is_private(_unwrapped(address)) for address in addresses)
-    ]
+    private = [host for host, addresses in start_hosts.items() if are_private(addresses)]
     return (EVERY_HOST,) if private and len(private) == len(start_hosts) else tuple(private)
 
 
 def private_for(host: str, execution: Execution, settings: Settings) -> Private:
     if execution.crawler.api_made:
         return settings.networks_for_brands
-    return EVERY_HOST in execution.private_hosts or host in execution.private_hosts
+    if EVERY_HOST in execution.private_hosts or host in execution.private_hosts:
+        return True
+    # A user's spider may call on services of its own, which the operator has to name.
+    runs_users_code = execution.crawler.spider or not execution.crawler.has_strategy
+    return settings.networks_for_brands if runs_users_code else False
+
+
+def are_private(addresses: Sequence[Address]) -> bool:
+    return bool(addresses) and all(_is_private(_unwrapped(address)) for address in addresses)
 
 
 def _is_private(address: Address) -> bool:

@@ -6,6 +6,7 @@ import time
 from functools import lru_cache, partial
 
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.proxy import Proxy
 from crawlerproj.core.policy.address_rule import Private
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.urls import origin_of
@@ -22,7 +23,7 @@ _endpoint_of = lru_cache(maxsize=4096)(dialing.Endpoint.of)
 
 # An open connection is not checked again, so it is reused only under the same address and TLS
 # rules.
-_Route = tuple[str, Private, bool]
+_Route = tuple[str, Private, bool, Proxy | None]
 
 
 class Pools:
@@ -47,18 +48,20 @@ class Pools:
         *,
         private_allowed: Private,
         verify_tls: bool,
+        proxy: Proxy | None = None,
     ) -> Reply:
         """Send exactly one request, with no retry and without following redirects.
 
-        `url` must be normalized. The caller releases the reply.
+        `url` must be normalized. `proxy` overrides PROXY_URL. The caller releases the reply.
         """
         origin = origin_of(url)
         to = _endpoint_of(origin)
-        proxy = self._proxy if self._proxy and self._proxy.serves(to.host) else None
+        if proxy is None and self._proxy and self._proxy.serves(to.host):
+            proxy = self._proxy
         fields = {b"Host": [origin.partition("//")[2].encode()], **self._defaults, **headers}
         if body or method not in _MAY_HAVE_NO_BODY:
             fields[b"Content-Length"] = [b"%d" % len(body)]
-        route, target = (origin, private_allowed, verify_tls), url[len(origin) :]
+        route, target = (origin, private_allowed, verify_tls, proxy), url[len(origin) :]
         relayed = proxy is not None and not to.secure
         if proxy:
             await dialing.check_for_the_proxy(to, private_allowed)

@@ -1,6 +1,7 @@
 """The messages between a worker and the frontier. Times are seconds on Redis's clock."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
@@ -43,6 +44,7 @@ class ExecutionStatus:
     resumptions: int = 0
     revision: int = 0  # How often the scope has moved in this generation.
     capped: bool = False
+    needs_spider: bool = False  # Only a process of the user's own spider can serve it.
     sites_over_budget: int = (
         0  # How many sites have deferred tasks, which their budget had no room for.
     )
@@ -145,6 +147,7 @@ class LeaseRequest(NamedTuple):
     build: Build
     sites: int
     named_sites: list[str]
+    needed_sites: Sequence[str] = ()  # This process has requests for them that are no tasks.
 
 
 class OpenedQueue(NamedTuple):

@@ -229,7 +229,7 @@ class Frontier:
         return (await self.survey("", executions)).statuses
 
     async def lease(self, worker: str, lease_requests: Sequence[LeaseRequest]) -> list[OpenedQueue]:
-        rows = [(*wanted.build, wanted.sites, wanted.named_sites) for wanted in lease_requests]
+        rows = [(*wanted.build, *wanted[1:]) for wanted in lease_requests]
         return [
             OpenedQueue(
                 queue["execution"],

@@ -1,4 +1,4 @@
-"""Writes a batch of results in a crash-safe order: packs, then pages, then rows."""
+"""Writes a batch of results in a crash-safe order: items, packs, pages and then rows."""
 
 import secrets
 from collections import defaultdict
@@ -11,8 +11,9 @@ from hashlib import blake2b
 
 from crawlerproj.core.model.errors import WriteRefused
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.item import ItemBatch
 from crawlerproj.core.model.outcome import Error, Outcome, Reason
-from crawlerproj.core.model.page import BodyLocation, Page
+from crawlerproj.core.model.page import BodyLocation, Page, RequestRow
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.stores.records.body_index import CrawlerHash, StoredPack
 from crawlerproj.stores.records.content_store import ContentStore
@@ -28,10 +29,17 @@ class Result:
     known: Page | None  # What was recorded of the URL before.
     warc_record: bytes | None = None  # Set when `page` has new content to store.
     replayed: bool = False  # True if `page` is recorded already, so only its row may be missing.
+    items: ItemBatch | None = None
 
     @property
     def crawler(self) -> str:
         return self.execution.crawler.id
+
+    @property
+    def has_page(self) -> bool:
+        """Tell whether the URL's page is written. A spider's request may leave only its row."""
+        only_a_row = isinstance(self.page.row, RequestRow) and self.page.content is None
+        return not (self.replayed or only_a_row)
 
     @property
     def body_key(self) -> CrawlerHash:
@@ -59,9 +67,10 @@ class Batch:
         )
 
     def _write(self, results: Sequence[Result], records: Records, store: ContentStore) -> None:
+        _write_items(results, records)
         if with_bodies := [result for result in results if result.warc_record]:
             self._store_bodies(with_bodies, records, store)
-        _write_pages([result for result in results if not result.replayed], records)
+        _write_pages([result for result in results if result.has_page], records)
         records.rows.write([(result.execution.id, result.page) for result in results])
 
     def _store_bodies(self, results: list[Result], records: Records, store: ContentStore) -> None:
@@ -94,6 +103,15 @@ class Batch:
         return blake2b(repr([self._token, *bodies]).encode(), digest_size=8).hexdigest()
 
 
+def _write_items(results: Sequence[Result], records: Records) -> None:
+    batches = [(result.execution, result.items) for result in results if result.items]
+    records.items.write(batches)
+    # One process runs one spider, so these pages are all of the same execution.
+    if changed := [r for r in results if r.items and r.warc_record and r.known and r.items.page]:
+        urls, serial = [result.page.row.url for result in changed], changed[0].execution.serial
+        records.items.forget_pages(changed[0].crawler, urls, before=serial)
+
+
 def _write_pages(results: list[Result], records: Records) -> None:
     superseded = records.pages.write(
         [(result.crawler, result.page) for result in results],
@@ -119,7 +137,8 @@ def _record_refusal(result: Result, refusal: WriteRefused, records: Records) -> 
     )
     result.page, result.warc_record = Page(page.serial, row, page.second_visit), None
     with suppress(WriteRefused):  # The row is enough for the execution to end.
-        records.pages.write([(result.crawler, result.page)], likely_new=[False])
+        if result.has_page:
+            records.pages.write([(result.crawler, result.page)], likely_new=[False])
     try:
         records.rows.write([(result.execution.id, result.page)])
     except WriteRefused:
@@ -135,7 +154,11 @@ def _adopt_stored_pages(superseded: list[Result], records: Records) -> None:
     recorded = records.pages.find([(result.crawler, result.page.row.url) for result in superseded])
     for result in superseded:
         page = recorded.get((result.crawler, result.page.row.url))
-        if page and page.serial == result.execution.serial:
+        if (
+            page
+            and page.serial == result.execution.serial
+            and not isinstance(result.page.row, RequestRow)
+        ):
             mine = result.page.row
             result.page = page.reached(mine.depth, mine.found_on)
             result.replayed = True

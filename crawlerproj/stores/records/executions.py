@@ -208,6 +208,12 @@ class Executions:
         return self._executions.update_one(query, {"$set": {"state": to}}).modified_count == 1
 
     @reports_outages
+    def pause_unless_reserved(self, execution: str) -> None:
+        """Pause an unfinished execution, unless a process is just attaching itself to it."""
+        query = {"_id": execution, "reserved_until": {"$not": {"$gt": datetime.now(UTC)}}}
+        self._executions.update_one(query | _UNFINISHED, {"$set": {"state": State.PAUSED}})
+
+    @reports_outages
     def end(
         self,
         execution: str,

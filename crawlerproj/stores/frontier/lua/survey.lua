@@ -25,6 +25,7 @@ local function describe(execution)
   end
   status.brand, status.first_run = found.brand, found.first_run == "1"
   status.capped, status.deferred_dropped = found.capped == "1", found.spilled == "1"
+  status.needs_spider = found.needs_spider == "1"
   status.sites_over_budget = call("SCARD", K.sites_over_budget(execution))
   local attached = call("SMEMBERS", K.attached(execution))
   status.attached, status.attached_and_alive = #attached, 0
