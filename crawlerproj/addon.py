@@ -28,6 +28,11 @@ from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 _REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
+# Only a process that may meet a crawler from a start-URL message pays for these.
+_FOR_MESSAGES = {
+    "crawlerproj.middlewares.request_extras.RequestExtrasMiddleware": 0,
+    "crawlerproj.middlewares.request_extras.KeptMethodMiddleware": 101,
+}
 
 
 class Addon(AddonBase):
@@ -76,6 +81,8 @@ class Addon(AddonBase):
             self.assignment = spider.assignment(backends)
         if (execution := self.assignment.execution) and execution.crawler.spider:
             _pass_options_to_scrapy(execution.crawler.options, settings)
+        if execution is None or execution.crawler.extras:
+            settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_FOR_MESSAGES)
         self._build_worker(backends)
 
     def _open(self, backends: Backends | None, settings: ScrapySettings) -> Backends:

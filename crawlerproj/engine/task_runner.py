@@ -17,7 +17,7 @@ from twisted.python.failure import Failure
 
 from crawlerproj.core.model.item import ItemBatch
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, permanent
-from crawlerproj.core.model.task import RequestTask
+from crawlerproj.core.model.task import Kind, RequestTask
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.engine import internals
 from crawlerproj.engine.payloads import Refused
@@ -213,6 +213,7 @@ class TaskRunner:
             return None
         fetch.notes.redirects_to = http_url_of(following) or following.url[:2000]
         output.depth -= 1  # A redirect is no link hop.
+        output.is_message = fetch.task.kind is Kind.MESSAGE
         self._crawler.engine.crawl(following)
         return Verdict(Outcome.REDIRECTED)
 

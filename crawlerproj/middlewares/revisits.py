@@ -20,7 +20,7 @@ _REJECTIONS_BEFORE_GIVING_UP = 3
 class RevisitMiddleware:
     def process_request(self, request: Request) -> None:
         fetch = page_of(request)
-        if not (fetch and (known := fetch.known) and known.validators):
+        if not (fetch and (known := fetch.known) and known.validators) or request.method != "GET":
             return
         if _needs_the_body(known, fetch.task, fetch.options) or _doubts_validators(fetch):
             return

@@ -6,8 +6,9 @@ from typing import Any
 
 from scrapy import Spider
 from scrapy.settings import BaseSettings
+from scrapy_redis.spiders import RedisMixin
 
-from crawlerproj.control.coordinator.starting import start_execution
+from crawlerproj.control.coordinator.starting import start_execution, take_over_messages
 from crawlerproj.core.model.crawler import (
     DEFAULT_BRAND,
     FLAGS,
@@ -27,6 +28,7 @@ from crawlerproj.spiders.arguments import (
     name_for_spider,
     reference_to,
 )
+from crawlerproj.spiders.redis_spider import connect_redis_spider
 from crawlerproj.stores.backends import Backends
 from crawlerproj.worker.assignment import Assignment
 
@@ -89,7 +91,12 @@ class OwnSpider:
         # Two commands that start at the same moment have both passed the first check.
         check_may_resume(backends, self._brand, name, reference)
         logger.info("%s", started.announcement)
-        return Assignment(started.execution, processes=started.execution.crawler.options.process)
+        execution, jobs = started.execution, []
+        if isinstance(spider, RedisMixin):
+            jobs = connect_redis_spider(spider, backends)
+            if count := take_over_messages(backends.records, execution):
+                logger.info("Requests of messages that the last execution left: %d.", count)
+        return Assignment(execution, processes=execution.crawler.options.process, jobs=jobs)
 
     def _take_options(self, spider: type[Spider]) -> dict[str, Any]:
         options = {}

@@ -19,6 +19,7 @@ from crawlerproj.core.policy.scope import LinkRule
 from crawlerproj.processing.backlog import crawlers_to_process
 from crawlerproj.spiders import all_pages, specific_pages, sub_pages
 from crawlerproj.spiders.base import FrontierSpider, take_flag
+from crawlerproj.spiders.message_reader import MessageReader
 from crawlerproj.spiders.start_urls import StartUrls
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import PeriodicJob
@@ -39,7 +40,7 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
     """Takes `redis_key`, and `coordinate=0` or `process=0` to leave those jobs to others."""
 
     name = "worker"
-    _start_urls: StartUrls
+    _messages: MessageReader
     _coordinates: bool
     _processes: bool
     _scrapyd_job: str | None
@@ -64,10 +65,9 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
             self.setup_redis(self.crawler)
         except (ValueError, KeyError, TypeError) as error:
             raise BadInput(f"a scrapy-redis setting is wrong: {error}") from error
-        self._start_urls = StartUrls(
-            self.server, self.redis_key, self.settings, job=self._scrapyd_job
-        )
-        jobs: list[PeriodicJob] = [self._start_urls]
+        self._messages = MessageReader(backends, self.redis_key, self.settings)
+        encoding = self.redis_encoding or "utf-8"
+        jobs: list[PeriodicJob] = [StartUrls(self._messages, encoding, job=self._scrapyd_job)]
         if self._coordinates:
             jobs += [Schedules(), FastPasses(), Sweep(), Retention()]
             if backends.settings.autoscaling_group:
@@ -97,7 +97,7 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
         try:
             return await asyncio.to_thread(
                 lambda: (
-                    self._start_urls.pending()
+                    self._messages.waiting() > 0
                     or records.executions.any_wanting_workers()
                     or (self._processes and bool(crawlers_to_process(records)))
                 )

@@ -55,6 +55,10 @@ class Outbox:
     def add_cookie(self, name: str, cookie: bytes) -> None:
         self._cookies[name] = cookie
 
+    def check_again(self) -> None:
+        """Have `note_status` look once more for requests that were saved but never queued."""
+        self._checked_at = ()
+
     async def save(self) -> None:
         """Write all that was added before this call to MongoDB. Safe to repeat after an outage."""
         async with self._saving:

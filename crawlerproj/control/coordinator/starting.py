@@ -6,16 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
+from crawlerproj.control.coordinator.spider_requests import unrecorded_requests
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.core.model.crawler import Crawler, Options, Render
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.task import Kind
 from crawlerproj.core.policy.address_rule import Address, private_hosts
 from crawlerproj.core.policy.retry_rules import ATTACHED_RETRIES, DETACHED_RETRIES
 from crawlerproj.core.policy.urls import literal_address, site_of
 from crawlerproj.net.http.dns import look_up
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.secret_encryption import secrets_of
 
 _MOST_HOSTS_LOOKED_UP = 200
@@ -50,8 +53,12 @@ def start_execution(
     attached: bool,
     scrapyd_job: str | None = None,
     by_its_spider: bool = False,
+    execution_id: str | None = None,
 ) -> Start:
-    """Start an execution of the crawler, or resume its unfinished one."""
+    """Start an execution of the crawler, or resume its unfinished one.
+
+    A new execution gets `execution_id`, if that is given.
+    """
     executions, crawler = backends.records.executions, backends.records.within_caps(crawler)
     execution = executions.latest(crawler)
     resumed = execution is not None and not execution.state.ended
@@ -63,7 +70,7 @@ def start_execution(
             running.options, backends.settings, secrets_of(running, backends.settings)
         )
     if execution is None or not resumed:
-        execution = new_execution(backends, crawler, attached=attached)
+        execution = new_execution(backends, crawler, attached=attached, execution_id=execution_id)
     else:
         backends.check_store_is_the_same(crawler)
         executions.claim(execution.id, attached=attached)
@@ -71,6 +78,20 @@ def start_execution(
     if scrapyd_job:
         executions.record_job(execution.id, scrapyd_job)
     return Start(execution, resumed, execution.crawler != crawler, detached=not attached)
+
+
+def take_over_messages(records: Records, execution: Execution) -> int:
+    """Give the execution the messages' requests that the one before had taken, but never ran.
+
+    They have left Redis, so nothing else would bring them back. Safe to repeat.
+    """
+    earlier = records.executions.numbered(execution.crawler, execution.number - 1)
+    if earlier is None or earlier.crawler.spider != execution.crawler.spider:
+        return 0
+    keys = {t.key for t in unrecorded_requests(records, earlier) if t.kind is Kind.MESSAGE}
+    keys -= records.requests.find(execution.id, keys).keys()
+    records.requests.add(execution.id, list(records.requests.find(earlier.id, keys).values()))
+    return len(keys)
 
 
 def check_needs_no_spider(crawler: Crawler) -> None:
@@ -82,7 +103,12 @@ def check_needs_no_spider(crawler: Crawler) -> None:
 
 
 def new_execution(
-    backends: Backends, crawler: Crawler, *, attached: bool, turn: datetime | None = None
+    backends: Backends,
+    crawler: Crawler,
+    *,
+    attached: bool,
+    turn: datetime | None = None,
+    execution_id: str | None = None,
 ) -> Execution:
     """Create an execution and return it.
 
@@ -97,7 +123,12 @@ def new_execution(
     starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
     hosts = private_hosts(_start_addresses(starts))
     return backends.records.executions.start(
-        crawler, retries=retries, private_hosts=hosts, attached=attached, turn=turn
+        crawler,
+        retries=retries,
+        private_hosts=hosts,
+        attached=attached,
+        turn=turn,
+        execution_id=execution_id,
     )
 
 

@@ -248,6 +248,21 @@ class SpiderRef:
 
 
 @dataclass(frozen=True, slots=True)
+class RequestExtras:
+    """What a start-URL message gives a crawler's requests: a method, form data and `meta`."""
+
+    method: str  # Only the start URL's request has this method, and the form data.
+    form_digest: str  # It covers the method, the URL and the form data.
+    digest: str  # It covers `meta` too.
+    has_proxy: bool
+    encrypted: str = field(repr=False, compare=False)  # This holds the body and `meta`.
+
+    @property
+    def changes_what_is_sent(self) -> bool:
+        return self.has_proxy or self.method != "GET"
+
+
+@dataclass(frozen=True, slots=True)
 class CrawlerSpec:
     """A checked request to save a crawler."""
 
@@ -262,6 +277,7 @@ class CrawlerSpec:
     api_made: bool = False
     encrypted_secrets: str | None = None
     spider: SpiderRef | None = None
+    extras: RequestExtras | None = None
 
     @property
     def url_list(self) -> str:
@@ -283,6 +299,7 @@ class Crawler:
     # The crawler's encrypted secrets, if they came through the API.
     encrypted_secrets: str | None = field(default=None, repr=False)
     spider: SpiderRef | None = None
+    extras: RequestExtras | None = None
 
     @property
     def has_strategy(self) -> bool:

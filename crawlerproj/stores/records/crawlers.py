@@ -9,7 +9,14 @@ from datetime import UTC, datetime
 from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
-from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options, SpiderRef
+from crawlerproj.core.model.crawler import (
+    TABLES,
+    Crawler,
+    CrawlerSpec,
+    Options,
+    RequestExtras,
+    SpiderRef,
+)
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, NotFound
 from crawlerproj.core.policy.schedules import first_run_time
@@ -67,6 +74,11 @@ class Crawlers:
                     f"{spec.name} has a login, which other URLs would get too. Change them in its "
                     "TOML file, or choose another name"
                 )
+            if known.options.auth and spec.extras and spec.extras.changes_what_is_sent:
+                raise BadInput(
+                    f"{spec.name} has a login, which a message's method or proxy must not get. "
+                    "Choose another name"
+                )
             options = options.model_copy(
                 update={key: getattr(known.options, key) for key in TABLES}
             )
@@ -81,6 +93,7 @@ class Crawlers:
             spec.api_made,
             spec.encrypted_secrets,
             spec.spider,
+            spec.extras,
         )
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)
@@ -196,6 +209,7 @@ def encode_crawler(crawler: Crawler) -> Document:
     fields = {name: getattr(crawler, name) for name in crawler.__slots__}
     fields["sealed"] = fields.pop("encrypted_secrets")  # Stored keys never change.
     fields["spider"] = crawler.spider and asdict(crawler.spider)
+    fields["extras"] = crawler.extras and asdict(crawler.extras)
     return fields | {"options": crawler.options.model_dump(mode="json")}
 
 
@@ -211,4 +225,5 @@ def decode_crawler(document: Document) -> Crawler:
         document["api_made"],
         document["sealed"],
         SpiderRef(**document["spider"]) if document.get("spider") else None,
+        RequestExtras(**document["extras"]) if document.get("extras") else None,
     )

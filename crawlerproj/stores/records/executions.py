@@ -41,14 +41,15 @@ class Executions:
         private_hosts: Sequence[str],
         attached: bool = False,
         turn: datetime | None = None,
+        execution_id: str | None = None,
     ) -> Execution:
         """Start an execution, or return the crawler's unfinished one; a unique index allows one.
 
         A scheduled execution's id is derived from its scheduled time, so that time never runs
-        twice.
+        twice. A given `execution_id` does the same for a start-URL message.
         """
         seed = f"{crawler.id} {turn.timestamp()}".encode() if turn else secrets.token_bytes()
-        execution_id = hashlib.sha256(seed).hexdigest()[:12]
+        execution_id = execution_id or hashlib.sha256(seed).hexdigest()[:12]
         while True:
             latest = self.latest(crawler)
             if latest and not latest.state.ended:
@@ -114,6 +115,16 @@ class Executions:
     @reports_outages
     def record_job(self, execution: str, scrapyd_job: str) -> None:
         self._executions.update_one({"_id": execution}, {"$set": {"scrapyd_job": scrapyd_job}})
+
+    @reports_outages
+    def keep_method(self, execution: str, hops: int) -> None:
+        """Note that the start request keeps its method and body over so many redirects."""
+        self._executions.update_one({"_id": execution}, {"$max": {"hops_with_method": hops}})
+
+    @reports_outages
+    def hops_with_method(self, execution: str) -> int:
+        document = self._executions.find_one({"_id": execution}, ["hops_with_method"]) or {}
+        return int(document.get("hops_with_method", 0))
 
     @reports_outages
     def unfinished(self, after: str, most: int) -> tuple[dict[str, State], str]:

@@ -16,6 +16,7 @@ from crawlerproj.stores.records.crawlers import Crawlers
 from crawlerproj.stores.records.database import open_database, reports_outages
 from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
+from crawlerproj.stores.records.handled_messages import HandledMessages
 from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.marks import Marks
 from crawlerproj.stores.records.notices import Notices
@@ -64,6 +65,7 @@ class Records:
         self.requests = SpiderRequests(database)
         self.items = SpiderItems(database)
         self.cookies = SpiderCookies(database)
+        self.handled_messages = HandledMessages(database)
 
     def within_caps(self, crawler: Crawler) -> Crawler:
         """Return the crawler with its brand's current caps applied, if it was made by the API.
