@@ -77,7 +77,8 @@ class SpiderMessages:
         close = self._make_requests(batch)
         await state.outbox.save()
         # If the execution has ended, the next one may have taken over its messages already.
-        if await to_thread(context.backends.records.executions.unfinished_among, [state.attached]):
+        executions = context.backends.records.executions
+        if await to_thread(executions.unfinished_among, [state.outbox.execution.id]):
             await to_thread(self._reader.acknowledge, batch)
         if close:
             engine = self._spider.crawler.engine
