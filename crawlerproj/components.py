@@ -36,6 +36,7 @@ _MANNERS = {
 _FOR_USERS_CODE: dict[str, Table] = {
     "SPIDER_MIDDLEWARES_BASE": {
         **default_settings.SPIDER_MIDDLEWARES_BASE,
+        _OURS + "start_requests.StartRequestsMiddleware": 0,
         _OURS + "request_check.RequestCheckMiddleware": 100_000,
     },
     "ITEM_PIPELINES_BASE": {"crawlerproj.pipelines.spider_results.SpiderResultsPipeline": 100_000},

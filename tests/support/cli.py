@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,9 @@ from tests.support.forking import Forked
 
 ROOT = Path(__file__).parents[2]
 _SETTINGS = {name.upper() for name in Settings.model_fields}
+# scrapy-redis's pipeline and `scrapy parse` are known to use what Scrapy deprecates.
+_THEIRS = re.compile("RedisPipeline|Returning Deferreds from spider callbacks")
+_FORKED = (["-m", "crawlerproj"], ["-m", "scrapy"])
 
 
 @dataclass
@@ -48,8 +52,8 @@ class Report:
 class Running:
     def __init__(self, command, env, cwd):
         self._out, self._err = (tempfile.NamedTemporaryFile() for _ in range(2))  # noqa: SIM115
-        if command[1:3] == ["-m", "crawlerproj"] and env["PYTHONPATH"] == str(ROOT):
-            self.process = Forked(command[3:], env, cwd, self._out.name, self._err.name)
+        if command[1:3] in _FORKED and env["PYTHONPATH"] == str(ROOT):
+            self.process = Forked(command[2:], env, cwd, self._out.name, self._err.name)
             return
         self.process = subprocess.Popen(
             command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=self._out, stderr=self._err
@@ -64,8 +68,7 @@ class Running:
             code = self.process.wait(timeout_s)
         except subprocess.TimeoutExpired:
             raise AssertionError(f"still running:\n{self.stderr[-3000:]}") from None
-        # scrapy-redis's pipeline is known to use what Scrapy deprecates.
-        ours = "\n".join(line for line in self.stderr.splitlines() if "RedisPipeline" not in line)
+        ours = "\n".join(line for line in self.stderr.splitlines() if not _THEIRS.search(line))
         for sign in ("Traceback (most recent", "DeprecationWarning", "never awaited", "Unclosed"):
             assert sign not in ours, self.stderr[-3000:]
         return Done(code, os.pread(self._out.fileno(), 100_000_000, 0), self.stderr)
@@ -102,6 +105,20 @@ class Cli:
 
     def start_scrapy(self, *arguments):
         return self.spawn(sys.executable, "-m", "scrapy", *arguments, cwd=ROOT)
+
+    def start_spider(self, source, *arguments):
+        """Run the spider in `source` as this test's crawler, flat out unless a rate is given."""
+        (self.folder / "mine.py").write_text(source)
+        self.env["SCRAPY_SETTINGS_MODULE"] = "crawlerproj.settings"
+        command = ("runspider", "mine.py", "-a", f"crawler_name={self.name}", "-a", "rate=0")
+        return self.spawn(sys.executable, "-m", "scrapy", *command, *arguments)
+
+    def items(self):
+        stored = self.backends.records.items.of(self.executions(self.name)[-1])
+        return [each.as_json()["item"] for each in stored]
+
+    def rows(self):
+        return list(self.backends.records.rows.of_execution(self.executions(self.name)[-1].id))
 
     def run(self, *arguments):
         return self.start(*arguments).wait()

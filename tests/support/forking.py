@@ -1,4 +1,4 @@
-"""Starts `crawlerproj` from a process that has done the imports, which cost most of a test."""
+"""Starts a command from a process that has done the imports, which cost most of a test."""
 
 import multiprocessing
 import os
@@ -39,6 +39,8 @@ class Forked:
 
 
 def _run(arguments, env, cwd, stdout, stderr):
+    from scrapy.cmdline import execute
+
     from crawlerproj.cli import main
 
     # Under nohup, SIGHUP is inherited as ignored, and the command would keep ignoring it.
@@ -49,5 +51,5 @@ def _run(arguments, env, cwd, stdout, stderr):
     sys.path.insert(0, str(cwd))  # As `python -m` does.
     for number, path in enumerate((os.devnull, stdout, stderr)):
         os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
-    sys.argv = ["crawlerproj", *arguments]
-    sys.exit(main(arguments))
+    sys.argv = arguments
+    sys.exit(execute(arguments) if arguments[0] == "scrapy" else main(arguments[1:]))
