@@ -11,6 +11,7 @@ from crawlerproj.control.operations import knowledge
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.exporting import page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
+from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
@@ -75,6 +76,12 @@ class Client:
     def pages(self, name: str, *, markdown: bool = False) -> Iterator[Json]:
         """Yield the stored pages, with their text."""
         return page_objects(self._backends, self._crawler(name), markdown=markdown)
+
+    def items(self, name: str, *, execution: str | int | None = None) -> Iterator[Json]:
+        """Yield the `{url, item}` of the crawler's spider. `execution` is an id or a number."""
+        wanted = None if execution is None else str(execution)
+        selection = select_items(self._backends, self._crawler(name), wanted)
+        return (item.as_json() for item in selection.read(self._backends))
 
     def body(self, name: str, url: str) -> bytes:
         return stored_body(self._backends, self._crawler(name), url)

@@ -51,6 +51,8 @@ def _change_state(
         show_json(backends.records.summary(execution).as_json())
     verb = "is" if changed else "was already"
     say(f"Execution {execution.number} of {crawler.name} {verb} {execution.state}.")
+    if crawler.spider and execution.state is State.PAUSED:
+        say("Its spider stops. Run the same scrapy command to go on.")
     if crawler.options.fast_crawl and execution.state.ended:
         say("Its fast passes go on until it is saved without --fast-crawl.")
     if changed and execution.state is State.QUEUED:

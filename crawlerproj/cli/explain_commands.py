@@ -5,9 +5,10 @@ from argparse import Namespace
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import say, show, show_json
 from crawlerproj.control.operations.explaining import broken_links, explain
-from crawlerproj.control.operations.lookups import find_execution
+from crawlerproj.control.operations.lookups import find_execution, method_of
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import USABLE
+from crawlerproj.core.model.page import RequestRow
 
 _SOURCES_SHOWN = 5
 
@@ -23,6 +24,8 @@ def why(arguments: Namespace) -> int:
     show(f"{found.url}\n{verdict}{f' ({found.reason})' if found.reason else ''}: {found.detail}")
     if row and row.found_on:
         show(f"Found on {row.found_on}, at depth {row.depth}.")
+    elif isinstance(row, RequestRow):
+        show("It is a start request of the spider.")
     elif row:
         show("It was stored earlier, and no link led to it." if row.depth else "It is a start URL.")
     if found.linked_from and not (row and found.linked_from == [row.found_on]):
@@ -30,6 +33,11 @@ def why(arguments: Namespace) -> int:
         _show_sources(found.linked_from)
     for number, (at, result) in enumerate(found.attempts, 1):
         show(f"Attempt {number}: {iso(at)} {result}")
+    if any(other is not row or other.method != "GET" for other in found.requests):
+        show("The spider's requests for it:")
+        for other in found.requests:
+            reason = f" ({other.reason})" if other.reason else ""
+            show(f"    {iso(other.at)} {other.method} {other.outcome}{reason}")
     return 0
 
 
@@ -42,7 +50,8 @@ def broken(arguments: Namespace) -> int:
         if arguments.json:
             show_json(link.as_json())
         else:
-            show(f"{row.reason}  {row.url}")
+            method = "" if method_of(row) == "GET" else f"{method_of(row)} "
+            show(f"{row.reason}  {method}{row.url}")
             _show_sources(link.linked_from)
     if not links:
         say(f"Execution {execution.number} of {crawler.name} found no broken link.")

@@ -11,7 +11,8 @@ from pathlib import Path
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.knowledge_commands import note_backlog
 from crawlerproj.cli.terminal import amount, safe, say
-from crawlerproj.control.operations.exporting import export_entities, export_pages
+from crawlerproj.control.operations.exporting import export_entities, export_items, export_pages
+from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.errors import BadInput
 
 _BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".jsonld": "jsonld"}
@@ -24,7 +25,11 @@ def export(arguments: Namespace) -> int:
         (f for s, f in _BY_SUFFIX.items() if name.endswith(s)), "jsonl"
     )
     backends, crawler = named_crawler(arguments)
-    if arguments.entities or arguments.type or format == "jsonld":
+    if arguments.items:
+        if arguments.entities or arguments.type or arguments.markdown:
+            raise BadInput("--items does not go with --entities, --type or --markdown")
+        pieces = export_items(backends, select_items(backends, crawler), format)
+    elif arguments.entities or arguments.type or format == "jsonld":
         pieces = export_entities(backends, crawler, format, type=arguments.type)
     else:
         pieces = export_pages(backends, crawler, format, markdown=arguments.markdown)
@@ -33,7 +38,7 @@ def export(arguments: Namespace) -> int:
     elif format != "warc" and gzipped:
         pieces = _compressed(pieces)
     write_out(pieces, arguments.output, binary=format == "warc")
-    if format != "warc":
+    if format != "warc" and not arguments.items:
         note_backlog(backends, crawler)
     return 0
 

@@ -1,13 +1,12 @@
 """The commands `search`, `entities`, `changes`, `problems` and `preview`."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
 from crawlerproj.cli.context import named_crawler
-from crawlerproj.cli.terminal import safe, say, show, show_json, show_table
+from crawlerproj.cli.terminal import safe, say, show, show_fields, show_json, show_table
 from crawlerproj.control.operations import knowledge
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
@@ -17,8 +16,6 @@ from crawlerproj.core.model.execution import iso
 from crawlerproj.processing.stale_entities import connector_warnings
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.search import Hit
-
-_LONGEST_VALUE = 200
 
 
 def search(arguments: Namespace) -> int:
@@ -65,10 +62,7 @@ def _show_entities(found: Iterable[Entity], arguments: Namespace) -> int:
             show_json(knowledge.entity_as_json(entity))
             continue
         show(f"{entity.type} {entity.id}  {entity.url}")
-        for name, value in entity.fields.items():
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            cut = "…" * (len(text) > _LONGEST_VALUE)
-            show("  " + " ".join(f"{name}: {text[:_LONGEST_VALUE]}{cut}".split()))
+        show_fields(entity.fields)
         for name, ids in entity.references.items():
             show(f"  {name} -> {' '.join(ids)}")
     return count

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import amount, say, show, show_json, show_table
-from crawlerproj.control.operations.lookups import find_execution, stored_body
+from crawlerproj.control.operations.lookups import find_execution, method_of, stored_body
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
@@ -22,12 +23,13 @@ def pages(arguments: Namespace) -> int:
     rows = backends.records.rows.of_execution(
         execution.id, outcome=arguments.outcome, reason=arguments.reason
     )
+    methods = bool(execution.crawler.spider)
     if arguments.json:
         for row in rows:
             show_json(row.as_json())
     elif not show_table(
-        ["OUTCOME", "STATUS", "URL", "TITLE OR REASON"],
-        ((row.outcome, row.status, row.url, _remark(row)) for row in rows),
+        ["OUTCOME", "STATUS", *["METHOD"] * methods, "URL", "TITLE OR REASON"],
+        ((r.outcome, r.status, *[method_of(r)] * methods, r.url, _remark(r)) for r in rows),
     ):
         say(f"Execution {execution.number} of {crawler.name} has no such rows.")
     return 0
@@ -77,11 +79,20 @@ def executions(arguments: Namespace) -> int:
         records.summary(execution)
         for execution in records.executions.of_crawler(crawler, with_fast=arguments.fast)
     ]
+    items = bool(crawler.spider)
     if arguments.json:
         for summary in summaries:
             show_json(summary.as_json())
     elif not show_table(
-        ["#", "ID", "STARTED (UTC)", "STATE", *(outcome.upper() for outcome in Outcome), "STORED"],
+        [
+            "#",
+            "ID",
+            "STARTED (UTC)",
+            "STATE",
+            *map(str.upper, Outcome),
+            *["ITEMS"] * items,
+            "STORED",
+        ],
         (
             (
                 "fast" if summary.execution.is_fast else summary.execution.number,
@@ -89,6 +100,7 @@ def executions(arguments: Namespace) -> int:
                 _minute(summary.execution.created_at),
                 " ".join(filter(None, (summary.execution.state, summary.execution.stop_reason))),
                 *(summary.tally.counts[outcome] for outcome in Outcome),
+                *[summary.tally.items] * items,
                 amount(summary.tally.stored_bytes),
             )
             for summary in summaries
@@ -105,7 +117,11 @@ def crawlers(arguments: Namespace) -> int:
     if arguments.json:
         for crawler, latest in found:
             identity = {"brand": crawler.brand, "name": crawler.name}
-            start = {"url": crawler.first_url, "url_count": crawler.url_count}
+            start = {
+                "url": crawler.first_url or None,
+                "url_count": crawler.url_count,
+                "spider": crawler.spider and crawler.spider.name,
+            }
             turn = turns.get(crawler.id)
             state = {"state": latest and latest.state, "next_run": turn and iso(turn)}
             show_json(identity | start | crawler.options.model_dump(mode="json") | state)
@@ -115,7 +131,7 @@ def crawlers(arguments: Namespace) -> int:
             (
                 crawler.brand,
                 crawler.name,
-                crawler.options.strategy,
+                _strategy_of(crawler),
                 latest and _minute(latest.created_at),
                 latest and latest.state,
                 _minute(turns[crawler.id]) if crawler.id in turns else None,
@@ -127,6 +143,11 @@ def crawlers(arguments: Namespace) -> int:
     ):
         say(f"No crawlers yet. Make one with: {program()} crawl URL")
     return 0
+
+
+def _strategy_of(crawler: Crawler) -> str:
+    strategy = [crawler.options.strategy] if crawler.has_strategy else []
+    return ", ".join([*strategy, *([f"spider {crawler.spider.name}"] if crawler.spider else [])])
 
 
 def _minute(moment: datetime) -> str:

@@ -128,6 +128,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     pages.add_argument("--outcome", choices=[str(o) for o in Outcome], help="only these rows")
     pages.add_argument("--reason", help="only rows with this reason, such as http_404")
 
+    items = command("items", "items_command.items", "list the items that your spider yielded")
+    items.add_argument(
+        "--execution", metavar="ID", help="only its own, by id or number (default: the current)"
+    )
+
     cat = command("cat", "list_commands.cat", "print a stored body, or its text")
     cat.add_argument("url", metavar="URL")
     cat.add_argument("--text", action="store_true", help="its main text")
@@ -191,7 +196,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     search.add_argument("query", metavar="QUERY", nargs="*", help="words, or a question")
     search.add_argument("--limit", metavar="N", type=int, default=10, help="default: %(default)s")
     entities = command(
-        "entities", "knowledge_commands.entities", "list the FAQs, products and other items"
+        "entities", "knowledge_commands.entities", "list the FAQs, products and other entities"
     )
     changes = command(
         "changes", "knowledge_commands.changes", "list new, changed and removed pages"
@@ -202,7 +207,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     command("problems", "knowledge_commands.problems", "list what could not be read, and why")
 
     export = command(
-        "export", "export_command.export", "write the current pages or entities to a file"
+        "export", "export_command.export", "write the pages, entities or items to a file"
     )
     export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     export.add_argument(
@@ -212,6 +217,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
         help="default: by FILE, or jsonl",
     )
     export.add_argument("--entities", action="store_true", help="the entities, not the pages")
+    export.add_argument("--items", action="store_true", help="your spider's items, not the pages")
     export.add_argument("--markdown", action="store_true", help="add each page's Markdown")
     for typed in (search, entities, export):
         typed.add_argument("--type", help="only entities of this type, such as faq or Product")

@@ -32,6 +32,9 @@ def graph(arguments: Namespace) -> int:
 
 def plan(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
+    if not crawler.has_strategy:
+        say(f"{crawler.name} has no plan, because its spider makes all the requests.")
+        return 0
     jobs: list[Any] = next_jobs(backends, crawler)
     if arguments.json:
         for job in jobs:

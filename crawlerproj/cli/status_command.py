@@ -32,6 +32,8 @@ def status(arguments: Namespace) -> int:
         show("No execution is unfinished.")
     if found.unfinished > MOST_LISTED:
         show(f"These are the oldest {MOST_LISTED} of {found.unfinished:,}.")
+    for name in (e.crawler for e in found.executions if e.needs_its_spider):
+        show(f"The spider of {name} is not running. Run the same scrapy command to go on.")
     show("")
     if not show_table(
         ["WORKER", "SERVES", "OPEN", "SITES", "STATE"],
@@ -46,7 +48,9 @@ def status(arguments: Namespace) -> int:
             for w in found.workers
         ],
     ):
-        show(f"No worker is alive. Start one with: {program()} worker")
+        only_spiders = found.executions and all(e.spider for e in found.executions)
+        advice = "" if only_spiders else f" Start one with: {program()} worker"
+        show(f"No worker is alive.{advice}")
     if found.waiting:
         show("")
         show_table(

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.terminal import amount, say, show, show_json
-from crawlerproj.core.model.crawler import MOST_PAGES, Strategy
+from crawlerproj.core.model.crawler import MOST_PAGES, Crawler, Strategy
 from crawlerproj.core.model.environment import program
-from crawlerproj.core.model.execution import State, Summary
+from crawlerproj.core.model.execution import Execution, State, Summary
 from crawlerproj.core.model.outcome import Outcome, Reason, Warn
 from crawlerproj.core.policy.removal import EXECUTIONS_THAT_MUST_AGREE
 from crawlerproj.core.policy.urls import section_of
@@ -40,6 +40,16 @@ _ADVICE: dict[str, str] = {
     "http_401": _NEEDS_A_LOGIN,
     "http_403": _LET_US_IN,
     "http_429": "The site asks for a lower --rate.",
+}
+_PLAIN_SPIDER_ADVICE: dict[str, str] = {
+    Reason.TIMEOUT: "A longer DOWNLOAD_TIMEOUT may help.",
+    Reason.TLS: "Check the site's certificate, or try http://.",
+    Reason.TOO_LARGE: "A higher DOWNLOAD_MAXSIZE would admit larger pages.",
+    "http_401": "The site wants a login.",
+}
+_SPIDER_ADVICE: dict[str, str] = {
+    Reason.INTERNAL: "A callback, middleware or pipeline raised an error; see the spider's log.",
+    Reason.UNSTORABLE: "A request or an item could not be saved; the spider's log says why.",
 }
 
 
@@ -74,19 +84,14 @@ def describe(summary: Summary) -> str:
     why = ": no usable page" if execution.state is State.FAILED else ""
     counts = ", ".join(f"{n:,} {outcome}" for outcome, n in tally.counts.items() if n)
     stored = amount(tally.stored_bytes) if tally.stored_bytes else "nothing"
+    noun = "URL" if execution.crawler.has_strategy else "request"
+    items = f"{_counted(tally.items, 'item')}. " if execution.crawler.spider else ""
     lines = [
         f"Execution {execution.number} of {execution.crawler.name} {execution.state}{took}{why}.",
-        f"{tally.total:,} {'URL' if tally.total == 1 else 'URLs'}{counts and ': '}{counts}. "
-        f"Stored {stored}.",
+        f"{_counted(tally.total, noun)}{counts and ': '}{counts}. {items}Stored {stored}.",
     ]
     if execution.stop_reason:
-        limit = execution.crawler.options.task_limit
-        which = (
-            "the limit of"
-            if limit == MOST_PAGES
-            else "--" + execution.stop_reason.replace("_", "-")
-        )
-        lines.append(f"It stopped at {which} {limit:,}; more URLs are linked.")
+        lines.append(_why_it_stopped(execution))
     groups = sorted(tally.reasons, key=lambda group: group.outcome is not Outcome.FAILED)
     groups = [group for group in groups if group.reason != Reason.TRAP]
     width = max((len(group.reason) for group in groups), default=0)
@@ -125,13 +130,30 @@ def describe(summary: Summary) -> str:
     return "\n".join(lines)
 
 
+def _why_it_stopped(execution: Execution) -> str:
+    options = execution.crawler.options
+    limit, name = options.task_limit, options.limit_name
+    if execution.stop_reason != name:
+        return f"The spider was closed early: {execution.stop_reason:.200}."
+    option = name if execution.crawler.spider else "--" + name.replace("_", "-")
+    which = "the limit of" if limit == MOST_PAGES else option
+    return f"It stopped at {which} {limit:,}; more URLs are linked."
+
+
+def _advice_for(reason: str, crawler: Crawler) -> str | None:
+    if not crawler.spider:
+        return _ADVICE.get(reason)
+    plain = {} if crawler.has_strategy else _PLAIN_SPIDER_ADVICE
+    return (_ADVICE | _SPIDER_ADVICE | plain).get(reason)
+
+
 def next_steps(summary: Summary, *, searchable: bool) -> str:
     execution, tally = summary.execution, summary.tally
     crawler = execution.crawler
     telling = [g for g in tally.reasons if g.outcome is Outcome.FAILED or not tally.usable]
     walls = [g for g in tally.reasons if g.reason in WALLS and Warn.BLOCKED in tally.warnings]
     reasons = [group.reason for group in walls + telling[:2]]
-    advice = list(dict.fromkeys(_ADVICE[reason] for reason in reasons if reason in _ADVICE))
+    advice = list(dict.fromkeys(filter(None, (_advice_for(r, crawler) for r in reasons))))
     if _is_a_lone_page(summary):
         advice.append("Only one page lies under that URL; --strategy all takes the whole site.")
     if tally.traps:
@@ -140,10 +162,14 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
         )
     if crawler.options.auth and tally.usable:
         advice.append("Links that could change the site were left alone; `why` names the rule.")
+    if crawler.spider and any(" --" in line for line in advice):
+        advice.append("A spider takes such an option as -a name=value.")
     steps = []
+    if crawler.spider and (tally.items or crawler.has_strategy):
+        steps.append((f"items {crawler.reference}", "list the spider's items"))
     if Warn.REMOVAL_HELD in tally.warnings:
         steps.append((f"confirm {crawler.reference}", "remove them now"))
-    if not execution.state.ended:
+    if not (execution.state.ended or crawler.spider):
         steps.append((f"run {crawler.reference}", "go on from here"))
     if searchable and tally.usable:
         steps.append((f"search {crawler.reference} WORDS", "search the pages"))
@@ -153,24 +179,33 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
         steps.append((f"pages {crawler.reference}", "list every URL"))
     if tally.usable < tally.total:
         steps.append((f"why {crawler.reference} URL", "ask about any URL"))
-    if execution.state.ended:
+    if execution.state.ended and not crawler.spider:
         if tally.usable and tally.usable == tally.total:
             steps.append(
                 (f"cat {crawler.reference} {shlex.quote(crawler.first_url)}", "print a page")
             )
         again = "store what has changed" if tally.usable else "try again"
         steps.append((f"run {crawler.reference}", again))
-    width = max(len(command) for command, _ in steps)
+    width = max((len(command) for command, _ in steps), default=0)
     commands = [f"  {program()} {command:<{width}}  # {purpose}" for command, purpose in steps]
+    if crawler.spider:
+        goal = "crawl again" if execution.state.ended else "go on from here"
+        commands.append(f"  To {goal}, run the same scrapy command.")
     return "\n".join(["", *advice, "Next:", *commands])
 
 
 def _is_a_lone_page(summary: Summary) -> bool:
     execution, options = summary.execution, summary.execution.crawler.options
+    if not execution.crawler.has_strategy:
+        return False
     cut_short = execution.stop_reason or options.max_depth is not None or options.include
     below_the_root = section_of(execution.crawler.first_url) != ""
     lone = execution.state is State.FINISHED and summary.tally.usable == 1
     return lone and options.strategy is Strategy.SUB and below_the_root and not cut_short
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _duration(seconds: float) -> str:

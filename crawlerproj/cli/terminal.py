@@ -13,6 +13,7 @@ from types import FrameType
 # This matches control characters except the newline, text direction overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_COLUMN = 70
+_LONGEST_VALUE = 200
 
 
 def safe(text: str) -> str:
@@ -31,6 +32,14 @@ def show(text: str) -> None:
 
 def show_json(value: Mapping[str, object]) -> None:
     print(json.dumps(value))
+
+
+def show_fields(fields: Mapping[str, object]) -> None:
+    """Print each field on one indented line, and cut long values."""
+    for name, value in fields.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        cut = "…" * (len(text) > _LONGEST_VALUE)
+        show("  " + " ".join(f"{name}: {text[:_LONGEST_VALUE]}{cut}".split()))
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> int:

@@ -13,6 +13,7 @@ from crawlerproj.web.routes import (
     crawler_routes,
     download_routes,
     execution_routes,
+    item_routes,
     knowledge_routes,
     page_routes,
 )
@@ -48,6 +49,7 @@ def make_app(service: Service) -> FastAPI:
         crawler_routes,
         execution_routes,
         page_routes,
+        item_routes,
         knowledge_routes,
         download_routes,
         static,

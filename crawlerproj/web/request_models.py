@@ -10,7 +10,7 @@ from crawlerproj.core.model.crawler import MOST_PAGES, Options
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits
 
-_READ_ONLY = ("url_count", "api_made", "next_run", "latest")
+_READ_ONLY = ("url_count", "api_made", "next_run", "latest", "spider")
 
 
 def _printable(text: str) -> str:
@@ -84,6 +84,8 @@ class CrawlerKeys(Options, frozen=True):
     def _as_toml_allows(cls, given: object) -> object:
         if not isinstance(given, dict):
             raise ValueError("must be a JSON object")
+        if given.get("spider"):
+            raise ValueError("a crawler with a spider is saved only by its scrapy command")
         urls, count = given.get("urls"), given.get("url_count")
         if (
             isinstance(urls, list)

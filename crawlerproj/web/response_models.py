@@ -6,7 +6,7 @@ They repeat some of the records' fields on purpose: a record may change, but the
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.execution import Progress, State
@@ -75,6 +75,8 @@ class LiveSummary(Summary):
 class SavedCrawler(CrawlerKeys, frozen=True):
     """A crawler's TOML keys without its secrets, and how it stands."""
 
+    urls: list[str] = Field(description="Empty if a spider makes all the requests.")
+    spider: str | None
     url_count: int
     api_made: bool
     next_run: datetime | None
@@ -104,6 +106,13 @@ class Row(BaseModel):
     hash: str | None
     at: datetime
     warning: str | None
+    method: str | None = None  # Only the row of a spider's request has these two.
+    key: str | None = None
+
+
+class SpiderItem(BaseModel):
+    url: str | None
+    item: dict[str, Any]
 
 
 class Why(BaseModel):
@@ -117,10 +126,13 @@ class Why(BaseModel):
     link_count: int
     duplicate_of: str | None
     attempts: list[dict[str, str]]
+    requests: list[Row]
+    stored: bool
 
 
 class Broken(BaseModel):
     url: str
+    method: str
     reason: str | None
     error: str | None
     status: int | None

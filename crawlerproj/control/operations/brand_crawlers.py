@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, OverCap
-from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import recent_summary
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
@@ -42,6 +42,8 @@ def save_for_brand(
     """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new."""
     crawlers = backends.records.crawlers
     saved = crawlers.find(brand, name)
+    if not only_new:
+        check_replaceable(saved)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
     values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
     spec = replace(
@@ -85,6 +87,7 @@ def shown_to_brand(
         "urls": crawlers.first_urls(crawler, most_urls) if most_urls else crawlers.urls(crawler),
         **keys,
         "url_count": crawler.url_count,
+        "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
         "next_run": turn and iso(turn),
         "latest": latest and recent_summary(backends, latest),

@@ -59,6 +59,15 @@ def check_crawler(
     )
 
 
+def check_replaceable(saved: Crawler | None) -> None:
+    """Raise Conflict if saving over this crawler would part it from its spider."""
+    if saved and saved.spider:
+        raise Conflict(
+            f"{saved.name} belongs to the Scrapy spider {saved.spider.name}, and only that "
+            "spider's scrapy command can change it. Choose another name, or delete it first"
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Change:
     spec: CrawlerSpec
@@ -77,6 +86,7 @@ def apply(backends: Backends, specs: Sequence[CrawlerSpec], *, dry_run: bool) ->
 def _change(spec: CrawlerSpec, saved: Crawler | None) -> Change:
     if saved is None:
         return Change(spec, "create", [])
+    check_replaceable(saved)
     keys = [key for key, value in spec.options if value != getattr(saved.options, key)]
     if saved.url_list != spec.url_list:
         if not spec.name_was_chosen:

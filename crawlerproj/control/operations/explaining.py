@@ -1,14 +1,14 @@
 """Explains why a URL was or was not fetched, and finds the pages that link to broken URLs."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from crawlerproj.control.operations.lookups import spellings_of
+from crawlerproj.control.operations.lookups import method_of, spellings_of
 from crawlerproj.core.model.crawler import CrawlerSpec
 from crawlerproj.core.model.execution import Execution, State, iso
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
-from crawlerproj.core.model.page import Page, SitemapNote, TaskRow
+from crawlerproj.core.model.page import Page, RequestRow, SitemapNote, TaskRow
 from crawlerproj.core.policy.calendar_traps import shape_of
 from crawlerproj.core.policy.machinery import describe
 from crawlerproj.core.policy.redirect_chains import end_of
@@ -19,11 +19,13 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.scopes import learn_marked_actions, load_machinery, load_scope
 
 _MOST_SOURCES = 20
+_MOST_REQUESTS = 20
 _OVERRULE = "if it is a real page, add a glob to always_fetch"
 _DETAILS: dict[str, str] = {
     Outcome.NEW: "it was fetched and stored for the first time",
     Outcome.CHANGED: "it was fetched and stored again",
     Outcome.UNCHANGED: "it is as it was when it was stored",
+    "ignored": "a downloader middleware dropped the request",
     Reason.EMPTY: "the answer had no body",
     Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
     Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
@@ -45,6 +47,8 @@ class Explanation:
     row: TaskRow | None = None  # None if the URL never became a task.
     linked_from: list[str] = field(default_factory=list)
     duplicate_of: str | None = None
+    requests: list[RequestRow] = field(default_factory=list)  # A user's spider made these.
+    stored: bool = False  # Whether `cat` has a body for it.
 
     @property
     def attempts(self) -> list[tuple[datetime, str]]:
@@ -66,6 +70,8 @@ class Explanation:
             "linked_from": self.linked_from[:_MOST_SOURCES],
             "link_count": len(self.linked_from),
             "attempts": [{"at": iso(at), "result": result} for at, result in self.attempts],
+            "requests": [request.as_json() for request in self.requests],
+            "stored": self.stored,
         }
 
 
@@ -76,7 +82,7 @@ class BrokenLink:
 
     def as_json(self) -> dict[str, object]:
         failure = {name: getattr(self.row, name) for name in ("url", "reason", "error", "status")}
-        return failure | {"linked_from": self.linked_from}
+        return failure | {"method": method_of(self.row), "linked_from": self.linked_from}
 
 
 def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
@@ -92,6 +98,62 @@ def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
 
 
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
+    explainer = _explain_for_spider if execution.crawler.spider else _explain_link
+    found = explainer(backends, execution, typed_url)
+    return replace(found, stored=_has_body(backends, execution, found.url))
+
+
+def _has_body(backends: Backends, execution: Execution, url: str) -> bool:
+    pages = backends.records.pages.find([(execution.crawler.id, url)])
+    return any(page.body for page in pages.values())
+
+
+def _explain_for_spider(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
+    # A spider's URLs are not normalized, so the typed text is the likeliest spelling.
+    spellings = list(dict.fromkeys([typed_url.strip(), *spellings_of(typed_url)]))
+    of_requests = _explain_requests(backends, execution, spellings)
+    if not execution.crawler.has_strategy:
+        so_far = "" if execution.state.ended else " so far"
+        detail = (
+            f"the spider made no request for it{so_far}, or a filter such as allowed_domains "
+            "dropped it"
+        )
+        return of_requests or Explanation(spellings_of(typed_url)[0], "not_requested", detail)
+    of_link = _explain_link(backends, execution, typed_url)
+    if of_requests and not of_link.row:
+        return of_requests
+    return replace(of_link, requests=of_requests.requests if of_requests else [])
+
+
+def _explain_requests(
+    backends: Backends, execution: Execution, spellings: list[str]
+) -> Explanation | None:
+    """Explain the first of the spider's requests for a URL. Return None if it made none."""
+    records = backends.records
+    for url in spellings:
+        found = records.rows.of_requests_for(execution.id, url, most=_MOST_REQUESTS)
+        if rows := sorted((r for r in found if isinstance(r, RequestRow)), key=lambda r: r.at):
+            pages = records.links.leading_to(execution, url, any_query=False)
+            sources = [*(row.found_on for row in rows), *(page.row.url for page in pages)]
+            linked_from = list(filter(None, dict.fromkeys(sources)))
+            detail = _detail_of_request(backends, execution, rows[0])
+            return Explanation(url, rows[0].reason, detail, rows[0], linked_from, requests=rows)
+    for url in spellings:
+        if task := records.requests.for_url(execution.id, url):
+            reason, detail = _cut_short(execution) or _over_the_limit(execution)
+            linked_from = [task.found_on] if task.found_on else []
+            return Explanation(url, reason, f"the spider requested it; {detail}", None, linked_from)
+    return None
+
+
+def _detail_of_request(backends: Backends, execution: Execution, row: RequestRow) -> str:
+    is_stored = row.method == "GET" and _has_body(backends, execution, row.url)
+    if is_stored or row.outcome not in USABLE:
+        return _detail_of(row)
+    return f"the spider got the answer to its {row.method} request, and the body is not stored"
+
+
+def _explain_link(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
     records = backends.records
     scope, starts = load_scope(records, execution.crawler, execution)
     typed = spellings_of(typed_url)
@@ -191,7 +253,11 @@ def _why_no_task(
         return "nofollow", "the pages that link to it say nofollow, or only redirect"
     if not (followed or is_start):
         so_far = "" if execution.state.ended else " so far"
-        cut = f" before {execution.stop_reason} was reached" if execution.stop_reason else so_far
+        cut = (
+            f" before the execution stopped ({execution.stop_reason})"
+            if execution.stop_reason
+            else so_far
+        )
         return "not_linked", f"no page or sitemap that was read{cut} led to it"
     if ending := _cut_short(execution):
         return ending
@@ -209,7 +275,11 @@ def _cut_short(execution: Execution) -> tuple[str, str] | None:
         return "queued", "it has no result yet; the execution's progress says what it waits for"
     if execution.state is State.CANCELLED:
         return "cancelled", "the execution was cancelled before its turn"
-    return _over_the_limit(execution) if execution.stop_reason else None
+    if execution.stop_reason == execution.crawler.options.limit_name:
+        return _over_the_limit(execution)
+    if execution.stop_reason:
+        return "closed", f"the spider was closed before its turn ({execution.stop_reason})"
+    return None
 
 
 def _over_the_limit(execution: Execution) -> tuple[str, str]:
@@ -242,7 +312,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
     """Return each failed or vanished URL, with the pages that link to it, also by redirects."""
     records = backends.records
     broken = {
-        row.url: row
+        row.name: row
         for outcome in (Outcome.FAILED, Outcome.REMOVED)
         for row in records.rows.of_execution(execution.id, outcome=outcome)
         if row.reason not in (Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE, *WALLS)
@@ -252,12 +322,14 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
     identity = load_scope(records, execution.crawler, execution)[0].identity
     redirects = records.rows.redirects(execution.id)
     ends = {url: end_of(url, redirects) for url in redirects}
-    sources: defaultdict[str, list[str]] = defaultdict(list)
+    # A link leads to a GET, so any other request has only the page whose callback made it.
+    linkable = {row.url for row in broken.values() if method_of(row) == "GET"}
+    sources: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for page in records.links.pages_read_by(execution):
         links = () if page.row.redirects_to else map(identity, _outgoing_urls(page))
-        for url in broken.keys() & {ends.get(link, link) for link in links}:
-            sources[url].append(page.row.url)
+        for url in linkable & {ends.get(link, link) for link in links}:
+            sources["GET", url].append(page.row.url)
     return [
-        BrokenLink(row, sources.get(url) or ([row.found_on] if row.found_on else []))
-        for url, row in sorted(broken.items())
+        BrokenLink(row, sources[method_of(row), row.url] or list(filter(None, [row.found_on])))
+        for _, row in sorted(broken.items())
     ]

@@ -1,4 +1,4 @@
-"""Exports a crawler's current pages or entities as a stream of bytes."""
+"""Exports a crawler's current pages, entities or items as a stream of bytes."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from crawlerproj.control.operations.knowledge import entities, entity_as_json
+from crawlerproj.control.operations.spider_items import ItemSelection, fields_of
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.execution import iso
@@ -16,6 +17,7 @@ from crawlerproj.stores.records.warc import body_of, is_capture_of, response_rec
 
 PAGE_FORMATS = ("jsonl", "csv", "warc")
 ENTITY_FORMATS = ("jsonl", "csv", "jsonld")
+ITEM_FORMATS = ("jsonl", "csv")
 _PAGE_COLUMNS = "url title description language content_type size hash stored_at text".split()  # noqa: SIM905
 _MOST_FIELD_COLUMNS = 500
 _LONGEST_CELL = 32_000  # Excel's limit for a cell is slightly higher.
@@ -62,6 +64,23 @@ def export_entities(
         for e in found
     )
     return _csv([*own[:3], *headings.values(), own[3]], rows)
+
+
+def export_items(backends: Backends, selection: ItemSelection, format: str) -> Iterator[bytes]:
+    if format not in ITEM_FORMATS:
+        raise BadInput(f"items are exported as {', '.join(ITEM_FORMATS)}, not {format}")
+    if format == "jsonl":
+        return _json_lines(item.as_json() for item in selection.read(backends))
+    names: dict[str, object] = {}
+    for item in selection.read(backends):
+        names |= dict.fromkeys(fields_of(item))
+        if len(names) > _MOST_FIELD_COLUMNS:
+            raise BadInput(f"the items have over {_MOST_FIELD_COLUMNS} different fields: use jsonl")
+    source = "url"
+    while source in names:  # The spider's own fields keep their names.
+        source = f"page_{source}"
+    rows = (fields_of(item) | {source: item.url} for item in selection.read(backends))
+    return _csv([source, *names], rows)
 
 
 def page_objects(
@@ -163,7 +182,7 @@ def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterat
     def line(values: Iterable[object]) -> bytes:
         buffer = io.StringIO()
         csv.writer(buffer).writerow(map(_cell, values))
-        return buffer.getvalue().encode()
+        return buffer.getvalue().encode(errors="replace")  # An item may hold a lone surrogate.
 
     yield "\ufeff".encode() + line(columns)  # Without a byte order mark, Excel misreads UTF-8.
     for row in rows:

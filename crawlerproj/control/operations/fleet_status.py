@@ -14,6 +14,7 @@ from crawlerproj.stores.periodic_jobs import COORDINATOR
 logger = logging.getLogger(__name__)
 MOST_LISTED = 100
 _SITES_PER_EXECUTION = 5
+_SAME_COMMAND = "run the same scrapy command to go on"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,8 @@ class ExecutionView:
     state: State
     done: int | None  # None while the execution has no frontier.
     queued: int | None
+    spider: str | None
+    needs_its_spider: bool  # Only its spider can work on it, and that is not running.
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +87,8 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
                 "fast" if e.is_fast else "full",
                 e.state,
                 *((s.admitted - s.open, s.open) if s.generation else (None, None)),
+                e.crawler.spider and e.crawler.spider.name,
+                _needs_its_spider(e, overview),
             )
             for e, s in zip(executions, statuses, strict=True)
         ],
@@ -115,6 +120,11 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
     )
 
 
+def _needs_its_spider(execution: Execution, overview: Overview) -> bool:
+    running = any(worker.attached == execution.id for worker in overview.workers)
+    return execution.crawler.spider is not None and not running
+
+
 def _shares(backends: Backends, overview: Overview) -> list[BrandShare]:
     brands, requests = backends.records.executions.brands_of_unfinished(), Counter[str]()
     for worker in overview.workers:
@@ -133,6 +143,10 @@ def progress_from_redis(
     why, advice = waiting[0].describe(overview.now) if waiting else None, None
     if execution.state is State.PAUSED:
         why, advice = "it is paused", f"`{program()} resume {execution.crawler.reference}` goes on"
+        if execution.crawler.spider:
+            advice = _SAME_COMMAND
+    elif _needs_its_spider(execution, overview):
+        why, advice = "its spider is not running", _SAME_COMMAND
     elif not any(worker.attached in (None, execution.id) for worker in overview.workers):
         why, advice = "no worker is alive", f"`{program()} worker` starts one"
     if advise and advice:

@@ -5,7 +5,7 @@ import re
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import CrawlerprojError, NotFound
 from crawlerproj.core.model.execution import Execution
-from crawlerproj.core.model.page import BodyLocation, Page
+from crawlerproj.core.model.page import BodyLocation, Page, RequestRow, TaskRow
 from crawlerproj.core.policy.hash_routes import document_of, route_in
 from crawlerproj.core.policy.urls import LONGEST_URL, normalize, resolve, start_url
 from crawlerproj.stores.backends import Backends
@@ -25,6 +25,10 @@ def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = No
     if found and found.crawler.id == crawler.id:
         return found
     raise NotFound(f"{crawler.name} has no execution {wanted!r}")
+
+
+def method_of(row: TaskRow) -> str:
+    return row.method if isinstance(row, RequestRow) else "GET"
 
 
 def spellings_of(typed_url: str) -> list[str]:

@@ -40,11 +40,13 @@ def analyse_last_execution(backends: Backends, crawler: Crawler) -> None:
     The processor does this too, but it may be behind or switched off.
     """
     latest = backends.records.executions.latest(crawler)
-    if crawler.options.budget and latest and latest.state.ended:
+    if crawler.has_strategy and crawler.options.budget and latest and latest.state.ended:
         rank_known_pages(backends.records, crawler, latest)
 
 
 def next_jobs(backends: Backends, crawler: Crawler) -> list[dict[str, object]]:
+    if not crawler.has_strategy:
+        return []
     analyse_last_execution(backends, crawler)
     starts: dict[str, list[str]] = {}
     for url in backends.records.crawlers.urls(crawler):

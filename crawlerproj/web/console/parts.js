@@ -61,7 +61,7 @@ export function later(build) {
 }
 
 export function stats(...entries) {
-  return h("dl.stats", entries.map(([label, value, note]) =>
+  return h("dl.stats", entries.filter(Boolean).map(([label, value, note]) =>
     h("div", h("dt", label), h("dd.figure", value), h("dd.muted", note))));
 }
 

@@ -58,6 +58,10 @@ const MEANINGS = {
   queued: ["Waiting for its turn", "The execution has not reached it yet."],
   cancelled: ["Cancelled before its turn", "Run the crawler again to fetch it."],
 
+  closed: ["The spider closed before its turn", "The execution ended early, and this URL was still waiting."],
+  not_requested: ["Not requested", "The spider made no request for it, or a filter such as allowed_domains dropped it."],
+  ignored: ["Dropped by a middleware", "One of the spider's middlewares chose not to go on with this request."],
+
   http_401: ["Login needed", "The site shows this page only to people who are logged in."],
   http_403: ["Access refused", "The site turned the crawler away. A firewall or bot protection may be the cause."],
   http_404: ["Page not found", "The site has no page at this address. Correct the links that lead here, or restore the page."],
@@ -68,8 +72,22 @@ const MEANINGS = {
   http_5: ["Error on the site", "The site's server failed on every try. The next execution tries again."],
 };
 
-export function explained(code) {
-  const [label, advice] = MEANINGS[code] ?? MEANINGS[code.slice(0, 6)] ?? [];
+// A user's spider has no settings form, and its own code may be at fault.
+const FOR_SPIDERS = {
+  new: ["Fetched", "The site answered, and the spider got the answer."],
+  internal: ["The spider raised an error", "A callback, middleware or pipeline failed. The spider's log has the traceback."],
+  unstorable: ["Could not be saved", "The request, or what came of it, cannot be stored. The spider's log says why."],
+  too_large: ["Too large", "The file is over the spider's size limit."],
+  timeout: ["Too slow to answer", "The spider's time limit passed on every try."],
+  trap: ["Not a page of its own", "It looks like a filter, a tool or a calendar that never ends. If such pages are real, name them with -a always_fetch."],
+  cancelled: ["Cancelled before its turn", "Run the spider again to fetch it."],
+  http_429: ["Too many requests", "The site asked the spider to slow down. Give it a lower -a rate."],
+};
+
+export const SAME_COMMAND = "Run the same scrapy command to go on from here.";
+
+export function explained(code, spider = null) {
+  const [label, advice] = (spider ? FOR_SPIDERS[code] : null) ?? MEANINGS[code] ?? MEANINGS[code.slice(0, 6)] ?? [];
   const status = /^http_(\d+)$/.exec(code)?.[1];
   if (status) return { label: `${label ?? "Answered"} (${status})`, advice: advice ?? "" };
   return { label: label ?? sentence(code.replaceAll("_", " ")), advice: advice ?? "" };
@@ -89,5 +107,6 @@ export function whyWaiting(said) {
   if (said.startsWith("no worker is alive")) {
     return "No worker is running. The execution goes on as soon as your operator starts one.";
   }
+  if (said === "its spider is not running") return `Its spider is not running. ${SAME_COMMAND}`;
   return `${said}.`;
 }

@@ -13,9 +13,10 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
-from crawlerproj.control.operations.exporting import export_entities, export_pages
+from crawlerproj.control.operations.exporting import export_entities, export_items, export_pages
 from crawlerproj.control.operations.lookups import stored_body
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
+from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.web.authentication import (
     DOWNLOAD,
     HEAVY,
@@ -28,6 +29,7 @@ from crawlerproj.web.authentication import (
 from crawlerproj.web.error_responses import Json
 from crawlerproj.web.request_models import LinkRequest, Text
 from crawlerproj.web.response_models import Link
+from crawlerproj.web.routes.item_routes import ItemsOf
 from crawlerproj.web.routes.page_routes import PageUrl
 from crawlerproj.web.service import SIGNATURE
 
@@ -87,17 +89,26 @@ def export(
     entities: bool = False,
     type: Text | None = None,
     markdown: bool = False,
+    items: bool = False,
+    execution: ItemsOf = "",
 ) -> Response:
-    """The current pages, or the entities."""
+    """The current pages, the entities, or the items of the crawler's spider."""
+    if items and (entities or type or markdown):
+        raise BadField("items", "does not go with entities, type or markdown")
+    if execution and not items:
+        raise BadField("execution", "applies only to items")
     entities = entities or bool(type) or format == "jsonld"
     with errors_in_field("format"):
-        if entities:
+        if items:
+            selection = select_items(backends, crawler, execution or None)
+            pieces = export_items(backends, selection, format)
+        elif entities:
             pieces = export_entities(backends, crawler, format, type=type)
         else:
             pieces = export_pages(backends, crawler, format, markdown=markdown)
     suffix = "warc.gz" if format == "warc" else format
-    name = f"{crawler.name}-{'entities' if entities else 'pages'}.{suffix}"
-    return _streamed(pieces, _EXPORTS[format], _saved_as(name))
+    what = "items" if items else "entities" if entities else "pages"
+    return _streamed(pieces, _EXPORTS[format], _saved_as(f"{crawler.name}-{what}.{suffix}"))
 
 
 @routes.post("/links", response_model=Link)

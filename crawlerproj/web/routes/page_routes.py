@@ -50,7 +50,7 @@ def list_pages(
     rows = backends.records.rows.of_execution(
         run.id, outcome=outcome, reason=reason, after=after, most=pager.wanted
     )
-    return pager.page(rows, lambda row: (run.id, row.url), TaskRow.as_json)
+    return pager.page(rows, lambda row: (run.id, row.name), TaskRow.as_json)
 
 
 @routes.get("/why", response_model=response_models.Why, dependencies=[HEAVY])
@@ -64,8 +64,8 @@ def list_broken(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response
     """Each failed or vanished URL of the latest execution, with the pages that link to it."""
     latest = backends.records.executions.latest(crawler)
     links = broken_links(backends, latest) if latest else []
-    rest = (link for link in links if link.row.url > (pager.after or ""))
-    return pager.page(rest, lambda link: link.row.url, lambda link: link.as_json())
+    rest = (link for link in links if link.row.name > (pager.after or ""))
+    return pager.page(rest, lambda link: link.row.name, lambda link: link.as_json())
 
 
 @routes.get("/text", response_model=response_models.PageText, dependencies=[HEAVY])

@@ -14,12 +14,14 @@ import { executionTab } from "./execution.js";
 import { settingsTab } from "./form.js";
 import { graphTab } from "./graph.js";
 import { historyTab } from "./history.js";
+import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
 import { searchTab } from "./search.js";
 
 const TABS = new Map([
   ["", { label: "Overview", view: executionTab }],
+  ["items", { label: "Items", view: itemsTab, needsSpider: true }],
   ["pages", { label: "Pages", view: pagesTab }],
   ["page", { under: "pages", view: pageTab }],
   ["search", { label: "Search", view: searchTab }],
@@ -45,16 +47,19 @@ export async function crawlerView(context) {
   onLatest(crawler.latest);
   const content = crawler.latest || path === "settings"
     ? await tab.view({ ...context, crawler, name, onLatest }).catch((error) => h("div.card", failure(error)))
-    : h("div.card", empty("This crawler has not run yet", "What it finds will appear here.", run()));
+    : h("div.card", empty("This crawler has not run yet", crawler.spider
+      ? "Start it with its scrapy command."
+      : "What it finds will appear here.", !crawler.spider && run()));
 
-  const links = [...TABS].filter(([, { label }]) => label).map(([key, { label }]) =>
+  const isOffered = ([, { label, needsSpider }]) => label && (crawler.spider || !needsSpider);
+  const links = [...TABS].filter(isOffered).map(([key, { label }]) =>
     h("a", { href: crawlerHref(name, key), id: `tab-${key}`,
       "aria-current": key === (tab.under ?? path) && "page" }, label));
-  const about = [startOf(crawler), " · ", STRATEGIES[crawler.strategy ?? "sub"][0],
+  const about = [startOf(crawler), crawler.url_count > 0 && [" · ", STRATEGIES[crawler.strategy ?? "sub"][0]],
     crawler.next_run && [" · Next run ", fromNow(crawler.next_run)]];
   return [
     h("a.back", { href: href("") }, "Crawlers"),
-    heading(name, about, runButton),
+    heading(name, about, !crawler.spider && runButton),
     h("nav.tabs", { "aria-label": "This crawler" }, links),
     content,
   ];

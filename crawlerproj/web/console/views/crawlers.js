@@ -8,14 +8,16 @@ import { poll } from "../polling.js";
 import { crawlerHref, href } from "../routes.js";
 import { USABLE, hasEnded } from "../words.js";
 
-export function startOf({ urls, url_count }) {
-  return bareUrl(urls[0]) + (url_count > 1 ? ` and ${number(url_count - 1)} more` : "");
+export function startOf({ urls, url_count, spider }) {
+  const more = url_count > 1 ? ` and ${number(url_count - 1)} more` : "";
+  return [spider && `Scrapy spider ${spider}`, url_count && bareUrl(urls[0]) + more].filter(Boolean).join(" · ");
 }
 
-export function resultOf({ counts }) {
+export function resultOf({ counts, spider, items }) {
   const usable = sum(USABLE.map((outcome) => counts[outcome]));
   const others = ["changed", "failed"].filter((outcome) => counts[outcome]);
   const words = [counted(usable, "page"), ...others.map((o) => `${number(counts[o])}\u00a0${o}`)];
+  if (spider) words.unshift(counted(items, "item"));
   return [words.join(" · "), outcomeBar(counts)];
 }
 

@@ -3,6 +3,13 @@
 import { actionButton, download, toast } from "../actions.js";
 import { h } from "../dom.js";
 
+const ITEMS = {
+  title: "Items", what: "export",
+  formats: [
+    ["CSV", "A column for each field, for a spreadsheet", { format: "csv", items: true }],
+    ["JSON Lines", "One item a line, for programs", { format: "jsonl", items: true }],
+  ],
+};
 const OFFERS = [
   {
     title: "Pages", what: "export",
@@ -30,12 +37,18 @@ const OFFERS = [
   },
 ];
 
-export async function downloadsTab({ name }) {
-  return h("div.thirds", OFFERS.map(({ title, what, formats }) =>
+export function downloadButton(label, name, what, query, attributes) {
+  return actionButton(label, async () => {
+    await download(name, what, query);
+    toast("The download is on its way.");
+  }, attributes);
+}
+
+export async function downloadsTab({ crawler, name }) {
+  const offers = crawler.spider ? [ITEMS, ...OFFERS] : OFFERS;
+  return h("div.thirds", offers.map(({ title, what, formats }) =>
     h("section.card", h("h2", title), h("ul.offers", formats.map(([label, use, query]) =>
       h("li", h("div", h("p.name", label), h("p.muted", use)),
-        actionButton("Download", async () => {
-          await download(name, what, query);
-          toast("The download is on its way.");
-        }, { "aria-label": `Download ${title.toLowerCase()} as ${label}` })))))));
+        downloadButton("Download", name, what, query,
+          { "aria-label": `Download ${title.toLowerCase()} as ${label}` })))))));
 }

@@ -4,12 +4,13 @@ import { actionButton, confirmed, toast } from "../actions.js";
 import { call, crawlerPath, get } from "../api.js";
 import { pagesOverTime } from "../chart.js";
 import { h, patch } from "../dom.js";
-import { bytes, counted, fromNow, number, sentence, sum, took } from "../format.js";
+import { bytes, counted, fromNow, number, sentence, shortened, sum, took } from "../format.js";
 import { badge, card, notice, outcomeBar, stats, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { crawlerHref } from "../routes.js";
-import { OUTCOMES, USABLE, explained, hasEnded, titleOf, whyWaiting } from "../words.js";
+import { OUTCOMES, SAME_COMMAND, USABLE, explained, hasEnded, titleOf, whyWaiting } from "../words.js";
 
+const LIMITS = ["max_pages", "budget"];
 const CANCEL = {
   question: "Cancel this execution?",
   consequence: "It cannot be resumed. The pages that it has stored stay.",
@@ -54,8 +55,9 @@ export async function executionTab({ name, query, signal, onLatest }) {
 }
 
 function draw(execution, send, isLatest) {
-  const { counts, progress } = execution;
+  const { counts, progress, spider } = execution;
   const usable = sum(USABLE.map((outcome) => counts[outcome]));
+  const itemsHref = crawlerHref(execution.crawler, "items", { execution: execution.execution });
   return [
     h("section.card.execution",
       h("div.row",
@@ -67,22 +69,24 @@ function draw(execution, send, isLatest) {
       h("div", progress && progressBar(progress)),
       h("div.notices", waiting(execution), warnings(execution, send, isLatest)),
       stats(
+        spider && ["Items", h("a", { href: itemsHref }, number(execution.items)), "from this execution"],
         ["Pages", number(usable), `${number(counts.new)} new, ${number(counts.changed)} changed`],
         ["Failed", number(counts.failed), `of ${counted(sum(Object.values(counts)), "URL")}`],
-        ["Stored", bytes(execution.stored_bytes), "added by this execution"],
+        !spider && ["Stored", bytes(execution.stored_bytes), "added by this execution"],
         ["Time", took(execution), hasEnded(execution) ? "from start to end" : "so far"])),
     h("div.columns",
       card("Pages over time", h("p.caption", "Running total, whatever the outcome"), pagesOverTime(execution)),
       outcomes(execution)),
     execution.reasons.length > 0 && reasons(execution),
+    spider && isLatest && hasEnded(execution) && h("p.muted", "To crawl again, run the same scrapy command."),
   ];
 }
 
-function controls({ execution, state }, send) {
+function controls({ execution, state, spider }, send) {
   const steer = (verb, done) => send(`executions/${execution}/${verb}`, done);
   return [
     state === "paused"
-      ? actionButton("Resume", () => steer("resume", "Resumed."), { class: "primary" })
+      ? !spider && actionButton("Resume", () => steer("resume", "Resumed."), { class: "primary" })
       : actionButton("Pause", () => steer("pause", "Paused.")),
     actionButton("Cancel", async () => (await confirmed(CANCEL)) && steer("cancel", "Cancelled.")),
   ];
@@ -94,17 +98,21 @@ function progressBar({ done, queued }) {
     h("p.muted", `${number(done)} done, ${number(queued)} to go`));
 }
 
-function waiting({ state, progress }) {
-  if (state === "paused") return notice("paused", "Paused.", "It goes on from here when you resume it.");
+function waiting({ state, progress, spider }) {
+  if (state === "paused") {
+    return notice("paused", "Paused.", spider ? SAME_COMMAND : "It goes on from here when you resume it.");
+  }
   return progress?.waiting ? notice("running", "Waiting:", whyWaiting(progress.waiting)) : null;
 }
 
-function warnings({ crawler, state, stop_reason, warnings, traps }, send, isLatest) {
-  const settings = () => h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
+function warnings({ crawler, spider, state, stop_reason, warnings, traps }, send, isLatest) {
+  const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
   const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
   return [
     state === "failed" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
-    stop_reason && notice("paused", "It stopped at the page limit.", "More pages are linked.", settings()),
+    stop_reason && (LIMITS.includes(stop_reason)
+      ? notice("paused", "It stopped at the page limit.", "More pages are linked.", settings())
+      : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
     warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
       `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
     warnings.blocked > 0 && notice("failed", "The site stood in the way.",
@@ -132,8 +140,8 @@ function reasons(execution) {
   const failedFirst = (a, b) => (b.outcome === "failed") - (a.outcome === "failed") || b.count - a.count;
   const columns = [
     ["Reason", ({ outcome, reason }) => [
-      h("a.name", { href: pagesHref(execution, { outcome, reason }) }, explained(reason).label),
-      h("p.muted", explained(reason).advice),
+      h("a.name", { href: pagesHref(execution, { outcome, reason }) }, explained(reason, execution.spider).label),
+      h("p.muted", explained(reason, execution.spider).advice),
     ], "widest"],
     ["Outcome", ({ outcome }) => badge(outcome)],
     ["URLs", ({ count }) => number(count), "numeric"],

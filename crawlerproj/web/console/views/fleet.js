@@ -34,7 +34,8 @@ const EXECUTIONS = [
   ["Crawler", ({ crawler, brand, execution }) =>
     h("a.name", { href: crawlerHref(crawler, "", { brand, execution }) }, crawler)],
   ["Brand", (e) => e.brand],
-  ["Status", (e) => badge(e.state, sentence(e.state) + (e.kind === "fast" ? " (fast pass)" : ""))],
+  ["Status", (e) => [badge(e.state, sentence(e.state) + (e.kind === "fast" ? " (fast pass)" : "")),
+    e.needs_its_spider && h("p.muted", "Waits for its scrapy command")]],
   ["Done", (e) => orDash(e.done), "numeric"],
   ["To go", (e) => orDash(e.queued), "numeric"],
 ];

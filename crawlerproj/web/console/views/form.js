@@ -99,7 +99,20 @@ async function remove(name) {
   go(href(""));
 }
 
+function deletion(name) {
+  return card("Delete this crawler", h("p.muted", "Everything that it has stored goes with it."),
+    h("div.buttons", actionButton("Delete…", () => remove(name), { class: "risky" })));
+}
+
+function spiderSettings({ spider }) {
+  return card("Set by its spider",
+    h("p", "This crawler runs the code of the Scrapy spider ", h("code", spider), ", which this server does not have."),
+    h("p.muted", "To change it, edit the spider, its settings or its ", h("code", "-a"), " arguments, and run ",
+      h("code", "scrapy crawl"), " or ", h("code", "scrapy runspider"), " again."));
+}
+
 export async function settingsTab({ crawler, name, me }) {
+  if (crawler.spider) return h("div.columns", spiderSettings(crawler), deletion(name));
   const save = async (values) => {
     await call("PUT", crawlerPath(name), { ...crawler, ...values }); // Keys without a field stay.
     toast("Saved. The next execution uses these settings.");
@@ -110,6 +123,5 @@ export async function settingsTab({ crawler, name, me }) {
   const keptNames = new Intl.ListFormat("en").format(kept.map((key) => UNSHOWN[key]));
   return h("div.columns", form, h("div.stack", preview,
     kept.length > 0 && notice("skipped", "Not shown here:", `its ${keptNames}, which saving keeps.`),
-    card("Delete this crawler", h("p.muted", "Everything that it has stored goes with it."),
-      h("div.buttons", actionButton("Delete…", () => remove(name), { class: "risky" })))));
+    deletion(name)));
 }

@@ -5,35 +5,35 @@ import { crawlerPath, get } from "../api.js";
 import { h, outsideLink } from "../dom.js";
 import { counted, moment, number } from "../format.js";
 import { badge, card, facts, later, notice, pageLink } from "../parts.js";
-import { USABLE, explained, plainDetail } from "../words.js";
+import { explained, plainDetail } from "../words.js";
 import { whyBox } from "./pages.js";
 
 const MOST_CHANGES_READ = 1000;
 const MOST_CHANGES_SHOWN = 10;
 
-export async function pageTab({ name, query }) {
+export async function pageTab({ crawler: { spider }, name, query }) {
   if (!query.url) return whyBox(name);
   const why = await get(crawlerPath(name, "why"), { url: query.url });
   const about = (what, more) => get(crawlerPath(name, what), { url: why.url, ...more });
   const feed = await about("changes", { limit: MOST_CHANGES_READ });
   // A page that failed this time may still be stored from an earlier execution.
-  const isStored = USABLE.includes(why.outcome)
-    || (why.outcome !== "removed" && USABLE.includes(feed.items.at(-1)?.outcome));
+  const isStored = why.stored;
   return h("div.stack",
-    verdict(name, why),
+    verdict(name, why, spider),
     h("div", { class: isStored ? "columns" : "halves" },
       isStored && h("div.stack",
         card("Text", later(async () => text(name, await about("text")))),
         card("Latest change", later(async () => difference(await about("diff"))))),
       h("div", { class: isStored ? "stack" : "contents" },
+        why.requests.length > 0 && requests(why, spider),
         inboundLinks(name, why),
         feed.items.length > 0 && changes(feed),
-        why.attempts.length > 0 && attempts(why))),
+        why.attempts.length > 0 && attempts(why, spider))),
     whyBox(name));
 }
 
-function verdict(name, { url, outcome, reason, detail, depth, found_on }) {
-  const { label, advice } = explained(reason ?? outcome);
+function verdict(name, { url, outcome, reason, detail, depth, found_on }, spider) {
+  const { label, advice } = explained(reason ?? outcome, spider);
   return h("section.card.verdict", { "data-tone": outcome ?? "none" },
     h("div.title", h("h2", { tabindex: -1, autofocus: true }, label),
       outcome ? badge(outcome) : badge("none", "Not crawled")),
@@ -85,7 +85,13 @@ function changes({ items, next }) {
     h("li.row", badge(outcome), h("span.muted", moment(at))))));
 }
 
-function attempts({ attempts }) {
+function requests({ requests }, spider) {
+  return card("The spider's requests", h("ol.plain", requests.map(({ method, outcome, reason, at }) =>
+    h("li.row", h("code", method), badge(outcome), reason && h("span", explained(reason, spider).label),
+      h("span.muted", moment(at))))));
+}
+
+function attempts({ attempts }, spider) {
   return card("Attempts", h("ol.plain", attempts.map(({ result, at }) =>
-    h("li.row", h("span", explained(result).label), h("span.muted", moment(at))))));
+    h("li.row", h("span", explained(result, spider).label), h("span.muted", moment(at))))));
 }

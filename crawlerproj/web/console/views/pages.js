@@ -22,13 +22,13 @@ const WARNINGS = {
   blocked: "A notice instead of a page",
 };
 
-function noteOn({ reason, redirects_to, warning }) {
-  if (reason) return explained(reason).label;
+function noteOn({ reason, redirects_to, warning }, spider) {
+  if (reason) return explained(reason, spider).label;
   if (redirects_to) return `To ${bareUrl(redirects_to)}`;
   return WARNINGS[warning] ?? null;
 }
 
-function filters(name, { counts, reasons }, { execution, outcome, reason }) {
+function filters(name, { counts, reasons, spider }, { execution, outcome, reason }) {
   const choice = (text, count, filter, current) =>
     ({ text, count, current, href: crawlerHref(name, "pages", { execution, ...filter }) });
   const groups = reasons.filter((group) => !outcome || group.outcome === outcome);
@@ -43,7 +43,7 @@ function filters(name, { counts, reasons }, { execution, outcome, reason }) {
     codes.length > 0 && chips("Reason", [
       choice("Any reason", undefined, { outcome }, !reason),
       ...codes.map((code) =>
-        choice(explained(code).label, countOf(code), { outcome, reason: code }, code === reason)),
+        choice(explained(code, spider).label, countOf(code), { outcome, reason: code }, code === reason)),
     ]));
 }
 
@@ -54,10 +54,11 @@ export async function pagesTab({ crawler, name, query }) {
       h("p.name", pageLink(name, url, shortened(title || bareUrl(url), 200))),
       title ? h("p.muted", bareUrl(url)) : null,
     ], "wide"],
+    crawler.spider && ["Method", (row) => row.method ?? "GET"],
     ["Outcome", (row) => badge(row.outcome)],
-    ["Reason", noteOn],
+    ["Reason", (row) => noteOn(row, crawler.spider)],
     ["Checked", (row) => fromNow(row.at), "numeric"],
-  ];
+  ].filter(Boolean);
   const [summary, list] = await Promise.all([
     execution ? get(crawlerPath(name, `executions/${encodeURIComponent(execution)}`)) : crawler.latest,
     listing(crawlerPath(name, "pages"), { execution, outcome, reason },

@@ -18,17 +18,20 @@ function hit(name, { url, title, snippet, highlights, type }) {
     h("p", highlighted(snippet, highlights)));
 }
 
-async function results(name, q, status) {
+async function results({ name, url_count }, q, status) {
+  const hint = url_count
+    ? "Pages that were only just crawled take a moment to appear."
+    : "A spider's pages appear only after a worker or the process command has read them.";
   const list = await listing(crawlerPath(name, "search"), { q, limit: HITS_AT_ONCE },
     (hits) => h("ol.hits", hits.map((item) => hit(name, item))),
     () => empty(`Nothing found for “${q}”`,
-      "Try other words. Pages that were only just crawled take a moment to appear.", null, "search"));
+      `Try other words. ${hint}`, null, "search"));
   const found = list.items().length;
   status.textContent = found < HITS_AT_ONCE ? counted(found, "result") : "The best results come first";
   return list.element;
 }
 
-export async function searchTab({ name, query: { q } }) {
+export async function searchTab({ crawler, name, query: { q } }) {
   const status = h("p.muted", { role: "status" });
   return h("div.stack",
     h("div.card", { role: "search" }, askBox({
@@ -38,7 +41,7 @@ export async function searchTab({ name, query: { q } }) {
     })),
     q ? status : null,
     h("div.card.flush", q
-      ? later(() => results(name, q, status))
+      ? later(() => results(crawler, q, status))
       : empty("Ask what your customers ask",
         "You get the same answers as a search box on your site would.", null, "search")));
 }
