@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from crawlerproj.control.operations import knowledge
-from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.exporting import page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
 from crawlerproj.control.operations.spider_items import select_items
@@ -34,6 +34,7 @@ class Client:
     ) -> Json:
         """Save a crawler and run it; return the summary."""
         spec = check_crawler(urls, options, brand=self._brand, name=name)
+        check_replaceable(self._backends.records.crawlers.find(spec.brand, spec.name))
         return self.run(self._backends.records.crawlers.save(spec).name, detach=detach)
 
     def run(self, name: str, *, detach: bool = False) -> Json:

@@ -86,7 +86,8 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
                 e.number,
                 "fast" if e.is_fast else "full",
                 e.state,
-                *((s.admitted - s.open, s.open) if s.generation else (None, None)),
+                s.admitted - s.open if s.generation else None,
+                s.open if s.generation else None,
                 e.crawler.spider and e.crawler.spider.name,
                 _needs_its_spider(e, overview),
             )

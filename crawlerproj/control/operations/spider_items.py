@@ -24,7 +24,7 @@ class ItemSelection:
 
 
 def select_items(backends: Backends, crawler: Crawler, wanted: str | None = None) -> ItemSelection:
-    """Select the items of the execution with the id or number `wanted`, or else the current ones."""
+    """Select the current items, or those of the execution with the id or number `wanted`."""
     if not crawler.spider:
         raise NotFound(
             f"{crawler.name} has no items, because no Scrapy spider of yours runs it; "
