@@ -132,14 +132,16 @@ def test_answers_have_just_the_documented_fields(shop):
     walked = 0
     for path, methods in document["paths"].items():
         content = methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {})
-        if path == "/v1/fleet" or not (schema := content.get("application/json", {}).get("schema")):
+        schema = content.get("application/json", {}).get("schema")
+        if path.endswith(("/fleet", "/items")) or not schema:
             continue
         query = {"url": shop.site.url, "q": "lamp"}
         answer = shop.get(path.format(name="c", id="latest"), params=query).json()
         fields = resolved(schema)["properties"]
-        if "items" in fields:
+        if "next" in fields:
             answer, fields = answer["items"][0], resolved(fields["items"]["items"])["properties"]
-        assert answer.keys() == fields.keys(), path
+        of_spiders = {"method", "key"} if path.endswith("/pages") else set()
+        assert answer.keys() == fields.keys() - of_spiders, path
         walked += 1
     assert walked == 17
 

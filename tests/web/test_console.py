@@ -13,6 +13,7 @@ import pytest
 from crawlerproj.net.browser.chromium import _FLAGS
 from tests.support.site import html, robots
 from tests.web.conftest import until
+from tests.web.quotes_spider import QUOTE, quotes_site, start_quotes
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
@@ -158,6 +159,24 @@ def test_editing_on_a_narrow_screen_blames_the_field_and_keeps_hidden_keys(api, 
         page.keyboard.press("Enter")
         expect(page.get_by_text("This crawler has not run yet")).to_be_visible()
     assert brand.get("/v1/crawlers/shop").json() == before | {"max_pages": 40}
+
+
+def test_a_spiders_crawler_shows_its_items_and_offers_no_run(api, browser, serve):
+    brand, site = api.brand(), serve(quotes_site())
+    assert start_quotes(api.cli, brand.name, site).wait().code == 0
+    with console(browser, f"{api.url}/#token={brand.token}") as page:
+        shows_as_text(page, "Scrapy spider quotes")
+        link(page, "quotes").click()
+        expect(link(page, "The spider raised an error")).to_be_visible()
+        expect(button(page, "Run now")).to_have_count(0)
+        link(page, "Items").click()
+        shows_as_text(page, QUOTE)
+        assert set(page.locator("th").all_inner_texts()) == {"From page", "text", "tags", "url"}
+        link(page, "/find").click()
+        expect(page.locator("li code")).to_have_text(["POST"] * 3)
+        link(page, "Settings").click()
+        expect(button(page, "Delete…")).to_be_visible()
+        expect(button(page, "Save changes")).to_have_count(0)
 
 
 def test_tokens_that_are_wrong_spent_or_an_operators(api, browser):

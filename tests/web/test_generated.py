@@ -63,4 +63,5 @@ def test_generated_requests_get_documented_answers(serve):
 
                 if mode is GenerationMode.POSITIVE or "{" in operation.path:
                     check()
-        assert answered >= {o.label for o in operations if o.method == "get"}
+        unanswered = {o.label for o in operations if o.method == "get"} - answered
+        assert unanswered == {"GET /v1/crawlers/{name}/items"}  # This crawler has no spider.

@@ -88,7 +88,7 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
                 e.state,
                 s.admitted - s.open if s.generation else None,
                 s.open if s.generation else None,
-                e.crawler.spider and e.crawler.spider.name,
+                e.crawler.spider.name if e.crawler.spider else None,
                 _needs_its_spider(e, overview),
             )
             for e, s in zip(executions, statuses, strict=True)
