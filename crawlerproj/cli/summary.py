@@ -81,7 +81,8 @@ def describe(summary: Summary) -> str:
     execution, tally = summary.execution, summary.tally
     seconds = ((execution.ended_at or datetime.now(UTC)) - execution.created_at).total_seconds()
     took = f" in {_duration(seconds)}" if execution.state is State.FINISHED else ""
-    why = ": no usable page" if execution.state is State.FAILED else ""
+    no_page = execution.state is State.FAILED and tally.total and not tally.usable
+    why = ": no usable page" if no_page else ""
     counts = ", ".join(f"{n:,} {outcome}" for outcome, n in tally.counts.items() if n)
     stored = amount(tally.stored_bytes) if tally.stored_bytes else "nothing"
     noun = "URL" if execution.crawler.has_strategy else "request"
@@ -133,6 +134,8 @@ def describe(summary: Summary) -> str:
 def _why_it_stopped(execution: Execution) -> str:
     options = execution.crawler.options
     limit, name = options.task_limit, options.limit_name
+    if execution.stop_reason == "start_error":
+        return "The spider's `start` raised an error; see its log."
     if execution.stop_reason != name:
         return f"The spider was closed early: {execution.stop_reason:.200}."
     option = name if execution.crawler.spider else "--" + name.replace("_", "-")

@@ -25,7 +25,7 @@ _DETAILS: dict[str, str] = {
     Outcome.NEW: "it was fetched and stored for the first time",
     Outcome.CHANGED: "it was fetched and stored again",
     Outcome.UNCHANGED: "it is as it was when it was stored",
-    "ignored": "a downloader middleware dropped the request",
+    Reason.IGNORED: "a downloader middleware dropped the request",
     Reason.EMPTY: "the answer had no body",
     Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
     Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",

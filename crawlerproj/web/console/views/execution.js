@@ -109,8 +109,9 @@ function warnings({ crawler, spider, state, stop_reason, warnings, traps }, send
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
   const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
   return [
-    state === "failed" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
-    stop_reason && (LIMITS.includes(stop_reason)
+    stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
+    state === "failed" && stop_reason !== "start_error" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
+    stop_reason && stop_reason !== "start_error" && (LIMITS.includes(stop_reason)
       ? notice("paused", "It stopped at the page limit.", "More pages are linked.", settings())
       : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
     warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
