@@ -86,7 +86,8 @@ def describe(summary: Summary) -> str:
     counts = ", ".join(f"{n:,} {outcome}" for outcome, n in tally.counts.items() if n)
     stored = amount(tally.stored_bytes) if tally.stored_bytes else "nothing"
     noun = "URL" if execution.crawler.has_strategy else "request"
-    items = f"{_counted(tally.items, 'item')}. " if execution.crawler.spider else ""
+    source = " from new or changed pages" if execution.crawler.has_strategy else ""
+    items = f"{_counted(tally.items, 'item')}{source}. " if execution.crawler.spider else ""
     lines = [
         f"Execution {execution.number} of {execution.crawler.name} {execution.state}{took}{why}.",
         f"{_counted(tally.total, noun)}{counts and ': '}{counts}. {items}Stored {stored}.",

@@ -120,8 +120,9 @@ def _explain_for_spider(backends: Backends, execution: Execution, typed_url: str
         )
         return of_requests or Explanation(spellings_of(typed_url)[0], "not_requested", detail)
     of_link = _explain_link(backends, execution, typed_url)
-    if of_requests and not of_link.row:
-        return of_requests
+    if not of_link.row:
+        detail = f"{of_link.detail}; `parse_page` made no request for it in this execution"
+        return of_requests or replace(of_link, detail=detail)
     return replace(of_link, requests=of_requests.requests if of_requests else [])
 
 

@@ -13,11 +13,11 @@ export function startOf({ urls, url_count, spider }) {
   return [spider && `Scrapy spider ${spider}`, url_count && bareUrl(urls[0]) + more].filter(Boolean).join(" · ");
 }
 
-export function resultOf({ counts, spider, items }) {
+export function resultOf({ counts, items }) {
   const usable = sum(USABLE.map((outcome) => counts[outcome]));
   const others = ["changed", "failed"].filter((outcome) => counts[outcome]);
   const words = [counted(usable, "page"), ...others.map((o) => `${number(counts[o])}\u00a0${o}`)];
-  if (spider) words.unshift(counted(items, "item"));
+  if (items) words.unshift(counted(items, "item"));
   return [words.join(" · "), outcomeBar(counts)];
 }
 
