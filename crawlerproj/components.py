@@ -20,7 +20,7 @@ _TABLES = (
 )
 _OURS, _STOCK = "crawlerproj.middlewares.", "scrapy.downloadermiddlewares."
 _STOCK_COOKIES = _STOCK + "cookies.CookiesMiddleware"
-_SAVED_COOKIES = _OURS + "saved_cookies.SavedCookiesMiddleware"
+_SAVED_COOKIES = "crawlerproj.engine.saved_cookies.SavedCookiesMiddleware"
 _STORE_PIPELINE = "crawlerproj.pipelines.store.StorePipeline"
 # Our robots middleware takes the place of Scrapy's, and our handler decodes bodies as they come.
 _NOT_NEEDED = (
@@ -112,6 +112,8 @@ def _cookies(settings: BaseSettings, order: int) -> dict[str, int]:
 
 
 def _use_scrapys_habits(settings: BaseSettings) -> None:
+    for path in ("feeds.ResumedFeeds", "closing_report.ClosingReport"):
+        settings["EXTENSIONS_BASE"].set(f"crawlerproj.engine.{path}", 0, priority="addon")
     # Scrapy's cookies middleware would download the Public Suffix List, and block meanwhile.
     os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
     _insist(settings, "DOWNLOADER", project.DOWNLOADER)

@@ -1,6 +1,7 @@
 """Turns the requests of a user's spider into tasks."""
 
 import logging
+import time
 from base64 import urlsafe_b64encode
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
@@ -80,6 +81,7 @@ class RequestIntake:
             priority=max(-(2**31), min(request.priority, 2**31)),
             method=request.method,
             private=self._inherited_privacy(request, parent),
+            made_at=time.time(),
             page=parent.page,
         )
         try:

@@ -1,6 +1,7 @@
 """Stores what a user's spider makes of a task: its items, together with the page and the row."""
 
 import logging
+import re
 from typing import Any, Self
 
 from itemadapter import ItemAdapter, is_item
@@ -10,6 +11,7 @@ from scrapy.http import Response, TextResponse
 from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.links import links_within_limits
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.model.crawler import Options
@@ -17,6 +19,7 @@ from crawlerproj.core.model.item import LARGEST_ITEM_BYTES, ItemBatch
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Verdict, permanent
 from crawlerproj.core.model.page import CacheValidators, Content, hash_of
 from crawlerproj.core.policy.retry_rules import failure_for
+from crawlerproj.engine.feeds import flush_feeds
 from crawlerproj.engine.internals import fields_of, header
 from crawlerproj.engine.task_output import TaskOutput, current_output
 from crawlerproj.items import PageItem, not_stored_instead, usable_item, verdict_item
@@ -31,6 +34,8 @@ from crawlerproj.worker.task_fetch import TaskFetch
 
 logger = logging.getLogger(__name__)
 _USUAL_LIMITS = Options()
+_END_OF_HEAD = re.compile(rb"</head|<body", re.IGNORECASE)
+_LONGEST_HEAD = 100_000
 
 
 class SpiderResultsPipeline:
@@ -63,7 +68,7 @@ class SpiderResultsPipeline:
             raise DropItem("its page is fetched again when the crawl resumes", log_level="DEBUG")
         if not is_item(item):
             return item
-        text = self._encoder.encode(ItemAdapter(item).asdict())
+        text = self._encoder.encode(_fields_of(item))
         if len(text) > LARGEST_ITEM_BYTES:
             problem = f"an item is over {LARGEST_ITEM_BYTES:,} bytes"
             logger.error(
@@ -97,7 +102,22 @@ class SpiderResultsPipeline:
             # The page is not stored, so `parse_page` gets it again in the next execution.
             item = not_stored_instead(item, permanent(Reason.INTERNAL, output.error))
         item.items = ItemBatch(output.key, fetch.url, output.items, output.page)
+        if output.items:
+            flush_feeds(self._crawler)
         self._store.process_item(item)
+
+
+def _fields_of(item: Any) -> Any:
+    """Return the item's fields as a feed would have them."""
+    if type(item) is dict:
+        return item
+    adapter = ItemAdapter(item)
+    return {
+        name: serialize(value)
+        if (serialize := adapter.get_field_meta(name).get("serializer"))
+        else value
+        for name, value in adapter.items()
+    }
 
 
 class _ItemEncoder(ScrapyJSONEncoder):
@@ -128,10 +148,21 @@ def _item_for(fetch: TaskFetch, result: Response | Verdict | None, output: TaskO
         return item
     content = Content(media_type, len(body), links=links_within_limits(list(output.links)))
     content.charset = result.encoding if isinstance(result, TextResponse) else None
+    if media_type in HTML_TYPES:
+        _read_the_head(content, result, fetch.url)
     item = usable_item(fetch, content, CacheValidators())
     fields = fields_of(result.headers).items()
     item.body, item.headers = body, [(name, v) for name, values in fields for v in values]
     return item
+
+
+def _read_the_head(content: Content, response: Response, url: str) -> None:
+    """Add what search and exports show of a page. The spider has read the rest its own way."""
+    end = _END_OF_HEAD.search(response.body, 0, _LONGEST_HEAD)
+    head = response.body[: end.start() if end else _LONGEST_HEAD]
+    facts = read_html(head, url, f"charset={content.charset}")
+    content.title, content.description = facts.title, facts.description
+    content.language, content.canonical_url = facts.language, facts.canonical_url
 
 
 def _is_the_urls_page(response: Response, fetch: TaskFetch, media_type: str) -> bool:

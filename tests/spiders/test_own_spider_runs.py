@@ -47,7 +47,16 @@ def test_a_login_outlives_its_process_and_redis_and_no_worker_takes_over(lone_cl
         "scrapy.Request(self.url)",
         'scrapy.Request(self.url + "login", method="POST", body="password=s3cret")',
     )
-    command = (source, "-a", f"url={site.url}", "-s", "FLUSH_SECONDS=0.1", *QUICK_LEASE)
+    command = (
+        source,
+        "-a",
+        f"url={site.url}",
+        "-s",
+        "FLUSH_SECONDS=0.1",
+        "-o",
+        "log.jl",
+        *QUICK_LEASE,
+    )
     site.hold_after(8)
     first = cli.start_spider(*command)
     wait_until(lambda: len(site.log) > 8 and len(cli.rows()) > 3, "some pages are recorded")
@@ -71,6 +80,8 @@ def test_a_login_outlives_its_process_and_redis_and_no_worker_takes_over(lone_cl
     Redis.from_url(LocalRedis(cli.home).url).flushall()
     assert cli.start_spider(*command).wait().code == 0
     assert titles(cli) == numbered(30) and len(site.requests("/login")) == 1
+    appended = (cli.folder / "log.jl").read_text().splitlines()
+    assert {json.loads(line)["title"] for line in appended} == set(numbered(30))
 
 
 FILES = """
@@ -111,7 +122,10 @@ def test_an_interrupt_pauses_and_a_pause_or_cancel_stops_the_process(cli, serve)
     site = serve(tree(400, after_s=0.05))
 
     def stopped_by(action):
-        before, running = len(site.log), cli.start_spider(WALKER, "-a", f"url={site.url}")
+        before, running = (
+            len(site.log),
+            cli.start_spider(WALKER, "-a", f"url={site.url}", "-O", "all.json"),
+        )
         wait_until(lambda: len(site.log) > before + 5, "it is under way")
         action(running)
         return running.wait().code, cli.executions(cli.name)[-1].state
@@ -120,6 +134,8 @@ def test_an_interrupt_pauses_and_a_pause_or_cancel_stops_the_process(cli, serve)
     assert stopped_by(lambda _: cli.run("pause", cli.name))[1] == "paused"
     assert stopped_by(lambda _: cli.run("cancel", cli.name)) == (1, "cancelled")
     assert len(site.requests()) == len(set(site.fetched)) == len(cli.items())
+    feed = json.loads((cli.folder / "all.json").read_text())
+    assert sorted(item["title"] for item in feed) == titles(cli)
 
 
 REFUSED = """import scrapy
@@ -237,7 +253,8 @@ def test_a_second_run_has_its_own_items_and_stores_only_changed_pages(cli, serve
     cli.start_spider(WALKER, "-a", f"url={site.url}", "-a", "process=1").wait()
     assert titles(cli) == ["Edited", "Page 0", "Page 2"]
     assert [row.outcome for row in cli.rows()] == ["unchanged", "changed", "unchanged"]
-    assert cli.run("search", cli.name, "Edited", "--json").json[0]["url"] == site.url + "1"
+    hit = cli.run("search", cli.name, "Edited", "--json").json[0]
+    assert (hit["url"], hit["title"]) == (site.url + "1", "Edited")
 
 
 EXTENDED = """

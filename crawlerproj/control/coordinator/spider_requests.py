@@ -15,7 +15,7 @@ def split_requests(
         keys = records.rows.recorded_keys(execution.id)
         for task in records.requests.of_execution(execution.id):
             (recorded if task.key in keys else unrecorded).append(task)
-    return recorded, unrecorded
+    return recorded, sorted(unrecorded, key=lambda task: task.made_at)
 
 
 def unrecorded_requests(records: Records, execution: Execution) -> list[RequestTask]:

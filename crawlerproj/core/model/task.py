@@ -91,6 +91,7 @@ class RequestTask(Task):
     payload: bytes = field(default=b"", repr=False)  # The whole request, as encrypted JSON.
     # Whether its start request went to a private address. None marks a start request itself.
     private: bool | None = None
+    made_at: float = 0  # Requests of equal priority keep this order, also after a rebuild.
     page: str | None = None  # The request descends from `parse_page` of this page.
     refusal: str | None = None  # This says why the request could not be saved.
 

@@ -18,7 +18,7 @@ from crawlerproj.stores.records.database import (
 
 _FIELDS = (
     *("url", "depth", "found_on", "kind", "key", "priority"),
-    *("method", "payload", "private", "page", "refusal"),
+    *("method", "payload", "private", "made_at", "page", "refusal"),
 )
 
 

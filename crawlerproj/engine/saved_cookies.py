@@ -37,11 +37,9 @@ class SavedCookiesMiddleware(CookiesMiddleware):
     ) -> None:
         cookies = list(cookies)
         super()._process_cookies(cookies, jar=jar, request=request)
-        if cookies:
-            accepted = set(map(id, jar))
-            for cookie in cookies:
-                if id(cookie) in accepted:
-                    self._save(request.meta.get("cookiejar"), cookie)
+        for cookie in cookies:
+            if jar._cookies.get(cookie.domain, {}).get(cookie.path, {}).get(cookie.name) is cookie:
+                self._save(request.meta.get("cookiejar"), cookie)
 
     def _save(self, jar: Any, cookie: Cookie) -> None:
         place = [self._values.write(jar), cookie.domain, cookie.path, cookie.name]
