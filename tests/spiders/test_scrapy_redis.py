@@ -212,11 +212,11 @@ def test_a_redis_spider_runs_each_message_once_through_a_kill_and_a_failover(cli
     wait_until(lambda: len(site.log) > 5 and not redis.exists(cli.name), "all are taken")
     redis.rpush(cli.name, message(site.url, job=20))
     wait_until(lambda: not redis.exists(cli.name), "it reads while it is busy")
+    rejected = redis.lrange(f"{cli.name}:rejected", 0, -1)
+    assert len(rejected) == first.stderr.count("Set aside") == 2
+    assert "s3cret" not in str(rejected) + first.stderr
     first.close()
     site.release()
-    assert first.stderr.count("Set aside") == 2 and "s3cret@" not in str(
-        redis.lrange(f"{cli.name}:rejected", 0, -1)
-    )
 
     fail_over()
     assert start_redis_spider(cli, REDIS_SPIDER, *IDLE).wait().code == 0
