@@ -23,6 +23,7 @@ _SECRETS = re.compile(
     r"""|(?<![^\s"'])[^\s"'/:]+:(?!//)[^\s"'@]*(?=@)""",
     re.IGNORECASE,
 )
+_QUOTED_JSON = re.compile(r"%7B.*")  # scrapy-redis takes broken JSON for a URL, and quotes it.
 _URL = re.compile(r"""(?:^\s*(?=\w)|"url"\s*:\s*")([^\s"?]*)""")
 
 
@@ -72,6 +73,7 @@ class MessageReader:
         reason = str(error)
         if not isinstance(error, CrawlerprojError):  # Its repr may hold the whole message.
             reason = _masked(f"{type(error).__name__}: {error}"[:1000])
+            reason = _QUOTED_JSON.sub("(broken JSON)", reason)
         url = _URL.search(text)  # The log must not have the form data or the meta.
         subject = f"{url[1]!r:.200}" if url else "a message"
         logger.warning("Set aside in %s: %s: %s", self._queue.rejected_key, subject, reason)

@@ -205,7 +205,7 @@ def start_redis_spider(cli, source, *arguments):
 def test_a_redis_spider_runs_each_message_once_through_a_kill_and_a_failover(cli, serve):
     site, redis = serve({"*": "Page"}), Redis.from_url(cli.backends.redis.url)
     jobs = [message(site.url, {"method": "POST", "n": str(n)}, job=n) for n in [0, *range(20)]]
-    redis.rpush(cli.name, *jobs[:9], "ada:s3cret@127.0.0.1", message(site.url), *jobs[9:])
+    redis.rpush(cli.name, *jobs[:9], '{"password": "s3cret",', message(site.url), *jobs[9:])
     fail_over = replica_of(cli, cli.name)
     site.hold_after(5)
     first = start_redis_spider(cli, REDIS_SPIDER)
