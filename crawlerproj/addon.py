@@ -10,6 +10,7 @@ from typing import Self
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings as ScrapySettings
+from scrapy.utils.misc import load_object
 
 from crawlerproj import components
 from crawlerproj.core.model.crawler import Options
@@ -18,6 +19,7 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.engine.internals import arguments_of, is_a_tool
 from crawlerproj.processing.launcher import ProcessorLauncher
+from crawlerproj.scheduler import FairScheduler
 from crawlerproj.spiders.base import FrontierSpider
 from crawlerproj.spiders.own_spider import OwnSpider
 from crawlerproj.stores.backends import Backends
@@ -61,6 +63,9 @@ class Addon(AddonBase):
             _pass_options_to_scrapy(own.options, settings)
             self.sites = LocalSites(self.settings, own.options)
             return
+        # Scrapy has `issubclass` accept any scheduler that has the right methods.
+        if FairScheduler not in load_object(settings["SCHEDULER"]).__mro__:
+            settings.set("SCHEDULER", FairScheduler, priority="cmdline")
         if not isinstance(spider, FrontierSpider):
             own = OwnSpider(type(spider), arguments_of(crawler), settings)
             components.use_for_an_own_spider(settings)
