@@ -288,5 +288,6 @@ def test_the_items_of_parse_page_last_until_their_page_changes_or_goes(cli, serv
     assert cli.start_spider(*command).wait().code == 0
     assert titles(cli) == ["Bed!", "Chair!", "Home!"]
     assert json.loads((cli.folder / "o.jl").read_text()) == {"title": "Chair!"}
+    assert "belongs to the Scrapy spider prices" in cli.start_crawl(site.url).wait().stderr
     detached = cli.start_spider(*command, "-a", "detach=1").wait()
     assert detached.code == 2 and "detach needs standing workers" in detached.stderr

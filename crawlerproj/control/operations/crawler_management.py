@@ -1,7 +1,7 @@
 """Checking, applying and deleting crawlers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from crawlerproj.control.operations.conflicts import Conflict
@@ -62,10 +62,7 @@ def check_crawler(
 def check_replaceable(saved: Crawler | None) -> None:
     """Raise Conflict if saving over this crawler would part it from its spider."""
     if saved and saved.spider:
-        raise Conflict(
-            f"{saved.name} belongs to the Scrapy spider {saved.spider.name}, and only that "
-            "spider's scrapy command can change it. Choose another name, or delete it first"
-        )
+        raise Conflict(saved.belongs_to_its_spider)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +83,11 @@ def apply(backends: Backends, specs: Sequence[CrawlerSpec], *, dry_run: bool) ->
 def _change(spec: CrawlerSpec, saved: Crawler | None) -> Change:
     if saved is None:
         return Change(spec, "create", [])
-    check_replaceable(saved)
+    if saved.has_strategy and not (spec.options.schedule or spec.options.fast_crawl):
+        # Only a file can give the crawler of `parse_page` its login and connectors.
+        spec = replace(spec, spider=saved.spider)
+    else:
+        check_replaceable(saved)
     keys = [key for key, value in spec.options if value != getattr(saved.options, key)]
     if saved.url_list != spec.url_list:
         if not spec.name_was_chosen:

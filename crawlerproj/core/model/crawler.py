@@ -307,6 +307,14 @@ class Crawler:
         return self.url_count > 0
 
     @property
+    def belongs_to_its_spider(self) -> str:
+        """Return the message that refuses to save another crawler over a spider's."""
+        return (
+            f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and only "
+            "that spider's scrapy command can change it. Choose another name, or delete it first"
+        )
+
+    @property
     def label(self) -> str:
         return f"{self.brand}/{self.name}"
 

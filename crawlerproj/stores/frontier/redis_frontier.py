@@ -151,7 +151,10 @@ class Frontier:
         self, build: Build, tasks: Sequence[Task], *, by_domain: bool = False
     ) -> None:
         for batch in _batches(tasks):
-            rows = [(t.id, t.rank, t.counts, *_site_and_domain(t, by_domain)) for t in batch]
+            rows = [
+                (t.id, t.rank, t.counts, *_site_and_domain(t, by_domain), t.kind is Kind.MESSAGE)
+                for t in batch
+            ]
             await self._run("mark_recorded", **build._asdict(), tasks=rows)
 
     async def finish_build(self, build: Build, *, hold_s: float = 0) -> bool:
@@ -182,6 +185,7 @@ class Frontier:
                     pack_task(t),
                     t.counts,
                     t.kind is Kind.SITEMAP,
+                    t.kind is Kind.MESSAGE,
                 )
                 for t in batch
             ]

@@ -57,6 +57,8 @@ class Crawlers:
 
     def _prepare(self, spec: CrawlerSpec) -> tuple[Crawler, UpdateOne]:
         known, url_list = self.find(spec.brand, spec.name), spec.url_list
+        if known and known.spider and not spec.spider:
+            raise BadInput(known.belongs_to_its_spider)
         if known and not spec.name_was_chosen and known.url_list != url_list:
             raise BadInput(
                 f"a crawler named {spec.name} exists with other URLs ({known.first_url}). "

@@ -1,6 +1,6 @@
 -- admit.lua: queue the tasks that are not seen yet, up to max_pages and within the budgets.
 -- Args: worker, execution, generation, scope_moved, most_sitemaps, tasks: [id, site, domain, depth,
--- rest, counts toward max_pages, is a sitemap].
+-- rest, counts toward max_pages, is a sitemap, is a message's].
 -- Reply: false if the generation is not current. Safe to repeat.
 -- A seen task that arrives with a smaller depth takes that depth. If it is recorded already it is
 -- reopened, so that its links get smaller depths too; its worker then finds the record and sends no
@@ -14,7 +14,7 @@ local shared = counters[3]
 local opened, capped, woken = 0, false, {}
 
 for _, task in ipairs(args.tasks) do
-  local id, site, domain, depth, rest, counts, sitemap = unpack(task)
+  local id, site, domain, depth, rest, counts, sitemap, message = unpack(task)
   local entry = call("HGET", tasks, id)
   if not entry and counts and admitted >= max_pages then
     capped = true
@@ -26,6 +26,8 @@ for _, task in ipairs(args.tasks) do
   elseif not entry or depth < depth_of(entry) then
     local _, attempts, deaths = split_entry(entry or "")
     if not entry and counts then admitted = admitted + 1 end
+    -- A message's request brings its own room, so it has its place in the order and the progress.
+    if not entry and message then admitted, max_pages = admitted + 1, max_pages + 1 end
     if shared and not entry then drop_deferred(execution, site, id) end
     save_entry(execution, id, depth, attempts or 0, deaths or 0, rest)
     if attempts then
@@ -37,7 +39,7 @@ for _, task in ipairs(args.tasks) do
   end
 end
 
-call("HSET", hash, "admitted", admitted)
+call("HSET", hash, "admitted", admitted, "max_pages", max_pages)
 call("HINCRBY", hash, "open", opened)
 if capped then call("HSET", hash, "capped", 1) end
 if args.scope_moved then call("HINCRBY", hash, "revision", 1) end
