@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from crawlerproj.control.operations import knowledge
+from crawlerproj.control.operations import knowledge, searching
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.exporting import page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
@@ -15,6 +15,7 @@ from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.stores.backends import Backends
 
 Json = dict[str, Any]
@@ -92,10 +93,18 @@ class Client:
         return map(knowledge.entity_as_json, found)
 
     def search(
-        self, name: str, query: str, *, limit: int = 10, type: str | None = None
+        self,
+        name: str,
+        query: str,
+        *,
+        limit: int = 10,
+        type: str | None = None,
+        language: str | None = None,
+        under: str | None = None,
     ) -> list[Json]:
-        hits = knowledge.search(self._backends, self._crawler(name), query, limit=limit, type=type)
-        return list(map(knowledge.hit_as_json, hits))
+        request = SearchRequest(query, limit, type=type, language=language, under=under)
+        hits = searching.search(self._backends, self._crawler(name), request)
+        return list(map(searching.hit_as_json, hits))
 
     def changes(self, name: str, *, after: int = 0) -> Iterator[Json]:
         found = self._backends.records.changes.after(self._crawler(name).id, after)

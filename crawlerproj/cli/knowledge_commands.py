@@ -7,27 +7,29 @@ from pathlib import Path
 
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import safe, say, show, show_fields, show_json, show_table
-from crawlerproj.control.operations import knowledge
+from crawlerproj.control.operations import knowledge, searching
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.search import Hit, SearchRequest
 from crawlerproj.processing.stale_entities import connector_warnings
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.search import Hit
 
 
 def search(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
     query = " ".join(arguments.query)
-    hits = knowledge.search(backends, crawler, query, limit=arguments.limit, type=arguments.type)
+    filters = {name: getattr(arguments, name) for name in ("type", "language", "under")}
+    hits = searching.search(backends, crawler, SearchRequest(query, arguments.limit, **filters))
     for hit in hits:
         if arguments.json:
-            show_json(knowledge.hit_as_json(hit))
+            show_json(searching.hit_as_json(hit))
         else:
             kind = f"  [{hit.type}]" if hit.entity else ""
-            show(f"{hit.title or hit.url}{kind}\n  {hit.url}")
+            place = [hit.title or hit.url, *(h for h in hit.headings[-1:] if h not in hit.title)]
+            show(f"{' > '.join(place)}{kind}\n  {hit.link}")
             _show_snippet(hit)
     if not hits:
         say("Nothing was found.")

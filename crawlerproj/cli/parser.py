@@ -195,6 +195,10 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     search = command("search", "knowledge_commands.search", "search a crawler's pages and entities")
     search.add_argument("query", metavar="QUERY", nargs="*", help="words, or a question")
     search.add_argument("--limit", metavar="N", type=int, default=10, help="default: %(default)s")
+    search.add_argument(
+        "--language", metavar="CODE", help="only pages in this language, such as de"
+    )
+    search.add_argument("--under", metavar="PATH", help="only pages under this path or URL")
     entities = command(
         "entities", "knowledge_commands.entities", "list the FAQs, products and other entities"
     )

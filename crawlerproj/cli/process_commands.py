@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import signal
 import threading
@@ -14,13 +15,14 @@ from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
-from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now
+from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
 from crawlerproj.processing.stale_entities import connector_warnings
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _MOST_IDLE_S = 30
 _REPORT_EVERY_S = 3
+_EMBED_AFTER_A_CRAWL_S = 25
 
 
 def process(arguments: Namespace) -> int:
@@ -59,7 +61,7 @@ def reprocess(arguments: Namespace) -> int:
 def _finish(arguments: Namespace, backends: Backends, crawler: Crawler) -> int:
     records = backends.records
     waiting, before = records.marks.count(crawler.id), records.processing.state(crawler.id)
-    process_now(backends, crawler)
+    process_now(backends, crawler, embed_s=math.inf)
     # After an upgrade, it is the processor itself that queues the pages.
     pages = waiting or records.processing.state(crawler.id).get("seq", 0) - before.get("seq", 0)
     if arguments.json:
@@ -68,7 +70,10 @@ def _finish(arguments: Namespace, backends: Backends, crawler: Crawler) -> int:
     return 0
 
 
-def process_now(backends: Backends, crawler: Crawler) -> None:
+def process_now(
+    backends: Backends, crawler: Crawler, embed_s: float = _EMBED_AFTER_A_CRAWL_S
+) -> None:
+    """Make the pages searchable by keywords, and then embed them for at most `embed_s`."""
     records, report_at = backends.records, time.monotonic() + _REPORT_EVERY_S
 
     def report() -> None:
@@ -87,6 +92,24 @@ def process_now(backends: Backends, crawler: Crawler) -> None:
         _follow_up(backends, crawler)
         raise
     _follow_up(backends, crawler)
+    _embed(backends, crawler, embed_s)
+
+
+def _embed(backends: Backends, crawler: Crawler, most_s: float) -> None:
+    report_at = time.monotonic() + _REPORT_EVERY_S
+
+    def report(left: int) -> None:
+        nonlocal report_at
+        if time.monotonic() > report_at:
+            report_at = time.monotonic() + 3 * _REPORT_EVERY_S
+            logger.info("Keywords can be searched. Embedding pages: %s to go.", f"{left:,}")
+
+    if left := embed_now(backends, crawler, most_s, report):
+        logger.info(
+            "All pages are found by keywords, and %s are still to be embedded for search by "
+            "meaning. A worker goes on with that, or: %s process %s",
+            *(f"{left:,}", program(), crawler.reference),
+        )
 
 
 def _follow_up(backends: Backends, crawler: Crawler) -> None:

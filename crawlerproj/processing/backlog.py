@@ -1,12 +1,16 @@
 """Finds the crawlers with unprocessed work, and updates their index. It imports no parser."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from crawlerproj.processing.text.version import TEXT_VERSION
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.texts import Text
 from crawlerproj.stores.search import IndexedEntity, IndexedPage
+from crawlerproj.stores.search.index_contract import VectorBatch, Vectors
+
+GoesOn = Callable[[], bool]
 
 
 def crawlers_to_process(records: Records) -> set[str]:
@@ -26,22 +30,48 @@ def due_for_delivery(records: Records) -> list[str]:
     return records.deliveries.free_among(records.changes.crawlers_to_deliver_for())
 
 
-def catch_up_index(backends: Backends, crawler: str) -> None:
-    def pages_after(seq: int) -> Iterator[list[IndexedPage]]:
-        for batch in backends.records.texts.after(crawler, seq):
-            yield list(map(_indexed, batch))
+def pages_after(
+    records: Records, crawler: str, seq: int, at_once: int = 500
+) -> Iterator[list[IndexedPage]]:
+    return (list(map(_indexed, batch)) for batch in records.texts.after(crawler, seq, at_once))
+
+
+def catch_up_index(backends: Backends, crawler: str, goes_on: GoesOn | None = None) -> None:
+    """Index the new texts. With `goes_on`, stop when it says so, and wait for no other writer."""
+
+    def batches(seq: int) -> Iterator[list[IndexedPage]]:
+        return takewhile(lambda _: not goes_on or goes_on(), pages_after(records, crawler, seq))
 
     def note_refusal(url: str, cause: str) -> None:
-        backends.records.texts.add_problem(crawler, url, "unindexed", f"the search server: {cause}")
+        records.texts.add_problem(crawler, url, "unindexed", f"the search server: {cause}")
 
-    backends.index.catch_up(crawler, pages_after, note_refusal)
+    records = backends.records
+    backends.index.catch_up(crawler, batches, note_refusal, wait=goes_on is None)
+
+
+def catch_up_vectors(
+    backends: Backends, crawler: str, space: str, goes_on: GoesOn | None = None
+) -> Vectors:
+    def batches(number: int) -> Iterator[VectorBatch]:
+        log = backends.records.vectors.after(crawler, space, number)
+        return takewhile(lambda _: not goes_on or goes_on(), log)
+
+    vectors = backends.index.vectors(crawler, space)
+    vectors.catch_up(batches, wait=goes_on is None)
+    return vectors
 
 
 def _indexed(text: Text) -> IndexedPage:
     if (extraction := text.extraction) is None or extraction.is_hidden:
         return IndexedPage(text.url, text.seq, removed=True)
-    entities = [IndexedEntity(*entity) for entity in text.searchable]
-    title, description = extraction.title or "", extraction.description or ""
     return IndexedPage(
-        text.url, text.seq, False, title, description, extraction.text, entities, extraction.is_list
+        text.url,
+        text.seq,
+        title=extraction.title or "",
+        description=extraction.description or "",
+        text=extraction.text,
+        entities=[IndexedEntity(*entity) for entity in text.searchable],
+        is_list=extraction.is_list,
+        headings=extraction.headings,
+        language=extraction.language,
     )

@@ -39,7 +39,7 @@ def process_batch(
     extractions = _read(backends, reader, crawler, _within_byte_limit(marked))
     marked, records = marked[: len(extractions)], backends.records
     last = records.processing.count_up(
-        crawler.id, claim.holder, "seq", len(marked), index_behind=True
+        crawler.id, claim.holder, "seq", len(marked), index_behind=True, embedded=[]
     )
     if last is None:
         return

@@ -8,6 +8,7 @@ import sys
 import time
 
 from crawlerproj.processing.backlog import due_for_delivery, due_for_processing
+from crawlerproj.processing.embedding.progress import due_for_embedding
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import JobContext
 
@@ -35,7 +36,7 @@ class ProcessorLauncher:
             self.close()
             self._start_at = time.monotonic() + (_CRASH_COOLDOWN_S if code else 0)
         if self._child is None and time.monotonic() >= self._start_at:
-            due = await asyncio.to_thread(_due, context.backends)
+            due = await asyncio.to_thread(_due, context.backends, self._only is None)
             if self._only in due or (due and self._only is None):
                 self._child = self._start(context.backends)
         return False
@@ -57,5 +58,7 @@ class ProcessorLauncher:
         )
 
 
-def _due(backends: Backends) -> list[str]:
-    return due_for_processing(backends.records) + due_for_delivery(backends.records)
+def _due(backends: Backends, embeds: bool) -> list[str]:
+    records = backends.records
+    to_embed = due_for_embedding(records, backends.settings) if embeds else []
+    return due_for_processing(records) + due_for_delivery(records) + to_embed

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import os
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +13,8 @@ from functools import partial
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.processing.backlog import crawlers_to_process, due_for_delivery, due_for_processing
+from crawlerproj.processing.embedding.model_choice import loaded_model
+from crawlerproj.processing.embedding.progress import due_for_embedding, pages_to_embed
 from crawlerproj.processing.processor import Processor
 from crawlerproj.processing.webhooks import deliver
 from crawlerproj.stores.backends import Backends
@@ -22,6 +25,9 @@ _IDLE_POLL_S = 3
 _WEBHOOKS_AT_ONCE = 16
 _WEBHOOK_WAIT_S = 10
 _REPEAT_A_WARNING_S = 600
+_EMBEDDING_TURN_S = 2
+_EMBED_WHILE_BUSY_EVERY_S = 20
+_MOST_THREADS = 8
 
 
 class StandingProcessor:
@@ -34,7 +40,9 @@ class StandingProcessor:
         self._senders = ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
         self._sending: dict[str, Future[None]] = {}
         self._muted_until: dict[str, float] = {}
-        self._busy_at = time.monotonic()
+        self._busy_at = self._embedded_at = time.monotonic()
+        self._brands: dict[str, str] = {}
+        self._brand_served_at: dict[str, float] = {}
 
     def run(self, most_idle_s: float = math.inf) -> None:
         try:
@@ -55,10 +63,32 @@ class StandingProcessor:
             if self._only in (None, crawler) and crawler not in self._sending:
                 job = partial(deliver, backends, crawler)
                 self._sending[crawler] = self._senders.submit(self._attempt, job)
-        for crawler in due_for_processing(backends.records):
-            if self._only in (None, crawler):
-                self._attempt(partial(self._processor.step, crawler))
+        due = [each for each in due_for_processing(backends.records) if self._only in (None, each)]
+        for crawler in due:
+            self._attempt(partial(self._processor.step, crawler))
+            self._busy_at = time.monotonic()
+        # Keywords come first. A foreground crawl embeds for itself, when it has ended.
+        is_overdue = time.monotonic() - self._embedded_at > _EMBED_WHILE_BUSY_EVERY_S
+        if self._only is None and (is_overdue or not due):
+            self._embed()
+
+    def _embed(self) -> None:
+        """Give a turn to the brand that has waited longest, and to its crawler that has."""
+        backends = self._backends
+        if due := due_for_embedding(backends.records, backends.settings):
+            from crawlerproj.processing.embedding.embedder import embed_for_a_while
+
+            crawler = min(due, key=lambda each: self._brand_served_at.get(self._brand_of(each), 0))
+            self._brand_served_at[self._brand_of(crawler)] = time.monotonic()
+            if embed_for_a_while(backends, crawler, _EMBEDDING_TURN_S, threads=1):
                 self._busy_at = time.monotonic()
+        self._embedded_at = time.monotonic()
+
+    def _brand_of(self, crawler: str) -> str:
+        if crawler not in self._brands:
+            found = self._backends.records.crawlers.with_id(crawler)
+            self._brands[crawler] = found.brand if found else ""
+        return self._brands[crawler]
 
     def _attempt(self, job: Callable[[], object]) -> None:
         try:
@@ -86,6 +116,25 @@ def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], Non
                 stepped = True
             else:
                 time.sleep(0.1)
+
+
+def embed_now(
+    backends: Backends, crawler: Crawler, most_s: float, on_progress: Callable[[int], None]
+) -> int:
+    """Embed the crawler's texts for at most about this long. Return how many pages are left."""
+    records, settings, deadline = backends.records, backends.settings, time.monotonic() + most_s
+    threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+    records.embedding.end_cooldown(crawler.id)
+    while (left := pages_to_embed(records, settings, crawler.id)) and time.monotonic() < deadline:
+        if loaded_model(settings) is None:
+            return 0
+        from crawlerproj.processing.embedding.embedder import embed_for_a_while
+
+        on_progress(left)
+        seconds = max(min(deadline - time.monotonic(), 2 * _EMBEDDING_TURN_S), 0)
+        if not embed_for_a_while(backends, crawler.id, seconds, threads=threads):
+            time.sleep(0.2)
+    return left
 
 
 def deliver_now(backends: Backends, crawler: Crawler) -> str | None:

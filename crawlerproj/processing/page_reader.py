@@ -18,6 +18,7 @@ from crawlerproj.core.policy.urls import target_of
 from crawlerproj.processing.connectors import entities_of
 from crawlerproj.processing.documents import DocumentReader, can_read
 from crawlerproj.processing.lists import is_list
+from crawlerproj.processing.text.headings import headings_of
 from crawlerproj.processing.text.main_text import main_content
 from crawlerproj.processing.text.markdown import main_markdown
 from crawlerproj.processing.text.owner_selectors import apply_selectors
@@ -43,7 +44,7 @@ class PageReader:
         template: Template = NO_TEMPLATE,
     ) -> Extraction:
         """Return the page's text and entities. A bug in a parser fails only this page."""
-        extraction = Extraction(content.title, content.description)
+        extraction = Extraction(content.title, content.description, language=content.language)
         try:
             self._fill(extraction, url, content, body, options, template)
         except (KeyboardInterrupt, SystemExit, Unavailable):
@@ -78,6 +79,7 @@ class PageReader:
             apply_selectors(tree, options)
             main = main_content(tree, url, template)
             extraction.text, extraction.block_keys = main.text, main.block_keys
+            extraction.headings = headings_of(main)
             extraction.is_list = is_list(tree, main.text, [url, content.canonical_url or url])
             return
         if can_read(content.content_type):

@@ -186,13 +186,18 @@ class EntityType(BaseModel):
 
 class Hit(BaseModel):
     url: str
+    link: str
     title: str
+    headings: list[str]
     snippet: str
     score: float
     highlights: list[tuple[int, int]]
     snippet_html: str
     type: str
     entity: str | None
+    answer: str | None
+    language: str | None
+    pinned: bool
 
 
 class Job(BaseModel):

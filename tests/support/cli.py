@@ -90,9 +90,10 @@ class Cli:
         self.env = inherited | {
             "CRAWLERPROJ_HOME": str(home),
             "PYTHONPATH": str(ROOT),
+            "EMBEDDING_MODEL": "none",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-        self.backends = Backends(Settings(crawlerproj_home=home))
+        self.backends = Backends(Settings(crawlerproj_home=home, embedding_model="none"))
         self.processes = False  # Most tests are about crawling, and save that time.
         self._started = []
 

@@ -9,6 +9,7 @@ import pytest
 
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.stores.search import IndexedEntity, IndexedPage
 
 POSTGRES_DOCS = Path("/usr/share/doc/postgresql-doc-15/html")
@@ -50,7 +51,7 @@ class Log:
         return self
 
     def hits(self, index, query, limit=10, **options):
-        return index.search(self.crawler, query, limit=limit, **options)
+        return index.search(self.crawler, SearchRequest(query, limit, **options))
 
     def urls(self, index, query, **options):
         return [hit.url for hit in self.hits(index, query, **options)]

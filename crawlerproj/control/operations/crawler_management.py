@@ -41,6 +41,8 @@ def check_crawler(
         raise BadInput(f"{tables.pop()} can be set only in a TOML file")
     checked = validated(Options, {**options, **checked_tables(options)}, spell)
     first_run_time(checked, datetime.now(UTC), spell)
+    for _, pinned in checked.pinned_urls:
+        start_url(pinned)
     if not urls:
         raise BadInput("give at least one URL to start from")
     starts = tuple(dict.fromkeys(map(start_url, urls[: 2 * MOST_PAGES])))

@@ -1,45 +1,11 @@
-"""Reads the processor's results for a crawler: search hits and entities."""
+"""Reads the processor's results for a crawler: entities and problems."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
-from crawlerproj.core.model.errors import BadInput
-from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.search import Hit
-
-MOST_HITS = 1000
-
-
-def search(
-    backends: Backends,
-    crawler: Crawler,
-    query: str,
-    *,
-    limit: int,
-    offset: int = 0,
-    type: str | None = None,
-) -> list[Hit]:
-    if limit < 1 or offset < 0 or limit + offset > MOST_HITS:
-        raise BadInput(f"a search gives from 1 to {MOST_HITS:,} results")
-    # The index is updated first, because it may be new or the processor may run on another machine.
-    catch_up_index(backends, crawler.id)
-    return backends.index.search(crawler.id, query, limit=limit, offset=offset, type=type)
-
-
-def hit_as_json(hit: Hit) -> dict[str, object]:
-    return {
-        "url": hit.url,
-        "title": hit.title,
-        "snippet": hit.snippet,
-        "score": hit.score,
-        "highlights": [list(span) for span in hit.highlights],
-        "snippet_html": hit.snippet_html,
-        "type": hit.type,
-        "entity": hit.entity,
-    }
 
 
 def entities(

@@ -23,6 +23,7 @@ from crawlerproj.core.model.validation import (
 DEFAULT_BRAND = "default"
 MOST_PAGES = 100_000
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_PIN = re.compile(r" *[^=\s][^=]{0,200}= *https?://\S{1,2000} *")
 
 
 class Strategy(StrEnum):
@@ -101,6 +102,17 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     drop_selectors: tuple[str, ...] = Field(
         (),
         description="Elements that match this CSS selector are no text and no change. Repeatable.",
+    )
+    synonyms: tuple[str, ...] = Field(
+        (),
+        max_length=1000,
+        description="Words or phrases that mean the same in a search, such as `tv, television`. "
+        "Repeatable.",
+    )
+    pins: tuple[str, ...] = Field(
+        (),
+        max_length=1000,
+        description="`QUERY = URL`: that page comes first in a search for those words. Repeatable.",
     )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
@@ -192,9 +204,25 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def _split_at_commas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for given in names for name in given.replace(",", " ").split())
 
-    _one_or_many = field_validator(*_GLOBS, *_SELECTORS, "drop_params", mode="before")(one_or_many)
+    _one_or_many = field_validator(
+        *_GLOBS, *_SELECTORS, "drop_params", "synonyms", "pins", mode="before"
+    )(one_or_many)
     _can_match_a_path = field_validator(*_GLOBS)(path_globs)
     _are_css = field_validator(*_SELECTORS)(css_selectors)
+
+    @field_validator("synonyms")
+    @classmethod
+    def _name_two_each(cls, groups: tuple[str, ...]) -> tuple[str, ...]:
+        if any(len(_members_of(group)) < 2 or len(group) > 1000 for group in groups):
+            raise ValueError("each needs two or more words with commas between, as in tv, telly")
+        return groups
+
+    @field_validator("pins")
+    @classmethod
+    def _name_a_query_and_a_url(cls, pins: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(_PIN.fullmatch(pin) for pin in pins):
+            raise ValueError("each must look like: refund = https://example.com/returns")
+        return pins
 
     @field_validator("rate")
     @classmethod
@@ -215,6 +243,17 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         return (self.fast_crawl and seconds_in(self.fast_crawl)) or 0
 
     @property
+    def synonym_groups(self) -> list[list[str]]:
+        return [_members_of(group) for group in self.synonyms]
+
+    @property
+    def pinned_urls(self) -> list[tuple[str, str]]:
+        """Return each pin's query and URL."""
+        return [
+            (query.strip(), url.strip()) for query, _, url in (p.partition("=") for p in self.pins)
+        ]
+
+    @property
     def task_limit(self) -> int:
         return min(self.budget or self.max_pages, self.max_pages)
 
@@ -229,6 +268,10 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)
+
+
+def _members_of(group: str) -> list[str]:
+    return [member.strip() for member in group.split(",") if member.strip()]
 
 
 def _is_on(switch: object) -> bool:
@@ -310,8 +353,8 @@ class Crawler:
     def belongs_to_its_spider(self) -> str:
         """Return the message that refuses to save another crawler over a spider's."""
         return (
-            f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and only "
-            "that spider's scrapy command can change it. Choose another name, or delete it first"
+            f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and "
+            "only that spider's scrapy command can change it. Choose another name, or delete it first"
         )
 
     @property

@@ -64,6 +64,11 @@ class Settings(FleetSettings, frozen=True):
         description="An OpenSearch or Elasticsearch server, as "
         "`https://user:password@host:9200/index`. Unset: an embedded index under the home.",
     )
+    embedding_model: str = Field(
+        "Xenova/all-MiniLM-L6-v2",
+        description="The [model](search.md#the-model) for search by meaning: its name on the "
+        "Hugging Face hub, a folder, or `none` for keywords only.",
+    )
     contact_url: str | None = Field(
         None, description="Your page for webmasters, sent in the User-Agent."
     )

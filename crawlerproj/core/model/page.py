@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from crawlerproj.core.model.entity import JSON, Entity
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import USABLE, Outcome
+from crawlerproj.core.model.search import Heading
 from crawlerproj.core.model.task import Task
 
 
@@ -247,6 +248,8 @@ class Extraction:
     facts: dict[str, JSON] = field(default_factory=dict)  # Documents and images have these.
     problems: list[tuple[str, str]] = field(default_factory=list)  # Each is (reason, detail).
     entities: list[Entity] = field(default_factory=list)
+    headings: list[Heading] = field(default_factory=list)
+    language: str | None = None  # This is what the page declares.
     # Digests of the blocks of an HTML page, from which its site's template is learned.
     block_keys: list[int] = field(default_factory=list)
     is_list: bool = False  # The page mostly leads to other pages, so it ranks below them.

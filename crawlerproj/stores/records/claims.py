@@ -68,6 +68,16 @@ class Claims:
         return self._claims.distinct("_id", {name: {"$not": {"$gte": number}}})
 
     @reports_outages
+    def lacking(self, name: str, value: str) -> list[str]:
+        """Return the crawlers whose state has no such value in its list `name`."""
+        return self._claims.distinct("_id", {name: {"$ne": value}})
+
+    @reports_outages
+    def note_while(self, crawler: str, name: str, value: str, **unchanged: object) -> None:
+        """Add the value to the state's list `name`, unless the state has moved on meanwhile."""
+        self._claims.update_one({"_id": crawler, **unchanged}, {"$addToSet": {name: value}})
+
+    @reports_outages
     def free_among(self, crawlers: Collection[str]) -> list[str]:
         """Return the crawlers whose claim is free, longest free first, so that none starves."""
         if not crawlers:

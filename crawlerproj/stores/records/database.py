@@ -118,6 +118,7 @@ def _create_indexes(database: Database) -> None:
     database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
     database.processing.create_index("index_behind")
     database.processing.create_index("text_version")
+    database.processing.create_index("embedded")
     database.texts.create_index(["crawler", "seq"])
     troubled = {"troubled_for": {"$exists": True}}
     database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)

@@ -32,6 +32,7 @@ from crawlerproj.stores.records.spider_items import SpiderItems
 from crawlerproj.stores.records.spider_requests import SpiderRequests
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
+from crawlerproj.stores.records.vector_log import VectorLog
 
 
 class Records:
@@ -50,6 +51,8 @@ class Records:
         self.entities = Entities(database)
         self.changes = Changes(database)
         self.processing = Claims(database.processing)
+        self.embedding = Claims(database.embedding)
+        self.vectors = VectorLog(database)
         self.deliveries = Claims(database.deliveries)
         self.brands = Brands(database)
         self.tokens = Tokens(database)
@@ -106,12 +109,14 @@ class Records:
             self.entities,
             self.changes,
             self.analyses,
+            self.vectors,
             self.items,
         ):
             store.delete_all(crawler)
         for execution in executions:
             self.executions.delete(execution)
         self.processing.delete(crawler)
+        self.embedding.delete(crawler)
         self.deliveries.delete(crawler)
 
     @reports_outages

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pymongo import ReplaceOne
 
 from crawlerproj.core.model.page import Extraction
+from crawlerproj.core.model.search import Heading
 from crawlerproj.stores.records.copies import Standing
 from crawlerproj.stores.records.database import (
     Database,
@@ -56,10 +57,19 @@ class Texts:
                 ]
             )
 
-    def after(self, crawler: str, seq: int) -> Iterator[list[Text]]:
-        while batch := self._batch_after(crawler, seq):
+    def after(self, crawler: str, seq: int, at_once: int = _BATCH) -> Iterator[list[Text]]:
+        while batch := self._batch_after(crawler, seq, at_once):
             yield batch
             seq = batch[-1].seq
+
+    @reports_outages
+    def last_seq(self, crawler: str) -> int:
+        last = self._texts.find_one({"crawler": crawler}, {"seq": 1, "_id": 0}, sort=[("seq", -1)])
+        return int(last["seq"]) if last else 0
+
+    @reports_outages
+    def count_after(self, crawler: str, seq: int) -> int:
+        return self._texts.count_documents({"crawler": crawler, "seq": {"$gt": seq}})
 
     @reports_outages
     def find(self, crawler: str, urls: Sequence[str]) -> dict[str, Extraction]:
@@ -85,10 +95,10 @@ class Texts:
         self._texts.delete_many(owned_by(crawler))
 
     @reports_outages
-    def _batch_after(self, crawler: str, seq: int) -> list[Text]:
+    def _batch_after(self, crawler: str, seq: int, most: int) -> list[Text]:
         batch, size = [], 0
         query = {"crawler": crawler, "seq": {"$gt": seq}}
-        with self._texts.find(query, batch_size=_BATCH + 1).sort("seq").limit(_BATCH) as cursor:
+        with self._texts.find(query, batch_size=most + 1).sort("seq").limit(most) as cursor:
             for document in cursor:
                 batch.append(_decode(document))
                 if (size := size + len(document.get("text", ""))) > _BATCH_CHARACTERS:
@@ -97,7 +107,7 @@ class Texts:
 
 
 _FIELDS = ("title", "description", "text", "facts", "problems")
-_RARE_FIELDS = ("is_list", "duplicate_of", "notice")
+_RARE_FIELDS = ("is_list", "duplicate_of", "notice", "headings", "language")
 
 
 def _encode(crawler: str, text: Text) -> Document:
@@ -114,6 +124,7 @@ def _encode(crawler: str, text: Text) -> Document:
 
 def _decode(document: Document) -> Text:
     fields = {name: document[name] for name in _FIELDS + _RARE_FIELDS if name in document}
+    fields["headings"] = [Heading(*heading) for heading in fields.get("headings", ())]
     extraction = Extraction(**fields) if "text" in document else None
     url = document["_id"].partition(" ")[2]
     return Text(url, document["seq"], extraction, document.get("searchable", ()))

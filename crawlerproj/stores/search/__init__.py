@@ -1,10 +1,10 @@
-"""The search index: a copy of the pages that catches up with their log."""
+"""The search index: a copy of the pages and of their vectors that catches up with their logs."""
 
 from pathlib import Path
 
-from crawlerproj.stores.search.index_contract import Hit, IndexedEntity, IndexedPage, SearchIndex
+from crawlerproj.stores.search.index_contract import IndexedEntity, IndexedPage, SearchIndex
 
-__all__ = ["Hit", "IndexedEntity", "IndexedPage", "SearchIndex", "open_index"]
+__all__ = ["IndexedEntity", "IndexedPage", "SearchIndex", "open_index"]
 
 
 def open_index(search_url: str | None, folder: Path) -> SearchIndex:

@@ -1,6 +1,6 @@
 """The small query language that each index translates, and the answers that it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,7 +9,7 @@ from crawlerproj.stores.search.parts import Part
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """Matches one token, or several in a row. The index stems them and scores with BM25."""
+    """Matches one token, or several in a row, and scores with BM25."""
 
     field: str
     tokens: str
@@ -18,6 +18,8 @@ class Phrase:
 
 @dataclass(frozen=True, slots=True)
 class Equals:
+    """Matches a label: `key` (the URL's digest), `folder`, or one of `IndexedPart.labels`."""
+
     field: str
     value: str
     score: float = 0
@@ -30,32 +32,46 @@ class Group:
     must: Sequence["Clause"] = ()
     should: Sequence["Clause"] = ()
     must_not: Sequence["Clause"] = ()
-    weight: float = 1
 
 
-Clause = Phrase | Equals | Group
+@dataclass(frozen=True, slots=True)
+class Best:
+    """Matches if any clause does, and scores as the best of them."""
+
+    clauses: Sequence["Clause"]
+
+
+Clause = Phrase | Equals | Group | Best
 
 
 class Match(NamedTuple):
     score: float
     page: int | str  # This id is the same for all parts of a page.
     slot: int  # The part's position within its page.
+    role: int
+    language: str
+    head: int  # The keys of its two vectors. 0 stands for none.
+    body: int
     address: Any  # Whatever the index needs to load the part.
-
-
-def distinct(matches: Sequence[Match], *, one_per_page: bool) -> list[Match]:
-    """Return the first match of each part, or of each page."""
-    firsts: dict[object, Match] = {}
-    for match in matches:
-        firsts.setdefault(match.page if one_per_page else (match.page, match.slot), match)
-    return list(firsts.values())
 
 
 class Finder(Protocol):
     """Searches and loads the indexed parts of one crawler's pages."""
 
-    def best(self, clause: Clause, count: int, *, one_per_page: bool) -> list[Match]:
-        """Return the best matches first. The order of ties does not depend on `count`."""
+    def best(self, clause: Clause, count: int) -> list[Match]:
+        """Return the best parts first. A larger `count` gives a list with the same beginning."""
 
     def load(self, matches: Sequence[Match]) -> list[Part | None]:
         """Return the part of each match, or None for a part that was replaced since it matched."""
+
+    def languages(self) -> Sequence[str]:
+        """Return the languages of the pages, the most frequent first. "" is an unknown one."""
+
+    def frequencies(self, field: str, tokens: Sequence[str]) -> Mapping[str, int]:
+        """Return about how many parts have each of these tokens."""
+
+    def completions(self, start: str, count: int) -> Sequence[str]:
+        """Return the most frequent words that begin with `start`."""
+
+    def similar_words(self, word: str, distance: int) -> Sequence[str]:
+        """Return words that are at most this many edits away. Swapping two letters is one edit."""

@@ -4,27 +4,34 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from tantivy import Index, Searcher
+from tantivy import Index
 
 from crawlerproj.core.model.errors import Unavailable
-from crawlerproj.stores.locks import locked
+from crawlerproj.core.model.search import Hit, SearchRequest
+from crawlerproj.stores.locks import locked, locked_if_free
+from crawlerproj.stores.search.earlier_layout import EarlierIndex
 from crawlerproj.stores.search.embedded_layout import (
     SCHEMA,
-    STEMMER,
     EmbeddedFinder,
     read_position,
     write_batch,
 )
-from crawlerproj.stores.search.index_contract import Hit, IndexedPage, OnRefusal, PagesAfter
-from crawlerproj.stores.search.parts import checked_id
+from crawlerproj.stores.search.index_contract import (
+    IndexedPage,
+    Meaning,
+    OnRefusal,
+    PagesAfter,
+    Vectors,
+)
+from crawlerproj.stores.search.parts import LAYOUT, checked_id
 from crawlerproj.stores.search.ranking import find_hits
-from crawlerproj.stores.search.words import stemmer
 
 _WRITER_BYTES = 50_000_000
 _MOST_OPEN = 32
@@ -35,7 +42,7 @@ _NOT_DAMAGE = re.compile("permission denied|too many open files|allocate memory|
 
 class _Snapshot(NamedTuple):
     files: frozenset[tuple[str, int, int]]
-    searcher: Searcher
+    finder: EmbeddedFinder
     position: int
 
 
@@ -43,16 +50,25 @@ class EmbeddedIndex:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._snapshots: dict[str, _Snapshot] = {}  # Least recently used first.
+        self._vectors: dict[Path, Vectors] = {}
+        self._earlier: dict[str, EarlierIndex | None] = {}
         self._lock = threading.Lock()
 
     def catch_up(
-        self, crawler: str, pages_after: PagesAfter, on_refusal: OnRefusal | None = None
+        self,
+        crawler: str,
+        pages_after: PagesAfter,
+        on_refusal: OnRefusal | None = None,
+        *,
+        wait: bool = True,
     ) -> None:
         asked_at = self.position(crawler)
         batches: Iterator[Sequence[IndexedPage]] = filter(None, pages_after(asked_at))
         if (first := next(batches, None)) is None:
             return
-        with self._only_writer(crawler):
+        with self._only_writer(crawler, wait) as held:
+            if not held:
+                return
             position = self.position(crawler)
             batches = chain([first], batches) if position == asked_at else pages_after(position)
             for batch in batches:
@@ -62,41 +78,76 @@ class EmbeddedIndex:
                         raise Unavailable(f"the search index in {self._folder} vanished in use")
                     self._commit(crawler, pages, afresh=position == 0)
                     position = pages[-1].seq
+            if (earlier := self._earlier_index(crawler)) is None or position >= earlier.position:
+                self._erase_earlier(crawler)
 
     def position(self, crawler: str) -> int:
         snapshot = self._snapshot(crawler)
         return snapshot.position if snapshot else 0
 
+    def can_answer(self, crawler: str) -> bool:
+        return bool(self._last_commit(crawler) or self._earlier_index(crawler))
+
     def search(
-        self, crawler: str, query: str, *, limit: int, offset: int = 0, type: str | None = None
+        self, crawler: str, request: SearchRequest, meaning: Meaning | None = None
     ) -> list[Hit]:
-        if (snapshot := self._snapshot(crawler)) is None:
-            return []
+        snapshot = self._last_commit(crawler)
         with self._reporting_errors():
-            return find_hits(EmbeddedFinder(snapshot.searcher), query, limit, offset, type)
+            earlier = None if request.language else self._earlier_index(crawler)
+            if earlier and earlier.position > (snapshot.position if snapshot else 0):
+                return earlier.search(request)
+            return find_hits(snapshot.finder, request, meaning) if snapshot else []
+
+    def vectors(self, crawler: str, space: str) -> Vectors:
+        from crawlerproj.stores.search.embedded_vectors import EmbeddedVectors
+
+        path = self._spaces(crawler) / space
+        only_writer = partial(self._only_writer, crawler, of="vectors")
+        with self._lock:
+            vectors = self._vectors.pop(path, None)
+            self._vectors[path] = vectors or EmbeddedVectors(
+                path, only_writer, self._reporting_errors
+            )
+            if len(self._vectors) > _MOST_OPEN:
+                del self._vectors[next(iter(self._vectors))]
+            return self._vectors[path]
+
+    def drop_vectors(self, crawler: str, *, keep: Collection[str]) -> None:
+        with self._reporting_errors():
+            unwanted = [path for path in self._spaces(crawler).glob("*") if path.name not in keep]
+        for path in unwanted:
+            with self._only_writer(crawler, of="vectors"):
+                shutil.rmtree(path, ignore_errors=True)
 
     def drop(self, crawler: str) -> None:
+        self.drop_vectors(crawler, keep=())
         with self._reporting_errors():
-            exists = self._path(crawler).exists()
+            with suppress(FileNotFoundError):
+                self._spaces(crawler).rmdir()
+            exists = self._path(crawler).exists() or (self._folder / crawler).exists()
         if exists:
             with self._only_writer(crawler), self._reporting_errors():
+                self._erase_earlier(crawler)
                 self._erase(crawler)
 
     def close(self) -> None:
         with self._lock:
-            self._snapshots.clear()
+            for opened in (self._snapshots, self._vectors, self._earlier):
+                opened.clear()
 
     def _path(self, crawler: str) -> Path:
-        return self._folder / checked_id(crawler)
+        return self._folder / f"layout-{LAYOUT}" / checked_id(crawler)
+
+    def _spaces(self, crawler: str) -> Path:
+        return self._folder / "vectors" / checked_id(crawler)
 
     def _commit(self, crawler: str, pages: Sequence[IndexedPage], *, afresh: bool) -> None:
         with self._reporting_errors():
             if afresh:
                 self._erase(crawler)
-                self._path(crawler).mkdir()
+                self._path(crawler).mkdir(parents=True)
             index = Index(SCHEMA, str(self._path(crawler)))
             index.config_reader("manual")
-            index.register_tokenizer(STEMMER, stemmer())
             writer = index.writer(_WRITER_BYTES, num_threads=1)
             try:
                 # A killed commit leaves files whose names its repeat needs.
@@ -114,6 +165,33 @@ class EmbeddedIndex:
             # here.
             (self._path(crawler) / "meta.json").unlink(missing_ok=True)
             shutil.rmtree(self._path(crawler))
+
+    def _erase_earlier(self, crawler: str) -> None:
+        self._earlier.pop(crawler, None)
+        shutil.rmtree(self._folder / crawler, ignore_errors=True)
+
+    def _earlier_index(self, crawler: str) -> EarlierIndex | None:
+        if not (path := self._folder / checked_id(crawler)).exists():
+            self._earlier.pop(crawler, None)
+            return None
+        if crawler not in self._earlier:
+            try:
+                self._earlier[crawler] = EarlierIndex.at(path)
+            except BaseException as error:
+                if not _from_tantivy(error):
+                    raise
+                self._earlier[crawler] = None
+        return self._earlier.get(crawler)
+
+    def _last_commit(self, crawler: str) -> _Snapshot | None:
+        """Return what `_snapshot` does, without its look at every file while no commit is new."""
+        if snapshot := self._snapshots.get(crawler):
+            with suppress(OSError):
+                status = (self._path(crawler) / "meta.json").stat()
+                if ("meta.json", status.st_size, status.st_mtime_ns) in snapshot.files:
+                    return snapshot
+        # A merge may delete files just as they are opened. The earlier view still has them mapped.
+        return self._snapshot(crawler) or (snapshot if self._path(crawler).exists() else None)
 
     def _snapshot(self, crawler: str) -> _Snapshot | None:
         """Return a view of the last commit, or None if there is no usable index.
@@ -136,14 +214,15 @@ class EmbeddedIndex:
         return snapshot
 
     @contextmanager
-    def _only_writer(self, crawler: str) -> Iterator[None]:
+    def _only_writer(self, crawler: str, wait: bool = True, *, of: str = "") -> Iterator[bool]:
+        """Hold the lock, and yield whether it is held, which is certain only with `wait`."""
         # A lock file cannot safely be deleted, so crawlers share a fixed set of them.
-        lock = self._folder / "locks" / crawler[-2:]
-        with ExitStack() as held:
+        lock = self._folder / "locks" / f"{of}{crawler[-2:]}"
+        with ExitStack() as stack:
             with self._reporting_errors():
                 lock.parent.mkdir(parents=True, exist_ok=True)
-                held.enter_context(locked(lock))
-            yield
+                held = stack.enter_context(locked(lock) if wait else locked_if_free(lock))
+            yield held is not False
 
     @contextmanager
     def _reporting_errors(self) -> Iterator[None]:
@@ -187,4 +266,4 @@ def _open(path: Path, files: frozenset[tuple[str, int, int]]) -> _Snapshot | Non
         if not _from_tantivy(error) or _NOT_DAMAGE.search(str(error)):
             raise
         return None
-    return _Snapshot(files, searcher, position) if position else None
+    return _Snapshot(files, EmbeddedFinder(searcher), position) if position else None

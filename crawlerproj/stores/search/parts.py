@@ -1,50 +1,169 @@
-"""Splits a page into the parts that both indexes hold: the page itself, then each entity."""
+"""Splits a page into the parts that an index holds: its chunks, and then each entity."""
 
 import hashlib
 import re
+from enum import IntEnum
 from typing import NamedTuple
+from urllib.parse import unquote
 
+from crawlerproj.core.extract.chunks import LONGEST_CHUNK, Chunk, chunks_of
+from crawlerproj.core.model.entity import FAQ, SITE_TYPES
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.stores.search.index_contract import PAGE, IndexedPage
-from crawlerproj.stores.search.spellings import searched
+from crawlerproj.core.model.search import PAGE
+from crawlerproj.stores.search.index_contract import IndexedEntity, IndexedPage
+from crawlerproj.stores.search.languages import indexed_stems, language_of
+from crawlerproj.stores.search.spellings import with_unpunctuated
 from crawlerproj.stores.search.words import spaced
 
 # Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
-LAYOUT = 3
-LIST = "list"
+LAYOUT = 4
+_DEEPEST_FOLDER = 10
+_LONGEST_ENTITY = 20_000
+_MOST_ENTITIES_PLACED = 100
+_WEB_URL = re.compile(r"(https?://[^/]+)?/*([^?]*)")
+
+
+class Role(IntEnum):
+    TOP = 0  # The first chunk of a page.
+    SECTION = 1
+    LIST = 2  # Any part of a page that mostly leads to other pages.
+    FAQ = 3
+    ENTITY = 4
 
 
 class Part(NamedTuple):
+    """What a hit shows."""
+
     url: str
     type: str
     entity: str | None
     title: str
     text: str
-    is_list: bool = False  # The part's page mostly leads to other pages.
+    anchor: str
+    headings: list[str]
+    language: str
+
+
+class Passages(NamedTuple):
+    """The two texts of a part that are embedded. Either may be empty."""
+
+    head: str  # The title and the heading. They are short, and so are embedded first.
+    body: str
+
+
+class IndexedPart(NamedTuple):
+    part: Part
+    role: Role
+    own_title: str  # The page's title for its first chunk, and the heading for a section's.
+    context: str  # The titles and headings that it stands under.
+    passages: Passages
 
     def searched_fields(self) -> dict[str, str]:
+        """Return the fields that are split at spaces: two of stems, and one of words as written."""
+        part, title = self.part, with_unpunctuated(self.own_title)
+        text = with_unpunctuated(f"{self.context}\n{part.text}")
         return {
-            "type": self.type,
-            "role": LIST if self.is_list else PAGE,
-            "whole_title": digest(" ".join(spaced(self.title).split())),
-            "title": searched(self.title),
-            "text": searched(self.text),
+            "title": indexed_stems(title, part.language),
+            "text": indexed_stems(text, part.language),
+            "words": spaced(f"{title}\n{text}"),
+        }
+
+    def labels(self) -> dict[str, list[str]]:
+        """Return the fields that are matched as a whole."""
+        part = self.part
+        is_titled = self.own_title and self.role is not Role.SECTION
+        return {
+            "type": [part.type],
+            "language": [part.language or "none"],
+            "whole_title": [title_label(self.own_title if part.entity else part.title)]
+            if is_titled
+            else [],
+            "vector": [f"{vector_key(text):x}" for text in self.passages if text],
         }
 
 
-def parts_of(page: IndexedPage) -> list[Part]:
+def parts_of(page: IndexedPage) -> list[IndexedPart]:
     if page.removed:
         return []
-    text = page.text
-    if page.description not in text:
-        text = f"{page.description}\n{text}"
-    url = _encodable(page.url)
-    return [Part(url, PAGE, None, _encodable(page.title), _encodable(text), page.is_list)] + [
-        Part(url, type, id, title, text, page.is_list)
-        for type, id, title, text in (
-            map(_encodable, (e.type, e.id, e.title, e.text)) for e in page.entities
-        )
+    url, title, text = map(_encodable, (page.url, page.title, page.text))
+    language = language_of(page.language, f"{title}\n{text[:5000]}")
+    chunks = chunks_of(url, text, page.headings) or [Chunk(url, "", "", (), "", True)]
+    parts = [
+        _of_a_chunk(page, title, chunk, language, is_first=number == 0)
+        for number, chunk in enumerate(chunks)
     ]
+    for number, entity in enumerate(page.entities):
+        nearby = chunks if number < _MOST_ENTITIES_PLACED else []
+        parts.append(_of_an_entity(page, entity, nearby, language))
+    return parts
+
+
+def _of_a_chunk(
+    page: IndexedPage, title: str, chunk: Chunk, language: str, *, is_first: bool
+) -> IndexedPart:
+    headings, text = list(chunk.headings), chunk.body if chunk.opens_a_section else chunk.text
+    heading = headings[-1] if headings else ""
+    # A page's title often ends in the site's name, which its first heading lacks.
+    name = headings[0] if headings and headings[0] in title else title
+    head = name if heading in name else f"{name}: {heading}".removeprefix(": ")
+    body = f"{heading or name}\n{text}" if text else ""
+    if is_first:
+        own_title, context = title if heading in title else f"{title}\n{heading}", headings[:-1]
+        if page.description not in page.text:
+            context = [*context, _encodable(page.description)]
+    elif chunk.opens_a_section:
+        own_title, context = heading, [name, *(each for each in headings[:-1] if each != name)]
+    else:
+        own_title, context = "", [name, *(each for each in headings if each != name)]
+    role = Role.LIST if page.is_list else Role.TOP if is_first else Role.SECTION
+    passages = Passages(head if is_first else "", "") if page.is_list else Passages(head, body)
+    shown = text or (_encodable(page.description) if is_first else "")
+    part = Part(chunk.url, PAGE, None, title, shown, chunk.anchor, headings, language)
+    return IndexedPart(part, role, own_title, "\n".join(context), passages)
+
+
+def _of_an_entity(
+    page: IndexedPage, entity: IndexedEntity, chunks: list[Chunk], language: str
+) -> IndexedPart:
+    url, type, id = map(_encodable, (page.url, entity.type, entity.id))
+    title, text = _encodable(entity.title), _encodable(entity.text[:_LONGEST_ENTITY])
+    place = next((c for c in chunks if title in c.headings[-1:]), None) or next(
+        (chunk for chunk in chunks if title in chunk.text), None
+    )
+    anchor, headings = (place.anchor, list(place.headings)) if place else ("", [])
+    role = Role.LIST if page.is_list and type != FAQ else Role.FAQ if type == FAQ else Role.ENTITY
+    body = f"{title}\n{text[:LONGEST_CHUNK]}" if text else ""
+    passages = Passages("", "") if type in SITE_TYPES else Passages(title, body)
+    part = Part(url, type, id, title, text, anchor, headings, language)
+    return IndexedPart(part, role, title, "", passages)
+
+
+def folders_of(url: str) -> list[str]:
+    """Return a label for each folder that the URL lies in, with and without its origin."""
+    origin, segments = _split(url)
+    paths = ["/".join(segments[:depth]) for depth in range(len(segments) + 1)]
+    return [digest(f"{start}/{path}") for start in {"", origin} for path in paths]
+
+
+def folder_label(under: str) -> str:
+    origin, segments = _split(under)
+    return digest(f"{origin}/{'/'.join(segments)}")
+
+
+def _split(url: str) -> tuple[str, list[str]]:
+    found = _WEB_URL.match(url)
+    assert found
+    segments = [segment for segment in unquote(found[2]).split("/") if segment]
+    return (found[1] or "").lower(), segments[:_DEEPEST_FOLDER]
+
+
+def title_label(title: str) -> str:
+    return digest(" ".join(spaced(title).split()))
+
+
+def vector_key(passage: str) -> int:
+    """Name a vector by its text, so that equal text is embedded once. 0 stands for no text."""
+    return int(digest(passage)[:15], 16) if passage else 0
 
 
 def digest(text: str) -> str:

@@ -1,130 +1,147 @@
 """Decides what a query finds and in which order, alike for both indexes."""
 
-from crawlerproj.core.model.entity import FAQ, SITE_TYPES
-from crawlerproj.stores.search.clauses import Clause, Equals, Finder, Group, Match, Phrase, distinct
-from crawlerproj.stores.search.index_contract import Hit
-from crawlerproj.stores.search.parts import LIST, Part, digest
-from crawlerproj.stores.search.questions import Question, read_question, stemmed
-from crawlerproj.stores.search.snippets import snippet
-from crawlerproj.stores.search.spellings import count_found
-from crawlerproj.stores.search.words import spaced
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from crawlerproj.core.model.entity import FAQ
+from crawlerproj.core.model.search import Hit, SearchRequest
+from crawlerproj.stores.search.answers import mark_answers
+from crawlerproj.stores.search.candidates import POOL, Candidate, Candidates
+from crawlerproj.stores.search.clauses import Equals, Finder
+from crawlerproj.stores.search.expansion import Expansion
+from crawlerproj.stores.search.index_contract import Meaning
+from crawlerproj.stores.search.languages import code_of, stems
+from crawlerproj.stores.search.parts import Part, Role, digest
+from crawlerproj.stores.search.questions import Question, read_question
+from crawlerproj.stores.search.scoring import score
+from crawlerproj.stores.search.snippets import Wanted, snippet
 
 DEEPEST_HIT = 10_000  # This is a search server's default result window.
-_TITLE_WEIGHT = 3
-_WHOLE_TITLE_SCORE = 20
-# BM25 favours short texts, so FAQs would otherwise win every keyword that they mention.
-_FAQ_WEIGHT = 0.4
-_FAQS_CONSIDERED = 20
-_FAQS_PUT_FIRST = 3
-# A list quotes the pages that it leads to, in a shorter text.
-_LIST_WEIGHT = 0.1
-_IS_LIST = Equals("role", LIST)
-_IS_FAQ = Equals("type", FAQ)
-# These entities would make a hit of every page that has them, so only a search by type finds them.
-_OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
+_MOST_LANGUAGES = 12
+_LONGEST_ANSWER = 2000
+_SECOND_SECTION = 0.05  # A page that has a second good section is the more likely to be meant.
 
 
-def find_hits(finder: Finder, query: str, limit: int, offset: int, type: str | None) -> list[Hit]:
-    question = read_question(query)
-    count = min(offset + limit, DEEPEST_HIT)
-    if not question.words or count <= offset:
+def find_hits(finder: Finder, request: SearchRequest, meaning: Meaning | None) -> list[Hit]:
+    count = min(request.offset + request.limit, DEEPEST_HIT)
+    spoken = [code_of(request.language)] if request.language else finder.languages()
+    languages = spoken[:_MOST_LANGUAGES]
+    question = read_question(request.query, languages)
+    if not (question.words and languages) or count <= request.offset:
         return []
-    one_per_page = type is None
-    words = [_anywhere(*question.spellings(word)) for word in question.words]
-    matches = finder.best(
-        _ranked(Group(must=words), question, type), count, one_per_page=one_per_page
-    )
-    some_have_all = bool(matches)
-    if not matches and len(words) > 1:
-        any_word = _ranked(Group(should=words), question, type)
-        matches = finder.best(any_word, count, one_per_page=one_per_page)
-    if matches and type in (None, FAQ):
-        answers = _answers(finder, question, some_have_all)
-        if answers and not question.asks and _is_titled(finder, matches[0], question):
-            answers = []
-        first = [answer._replace(score=answer.score + matches[0].score) for answer in answers]
-        matches = distinct(first + matches, one_per_page=one_per_page)
-    matches = matches[offset:count]
-    wanted = stemmed(question.words + question.unpunctuated_words)
-    return [
-        _hit(part, match.score, wanted)
-        for match, part in zip(matches, finder.load(matches), strict=True)
-        if part
-    ]
+    Expansion(finder, languages, meaning).apply(question, request)
+    candidates = Candidates(finder, question, request, languages)
+    ranked = _ranked(finder, candidates, question, meaning)
+    ranked[:0] = _pinned(finder, candidates, question, request, ranked, languages[0])
+    ordered = _distinct(_with_the_rest(ranked, candidates), request)
+    found = list(islice(_loaded(finder, ordered, request, count), count - request.offset))
+    spellings = [form.folded for word in question.words for form in word.forms] + question.quoted
+    wanted = {part.language: Wanted(spellings, part.language) for _, part in found}
+    return [_hit(candidate, part, wanted[part.language]) for candidate, part in found]
 
 
-def _anywhere(*spellings: str) -> Clause:
-    fields = (("title", _TITLE_WEIGHT), ("text", 1))
-    return Group(should=[Phrase(f, tokens, weight) for tokens in spellings for f, weight in fields])
+def _ranked(
+    finder: Finder, candidates: Candidates, question: Question, meaning: Meaning | None
+) -> list[Candidate]:
+    found = candidates.by_words()
+    # An identifier or a number has no other words, so what is merely like it is no hit.
+    is_exact = all(" " in w.folded or not w.folded.isalpha() for w in question.words)
+    if meaning and not (question.is_nonsense or (is_exact and found) or _is_a_code(question)):
+        found = candidates.by_meaning(meaning)
+    understands = meaning.understands if meaning else lambda _: False
+    ranked = sorted(score(found, question, understands), key=_order)
+    by_meaning = any(e.head is not None and understands(e.match.language) for e in ranked[:3])
+    mark_answers(finder, ranked, question, by_meaning=by_meaning)
+    ranked.sort(key=_order)
+    _add_second_sections(ranked)
+    return sorted(ranked, key=_order)
 
 
-def _ranked(words: Clause, question: Question, type: str | None) -> Clause:
-    titled = Equals("whole_title", digest(question.phrase), _WHOLE_TITLE_SCORE)
-    phrase = [_anywhere(question.phrase)] if [question.phrase] != question.words else []
-    extras, others = [titled, *phrase], [_IS_FAQ, *_OF_THE_SITE]
-    if type is not None:
-        return Group(must=[words, Equals("type", type)], should=extras)
-    return Group(
-        should=[
-            Group(must=[words], should=extras, must_not=[_IS_LIST, *others]),
-            # A list that is asked for by its title keeps the score for that.
-            Group(
-                must=[Group(must=[_IS_LIST, words], should=phrase, weight=_LIST_WEIGHT)],
-                should=[titled],
-                must_not=others,
-            ),
-            Group(must=[words, _IS_FAQ], should=extras, weight=_FAQ_WEIGHT),
-        ]
-    )
+def _is_a_code(question: Question) -> bool:
+    return all(any(map(str.isdigit, word.folded)) for word in question.words)
 
 
-def _is_titled(finder: Finder, match: Match, question: Question) -> bool:
-    (part,) = finder.load([match])
-    return part is not None and spaced(part.title).split() == question.phrase.split()
+def _order(candidate: Candidate) -> tuple[float, object, int]:
+    return -round(candidate.score, 4), candidate.match.page, candidate.match.slot
 
 
-def _answers(finder: Finder, question: Question, some_have_all: bool) -> list[Match]:
-    """Return the FAQs that ask what the query asks, scored by their similarity to it."""
-    if not (question.asks or question.has_stop_words or len(question.words) > 1):
-        return []
-    words = [each for word in question.words for each in question.spellings(word)]
-    clause = Group(
-        must=[_IS_FAQ, Group(should=[Phrase("title", word) for word in words])],
-        should=[Phrase("title", question.phrase)],
-    )
-    candidates = finder.best(clause, _FAQS_CONSIDERED, one_per_page=False)
-    answers = [
-        match._replace(score=similarity)
-        for match, faq in zip(candidates, finder.load(candidates), strict=True)
-        if faq and (similarity := _similarity(question, faq, some_have_all))
-    ]
-    return sorted(answers, key=lambda match: -match.score)[:_FAQS_PUT_FIRST]
+def _add_second_sections(ranked: Sequence[Candidate]) -> None:
+    firsts: dict[object, Candidate | None] = {}
+    for each in ranked:
+        first = firsts.setdefault(each.match.page, each)
+        if first and first is not each and each.match.role in (Role.TOP, Role.SECTION):
+            if first.match.role in (Role.TOP, Role.SECTION):
+                first.score += _SECOND_SECTION * min(each.score, 1)
+            firsts[each.match.page] = None
 
 
-def _similarity(question: Question, faq: Part, some_have_all: bool) -> float:
-    """Score how similar a FAQ is to the question. Return 0 if it is about something else."""
-    own = read_question(faq.title)
-    wanted = stemmed(question.unpunctuated_words)
-    overlap = _overlap(wanted, stemmed(own.unpunctuated_words))
-    covered = count_found(wanted, f"{faq.title} {faq.text}") / len(wanted)
-    if not question.asks:
-        needed = 0.75
-    elif some_have_all and covered < 1:
-        needed = 0.55  # One shared word of two must not displace a page that has both.
-    else:
-        needed = 0.3
-    if overlap < needed:
-        return 0
-    # Stop words count here, because they tell "When are you open?" from "Where are you open?".
-    wording = _overlap(set(question.phrase.split()), set(own.phrase.split()))
-    return overlap + covered / 2 + wording / 4 + (question.phrase == own.phrase)
+def _pinned(
+    finder: Finder,
+    candidates: Candidates,
+    question: Question,
+    request: SearchRequest,
+    ranked: Sequence[Candidate],
+    language: str,
+) -> list[Candidate]:
+    """Return the pages that the owner has pinned to this query, in whatever form it is typed."""
+
+    def stemmed(word: str) -> str:
+        return " ".join(stems(word, language))
+
+    typed = [{stemmed(form.folded) for form in word.forms} for word in question.words]
+    pinned: list[Candidate] = []
+    for query, url in request.pins:
+        words = {stemmed(word.folded) for word in read_question(query, [language]).words}
+        if all(forms & words for forms in typed) and words <= set().union(*typed):
+            matches = finder.best(candidates.filtered([Equals("key", digest(url))]), POOL)
+            for first in sorted(matches, key=lambda match: match.slot)[:1]:
+                shown = next((e.match for e in ranked if e.match.page == first.page), first)
+                top = ranked[0].score if ranked else 0
+                pinned.append(Candidate(shown, score=top + 1, is_pinned=True))
+    return pinned
 
 
-def _overlap(ours: set[str], theirs: set[str]) -> float:
-    return 2 * len(ours & theirs) / (len(ours) + len(theirs))
+def _with_the_rest(ranked: list[Candidate], candidates: Candidates) -> Iterator[Candidate]:
+    """Go on with the matches that the pool had no room for, which only deep paging reaches."""
+    yield from ranked
+    lowest, done, window = ranked[-1].score if ranked else 0, POOL, 4 * POOL
+    while ranked and (matches := candidates.beyond_the_pool(window)[done:]):
+        for place, match in enumerate(matches, done + 1):
+            yield Candidate(match, score=lowest * POOL / place)
+        if done + len(matches) < window or window >= DEEPEST_HIT:
+            return
+        done, window = window, min(8 * window, DEEPEST_HIT)
 
 
-def _hit(part: Part, score: float, wanted: set[str]) -> Hit:
-    text = part.text if part.text.strip() else part.title
+def _distinct(ordered: Iterator[Candidate], request: SearchRequest) -> Iterator[Candidate]:
+    seen = set()
+    for each in ordered:
+        is_an_entity = request.type not in (None, "page")
+        key = (each.match.page, each.match.slot if is_an_entity else 0)
+        if key not in seen:
+            seen.add(key)
+            yield each
+
+
+def _loaded(
+    finder: Finder, ordered: Iterator[Candidate], request: SearchRequest, count: int
+) -> Iterator[tuple[Candidate, Part]]:
+    """Yield the candidates after the offset, with their parts. A filter has to load them all."""
+    allows, to_skip = request.allows, request.offset
+    if allows is None:
+        ordered, to_skip = islice(ordered, to_skip, count), 0
+    while batch := list(islice(ordered, count)):
+        for each, part in zip(batch, finder.load([each.match for each in batch]), strict=True):
+            if part and (allows is None or allows(part.url)) and (to_skip := to_skip - 1) < 0:
+                yield each, part
+
+
+def _hit(candidate: Candidate, part: Part, wanted: Wanted) -> Hit:
+    text = part.text if part.text.strip() else (part.headings or [part.title])[-1]
     shown, highlights = snippet(text, wanted, from_start=part.type == FAQ)
-    return Hit(part.url, part.title, shown, highlights, round(score, 4), part.type, part.entity)
+    return Hit(
+        *(part.url, part.title, shown, highlights, round(candidate.score, 4)),
+        *(part.type, part.entity, part.anchor, tuple(part.headings), part.language or None),
+        answer=part.text[:_LONGEST_ANSWER] if candidate.is_an_answer and part.text else None,
+        pinned=candidate.is_pinned,
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from crawlerproj.stores.search.words import Token, spaced, stems
+from crawlerproj.stores.search.words import Token, spaced
 
 _PLAIN_SIGNS = (("\u2019", "'"), ("\u2010", "-"), ("\u2011", "-"))
 _HEAD = re.compile(r"[^\W_]{1,40}")
@@ -17,15 +17,9 @@ _TAILS = {
 }
 
 
-def searched(text: str) -> str:
-    """Return the tokens of `text`, followed by its punctuated words without their punctuation."""
-    return f"{spaced(text)} {spaced(' '.join(word for word, _, _ in _unpunctuated(text)))}"
-
-
-def count_found(wanted: set[str], text: str) -> int:
-    """Count how many of these stemmed words a search finds in `text`."""
-    content = f" {' '.join(stems(searched(text)))} "
-    return sum(f" {word} " in content for word in wanted)
+def with_unpunctuated(text: str) -> str:
+    """Return `text`, followed by its punctuated words without their punctuation."""
+    return " ".join([text, *(word for word, _, _ in _unpunctuated(text))])
 
 
 def unpunctuated(text: str) -> list[Token]:

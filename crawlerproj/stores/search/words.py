@@ -9,8 +9,6 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
-
 UNSPACED = re.compile(
     "[\u0e00-\u0eff"  # Thai and Lao
     "\u3005-\u3007\u3041-\u30ff\u31f0-\u31ff\uff66-\uff9f"  # Kana
@@ -65,6 +63,13 @@ def _fold(character: str) -> str:
     return "".join(part if _in_word(part) else " " for part in bare.translate(_PLAIN_LETTERS))
 
 
+def _lower(character: str) -> str:
+    if not _in_word(character):
+        return "" if character in _INVISIBLE else " "
+    lower = unicodedata.normalize("NFKC", character).lower()
+    return "".join(part if _in_word(part) else " " for part in lower)
+
+
 def _shape(character: str) -> str:
     """Classify a character for tokenizing.
 
@@ -81,18 +86,27 @@ def _shape(character: str) -> str:
 
 
 _FOLDED = _Table(_fold)
+_LOWERED = _Table(_lower)
 _SHAPES = _Table(_shape)
 _SET_APART = _Table(lambda character: f" {character} " if UNSPACED.match(character) else character)
 
 
-def _fold_run(run: re.Match[str]) -> str:
-    return unicodedata.normalize("NFC", run[0].translate(_FOLDED)).translate(_SET_APART)
-
-
 def spaced(text: str) -> str:
     """Return the tokens of `text` with spaces between them. Every indexed page passes through."""
+    return _tokenized(text, _FOLDED)
+
+
+def lowered(text: str) -> str:
+    """Return the tokens as `spaced` does, but with their accents."""
+    return _tokenized(text, _LOWERED)
+
+
+def _tokenized(text: str, table: _Table) -> str:
     if not text.isascii():
-        text = _BEYOND_ASCII.sub(_fold_run, text)
+        text = _BEYOND_ASCII.sub(lambda run: run[0].translate(table), text)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+        text = text.translate(_SET_APART) if UNSPACED.search(text) else text
     lower = _SHARP.sub(b"sharp ", _PLUS_PLUS.sub(b"plusplus ", text.encode().lower()))
     return lower.translate(_ASCII_TOKENS).decode()
 
@@ -104,11 +118,3 @@ def tokens(text: str) -> list[Token]:
         for found in _TOKEN_SHAPE.finditer(text.translate(_SHAPES))
         for token in spaced(text[found.start() : found.end()]).split()
     ]
-
-
-def stemmer() -> TextAnalyzer:
-    return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
-
-
-def stems(spaced_text: str) -> list[str]:
-    return stemmer().analyze(spaced_text)

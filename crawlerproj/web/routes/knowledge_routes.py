@@ -5,10 +5,11 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from crawlerproj.control.operations import knowledge
+from crawlerproj.control.operations import knowledge, searching
 from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.lookups import spellings_of
 from crawlerproj.core.model.change import Change
+from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.web import response_models
 from crawlerproj.web.authentication import OwnCrawler, Stores, router
 from crawlerproj.web.paging import Paged
@@ -24,9 +25,10 @@ def search(
 ) -> Response:
     """The best 1,000 hits at most. A search token may call this, from any origin."""
     offset = pager.after or 0
-    limit = min(pager.wanted, knowledge.MOST_HITS - offset)
-    hits = knowledge.search(backends, crawler, q, limit=limit, offset=offset, type=type or None)
-    return pager.page_by_position(map(knowledge.hit_as_json, hits))
+    limit = min(pager.wanted, searching.MOST_HITS - offset)
+    request = SearchRequest(q, limit, offset, type or None)
+    hits = searching.search(backends, crawler, request, patience_s=searching.IMPATIENT_S)
+    return pager.page_by_position(map(searching.hit_as_json, hits))
 
 
 @routes.get("/entities", response_model=Listing[response_models.Entity])

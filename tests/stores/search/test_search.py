@@ -18,9 +18,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlerproj.core.model.errors import BadInput, Unavailable
+from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.stores.search import embedded_layout, open_index
-from crawlerproj.stores.search.questions import read_question, stemmed
-from crawlerproj.stores.search.snippets import snippet
+from crawlerproj.stores.search.parts import LAYOUT
+from crawlerproj.stores.search.questions import read_question
+from crawlerproj.stores.search.snippets import Wanted, snippet
 from crawlerproj.stores.search.words import spaced, tokens
 from tests.support.search_cases import Log, SearchCases, page
 
@@ -74,7 +76,7 @@ class TestEmbedded(SearchCases):
             monkeypatch.setattr(embedded_layout, "_POSITION", "position-next")
             index = reopen()
         else:
-            torn = next((folder / log.crawler).glob(harm))
+            torn = next((folder / f"layout-{LAYOUT}" / log.crawler).glob(harm))
             torn.unlink()  # Cutting a file that is still mapped would kill this process.
             torn.write_text("torn")
         assert (index.position(log.crawler), log.urls(index, "otter")) == (0, [])
@@ -86,17 +88,21 @@ class TestEmbedded(SearchCases):
             return subprocess.Popen(command, cwd=Path(__file__).parents[3])
 
         assert writer(5).wait() == -signal.SIGKILL
-        assert index.position(CRAWLER) == len(index.search(CRAWLER, "otter", limit=99)) == 4
+        assert (
+            index.position(CRAWLER) == len(index.search(CRAWLER, SearchRequest("otter", 99))) == 4
+        )
         writers, seen = [writer(0), writer(0)], []
         while any(process.poll() is None for process in writers):
-            seen.append(len(index.search(CRAWLER, "otter", limit=99)))
+            seen.append(len(index.search(CRAWLER, SearchRequest("otter", 99))))
         assert [process.returncode for process in writers] == [0, 0]
         assert seen == sorted(seen)
-        assert index.position(CRAWLER) == len(index.search(CRAWLER, "otter", limit=99)) == 12
+        assert (
+            index.position(CRAWLER) == len(index.search(CRAWLER, SearchRequest("otter", 99))) == 12
+        )
 
     def test_repeats_a_commit_that_was_killed_at_its_last_step(self, index, folder):
         log = Log(*(page(f"/{n}", "otter") for n in range(3))).into(index)
-        meta = folder / log.crawler / "meta.json"
+        meta = folder / f"layout-{LAYOUT}" / log.crawler / "meta.json"
         before = meta.read_bytes()
         log.add(page("/0", "narwhal")).into(index)
         meta.write_bytes(before)
@@ -121,7 +127,9 @@ ODD_TEXT = st.text("aZ9é\u0301½ .,'-+#\0\n\x85\u2028猫ｶﾞ<", max_size=12)
 @given(ODD_TEXT, ODD_TEXT, st.integers(0, 300))
 def test_a_snippet_is_one_short_line_with_ordered_highlights(query, filler, repeats):
     text = f"{filler * repeats} {query} end"
-    shown, highlights = snippet(text, stemmed(read_question(query).words))
+    shown, highlights = snippet(
+        text, Wanted([word.folded for word in read_question(query, ["en"]).words], "en")
+    )
     assert len(shown.splitlines()) == 1 and len(shown) <= 242
     edges = [edge for highlight in highlights for edge in highlight]
     assert edges == sorted(set(edges)) and all(0 <= edge <= len(shown) for edge in edges)

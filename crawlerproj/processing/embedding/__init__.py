@@ -1,0 +1,1 @@
+"""Turns texts into vectors, behind the keyword index and never in its way."""
