@@ -351,10 +351,11 @@ class Crawler:
 
     @property
     def belongs_to_its_spider(self) -> str:
-        """Return the message that refuses to save another crawler over a spider's."""
+        """Return the message that refuses to save another crawler over this one."""
         return (
             f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and "
-            "only that spider's scrapy command can change it. Choose another name, or delete it first"
+            "only that spider's scrapy command can change it. "
+            "Choose another name, or delete it first"
         )
 
     @property
