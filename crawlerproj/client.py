@@ -12,6 +12,7 @@ from crawlerproj.control.operations.crawler_management import check_crawler, che
 from crawlerproj.control.operations.exporting import page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
 from crawlerproj.control.operations.spider_items import select_items
+from crawlerproj.control.operations.visitor_queries import frequent_queries
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
@@ -105,6 +106,14 @@ class Client:
         request = SearchRequest(query, limit, type=type, language=language, under=under)
         hits = searching.search(self._backends, self._crawler(name), request)
         return list(map(searching.hit_as_json, hits))
+
+    def queries(
+        self, name: str, *, limit: int = 20, days: int | None = None, found_nothing: bool = False
+    ) -> list[Json]:
+        """Return what visitors searched for most, or only what found nothing."""
+        return frequent_queries(
+            self._backends, self._crawler(name), limit=limit, days=days, found_nothing=found_nothing
+        )
 
     def changes(self, name: str, *, after: int = 0) -> Iterator[Json]:
         found = self._backends.records.changes.after(self._crawler(name).id, after)

@@ -9,6 +9,7 @@ from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.crawler import checked_name
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, NotFound
+from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import validated
 from crawlerproj.stores.records.tokens import Token, TokenKind
 
@@ -24,18 +25,45 @@ def token(arguments: Namespace) -> int:
     )
     if crawler and kind is not TokenKind.SEARCH:
         raise BadInput("--crawler goes with --kind search")
-    made = Token(checked_name("brand", arguments.brand), kind, arguments.label, crawler or None)
-    secret = backends_of(arguments).records.tokens.add(made)
+    brand, access = checked_name("brand", arguments.brand), _access(arguments, kind)
+    made = Token(brand, kind, arguments.label, crawler or None, access=access)
+    records = backends_of(arguments).records
+    secret = records.tokens.add(made)
     if arguments.json:
         show_json(made.as_json() | {"token": secret})
     else:
         show(secret)
-    if kind is TokenKind.SEARCH and not crawler:
-        say(
-            "It searches all of the brand's crawlers, also any behind a login; --crawler names one."
-        )
+    if access and not crawler:
+        but = "also any" if access.behind_login else "except any"
+        say(f"It searches all of the brand's crawlers, {but} behind a login; --crawler names one.")
+    elif access and not access.behind_login:
+        found = records.crawlers.find(brand, crawler)
+        if found and found.may_log_in:
+            say(
+                f"{crawler} may crawl behind a login, so only a token with --behind-login finds it."
+            )
     say(f"It is shown only this once. To end it: {program()} revoke {made.id}")
     return 0
+
+
+def _access(arguments: Namespace, kind: TokenKind) -> SearchAccess | None:
+    given = {k: v for k in SearchAccess.model_fields if (v := getattr(arguments, k)) is not None}
+    if kind is TokenKind.SEARCH:
+        return validated(SearchAccess, given, _access_flag)
+    if given:
+        raise BadInput(f"{_access_flag(next(iter(given)))} goes with --kind search")
+    return None
+
+
+def _access_flag(key: str) -> str:
+    return flag("origin" if key == "origins" else key)
+
+
+def _described(access: SearchAccess | None) -> str:
+    if access is None:
+        return ""
+    calls, login = access.calls and f"{access.calls:,} a minute", access.behind_login
+    return ", ".join(filter(None, [*access.origins, calls or "", "behind login" if login else ""]))
 
 
 def tokens(arguments: Namespace) -> int:
@@ -44,9 +72,17 @@ def tokens(arguments: Namespace) -> int:
         for each in found:
             show_json(each.as_json())
     elif not show_table(
-        ["ID", "BRAND", "KIND", "CRAWLER", "MADE (UTC)", "LABEL"],
+        ["ID", "BRAND", "KIND", "CRAWLER", "MADE (UTC)", "LABEL", "ACCESS"],
         (
-            (t.id, t.brand, t.kind, t.crawler, f"{t.created_at:%Y-%m-%d %H:%M}", t.label)
+            (
+                t.id,
+                t.brand,
+                t.kind,
+                t.crawler,
+                f"{t.created_at:%Y-%m-%d %H:%M}",
+                t.label,
+                _described(t.access),
+            )
             for t in found
         ),
     ):

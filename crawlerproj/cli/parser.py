@@ -266,6 +266,30 @@ def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     )
     token.add_argument("--crawler", metavar="NAME", help="the only one that it may search")
     token.add_argument("--label", metavar="TEXT", default="", help="what it is for")
+    box = token.add_argument_group("for --kind search")
+    box.add_argument(
+        "--origin",
+        dest="origins",
+        metavar="URL",
+        action="append",
+        help="a site that may use it, such as https://example.com; repeatable (default: any)",
+    )
+    box.add_argument("--calls", metavar="N", help="searches a minute (default: the brand's cap)")
+    box.add_argument(
+        "--visitor-share", metavar="PERCENT", help="one visitor's part of those (default: 10)"
+    )
+    box.add_argument(
+        "--behind-login",
+        action="store_const",
+        const=True,
+        help="also find pages that were crawled behind a login, or by a spider",
+    )
+    queries = command(
+        "queries", "queries_command.queries", "show what visitors searched for, and did not find"
+    )
+    queries.add_argument("--limit", metavar="N", type=int, default=20, help="default: %(default)s")
+    queries.add_argument("--days", metavar="N", type=int, help="only the last N days")
+    queries.add_argument("--found-nothing", action="store_true", help="only those without a hit")
     tokens = command("tokens", "brand_commands.tokens", "list the API tokens", named=False)
     tokens.add_argument("--brand", help="only this brand's (default: all)")
     revoke = command("revoke", "brand_commands.revoke", "end an API token", named=False)

@@ -70,6 +70,7 @@ def _serve(arguments: Namespace, listener: socket.socket) -> int:
     failed, server.should_exit = not thread.is_alive(), True
     on_stop_signals(lambda *_: setattr(server, "force_exit", True))
     thread.join(2 * _GRACE_S)
+    service.query_log.close()
     return 1 if failed else code
 
 

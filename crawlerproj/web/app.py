@@ -16,6 +16,8 @@ from crawlerproj.web.routes import (
     item_routes,
     knowledge_routes,
     page_routes,
+    search_box_routes,
+    search_routes,
 )
 from crawlerproj.web.service import Service
 
@@ -45,12 +47,14 @@ def make_app(service: Service) -> FastAPI:
         return Json({"status": "ok"})
 
     for module in (
+        search_routes,  # Routes are tried in order, and this one is called most.
         account_routes,
         crawler_routes,
         execution_routes,
         page_routes,
         item_routes,
         knowledge_routes,
+        search_box_routes,
         download_routes,
         static,
     ):

@@ -26,21 +26,26 @@ class _AuthenticatedRoute(APIRoute):
             service: Service = request.app.state.service
             request.state.caller = caller = await run_in_threadpool(self._admit, service, request)
             async with service.requests.taken_by(caller.account):
-                return await handle(await with_body(request) if self.body_field else request)
+                response = await handle(await with_body(request) if self.body_field else request)
+            if request.method in ("PUT", "DELETE"):
+                service.search_admission.forget()
+            return response
 
         return guarded
 
     def _admit(self, service: Service, request: Request) -> Caller:
         caller = service.caller_of(request)
-        if caller.token.kind is TokenKind.SEARCH and self.name != "search":
+        if caller.token.kind is TokenKind.SEARCH:
             raise Refused(403, "this token can only search")
-        if caller.token.crawler not in (None, request.path_params.get("name")):
-            raise Refused(403, "this token can only search another crawler")
         service.count_call(caller)
-        address = unquote_to_bytes(request.scope["raw_path"] + b"?" + request.scope["query_string"])
-        if b"\0" in address or address.decode(errors="ignore").encode() != address:
-            raise Refused(400, "the path and query must be UTF-8, without NUL")
+        check_address(request)
         return caller
+
+
+def check_address(request: Request) -> None:
+    address = unquote_to_bytes(request.scope["raw_path"] + b"?" + request.scope["query_string"])
+    if b"\0" in address or address.decode(errors="ignore").encode() != address:
+        raise Refused(400, "the path and query must be UTF-8, without NUL")
 
 
 async def _service(request: Request) -> Service:
@@ -92,11 +97,13 @@ DOWNLOAD = Depends(_download)  # A download holds its slot until the last byte i
 _BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="A brand's API token.")
 
 
-def router(tag: str, prefix: str = "/v1/crawlers/{name}") -> APIRouter:
+def router(
+    tag: str, prefix: str = "/v1/crawlers/{name}", route_class: type[APIRoute] = _AuthenticatedRoute
+) -> APIRouter:
     return APIRouter(
         prefix=prefix,
         tags=[tag],
-        route_class=_AuthenticatedRoute,
+        route_class=route_class,
         dependencies=[Depends(_BEARER), Depends(_caller)],
         responses={
             "4XX": {"model": Failure, "description": "The request was refused."},

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator, model_va
 from crawlerproj.core.model.auth import AuthType
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import MOST_PAGES, Options
+from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits
 
@@ -121,6 +122,10 @@ class CrawlerKeys(Options, frozen=True):
 class ScopeQuestion(BaseModel, extra="forbid"):
     crawler: CrawlerKeys
     url: Url
+
+
+class SearchTokenKeys(SearchAccess, frozen=True):
+    label: str = Field("", max_length=limits.LABEL_LENGTH, description="What it is for.")
 
 
 class LinkRequest(BaseModel, extra="forbid"):

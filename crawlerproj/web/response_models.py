@@ -3,7 +3,7 @@
 They repeat some of the records' fields on purpose: a record may change, but the API may not.
 """
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
@@ -198,6 +198,37 @@ class Hit(BaseModel):
     answer: str | None
     language: str | None
     pinned: bool
+
+
+class LoggedQuery(BaseModel):
+    query: str
+    searches: int
+    without_hits: int
+    found_nothing: bool = Field(description="The latest search for it had no hit.")
+    last_day: date
+
+
+class SearchStatus(BaseModel):
+    pages_to_process: int
+    pages_to_embed: int
+    behind_login: bool
+
+
+class SearchToken(BaseModel):
+    id: str
+    brand: str
+    kind: TokenKind
+    crawler: str
+    label: str
+    created_at: datetime
+    origins: list[str]
+    calls: int | None
+    visitor_share: int
+    behind_login: bool
+
+
+class NewSearchToken(SearchToken):
+    token: str
 
 
 class Job(BaseModel):

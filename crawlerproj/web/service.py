@@ -17,9 +17,12 @@ from crawlerproj.stores.secret_encryption import secret_key
 from crawlerproj.web import limits
 from crawlerproj.web.concurrency import ConcurrencyLimiter
 from crawlerproj.web.error_responses import Refused
+from crawlerproj.web.query_log import QueryLog
+from crawlerproj.web.search_admission import SearchAdmission
 from crawlerproj.web.signing import Signer
 
 SIGNATURE = "signature"
+_SEND_A_TOKEN = "send a valid token, as Authorization: Bearer TOKEN"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,8 @@ class Service:
         self.requests = ConcurrencyLimiter("requests", each=8, in_all=32)
         self.heavy = ConcurrencyLimiter("heavy requests", each=2, in_all=4)
         self.downloads = ConcurrencyLimiter("downloads", each=2, in_all=8)
+        self.search_admission = SearchAdmission(backends)
+        self.query_log = QueryLog(backends)
         self._local = Token(DEFAULT_BRAND, TokenKind.OPERATOR)
         self._local_secret: str | None = None
 
@@ -55,10 +60,22 @@ class Service:
         signed = SIGNATURE in request.query_params and request.method == "GET"
         caller = self._by_link(request) if signed else self._by_token(request)
         if caller is None:
-            message = "send a valid token, as Authorization: Bearer TOKEN"
-            message = "this link is not valid, or has expired" if signed else message
-            raise Refused(401, message, headers={"WWW-Authenticate": "Bearer"})
+            raise _unknown("this link is not valid, or has expired" if signed else _SEND_A_TOKEN)
         return caller
+
+    async def searcher_of(self, request: Request) -> Caller:
+        """Identify the caller of a search, by a token as it was a moment ago.
+
+        A search token may come as a parameter, which spares a browser the preflight request.
+        """
+        in_header = _bearer_of(request)
+        secret = in_header or request.query_params.get("token", "")
+        token = self._local if self._is_local(secret) else None
+        if secret and not token:
+            token = await self.search_admission.token_with(secret)
+        if token is None or not (in_header or token.kind is TokenKind.SEARCH):
+            raise _unknown(_SEND_A_TOKEN)
+        return _acting_with(token, request)
 
     def count_call(self, caller: Caller) -> None:
         if caller.token.kind is TokenKind.OPERATOR:
@@ -85,16 +102,30 @@ class Service:
         return Caller(brand, token) if token and time.time() <= until else None
 
     def _by_token(self, request: Request) -> Caller | None:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not (secret := secret.strip()):
+        if not (secret := _bearer_of(request)):
             return None
-        is_local = hmac.compare_digest(secret.encode(), (self._local_secret or "").encode())
-        token = self._local if is_local else self.backends.records.tokens.with_secret(secret)
-        if token is None or token.kind is not TokenKind.OPERATOR:
-            return Caller(token.brand, token) if token else None
-        try:
-            return Caller(
-                checked_name("brand", request.headers.get("x-brand") or token.brand), token
-            )
-        except BadInput as error:
-            raise Refused(422, str(error), "X-Brand") from None
+        tokens = self.backends.records.tokens
+        token = self._local if self._is_local(secret) else tokens.with_secret(secret)
+        return _acting_with(token, request) if token else None
+
+    def _is_local(self, secret: str) -> bool:
+        own = self._local_secret
+        return own is not None and hmac.compare_digest(secret.encode(), own.encode())
+
+
+def _bearer_of(request: Request) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def _acting_with(token: Token, request: Request) -> Caller:
+    if token.kind is not TokenKind.OPERATOR:
+        return Caller(token.brand, token)
+    try:
+        return Caller(checked_name("brand", request.headers.get("x-brand") or token.brand), token)
+    except BadInput as error:
+        raise Refused(422, str(error), "X-Brand") from None
+
+
+def _unknown(message: str) -> Refused:
+    return Refused(401, message, headers={"WWW-Authenticate": "Bearer"})

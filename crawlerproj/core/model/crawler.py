@@ -350,6 +350,11 @@ class Crawler:
         return self.url_count > 0
 
     @property
+    def may_log_in(self) -> bool:
+        """Tell whether its pages may be private. What a user's spider sends cannot be known."""
+        return bool(self.options.auth or self.spider)
+
+    @property
     def belongs_to_its_spider(self) -> str:
         """Return the message that refuses to save another crawler over this one."""
         return (

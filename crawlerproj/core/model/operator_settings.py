@@ -126,6 +126,9 @@ class Settings(FleetSettings, frozen=True):
     keep_changes_days: float = Field(
         90, gt=0, le=36_500, description="How long the feed of changes goes back."
     )
+    keep_queries_days: int = Field(
+        30, ge=0, le=366, description="How long the log of visitors' queries goes back. 0: no log."
+    )
     document_seconds: float = Field(
         60, gt=0, le=3600, description="How long reading one document or image may take."
     )

@@ -13,15 +13,15 @@ class ApiCalls:
         self._calls = database.calls.with_options(write_concern=WriteConcern(w=1, j=False))
 
     @reports_outages
-    def count(self, account: str) -> tuple[int, float]:
-        """Count one call.
+    def count(self, account: str, calls: int = 1) -> tuple[int, float]:
+        """Count some calls.
 
         Return the calls in the current window, and the seconds left in it. A window lasts one
         minute from its first call.
         """
         goes_on = {"$gt": ["$until", "$$NOW"]}
         fields = {
-            "calls": {"$cond": [goes_on, {"$add": ["$calls", 1]}, 1]},
+            "calls": {"$cond": [goes_on, {"$add": ["$calls", calls]}, calls]},
             "until": {"$cond": [goes_on, "$until", {"$add": ["$$NOW", _MINUTE_MS]}]},
             "at": "$$NOW",
         }

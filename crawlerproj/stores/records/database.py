@@ -128,6 +128,7 @@ def _create_indexes(database: Database) -> None:
     database.rows.create_index(["outcome", "_id"])
     database.rows.create_index(["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
     database.tokens.create_index("hash", unique=True)
+    database.queries.create_index("expires_at", expireAfterSeconds=0)
     undelivered = {"undelivered_for": {"$exists": True}}
     database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)
     database.texts.create_index("keys", sparse=True)

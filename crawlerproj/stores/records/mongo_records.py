@@ -18,10 +18,12 @@ from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.handled_messages import HandledMessages
 from crawlerproj.stores.records.inbound_links import Links
+from crawlerproj.stores.records.login_history import LoginHistory
 from crawlerproj.stores.records.marks import Marks
 from crawlerproj.stores.records.notices import Notices
 from crawlerproj.stores.records.pages import Pages
 from crawlerproj.stores.records.patterns import Patterns
+from crawlerproj.stores.records.queries import Queries
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
@@ -57,6 +59,8 @@ class Records:
         self.brands = Brands(database)
         self.tokens = Tokens(database)
         self.calls = ApiCalls(database)
+        self.queries = Queries(database)
+        self.login_history = LoginHistory(database)
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
@@ -109,6 +113,7 @@ class Records:
             self.entities,
             self.changes,
             self.analyses,
+            self.queries,
             self.vectors,
             self.items,
         ):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.stores.records.database import Database, Document, reports_outages
 
 
@@ -24,9 +25,12 @@ class Token:
     crawler: str | None = None  # The only crawler that a search token may search.
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    access: SearchAccess | None = None  # Only a search token has this.
 
     def as_json(self) -> dict[str, object]:
-        return asdict(self) | {"created_at": iso(self.created_at)}
+        fields = asdict(self) | {"created_at": iso(self.created_at)}
+        del fields["access"]
+        return fields | (self.access.model_dump(mode="json") if self.access else {})
 
 
 def new_secret(token: Token) -> str:
@@ -42,6 +46,7 @@ class Tokens:
     def add(self, token: Token) -> str:
         """Store a token and return its secret, which cannot be retrieved later."""
         secret, fields = new_secret(token), asdict(token)
+        fields["access"] = token.access and token.access.model_dump(mode="json")
         self._tokens.insert_one({"_id": fields.pop("id"), "hash": _hash(secret), **fields})
         return secret
 
@@ -79,4 +84,13 @@ def _decode(document: Document) -> Token:
         document["crawler"],
         document["_id"],
         document["created_at"],
+        _access_of(document) if kind is TokenKind.SEARCH else None,
     )
+
+
+def _access_of(document: Document) -> SearchAccess:
+    if document.get("access"):
+        return SearchAccess.model_validate(document["access"])
+    # An older token may serve a brand's own server, which looks like a single visitor. If it names
+    # a crawler, its owner chose to show that crawler's pages.
+    return SearchAccess(visitor_share=100, behind_login=document["crawler"] is not None)

@@ -1,15 +1,14 @@
-"""The routes for the processor's results: search, entities, changes and problems."""
+"""The routes for the processor's results: entities, changes and problems."""
 
 from itertools import groupby
 from typing import Annotated
 
 from fastapi import Query, Response
 
-from crawlerproj.control.operations import knowledge, searching
+from crawlerproj.control.operations import knowledge
 from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.lookups import spellings_of
 from crawlerproj.core.model.change import Change
-from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.web import response_models
 from crawlerproj.web.authentication import OwnCrawler, Stores, router
 from crawlerproj.web.paging import Paged
@@ -17,18 +16,6 @@ from crawlerproj.web.request_models import Text, Url
 from crawlerproj.web.response_models import Listing
 
 routes = router("knowledge")
-
-
-@routes.get("/search", response_model=Listing[response_models.Hit])
-def search(
-    backends: Stores, crawler: OwnCrawler, pager: Paged, q: Text, type: Text | None = None
-) -> Response:
-    """The best 1,000 hits at most. A search token may call this, from any origin."""
-    offset = pager.after or 0
-    limit = min(pager.wanted, searching.MOST_HITS - offset)
-    request = SearchRequest(q, limit, offset, type or None)
-    hits = searching.search(backends, crawler, request, patience_s=searching.IMPATIENT_S)
-    return pager.page_by_position(map(searching.hit_as_json, hits))
 
 
 @routes.get("/entities", response_model=Listing[response_models.Entity])
