@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from os.path import commonprefix
 
 from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.stores.backends import Backends
@@ -105,4 +104,5 @@ class QueryLog:
 
 def _is_an_edit(earlier: str, later: str) -> bool:
     """Tell whether the later query continues the earlier one, or corrects its second half."""
-    return 2 * len(commonprefix([earlier, later])) >= min(len(earlier), len(later))
+    half = (min(len(earlier), len(later)) + 1) // 2
+    return earlier[:half] == later[:half]

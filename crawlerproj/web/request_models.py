@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
+from crawlerproj.control.operations.search_rules import MOST_RULES
 from crawlerproj.core.model.auth import AuthType
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import MOST_PAGES, Options
@@ -126,6 +127,11 @@ class ScopeQuestion(BaseModel, extra="forbid"):
 
 class SearchTokenKeys(SearchAccess, frozen=True):
     label: str = Field("", max_length=limits.LABEL_LENGTH, description="What it is for.")
+
+
+class SearchRules(BaseModel, extra="forbid"):
+    synonyms: tuple[str, ...] = _as_in_options("synonyms", max_length=MOST_RULES)
+    pins: tuple[str, ...] = _as_in_options("pins", max_length=MOST_RULES)
 
 
 class LinkRequest(BaseModel, extra="forbid"):

@@ -129,6 +129,7 @@ def test_answers_have_just_the_documented_fields(shop):
     def resolved(schema):
         return document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
 
+    assert shop.post(f"{C}/tokens", json={}).is_success and shop.get(f"{C}/search?q=a").is_success
     walked = 0
     for path, methods in document["paths"].items():
         content = methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {})

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from crawlerproj.net.browser.chromium import _FLAGS
-from tests.support.site import html, robots
+from tests.support.site import Says, html, robots
 from tests.web.conftest import until
 from tests.web.quotes_spider import QUOTE, quotes_site, start_quotes
 
@@ -191,7 +191,58 @@ def test_tokens_that_are_wrong_spent_or_an_operators(api, browser):
         expect(page.get_by_role("table", name="Workers")).to_contain_text("Serves all")
 
 
+def test_an_editor_puts_the_box_on_a_site_and_answers_a_query(api, browser, serve):
+    crawled, brand = serve(hostile_site(threading.Event())), api.brand()
+    crawled.routes["/slow"] = html("Shipping") + '<h2 id="abroad">Abroad</h2><p>Parcels fly.'
+    brand.save("help", crawled.url)
+    brand.run("help")
+    until(lambda: brand.get("/v1/crawlers/help/search?q=fly&log=false").json()["items"])
+    site = serve({}, host=urlsplit(api.url).hostname)
+    with console(browser, f"{api.url}/#token={brand.token}") as editor:
+        editor.goto(f"{api.url}/#/crawlers/help/search")
+        editor.get_by_label("Sites that may show it").fill(site.url)
+        button(editor, "Make a script tag").click()
+        tag = editor.get_by_label("Script tag").input_value()
+        policy = (
+            f"default-src 'none'; script-src {api.url}; connect-src {api.url}; img-src 'self'; "
+            "style-src 'self'; require-trusted-types-for 'script'"
+        )
+        front = html("Shop", head='<link rel="stylesheet" href="/s.css">') + tag
+        site.routes |= {
+            "/": Says(front, headers={"Content-Security-Policy": policy}),
+            "/s.css": Says("* { letter-spacing: 9px !important }", type="text/css"),
+            "/favicon.ico": Says(status=204),
+        }
+        with console(browser, site.url, width=360) as page:
+            box, hits = page.get_by_role("combobox", name="Search"), page.get_by_role("option")
+            box.fill("do parcels travel free?")
+            expect(hits.first.locator(".answer")).to_have_text(ANSWER)
+            expect(box).to_have_css("letter-spacing", "normal")
+            assert page.locator("crawlerproj-search img").count() == 0
+            box.press("Escape")
+            expect(box).to_have_attribute("aria-expanded", "false")
+            box.fill("qqqzzz")
+            box.press("Enter")
+            expect(page.get_by_role("status")).to_contain_text("Nothing found")
+
+            link(editor, "Queries").click()
+            button(editor, "Add a synonym for qqqzzz").click()
+            editor.get_by_label("What your site calls it").fill("fly")
+            button(editor, "Save").click()
+            expect(editor.locator("#toast")).to_contain_text("Saved")
+
+            box.press("Enter")
+            expect(hits).to_have_count(1)
+            box.press("ArrowDown")
+            expect(box).to_have_attribute("aria-activedescendant", "hit-0")
+            page.route(f"{crawled.url}slow", lambda route: route.fulfill(body="Shipping"))
+            box.press("Enter")
+            expect(page).to_have_url(f"{crawled.url}slow#abroad")
+        link(editor, "Settings").click()
+        expect(editor.get_by_label("Synonyms")).to_have_value("qqqzzz, fly")
+
+
 def test_no_module_turns_text_into_markup():
-    sources = list(files("crawlerproj.web").joinpath("console").rglob("*.js"))
+    sources = list(files("crawlerproj.web").rglob("*.js"))
     sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|srcdoc|DOMParser")
     assert sources and [path.name for path in sources if sinks.search(path.read_text())] == []

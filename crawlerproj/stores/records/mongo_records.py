@@ -27,6 +27,7 @@ from crawlerproj.stores.records.queries import Queries
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
+from crawlerproj.stores.records.search_rules import SearchRules
 from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.spider_cookies import SpiderCookies
@@ -60,6 +61,7 @@ class Records:
         self.tokens = Tokens(database)
         self.calls = ApiCalls(database)
         self.queries = Queries(database)
+        self.search_rules = SearchRules(database)
         self.login_history = LoginHistory(database)
         self.analyses = Analyses(database)
         self.revisits = Revisits(database)

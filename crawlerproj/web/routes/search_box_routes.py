@@ -1,12 +1,15 @@
-"""The routes for a search box's owner: its tokens, its visitors' queries and the index's state."""
+"""The routes for a search box's owner: its tokens, its visitors' queries, synonyms and pins."""
 
 from typing import Annotated
 
 from fastapi import Path, Query, Response
 
-from crawlerproj.control.operations.conflicts import OverCap
+from crawlerproj.control.operations import search_rules
+from crawlerproj.control.operations.conflicts import Conflict, OverCap, errors_in_field
 from crawlerproj.control.operations.visitor_queries import MOST_QUERIES, frequent_queries
-from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.validation import validated
+from crawlerproj.core.policy.urls import start_url
 from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.stores.backends import Backends
@@ -15,7 +18,7 @@ from crawlerproj.web import limits, response_models
 from crawlerproj.web.authentication import HEAVY, CurrentService, OwnCrawler, Stores, router
 from crawlerproj.web.error_responses import Json, Refused
 from crawlerproj.web.paging import Paged
-from crawlerproj.web.request_models import SearchTokenKeys
+from crawlerproj.web.request_models import SearchRules, SearchTokenKeys
 from crawlerproj.web.response_models import Listing
 
 routes = router("search box")
@@ -37,6 +40,13 @@ def list_queries(
             service.backends, crawler, limit=limit, days=days, found_nothing=found_nothing
         )
     )
+
+
+@routes.post("/search-rules", status_code=204)
+def add_search_rules(backends: Stores, crawler: OwnCrawler, rules: SearchRules) -> Response:
+    """Add synonyms and pins. Unlike a PUT, this changes nothing else about the crawler."""
+    search_rules.add_search_rules(backends, crawler, rules.synonyms, rules.pins)
+    return Response(status_code=204)
 
 
 @routes.get("/search-status", response_model=response_models.SearchStatus)

@@ -17,6 +17,7 @@ import { historyTab } from "./history.js";
 import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
+import { queriesTab } from "./queries.js";
 import { searchTab } from "./search.js";
 
 const TABS = new Map([
@@ -25,6 +26,7 @@ const TABS = new Map([
   ["pages", { label: "Pages", view: pagesTab }],
   ["page", { under: "pages", view: pageTab }],
   ["search", { label: "Search", view: searchTab }],
+  ["queries", { label: "Queries", view: queriesTab }],
   ["entities", { label: "Entities", view: entitiesTab }],
   ["graph", { label: "Link graph", view: graphTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],

@@ -58,6 +58,12 @@ export const folded = (caps) => ({
       placeholder: "10 MB for pages, 50 MB for others" },
     { key: "images", label: "Store images too", kind: "switch", usual: false },
   ],
+  "Search": [
+    { key: "synonyms", label: "Synonyms", kind: "lines", placeholder: "e.g. tv, television",
+      hint: "On each line, words or phrases that mean the same, with commas between." },
+    { key: "pins", label: "Pinned pages", kind: "lines", placeholder: "e.g. refund = https://example.com/returns",
+      hint: "One on each line. That page comes first in a search for those words." },
+  ],
   "Speed and timing": [
     { key: "rate", label: "Requests a second", kind: "number", placeholder: Math.min(5, caps.rate),
       hint: `For each site. Your brand is held to ${caps.rate}.` },
