@@ -9,7 +9,7 @@ import pytest
 
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.search import SearchRequest
+from crawlerproj.core.model.search import Heading, SearchRequest
 from crawlerproj.stores.search import IndexedEntity, IndexedPage
 
 POSTGRES_DOCS = Path("/usr/share/doc/postgresql-doc-15/html")
@@ -184,6 +184,83 @@ class SearchCases:
                 assert {h.url: marked(h) for h in log.hits(index, query)} == expected, query
         log.add(page("/faq", "", "", wifi)).into(index)
         assert log.hits(index, "is there wifi?")[0].entity == wifi.id
+
+    def test_mends_typos_and_completes_words(self, index):
+        shop = Log(*SHOP).into(index)
+        for query, url in {
+            "narwahl": "/long",
+            "carrers": "/shipping",
+            "zepellin": "/faq",
+            "refnd otters": "/returns",
+            "narw": "/long",
+            "playful mam": "/otters",
+            "pg_stat_act": "/code",
+        }.items():
+            assert shop.urls(index, query)[:1] == [url], query
+        assert marked(shop.hits(index, "narwahl")[0]) == ["narwhal"]
+        assert shop.urls(index, "9.4.3") == shop.urls(index, "narw ") == []
+        cars = Log(page("/a", "", "car"), page("/b", "", "carpet")).into(index)
+        assert (cars.urls(index, "car"), cars.urls(index, "car", typing=True)) == (
+            ["/a"],
+            ["/a", "/b"],
+        )
+
+    def test_quotes_synonyms_and_pins(self, index):
+        shop = Log(*SHOP).into(index)
+        assert shop.urls(index, '"quick brown"') == shop.urls(index, '"brown fox" x') == ["/fox"]
+        assert shop.urls(index, '"brown quick"') == []
+        synonyms = [["money back", "refund"], ["unicorn of the sea", "narwhal"]]
+        assert shop.urls(index, "Money back", synonyms=synonyms) == ["/returns"]
+        assert shop.urls(index, "unicorns of the sea", synonyms=synonyms) == ["/long"]
+        pins = [("otter", "/menu"), ("otter", "/gone"), ("gift card", "/privacy")]
+        hits = shop.hits(index, "the Otters", pins=pins)
+        assert [(hit.url, hit.pinned) for hit in hits[:2]] == [("/menu", True), ("/otters", False)]
+        assert shop.urls(index, "gift cards", pins=pins) == ["/privacy"]
+        assert shop.urls(index, "otters swim", pins=pins) == ["/otters"]
+
+    def test_languages_and_filters(self, index):
+        site = "https://a.test"
+        log = Log(
+            page(f"{site}/de/a", "", "Die Häuser mit Router", language="de-AT"),
+            page(f"{site}/fr/a", "", "Les commandes expédiées. Router", language="fr"),
+            page(f"{site}/ru", "", "Новые книги", language="ru"),
+            page(
+                f"{site}/es",
+                "",
+                "Las devoluciones de los pedidos que se hacen en la tienda",
+                language="en",
+            ),
+            page(f"{site}/design/a", "", "Router"),
+        ).into(index)
+
+        def found(query, **options):
+            return sorted(url.removeprefix(site) for url in log.urls(index, query, **options))
+
+        for query, path in {
+            "das Haus": "/de/a",
+            "expédier": "/fr/a",
+            "expediees": "/fr/a",
+            "новая книга": "/ru",
+            "devolución": "/es",
+        }.items():
+            assert found(query) == [path], query
+        assert found("router", language="DE") == found("router", under="/de") == ["/de/a"]
+        assert found("router", under=f"{site}/fr/") == ["/fr/a"]
+        assert found("router", under="https://b.test/fr") == found("router", language="it") == []
+        allows = lambda url: "/de/" not in url  # noqa: E731
+        assert found("router", allows=allows) == ["/design/a", "/fr/a"]
+        assert len(found("router", allows=allows, offset=1)) == 1
+
+    def test_a_hit_leads_to_its_section_and_a_faq_is_an_answer(self, index):
+        text = "Guide\n\nHello.\n\nPorts\n\nIt listens on 5432.\n\nIs it free?\n\nYes, always."
+        places = {"Guide": (1, ""), "Ports": (2, "ports"), "Is it free?": (2, "free")}
+        headings = [Heading(text.index(h), text.index(h) + len(h), *at) for h, at in places.items()]
+        free = faq("Is it free?", "Yes, always.")
+        log = Log(page("/g", "Guide | Acme", text, free, headings=headings)).into(index)
+        (port,), (top,), (answer,) = (log.hits(index, q) for q in ("listen", "guide", "is it free"))
+        assert (port.link, port.headings, port.answer) == ("/g#ports", ("Guide", "Ports"), None)
+        assert (port.snippet, top.link) == ("It listens on 5432.", "/g")
+        assert (answer.link, answer.answer) == ("/g#free", "Yes, always.")
 
     def test_the_sites_own_entities_are_found_only_by_type(self, index):
         owner = [IndexedEntity(type, type, "Acme", "") for type in ("Organization", "WebSite")]

@@ -12,6 +12,7 @@ from crawlerproj.core.model.search import Heading, link_to
 
 LONGEST_CHUNK = 1200  # A small embedding model reads about this many characters.
 _SHORTEST_PIECE = 350
+_VERY_LONG = 32_000
 _MOST_CANDIDATES = 64
 _OPENING = 12
 # A text is cut at the best kind of break that it has.
@@ -98,7 +99,8 @@ def _pieces(text: str, place: str) -> Iterator[tuple[str, str]]:
 
 def _cut_in(text: str) -> int:
     """Choose a break by the words after it, so that an edit elsewhere seldom moves it."""
-    margin = max(_SHORTEST_PIECE, len(text) // 8)
+    # A very long text is cut nearer its middle, or lines that all begin alike would take too long.
+    margin = max(_SHORTEST_PIECE, len(text) // _VERY_LONG * _VERY_LONG // 8)
     for kind in _BREAKS:
         if cuts := [found.end() for found in kind.finditer(text, margin, len(text) - margin)]:
             if len(cuts) > _MOST_CANDIDATES and kind is _BREAKS[-1]:
