@@ -7,17 +7,36 @@ import sys
 from pathlib import Path
 from typing import Self
 
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings as ScrapySettings
 
 from crawlerproj import components
+from crawlerproj import settings as project
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.engine.internals import arguments_of, is_a_tool
+from crawlerproj.engine.stock_settings.given import (
+    is_given,
+    override,
+    robots_agents,
+    take_spider_attributes,
+)
+from crawlerproj.engine.stock_settings.handler_settings import (
+    HandlerSettings,
+    check_the_proxy_is_used,
+)
+from crawlerproj.engine.stock_settings.option_settings import (
+    concurrent_requests,
+    leave_connections_to_the_options,
+    pass_options_to_scrapy,
+)
+from crawlerproj.engine.stock_settings.report import warn_of_unobeyed
+from crawlerproj.engine.stock_settings.situation import Mode, Situation
 from crawlerproj.processing.launcher import ProcessorLauncher
+from crawlerproj.spiders.attached import AttachedSpider
 from crawlerproj.spiders.base import FrontierSpider
 from crawlerproj.spiders.own_spider import OwnSpider
 from crawlerproj.stores.backends import Backends
@@ -43,25 +62,38 @@ class Addon(AddonBase):
         crawler, spider = self._crawler, self._crawler.spider
         _warn_if_the_egg_is_shadowed()
         _check_the_reactor(settings)
-        names = (name.upper() for name in Settings.model_fields)
+        take_spider_attributes(settings, spider or crawler.spidercls)
+        given = settings.copy()
         opened = spider.opened_backends if isinstance(spider, FrontierSpider) else None
-        self.settings = (
-            opened.settings
-            if opened
-            else Settings.load({name: settings[name] for name in names if name in settings})
-        )
-        settings.set("USER_AGENT", user_agent(self.settings.contact_url), priority="addon")
+        self.settings = opened.settings if opened else _operator_settings(settings)
+        HandlerSettings.read(settings)  # Scrapy would only log its mistakes, for each request.
+        check_the_proxy_is_used(settings, self.settings)
+        override(settings, "CONCURRENT_REQUESTS", self.settings.concurrent_requests)
+        if not (is_given(settings, "USER_AGENT") and settings["USER_AGENT"]):
+            override(settings, "USER_AGENT", user_agent(self.settings.contact_url))
         # Signals keep the pace and the slots, so that neither depends on any middleware.
         crawler.signals.connect(_count_in_the_pace, signals.request_reached_downloader)
         crawler.signals.connect(_free_the_slot, signals.response_received)
 
+        mode, options = self._set_up_for(spider, opened, settings)
+        leave_connections_to_the_options(settings)
+        if options:
+            pass_options_to_scrapy(options, settings)
+        self._situation = Situation(mode, given, settings, vars(project), options)
+        crawler.signals.connect(self._warn_of_unobeyed_settings, signals.spider_opened)
+
+    def _set_up_for(
+        self, spider: Spider | None, opened: Backends | None, settings: ScrapySettings
+    ) -> tuple[Mode, Options | None]:
+        """Return the kind of work, and its crawler's options unless it serves many."""
+        crawler = self._crawler
         if spider is None or is_a_tool(spider):
             own = OwnSpider(crawler.spidercls, arguments_of(crawler), settings)
             components.use_without_servers(settings)
-            _pass_options_to_scrapy(own.options, settings)
-            self.sites = LocalSites(self.settings, own.options)
-            return
+            self.sites = LocalSites(self.settings, own.options, robots_agents(settings))
+            return Mode.TOOL, own.options
         if not isinstance(spider, FrontierSpider):
+            mode = Mode.OWN
             own = OwnSpider(type(spider), arguments_of(crawler), settings)
             components.use_for_an_own_spider(settings)
             backends = self._open(None, settings)
@@ -69,14 +101,21 @@ class Addon(AddonBase):
         else:
             spider.check_arguments()
             if spider.is_extended():
+                mode = Mode.EXTENDED
                 components.use_for_an_extended_strategy(settings)
             else:
-                components.use_for_strategies(settings)
+                mode = Mode.STRATEGY if isinstance(spider, AttachedSpider) else Mode.WORKER
+                components.use_for_strategies(settings, standing=mode is Mode.WORKER)
             backends = self._open(opened, settings)
             self.assignment = spider.assignment(backends)
-        if (execution := self.assignment.execution) and execution.crawler.spider:
-            _pass_options_to_scrapy(execution.crawler.options, settings)
         self._build_worker(backends)
+        execution = self.assignment.execution
+        mode = Mode.DETACHED if self.assignment.detached else mode
+        return mode, execution.crawler.options if execution else None
+
+    def _warn_of_unobeyed_settings(self) -> None:
+        is_tool = self._situation.mode is Mode.TOOL
+        warn_of_unobeyed(self._situation, None if is_tool else self._crawler.spidercls)
 
     def _open(self, backends: Backends | None, settings: ScrapySettings) -> Backends:
         if backends is None:
@@ -97,6 +136,7 @@ class Addon(AddonBase):
             jobs.append(self._launcher)
         attached = None if assignment.detached else execution
         self.worker = Worker(backends, attached=attached, jobs=jobs)
+        self.worker.state.robots_agents = robots_agents(self._crawler.settings)
         self.sites = LeasedSites(self.worker) if attached else None
         if assignment.detached:
             self.worker.state.finish()
@@ -115,11 +155,14 @@ def _free_the_slot(request: Request) -> None:
         fetch.free_connection()
 
 
-def _pass_options_to_scrapy(options: Options, settings: ScrapySettings) -> None:
-    """Have Scrapy's own middlewares apply these options to the user's requests."""
-    settings.set("DOWNLOAD_TIMEOUT", options.timeout, priority="cmdline")
-    if options.retries is not None:
-        settings.set("RETRY_TIMES", options.retries, priority="cmdline")
+def _operator_settings(settings: ScrapySettings) -> Settings:
+    names = (name.upper() for name in Settings.model_fields)
+    values = {name: settings[name] for name in names if name in settings}
+    if is_given(settings, "CONCURRENT_REQUESTS"):
+        values["CONCURRENT_REQUESTS"] = concurrent_requests(settings)
+    elif os.environ.get("CONCURRENT_REQUESTS"):
+        del values["CONCURRENT_REQUESTS"]  # Scrapy's default must not hide the environment.
+    return Settings.load(values)
 
 
 def _check_the_reactor(settings: ScrapySettings) -> None:

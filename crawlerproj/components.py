@@ -9,6 +9,9 @@ from scrapy.utils.misc import load_object
 
 from crawlerproj import settings as project
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.engine.stock_settings import stock_components as stock
+from crawlerproj.engine.stock_settings.given import has_value, override
+from crawlerproj.engine.stock_settings.stock_components import OURS, STOCK, stand_in_for
 
 Table = Mapping[str, Any]
 _TABLES = (
@@ -18,33 +21,34 @@ _TABLES = (
     "ITEM_PIPELINES_BASE",
     "SPIDER_MIDDLEWARES_BASE",
 )
-_OURS, _STOCK = "crawlerproj.middlewares.", "scrapy.downloadermiddlewares."
-_STOCK_COOKIES = _STOCK + "cookies.CookiesMiddleware"
-_SAVED_COOKIES = _OURS + "saved_cookies.SavedCookiesMiddleware"
 _STORE_PIPELINE = "crawlerproj.pipelines.store.StorePipeline"
 # Our robots middleware takes the place of Scrapy's, and our handler decodes bodies as they come.
-_NOT_NEEDED = (
-    _STOCK + "robotstxt.RobotsTxtMiddleware",
-    _STOCK + "httpcompression.HttpCompressionMiddleware",
-)
+_NOT_NEEDED = (stock.STOCK_ROBOTS, stock.STOCK_COMPRESSION)
+_UNOBEYED_META = {OURS + "unobeyed_meta.UnobeyedMetaMiddleware": 90}
 # Nothing is sent before the last two, so an answer from Scrapy's cache waits for neither.
 _MANNERS = {
-    _OURS + "robots.RobotsMiddleware": 100,
-    _OURS + "addresses.AddressMiddleware": 940,
-    _OURS + "backoff.BackoffMiddleware": 950,
+    OURS + "robots.RobotsMiddleware": 100,
+    OURS + "addresses.AddressMiddleware": 940,
+    OURS + "backoff.BackoffMiddleware": 950,
 }
 _FOR_USERS_CODE: dict[str, Table] = {
     "SPIDER_MIDDLEWARES_BASE": {
         **default_settings.SPIDER_MIDDLEWARES_BASE,
-        _OURS + "start_requests.StartRequestsMiddleware": 0,
-        _OURS + "request_check.RequestCheckMiddleware": 100_000,
+        OURS + "start_requests.StartRequestsMiddleware": 0,
+        OURS + "request_check.RequestCheckMiddleware": 100_000,
     },
     "ITEM_PIPELINES_BASE": {"crawlerproj.pipelines.spider_results.SpiderResultsPipeline": 100_000},
 }
 
 
-def use_for_strategies(settings: BaseSettings) -> None:
+def use_for_strategies(settings: BaseSettings, *, standing: bool) -> None:
     """Set up the strategy spiders and the standing worker, also in another project."""
+    _use_ours(settings)
+    stock.add_what_settings_ask_of_strategies(settings, standing=standing)
+    _finish(settings)
+
+
+def _use_ours(settings: BaseSettings) -> None:
     if not any(path in settings["ITEM_PIPELINES_BASE"] for path in project.ITEM_PIPELINES_BASE):
         _use(settings, {name: getattr(project, name) for name in _TABLES})
         for name in ("CONCURRENT_ITEMS", "LOG_FORMATTER", "WARN_ON_GENERATOR_RETURN_VALUE"):
@@ -61,33 +65,48 @@ def use_for_strategies(settings: BaseSettings) -> None:
 
 def use_for_an_extended_strategy(settings: BaseSettings) -> None:
     """Add what the requests and items of `parse_page` need. Our own requests pass all that by."""
-    use_for_strategies(settings)
-    stock = default_settings.DOWNLOADER_MIDDLEWARES_BASE
-    names = ("offsite", "httpauth", "retry", "redirect")
-    added = {k: v for k, v in stock.items() if k.removeprefix(_STOCK).startswith(names)}
+    _use_ours(settings)
+    usual = default_settings.DOWNLOADER_MIDDLEWARES_BASE
+    names = ("offsite", "retry", "redirect")
+    added = {k: v for k, v in usual.items() if k.removeprefix(STOCK).startswith(names)}
+    added[stand_in_for(stock.STOCK_AUTH)] = usual[stock.STOCK_AUTH]
     # Ours come next, to add the crawl's session to the cookies of the user's request.
-    cookies = _cookies(settings, 590)
-    middlewares = {**settings["DOWNLOADER_MIDDLEWARES_BASE"], **added, **cookies}
+    added[stand_in_for(stock.STOCK_COOKIES)] = 590
+    middlewares = {**settings["DOWNLOADER_MIDDLEWARES_BASE"], **added, **_UNOBEYED_META}
     _use(settings, _FOR_USERS_CODE | {"DOWNLOADER_MIDDLEWARES_BASE": middlewares})
+    # Ours leaves the count of items to a pipeline that only the built-in spiders have.
+    if (order := settings["EXTENSIONS_BASE"].pop(stock.OUR_CORE_STATS, None)) is not None:
+        settings["EXTENSIONS_BASE"][stock.STOCK_CORE_STATS] = order
+    override(settings, "DEPTH_LIMIT", 0)  # The option `max_depth` covers the user's requests too.
+    stock.add_what_settings_ask_of_strategies(settings, standing=False)
     _use_scrapys_habits(settings)
+    _finish(settings)
 
 
 def use_for_an_own_spider(settings: BaseSettings) -> None:
     """Set up Scrapy as it comes, with our scheduler, downloader and manners."""
     middlewares = _stock_with_manners()
-    middlewares |= _cookies(settings, middlewares.pop(_STOCK_COOKIES))
+    middlewares[stand_in_for(stock.STOCK_COOKIES)] = middlewares.pop(stock.STOCK_COOKIES)
     _use(settings, _stock_tables() | _FOR_USERS_CODE | {"DOWNLOADER_MIDDLEWARES_BASE": middlewares})
     _use_scrapys_habits(settings)
     _insist(settings, "SCHEDULER", project.SCHEDULER)
+    _finish(settings)
 
 
 def use_without_servers(settings: BaseSettings) -> None:
     """Set up `scrapy shell` and its like, whose requests stay in Scrapy's own queue."""
     _use(settings, _stock_tables() | {"DOWNLOADER_MIDDLEWARES_BASE": _stock_with_manners()})
     _use_scrapys_habits(settings)
-    _override(settings, "SCHEDULER", default_settings.SCHEDULER)
+    override(settings, "SCHEDULER", default_settings.SCHEDULER)
     if str(settings["DUPEFILTER_CLASS"]).startswith("scrapy_redis."):
-        _override(settings, "DUPEFILTER_CLASS", default_settings.DUPEFILTER_CLASS)
+        override(settings, "DUPEFILTER_CLASS", default_settings.DUPEFILTER_CLASS)
+    _finish(settings)
+
+
+def _finish(settings: BaseSettings) -> None:
+    stock.follow_stock_paths(settings)
+    # Without a reactor, Scrapy would put a handler that lacks the address rule in this table.
+    settings.set("DOWNLOAD_HANDLERS_BASE", dict(settings["DOWNLOAD_HANDLERS_BASE"]), "cmdline")
 
 
 def _stock_tables() -> dict[str, Table]:
@@ -98,17 +117,10 @@ def _stock_tables() -> dict[str, Table]:
 
 
 def _stock_with_manners() -> dict[str, int]:
-    stock = default_settings.DOWNLOADER_MIDDLEWARES_BASE
-    return {path: order for path, order in stock.items() if path not in _NOT_NEEDED} | _MANNERS
-
-
-def _cookies(settings: BaseSettings, order: int) -> dict[str, int]:
-    """Return our subclass of Scrapy's middleware, unless the user has switched that one off."""
-    given = settings["DOWNLOADER_MIDDLEWARES"]
-    if _STOCK_COOKIES not in given:
-        return {_SAVED_COOKIES: order}
-    moved = given.pop(_STOCK_COOKIES)
-    return {} if moved is None else {_SAVED_COOKIES: moved}
+    usual = default_settings.DOWNLOADER_MIDDLEWARES_BASE
+    middlewares = {path: order for path, order in usual.items() if path not in _NOT_NEEDED}
+    middlewares[stand_in_for(stock.STOCK_CACHE)] = middlewares.pop(stock.STOCK_CACHE)
+    return middlewares | _MANNERS | _UNOBEYED_META
 
 
 def _use_scrapys_habits(settings: BaseSettings) -> None:
@@ -118,13 +130,16 @@ def _use_scrapys_habits(settings: BaseSettings) -> None:
     for name in ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED"):
         settings.set(name, False, priority="addon")  # They run Python for whoever connects.
     if settings["LOG_FORMATTER"] == project.LOG_FORMATTER:
-        _override(settings, "LOG_FORMATTER", default_settings.LOG_FORMATTER)
+        override(settings, "LOG_FORMATTER", default_settings.LOG_FORMATTER)
     # Scrapy starts this many tasks for each response, and only pipelines can make use of them.
     name, has_pipelines = "CONCURRENT_ITEMS", bool(settings["ITEM_PIPELINES"])
-    from_our_project = settings["BOT_NAME"] == project.BOT_NAME
-    usual = SETTINGS_PRIORITIES["project" if from_our_project else "default"]
-    if (settings.getpriority(name) or 0) <= usual:
-        _override(settings, name, default_settings.CONCURRENT_ITEMS if has_pipelines else 1)
+    from_our_project = (
+        settings["BOT_NAME"] == project.BOT_NAME
+        and settings.getpriority(name) == SETTINGS_PRIORITIES["project"]
+        and has_value(settings, name, project.CONCURRENT_ITEMS)
+    )
+    if from_our_project or not settings.getpriority(name):
+        override(settings, name, default_settings.CONCURRENT_ITEMS if has_pipelines else 1)
 
 
 def _use(settings: BaseSettings, tables: Mapping[str, Table]) -> None:
@@ -132,14 +147,10 @@ def _use(settings: BaseSettings, tables: Mapping[str, Table]) -> None:
     for name, table in tables.items():
         known = {*getattr(default_settings, name), *getattr(project, name)}
         others = {key: value for key, value in settings[name].items() if key not in known}
-        _override(settings, name, {**others, **table})
+        override(settings, name, {**others, **table})
 
 
 def _insist(settings: BaseSettings, name: str, path: str) -> None:
     """Use our class, or the user's subclass of it."""
     if not issubclass(load_object(settings[name]), load_object(path)):
-        _override(settings, name, path)
-
-
-def _override(settings: BaseSettings, name: str, value: object) -> None:
-    settings.set(name, value, priority=settings.getpriority(name) or 0)
+        override(settings, name, path)

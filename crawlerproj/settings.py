@@ -15,7 +15,7 @@ SCHEDULER = "crawlerproj.scheduler.FairScheduler"
 # add to them and cannot replace them by accident.
 #
 # Scrapy's own middlewares are left out. Its robots one lets requests slip through, its retry one
-# ignores Retry-After, and each costs time on every page.
+# ignores Retry-After, and each costs time on every page. The add-on adds one if a setting needs it.
 DOWNLOADER_MIDDLEWARES_BASE = {
     "crawlerproj.middlewares.redirects.RedirectMiddleware": 100,
     "crawlerproj.middlewares.tracking.TrackingMiddleware": 150,
@@ -28,6 +28,7 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "crawlerproj.middlewares.revisits.RevisitMiddleware": 500,
     "crawlerproj.middlewares.credentials.CredentialsMiddleware": 550,
     "crawlerproj.middlewares.cookies.CookieMiddleware": 600,
+    "crawlerproj.middlewares.downloader_stats.DownloaderStats": 850,
     "crawlerproj.middlewares.backoff.BackoffMiddleware": 900,
 }
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
@@ -49,7 +50,7 @@ ITEM_PIPELINES_BASE = {
 }
 
 # The telnet console and remote control are left out, since they run Python for whoever connects.
-# AutoThrottle is left out, since the scheduler keeps the pace.
+# AutoThrottle is left out, since the scheduler keeps the pace. Each is added if it is enabled.
 EXTENSIONS_BASE = {
     "crawlerproj.engine.core_stats.CoreStats": 0,
     "crawlerproj.engine.metrics.Metrics": 0,

@@ -18,12 +18,17 @@ from crawlerproj.core.model.crawler import FLAGS, Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.core.model.execution import State
+from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.stores.backends import Backends
 
 
 def crawl(arguments: Namespace) -> int:
     given = {key: getattr(arguments, key) for key in FLAGS}
     options = {key: value for key, value in given.items() if value is not None}
+    if given_settings := _scrapy_settings(arguments):
+        from crawlerproj.cli.scrapy_settings import implied_options
+
+        options = implied_options(given_settings) | options
     urls = arguments.urls
     if arguments.urls_file:
         from crawlerproj.control.operations.operator_files import (
@@ -45,6 +50,12 @@ def run(arguments: Namespace) -> int:
     return _start(backends, crawler, arguments)
 
 
+def _scrapy_settings(arguments: Namespace) -> dict[str, str]:
+    """Return the settings that are Scrapy's. Without any, a command need not import it so early."""
+    overrides = overrides_of(arguments)
+    return {k: v for k, v in overrides.items() if k.lower() not in Settings.model_fields}
+
+
 def _start(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
     analyse_last_execution(backends, crawler)
     if not arguments.detach:
@@ -55,6 +66,10 @@ def _start(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
         return _work_on(backends, crawler, arguments)
     started = queue_for_workers(backends, crawler)
     say(started.announcement)
+    if given_settings := _scrapy_settings(arguments):
+        from crawlerproj.cli.scrapy_settings import warn_for_a_detached_crawl
+
+        warn_for_a_detached_crawl(given_settings, started.execution.crawler.options)
     warn_if_no_worker(backends, "nothing is fetched")
     if arguments.json:
         execution = backends.records.executions.get(started.execution.id) or started.execution

@@ -42,6 +42,7 @@ class BodyLimits:
     images: bool = False  # If so, images do not count as media.
     truncates: bool = False  # The start of a body that is too long will do.
     any_status: bool = False  # Otherwise only a 2xx has a body.
+    decodes: bool = True
 
 
 class BodyReader:
@@ -74,7 +75,7 @@ class BodyReader:
         if reply.framing.bodiless:
             return b""
         encodings = reply.head.joined(b"Content-Encoding")
-        layers = layers_of(encodings) if encodings else []
+        layers = layers_of(encodings) if encodings and limits.decodes else []
         download = _Download(reply, layers, declared, limits, self._large_decoder)
         try:
             body = await download.finished()

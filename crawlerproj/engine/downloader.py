@@ -18,6 +18,8 @@ from twisted.internet.defer import Deferred
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.engine.standalone_requests import StandaloneRequests
+from crawlerproj.engine.stock_settings.handler_settings import check_the_proxy_is_used
+from crawlerproj.worker.assignment import addon_of
 from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.scrapy_requests import (
     AlreadyHandled,
@@ -38,6 +40,8 @@ class DirectDownloader(Downloader):
     """It calls the middlewares itself, since Scrapy's manager costs several times as much."""
 
     def __init__(self, crawler: Crawler) -> None:
+        # Add-ons that were loaded after ours may have brought a download handler.
+        check_the_proxy_is_used(crawler.settings, addon_of(crawler).settings)
         super().__init__(crawler)
         self._on_request = self._hooks("process_request")
         self._on_response = self._hooks("process_response")

@@ -25,6 +25,7 @@ from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.engine.body_reader import BodyLimits, BodyReader
 from crawlerproj.engine.internals import fields_of, set_fields
 from crawlerproj.engine.scrapy_errors import exception_for
+from crawlerproj.engine.stock_settings.handler_settings import HandlerSettings
 from crawlerproj.net.http.connection import Reply
 from crawlerproj.net.http.failures import FAILURES, ConnectFailed, StaleConnection, verdict_on
 from crawlerproj.net.http.pools import Pools
@@ -42,7 +43,8 @@ class HttpHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         addon = addon_of(crawler)
-        self._pools = Pools(addon.settings)
+        self._given = given = HandlerSettings.read(crawler.settings)
+        self._pools = Pools(addon.settings, given.tls_limits, compression=given.compression)
         self._bodies = BodyReader(addon.worker.sink.has_backlog) if addon.worker else BodyReader()
 
     async def download_request(self, request: Request) -> Response:
@@ -50,6 +52,7 @@ class HttpHandler(BaseDownloadHandler):
         if not fetch.is_users:
             reply, body = await self._exchange(request, request.url, fetch)
             response = Response(request.url, reply.status, body=body, request=request)
+            reply.head.fields.pop(b"Content-Encoding", None)
             set_fields(response.headers, reply.head.fields)
             return response
         try:
@@ -68,7 +71,8 @@ class HttpHandler(BaseDownloadHandler):
         reply, body = await self._exchange(request, origin_of(fetch.url) + target, fetch)
         headers = Headers()
         set_fields(headers, reply.head.fields)
-        headers.pop("Content-Encoding", None)
+        if self._given.compression:
+            headers.pop("Content-Encoding", None)
         kind = responsetypes.from_args(headers=headers, url=request.url, body=body)
         protocol = "HTTP/1.1" if reply.head.modern else "HTTP/1.0"
         response = kind(request.url, reply.status, body=body, protocol=protocol)
@@ -98,15 +102,19 @@ class HttpHandler(BaseDownloadHandler):
                     private_allowed=fetch.may_reach_private(url),
                     verify_tls=options.verify_tls,
                     proxy=proxy,
+                    source=self._given.source_for(meta),
                 ) as reply:
                     fetch.status = reply.status
                     meta["download_latency"] = time.monotonic() - started
                     if fetch.is_users and self._stops_at_the_headers(request, reply, fetch):
                         return reply, b""
                     limits = _limits_for(fetch, meta.get("download_maxsize"))
+                    if fetch.is_users and not self._given.compression:
+                        limits = replace(limits, decodes=False)
                     body = await self._bodies.read(
                         reply, limits, transfer.held, transfer.lift_deadline
                     )
+                    self._given.warn_if_large(request, len(body), is_users=fetch.is_users)
                     return reply, body
         except TimeoutError:
             if transfer.aborted:

@@ -18,9 +18,9 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import hash_of
 from crawlerproj.core.policy.hash_routes import document_of, route_in, route_path
-from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
+from crawlerproj.engine.stock_settings.given import sent_user_agent
 from crawlerproj.middlewares.browser_requests import BrowserRequests, as_reply
 from crawlerproj.middlewares.cookies import keep_cookies
 from crawlerproj.net.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
@@ -39,7 +39,7 @@ class RenderMiddleware:
         self._browser = Browser(
             settings.browser_path,
             sandbox=settings.browser_sandbox,
-            user_agent=user_agent(settings.contact_url),
+            user_agent=sent_user_agent(crawler.settings),
             most_pages=settings.browser_pages,
         )
         self._no_browser: Verdict | None = None

@@ -211,6 +211,7 @@ class Leases:
                 execution, status.build, admission, credentials
             )
             executions[status.build].served_at = status.served_at
+            executions[status.build].robots_agents = self._state.robots_agents
             if execution.is_fast:
                 self._share_robots_between_passes(executions[status.build])
         executions[status.build].stopped = (

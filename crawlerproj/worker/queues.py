@@ -98,6 +98,7 @@ class ExecutionState:
         self.interval_s = 1 / self.options.rate if self.options.rate else 0.0
         self.duplicate_traps = DuplicateTraps()
         self.origins: Origins = OrderedDict()
+        self.robots_agents: frozenset[str] = frozenset()
         self.capped = False
         self.scope_revision = 0
         # The execution had been resumed this often when this process last marked it as running.
@@ -321,5 +322,5 @@ class SiteQueue:
 
     def origin(self, url: str) -> Origin:
         if url not in self.origins:
-            self.origins[url] = Origin(url)
+            self.origins[url] = Origin(url, self.state.robots_agents)
         return self.origins[url]

@@ -58,7 +58,7 @@ class LeasedSites:
 class LocalSites:
     """Keeps each site's pace in this process alone, for commands that run without servers."""
 
-    def __init__(self, settings: Settings, options: Options) -> None:
+    def __init__(self, settings: Settings, options: Options, robots_agents: frozenset[str]) -> None:
         self._dispatcher = Dispatcher(
             settings, SharedClock(), holds_leases=lambda: True, wake_engine=lambda: None
         )
@@ -67,6 +67,7 @@ class LocalSites:
         execution = Execution("", crawler, 1, State.RUNNING, retries, frozenset(), now)
         admission, credentials = Admission(Scope(options, ())), Credentials(crawler, (), settings)
         self._state = ExecutionState(execution, Build("", 1), admission, credentials)
+        self._state.robots_agents = robots_agents
 
     async def hold(self, site: str, within: Fetch | None) -> HeldSite:
         queue = self._state.queues.get(site) or self._dispatcher.open_queue(

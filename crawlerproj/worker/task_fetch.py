@@ -103,7 +103,9 @@ class TaskFetch(SlotFetch):
 
     def origin_for_subrequests(self, url: str) -> Origin:
         """Return an origin whose Crawl-delay and outages, unlike a task's, bind no whole site."""
-        return self._queue.state.origins_of(f"for subrequests: {url}").setdefault(url, Origin(url))
+        state = self._queue.state
+        origins = state.origins_of(f"for subrequests: {url}")
+        return origins.setdefault(url, Origin(url, state.robots_agents))
 
     def abort_in(self, seconds: float) -> None:
         super().abort_in(seconds)
@@ -133,6 +135,7 @@ class TaskFetch(SlotFetch):
             self.note_origin_up()
             return False
         task, now, retries = self.task, self.now(), self.execution.retries
+        task.attempts += self.sent_at is None  # A cache or a middleware gave the answer.
         if task.attempts == 1 and self.status not in SLOW_DOWN_STATUSES and task.is_page:
             self._origin.task_failed(now)
         most = retries if task.is_page else min(retries, SITEMAP_RETRIES)

@@ -14,6 +14,7 @@ class WorkerState:
     outbox: Outbox | None = None  # Only an execution of a user's spider has one.
     polled: Broadcast = field(default_factory=Broadcast)  # It is sent after each poll of Redis.
     attached_status: ExecutionStatus | None = None
+    robots_agents: frozenset[str] = frozenset()  # The product tokens of the user's User-Agent.
     done: bool = False
     draining: bool = False
     on_change: Callable[[], None] = lambda: None

@@ -21,6 +21,7 @@ _GIVEN_UP_FOR_S = 300
 @dataclass(slots=True, eq=False)
 class Origin:
     url: str
+    agents: frozenset[str] = frozenset()  # Their groups in robots.txt apply beside ours.
     rules: RobotsRules | None = None
     trusted_until: float = 0
     probing: bool = False
@@ -65,7 +66,7 @@ class Origin:
             self.probe_hops += (redirect,)
         else:
             # RFC 9309 counts the file as absent after a 4xx or too many redirects.
-            self.learn(RobotsRules(body if status < 300 else b""), now)
+            self.learn(RobotsRules(body if status < 300 else b"", self.agents), now)
         return None
 
     def probe_failed(self, failure: Verdict, *, retries: int, now: float, jitter: float) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,11 +26,18 @@ _RECORD = re.compile(
     re.IGNORECASE,
 )
 _AGENT = re.compile(r"\*(?!\S)|[a-z0-9_-]*")
+_CONTACT = re.compile(r"(?:://|@)[^\s;)]*")
+_PRODUCT = re.compile(r"(?:^|(?<=compatible;) *)[a-z0-9_-]+|\b[a-z0-9_-]+(?=/)")
 _DIRECTIVES_WITH_A_VALUE = ("unavailable_after", "max-")
 
 
 def user_agent(contact_url: str | None) -> str:
     return f"{TOKEN}/{__version__}" + (f" (+{contact_url})" if contact_url else "")
+
+
+def product_tokens(agent: str) -> frozenset[str]:
+    """Return the names by which robots.txt may address a client with this User-Agent."""
+    return frozenset(map(str.strip, _PRODUCT.findall(_CONTACT.sub("", agent.lower()))))
 
 
 class _Line(NamedTuple):
@@ -47,19 +54,21 @@ class _Rule(NamedTuple):
 
 
 class RobotsRules:
-    def __init__(self, body: bytes = b"") -> None:
+    def __init__(self, body: bytes = b"", agents: Collection[str] = ()) -> None:
+        """`agents` are product tokens whose groups apply beside ours.
+
+        Each group must allow a URL, so another User-Agent never lifts a ban on this crawler.
+        """
         lines = list(_lines_of(body))
-        ours = _lines_for_our_agent(lines)
+        ours = _lines_for({TOKEN, *agents}, lines)
         self.sitemaps = [
             _readable(line.value) for line in lines if line.kind == "sitemap" and line.value
         ]
-        self.crawl_delay_s = _crawl_delay_s(ours)
-        self._rules = sorted(_rules_in(ours), key=lambda r: (-r.pattern.octets, not r.allows))
-        self._plain_starts = tuple(r.pattern.start for r in self._rules if r.pattern.is_plain)
-        self._wild_rules = [rule for rule in self._rules if not rule.pattern.is_plain]
+        self.crawl_delay_s = max(map(_crawl_delay_s, ours))
+        self._groups = [group for group in map(_Group, ours) if group.rules]
 
     def allows(self, url: str) -> bool:
-        return not self._rules or self._disallowing_line(url) is None
+        return not self._groups or self._disallowing_line(url) is None
 
     def line_against(self, url: str) -> str:
         """Return the number and text of the line that forbids `url`, for display."""
@@ -71,7 +80,22 @@ class RobotsRules:
         target = comparable(target_of(document_of(url)))
         if target == "/robots.txt":
             return None
-        for rule in self._rules if target.startswith(self._plain_starts) else self._wild_rules:
+        for group in self._groups:
+            if line := group.disallowing_line(target):
+                return line
+        return None
+
+
+class _Group:
+    """The rules for one product token."""
+
+    def __init__(self, lines: Iterable[_Line]) -> None:
+        self.rules = sorted(_rules_in(lines), key=lambda r: (-r.pattern.octets, not r.allows))
+        self._plain_starts = tuple(r.pattern.start for r in self.rules if r.pattern.is_plain)
+        self._wild_rules = [rule for rule in self.rules if not rule.pattern.is_plain]
+
+    def disallowing_line(self, target: str) -> _Line | None:
+        for rule in self.rules if target.startswith(self._plain_starts) else self._wild_rules:
             if rule.pattern.matches(target):
                 return None if rule.allows else rule.line
         return None
@@ -91,15 +115,15 @@ def _lines_of(body: bytes) -> Iterator[_Line]:
             yield _Line(number, line, found.lastgroup, line[found.end() :].strip())
 
 
-def _lines_for_our_agent(lines: Iterable[_Line]) -> list[_Line]:
-    """Return the lines of all groups for our user agent, or else of all groups for "*"."""
+def _lines_for(tokens: set[str], lines: Iterable[_Line]) -> list[list[_Line]]:
+    """Return the lines for each of the tokens that has a group, or else the lines for "*"."""
     groups: dict[str, list[_Line]] = {}
     agents, in_rules = set[str](), False
     for line in lines:
         if line.kind == "agent":
             if in_rules:
                 agents, in_rules = set(), False
-            if (agent := _AGENT.match(line.value.lower())) and agent[0] in (TOKEN, "*"):
+            if (agent := _AGENT.match(line.value.lower())) and agent[0] in (*tokens, "*"):
                 agents.add(agent[0])
                 groups.setdefault(agent[0], [])
         elif line.kind != "sitemap":
@@ -108,7 +132,8 @@ def _lines_for_our_agent(lines: Iterable[_Line]) -> list[_Line]:
             in_rules = True
             for name in agents:
                 groups[name].append(line)
-    return groups.get(TOKEN, groups.get("*", []))
+    for_anyone = groups.pop("*", [])
+    return list(groups.values()) or [for_anyone]
 
 
 def _rules_in(lines: Iterable[_Line]) -> Iterator[_Rule]:

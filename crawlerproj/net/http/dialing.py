@@ -3,11 +3,13 @@
 import asyncio
 import socket
 import ssl
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import Self
+from functools import cache, partial
+from ipaddress import ip_address
+from typing import NamedTuple, Self
 
-from aiohappyeyeballs import start_connection
+from aiohappyeyeballs import AddrInfoType, start_connection
 
 from crawlerproj.core.model.outcome import Reason, permanent, transient
 from crawlerproj.core.model.proxy import Proxy
@@ -26,6 +28,20 @@ from crawlerproj.net.http.heads import Fields, request_head
 _NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305 advises this delay.
 _REACH_PROXY_S = 10
 _OPEN_TUNNEL_S = 25
+_FAMILIES = {4: socket.AF_INET, 6: socket.AF_INET6}
+
+Source = tuple[str, int]  # A local address and port. Port 0 is any.
+
+
+class TlsLimits(NamedTuple):
+    """What connections to sites may use. None leaves the choice to Python."""
+
+    lowest: ssl.TLSVersion | None = None
+    highest: ssl.TLSVersion | None = None
+    ciphers: str | None = None
+
+
+NO_TLS_LIMITS = TlsLimits()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +65,18 @@ class Endpoint:
 
 
 @cache
-def tls_context(*, verify: bool) -> ssl.SSLContext:
+def tls_context(*, verify: bool, limits: TlsLimits = NO_TLS_LIMITS) -> ssl.SSLContext:
+    context = _new_context(verify)
+    if limits.lowest:
+        context.minimum_version = limits.lowest
+    if limits.highest:
+        context.maximum_version = limits.highest
+    if limits.ciphers:
+        context.set_ciphers(limits.ciphers)
+    return context
+
+
+def _new_context(verify: bool) -> ssl.SSLContext:
     if not verify:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -63,7 +90,9 @@ def tls_context(*, verify: bool) -> ssl.SSLContext:
     return context
 
 
-async def connect(to: Endpoint, *, private_allowed: Private, verify_tls: bool) -> Connection:
+async def connect(
+    to: Endpoint, tls: Callable[[], ssl.SSLContext], source: Source | None, private_allowed: Private
+) -> Connection:
     """Connect directly to an allowed address of the host.
 
     Like the other functions here, raise Unconnected on failure.
@@ -72,19 +101,25 @@ async def connect(to: Endpoint, *, private_allowed: Private, verify_tls: bool) -
         raise ConnectFailed(transient(Reason.DNS, "the host name was not found"))
     if not (allowed := [a for a in found if may_connect(a, private_allowed=private_allowed)]):
         raise _forbidden(found[0])
-    families = {4: socket.AF_INET, 6: socket.AF_INET6}
-    targets = [(families[a.version], socket.SOCK_STREAM, 0, "", (str(a), to.port)) for a in allowed]
     try:
-        sock = await start_connection(targets, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S)
+        sock = await start_connection(
+            [_address_info(address, to.port) for address in allowed],
+            local_addr_infos=[_address_info(ip_address(source[0]), source[1])] if source else None,
+            happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S,
+        )
         _, connection = await asyncio.get_running_loop().create_connection(
             Connection,
             sock=sock,
-            ssl=tls_context(verify=verify_tls) if to.secure else None,
+            ssl=tls() if to.secure else None,
             server_hostname=to.host.rstrip(".") if to.secure else None,
         )
     except (OSError, ValueError) as error:
         raise ConnectFailed(verdict_on_connecting(error)) from None
     return connection
+
+
+def _address_info(address: Address, port: int) -> AddrInfoType:
+    return _FAMILIES[address.version], socket.SOCK_STREAM, 0, "", (str(address), port)
 
 
 async def check_for_the_proxy(target: Endpoint, private_allowed: Private) -> None:
@@ -94,25 +129,28 @@ async def check_for_the_proxy(target: Endpoint, private_allowed: Private) -> Non
             raise _forbidden(address)
 
 
-async def connect_to_proxy(proxy: Proxy) -> Connection:
+async def connect_to_proxy(proxy: Proxy, source: Source | None) -> Connection:
     try:
         async with asyncio.timeout(_REACH_PROXY_S):
             # The proxy's certificate is always verified, so that a crawler with verify_tls off
             # cannot leak the proxy's password.
-            return await connect(Endpoint.of(proxy.url), private_allowed=True, verify_tls=True)
+            tls = partial(tls_context, verify=True)
+            return await connect(Endpoint.of(proxy.url), tls, source, private_allowed=True)
     except TimeoutError:
         raise ProxyFailure(f"could not be reached within {_REACH_PROXY_S} s") from None
     except ConnectFailed as error:
         raise ProxyFailure(f"could not be reached: {error}") from None
 
 
-async def tunnel(proxy: Proxy, to: Endpoint, *, verify_tls: bool) -> Connection:
+async def tunnel(
+    proxy: Proxy, to: Endpoint, context: ssl.SSLContext, source: Source | None
+) -> Connection:
     try:
         async with asyncio.timeout(_OPEN_TUNNEL_S):
-            outer = await connect_to_proxy(proxy)
+            outer = await connect_to_proxy(proxy, source)
             try:
                 await _ask_for_a_tunnel(outer, proxy, to)
-                return await _secured(outer, to, verify_tls)
+                return await _secured(outer, to, context)
             except BaseException:
                 outer.close()
                 raise
@@ -137,8 +175,8 @@ async def _ask_for_a_tunnel(connection: Connection, proxy: Proxy, to: Endpoint) 
         raise ProxyFailure("closed the tunnel at once")
 
 
-async def _secured(outer: Connection, to: Endpoint, verify_tls: bool) -> Connection:
-    inner, context = Connection(), tls_context(verify=verify_tls)
+async def _secured(outer: Connection, to: Endpoint, context: ssl.SSLContext) -> Connection:
+    inner = Connection()
     try:
         transport = await asyncio.get_running_loop().start_tls(
             outer.transport, inner, context, server_hostname=to.host.rstrip(".")

@@ -23,16 +23,23 @@ _endpoint_of = lru_cache(maxsize=4096)(dialing.Endpoint.of)
 
 # An open connection is not checked again, so it is reused only under the same address and TLS
 # rules.
-_Route = tuple[str, Private, bool, Proxy | None]
+_Route = tuple[str, Private, bool, Proxy | None, dialing.Source | None]
 
 
 class Pools:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        tls_limits: dialing.TlsLimits = dialing.NO_TLS_LIMITS,
+        *,
+        compression: bool = True,
+    ) -> None:
         self._proxy = settings.proxy
+        self._tls_limits = tls_limits
         self._defaults: Fields = {
             b"User-Agent": [user_agent(settings.contact_url).encode()],
             b"Accept": [b"text/html,application/xhtml+xml,*/*;q=0.8"],
-            b"Accept-Encoding": [ACCEPTED.encode()],
+            b"Accept-Encoding": [ACCEPTED.encode()] if compression else [],
         }
         self._idle: dict[_Route, list[tuple[Connection, float]]] = {}
         # Each idle TLS connection takes up to 0.3 MB.
@@ -49,6 +56,7 @@ class Pools:
         private_allowed: Private,
         verify_tls: bool,
         proxy: Proxy | None = None,
+        source: dialing.Source | None = None,
     ) -> Reply:
         """Send exactly one request, with no retry and without following redirects.
 
@@ -61,7 +69,7 @@ class Pools:
         fields = {b"Host": [origin.partition("//")[2].encode()], **self._defaults, **headers}
         if body or method not in _MAY_HAVE_NO_BODY:
             fields[b"Content-Length"] = [b"%d" % len(body)]
-        route, target = (origin, private_allowed, verify_tls, proxy), url[len(origin) :]
+        route, target = (origin, private_allowed, verify_tls, proxy, source), url[len(origin) :]
         relayed = proxy is not None and not to.secure
         if proxy:
             await dialing.check_for_the_proxy(to, private_allowed)
@@ -70,16 +78,14 @@ class Pools:
                 target = url
         message = request_head(method, target, fields) + body
 
-        if connection := self._take(route):
-            pass
-        elif proxy is None:
-            connection = await dialing.connect(
-                to, private_allowed=private_allowed, verify_tls=verify_tls
-            )
-        elif relayed:
-            connection = await dialing.connect_to_proxy(proxy)
-        else:
-            connection = await dialing.tunnel(proxy, to, verify_tls=verify_tls)
+        if (connection := self._take(route)) is None:
+            tls = partial(dialing.tls_context, verify=verify_tls, limits=self._tls_limits)
+            if proxy is None:
+                connection = await dialing.connect(to, tls, source, private_allowed)
+            elif relayed:
+                connection = await dialing.connect_to_proxy(proxy, source)
+            else:
+                connection = await dialing.tunnel(proxy, to, tls(), source)
 
         try:
             keep = partial(self._keep, route)
