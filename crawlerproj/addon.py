@@ -32,6 +32,7 @@ from crawlerproj.engine.stock_settings.option_settings import (
     concurrent_requests,
     leave_connections_to_the_options,
     pass_options_to_scrapy,
+    wanted_options,
 )
 from crawlerproj.engine.stock_settings.report import warn_of_unobeyed
 from crawlerproj.engine.stock_settings.situation import Mode, Situation
@@ -66,7 +67,9 @@ class Addon(AddonBase):
         given = settings.copy()
         opened = spider.opened_backends if isinstance(spider, FrontierSpider) else None
         self.settings = opened.settings if opened else _operator_settings(settings)
-        HandlerSettings.read(settings)  # Scrapy would only log its mistakes, for each request.
+        # A bad value ends the command now. Later, Scrapy would only log it and go on.
+        HandlerSettings.read(settings)
+        wanted_options(settings)
         check_the_proxy_is_used(settings, self.settings)
         override(settings, "CONCURRENT_REQUESTS", self.settings.concurrent_requests)
         if not (is_given(settings, "USER_AGENT") and settings["USER_AGENT"]):

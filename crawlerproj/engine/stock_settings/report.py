@@ -2,10 +2,11 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from scrapy import Spider
 
+from crawlerproj.core.model.errors import BadInput
 from crawlerproj.engine.stock_settings.given import is_given
 from crawlerproj.engine.stock_settings.option_settings import HIGHEST, OPTION_OF, wanted_options
 from crawlerproj.engine.stock_settings.situation import Mode, Situation
@@ -49,8 +50,8 @@ def has_only_start_requests(spider: type[Spider]) -> bool:
 def _in_place_of(name: str, row: Row, now: Situation) -> Iterator[str]:
     detached = now.mode is Mode.DETACHED
     mode = Mode.WORKER if detached else now.mode
-    found = [case for case in row.unobeyed if mode in case.modes and case.condition(now, name)]
-    if detached and not (row.local or name in OPTION_OF) and _would_matter(name, now):
+    found = [case for case in row.unobeyed if mode in case.modes and _holds(case.condition, now, name)]
+    if detached and not (row.local or name in OPTION_OF) and _holds(_would_matter, now, name):
         yield "the crawl is detached, so each worker's own settings apply"
         return
     for case in found:
@@ -58,7 +59,14 @@ def _in_place_of(name: str, row: Row, now: Situation) -> Iterator[str]:
         yield ("for the strategy's own requests, " if only_for_pages else "") + case.instead
 
 
-def _would_matter(name: str, now: Situation) -> bool:
+def _holds(condition: Callable[[Situation, str], bool], now: Situation, name: str) -> bool:
+    try:
+        return condition(now, name)
+    except (BadInput, AttributeError, TypeError, ValueError):
+        return True  # A value that cannot be read is not obeyed either.
+
+
+def _would_matter(now: Situation, name: str) -> bool:
     return name != "ROBOTSTXT_OBEY" and now.is_changed(name)  # Every worker obeys robots.txt.
 
 

@@ -142,7 +142,7 @@ TABLE = (
             "crawlers that have an `auth` table or came by the API do not use the cache",
             when.keeps_pages_from_the_cache,
         ),
-        note="A strategy then makes no conditional requests, and caches no failure that it retries.",
+        note="A strategy then makes no conditional requests, and caches no transient failure.",
     ),
     Row(
         "HTTPPROXY_ENABLED HTTPPROXY_AUTH_ENCODING",
