@@ -124,6 +124,8 @@ def _stock_with_manners() -> dict[str, int]:
 
 
 def _use_scrapys_habits(settings: BaseSettings) -> None:
+    for path in ("feeds.ResumedFeeds", "closing_report.ClosingReport"):
+        settings["EXTENSIONS_BASE"].set(f"crawlerproj.engine.{path}", 0, priority="addon")
     # Scrapy's cookies middleware would download the Public Suffix List, and block meanwhile.
     os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
     _insist(settings, "DOWNLOADER", project.DOWNLOADER)

@@ -6,7 +6,6 @@ from scrapy.settings import Settings as ScrapySettings
 
 from crawlerproj import settings as project
 from crawlerproj.core.model.crawler import Options
-from crawlerproj.core.model.errors import BadInput
 from crawlerproj.engine.stock_settings import options_from_settings
 from crawlerproj.engine.stock_settings.report import warn_of_unobeyed
 from crawlerproj.engine.stock_settings.situation import Mode, Situation
@@ -28,6 +27,7 @@ def _settings_with(overrides: Mapping[str, str]) -> ScrapySettings:
         try:
             settings.set(name, value, priority="cmdline")
         except (TypeError, ValueError):
-            problem = f"{name} is no JSON object"
-            raise BadInput(f"Scrapy cannot start with these settings: {problem}") from None
+            # It is no JSON object, which Scrapy reports if it is started.
+            del settings[name]
+            settings.set(name, value, priority="cmdline")
     return settings

@@ -44,6 +44,7 @@ def with_fresh_scrapy_table(text):
 
 def _sentence_for(case):
     where = _WHERE[case.modes] and f"for {_WHERE[case.modes]}"
+    where += " and `parse_page`" * case.also_for_parse_page
     condition = ", ".join(filter(None, (case.case, where))) or "always"
     return f"**{condition[0].upper()}{condition[1:]}:** {case.instead}."
 
@@ -55,7 +56,9 @@ def _names_of(row):
     for name in row.names:
         words = name.split("_")
         for prefix in ("_".join(words[:n]) + "_" for n in range(1, len(words))):
-            here, others = ([n for n in names if n.startswith(prefix)] for names in (row.names, elsewhere))
+            here, others = (
+                [n for n in names if n.startswith(prefix)] for names in (row.names, elsewhere)
+            )
             if len(here) > 2 and (len(others) < 2 or (len(others) == 2 and len(here) > 3)):
                 shown["other " * bool(others) + f"`{prefix}*`"] = None
                 break

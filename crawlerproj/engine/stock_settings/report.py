@@ -50,12 +50,15 @@ def has_only_start_requests(spider: type[Spider]) -> bool:
 def _in_place_of(name: str, row: Row, now: Situation) -> Iterator[str]:
     detached = now.mode is Mode.DETACHED
     mode = Mode.WORKER if detached else now.mode
-    found = [case for case in row.unobeyed if mode in case.modes and _holds(case.condition, now, name)]
+    found = [
+        case for case in row.unobeyed if mode in case.modes and _holds(case.condition, now, name)
+    ]
     if detached and not (row.local or name in OPTION_OF) and _holds(_would_matter, now, name):
         yield "the crawl is detached, so each worker's own settings apply"
         return
     for case in found:
-        only_for_pages = now.mode is Mode.EXTENDED and Mode.OWN not in case.modes
+        spares_users = Mode.OWN not in case.modes and not case.also_for_parse_page
+        only_for_pages = now.mode is Mode.EXTENDED and spares_users
         yield ("for the strategy's own requests, " if only_for_pages else "") + case.instead
 
 

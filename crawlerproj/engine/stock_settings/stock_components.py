@@ -23,7 +23,7 @@ _STAND_INS = {
     MIDDLEWARES: {
         STOCK_AUTH: OURS + "http_auth.HttpAuthMiddleware",
         STOCK_CACHE: OURS + "http_cache.HttpCacheMiddleware",
-        STOCK_COOKIES: OURS + "saved_cookies.SavedCookiesMiddleware",
+        STOCK_COOKIES: "crawlerproj.engine.saved_cookies.SavedCookiesMiddleware",
         STOCK + "stats.DownloaderStats": OURS + "downloader_stats.DownloaderStats",
     },
     "EXTENSIONS": {STOCK_CORE_STATS: OUR_CORE_STATS},

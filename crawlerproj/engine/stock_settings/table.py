@@ -16,6 +16,7 @@ class Unobeyed:
     instead: str  # What applies in the setting's place.
     condition: Callable[[Situation, str], bool] = when.is_changed
     case: str = ""  # The condition, in the manual's words.
+    also_for_parse_page: bool = False  # Otherwise a case for strategies spares its requests.
 
 
 class Row:
@@ -60,7 +61,7 @@ TABLE = (
             Mode.ALL,
             "the option `rate` is slower, and applies",
             when.is_faster_than_the_rate,
-            "A shorter wait than `rate` makes",
+            "Too short",
         ),
         note="For your own spider it also sets `rate`.",
     ),
@@ -91,7 +92,7 @@ TABLE = (
         note="If they are False, a strategy cannot log in by a form, and records a redirect as a "
         "failure.",
     ),
-    Row("COOKIES_DEBUG", Unobeyed(Mode.STRATEGIES, "the cookies of its pages are not logged")),
+    Row("COOKIES_DEBUG", Unobeyed(Mode.STRATEGIES, "cookies are not logged")),
     Row(
         "REDIRECT_MAX_TIMES REDIRECT_PRIORITY_ADJUST",
         Unobeyed(Mode.STRATEGIES, f"a redirect is a new task, for up to {MOST_HOPS} hops"),
@@ -146,7 +147,11 @@ TABLE = (
     ),
     Row(
         "HTTPPROXY_ENABLED HTTPPROXY_AUTH_ENCODING",
-        Unobeyed(Mode.STRATEGIES, '`PROXY_URL` and `meta["proxy"]` apply as they are written'),
+        Unobeyed(
+            Mode.STRATEGIES,
+            '`PROXY_URL` and `meta["proxy"]` apply as they are written',
+            also_for_parse_page=True,
+        ),
     ),
     Row(
         "DOWNLOAD_HANDLERS",
@@ -182,7 +187,7 @@ TABLE = (
     ),
     Row(
         "FTP_PASSIVE_MODE FTP_USER FTP_PASSWORD",
-        Unobeyed(Mode.STRATEGIES, "only http and https URLs are fetched"),
+        Unobeyed(Mode.STRATEGIES, "only http and https URLs are fetched", also_for_parse_page=True),
     ),
     Row(
         "SCHEDULER DOWNLOADER",
@@ -228,10 +233,10 @@ TABLE = (
         Unobeyed(Mode.ALL, _ROBOTS, when.wants_no_robots, "Without `RobotsTxtMiddleware`"),
         Unobeyed(
             Mode.STRATEGIES,
-            "crawlerproj's middlewares handle the retries, redirects, refreshes and cookies of "
-            "pages, and Scrapy's pass them by",
+            "Scrapy's middlewares for retries, redirects, refreshes and cookies pass pages by, and "
+            "crawlerproj's handle them",
             when.has_a_middleware_that_passes_pages_by,
-            "A subclass of Scrapy's for these",
+            "With such a middleware",
         ),
         note="See [stock components](#stock-components).",
     ),
@@ -242,6 +247,7 @@ TABLE = (
             Mode.ALL,
             "crawlerproj chooses the stock entries, so use the setting without `_BASE`",
             when.is_replaced,
+            "Changed stock entries",
         ),
     ),
     Row(
