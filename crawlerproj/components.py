@@ -105,8 +105,13 @@ def use_without_servers(settings: BaseSettings) -> None:
 
 def _finish(settings: BaseSettings) -> None:
     stock.follow_stock_paths(settings)
-    # Without a reactor, Scrapy would put a handler that lacks the address rule in this table.
-    settings.set("DOWNLOAD_HANDLERS_BASE", dict(settings["DOWNLOAD_HANDLERS_BASE"]), "cmdline")
+    # At the project's priority, these would win over the handlers that an add-on brings.
+    handlers = dict(settings.pop("DOWNLOAD_HANDLERS_BASE"))
+    settings.set("DOWNLOAD_HANDLERS_BASE", BaseSettings(handlers, "default"), "default")
+    if not settings.getbool("TWISTED_REACTOR_ENABLED"):
+        # Scrapy is about to put a handler that lacks the address rule in the base table.
+        for scheme in project.DOWNLOAD_HANDLERS_BASE:
+            settings["DOWNLOAD_HANDLERS"].setdefault(scheme, handlers.get(scheme))
 
 
 def _stock_tables() -> dict[str, Table]:
@@ -154,5 +159,6 @@ def _use(settings: BaseSettings, tables: Mapping[str, Table]) -> None:
 
 def _insist(settings: BaseSettings, name: str, path: str) -> None:
     """Use our class, or the user's subclass of it."""
-    if not issubclass(load_object(settings[name]), load_object(path)):
+    # By `issubclass`, any class with a scheduler's methods is a subclass of every scheduler.
+    if load_object(path) not in getattr(load_object(settings[name]), "__mro__", ()):
         override(settings, name, path)

@@ -136,6 +136,10 @@ def test_a_bad_value_is_refused_by_name(name, value):
         HandlerSettings.read(situation(Mode.STRATEGY, {name: value}).given)
 
 
+def test_scrapys_scheduler_is_replaced_although_it_passes_for_a_subclass_of_ours():
+    assert situation(Mode.OWN, {}).used["SCHEDULER"] == project.SCHEDULER
+
+
 def test_built_in_spiders_load_no_stock_middleware_by_default():
     assert not [path for path in middlewares(Mode.STRATEGY, OURS) if path.startswith("scrapy.")]
 

@@ -180,7 +180,7 @@ def test_an_own_spider_runs_without_limits_compression_and_its_scheduler(cli, se
     done = cli.start_spider(
         *(WALKER, "-a", f"url={site.url}", *given(**dict.fromkeys(no_limits, 0))),
         *given(DOWNLOAD_DELAY=0.01, COMPRESSION_ENABLED=0, ROBOTSTXT_USER_AGENT="acmebot"),
-        *given(SCHEDULER="scrapy_redis.scheduler.Scheduler"),
+        *given(SCHEDULER="scrapy_redis.scheduler.Scheduler", TWISTED_REACTOR_ENABLED=0),
     ).wait()
     assert done.code == 0 and site.fetched == ["/", "/packed"]
     assert {"size": len(packed)} in cli.items()
