@@ -63,6 +63,7 @@ class Addon(AddonBase):
         crawler, spider = self._crawler, self._crawler.spider
         _warn_if_the_egg_is_shadowed()
         _check_the_reactor(settings)
+        _quieten_the_database_driver()
         take_spider_attributes(settings, spider or crawler.spidercls)
         given = settings.copy()
         opened = spider.opened_backends if isinstance(spider, FrontierSpider) else None
@@ -166,6 +167,12 @@ def _operator_settings(settings: ScrapySettings) -> Settings:
     elif os.environ.get("CONCURRENT_REQUESTS"):
         del values["CONCURRENT_REQUESTS"]  # Scrapy's default must not hide the environment.
     return Settings.load(values)
+
+
+def _quieten_the_database_driver() -> None:
+    # Scrapy logs at DEBUG by default, and PyMongo would then write out every command and reply.
+    if (driver := logging.getLogger("pymongo")).level == logging.NOTSET:
+        driver.setLevel(logging.INFO)
 
 
 def _check_the_reactor(settings: ScrapySettings) -> None:

@@ -104,6 +104,8 @@ def use_without_servers(settings: BaseSettings) -> None:
 
 
 def _finish(settings: BaseSettings) -> None:
+    if stock.names_a_web_handler(settings):
+        settings["DOWNLOADER_MIDDLEWARES_BASE"][stock.STOCK_COMPRESSION] = 595
     stock.follow_stock_paths(settings)
     # At the project's priority, these would win over the handlers that an add-on brings.
     handlers = dict(settings.pop("DOWNLOAD_HANDLERS_BASE"))
@@ -161,4 +163,4 @@ def _insist(settings: BaseSettings, name: str, path: str) -> None:
     """Use our class, or the user's subclass of it."""
     # By `issubclass`, any class with a scheduler's methods is a subclass of every scheduler.
     if load_object(path) not in getattr(load_object(settings[name]), "__mro__", ()):
-        override(settings, name, path)
+        settings.set(name, path, priority="cmdline")  # No later add-on is to replace it.

@@ -13,6 +13,7 @@ from tests.support.fetching import presenting
 from tests.support.site import Says, html, moved, robots, tree
 
 WARNING = "These do not apply as given"
+STOCK_HANDLER = {"http": "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"}
 WALKER = """
 import scrapy
 
@@ -164,11 +165,19 @@ def test_connections_keep_the_tls_limits_and_the_bind_address(cli, serve):
 
 def test_a_handler_that_would_pass_the_proxy_by_is_refused(cli, serve):
     site, proxy = serve({}), serve({})
-    stock = {"http": "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"}
-    settings = given(PROXY_URL=proxy.origin, DOWNLOAD_HANDLERS=stock)
+    settings = given(PROXY_URL=proxy.origin, DOWNLOAD_HANDLERS=STOCK_HANDLER)
     done = cli.start_spider(WALKER, "-a", f"url={site.url}", *settings).wait()
     assert done.code == 2 and "pass PROXY_URL by" in done.stderr
     assert (site.log, proxy.log, cli.executions(cli.name)) == ([], [], [])
+
+
+def test_another_handler_gets_the_middlewares_that_it_needs(cli, serve):
+    packed = Says(gzip.compress(html("Packed").encode()), headers={"Content-Encoding": "gzip"})
+    site = serve({"/": packed})
+    report = cli.crawl(site.url, *given(DOWNLOAD_HANDLERS=STOCK_HANDLER, LOG_LEVEL="DEBUG"))
+    assert report.rows["/"].title == "Packed" and "lacks the address rule" in report.stderr
+    assert all(asked.headers["user-agent"].startswith("crawlerproj/") for asked in site.log)
+    assert "[pymongo.command]" not in report.stderr
 
 
 def test_an_own_spider_runs_without_limits_compression_and_its_scheduler(cli, serve):

@@ -6,6 +6,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from crawlerproj.engine.stock_settings.given import is_given, override, path_of, switch
+from crawlerproj.engine.stock_settings.handler_settings import WEB_SCHEMES
 
 MIDDLEWARES = "DOWNLOADER_MIDDLEWARES"
 OURS, STOCK = "crawlerproj.middlewares.", "scrapy.downloadermiddlewares."
@@ -62,6 +63,11 @@ def is_added(settings: BaseSettings, stock: str) -> bool:
     return any(isinstance(kind, type) and issubclass(kind, load_object(stock)) for kind in added)
 
 
+def names_a_web_handler(settings: BaseSettings) -> bool:
+    """Tell whether a handler may be in use that leaves to middlewares what ours does itself."""
+    return any(settings["DOWNLOAD_HANDLERS"].get(scheme) for scheme in WEB_SCHEMES)
+
+
 def add_what_settings_ask_of_strategies(settings: BaseSettings, *, standing: bool) -> None:
     """Load a component only if a setting needs it, since each costs time on every page."""
     base = settings[MIDDLEWARES + "_BASE"]
@@ -69,7 +75,9 @@ def add_what_settings_ask_of_strategies(settings: BaseSettings, *, standing: boo
         base[OURS + "url_length.UrlLengthMiddleware"] = 160
     if is_given(settings, "DEFAULT_REQUEST_HEADERS"):
         base[STOCK + "defaultheaders.DefaultHeadersMiddleware"] = 410
-    if is_given(settings, "USER_AGENT"):
+    if names_a_web_handler(settings):
+        base[STOCK + "downloadtimeout.DownloadTimeoutMiddleware"] = 360
+    if is_given(settings, "USER_AGENT") or names_a_web_handler(settings):
         base[STOCK + "useragent.UserAgentMiddleware"] = 510
     # A standing worker would lend the credentials to every brand.
     if (settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]) and not standing:
