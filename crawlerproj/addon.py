@@ -71,7 +71,7 @@ class Addon(AddonBase):
         # A bad value ends the command now. Later, Scrapy would only log it and go on.
         HandlerSettings.read(settings)
         wanted_options(settings)
-        check_the_proxy_is_used(settings, self.settings)
+        check_the_proxy_is_used(settings["DOWNLOAD_HANDLERS"], self.settings)
         override(settings, "CONCURRENT_REQUESTS", self.settings.concurrent_requests)
         if not (is_given(settings, "USER_AGENT") and settings["USER_AGENT"]):
             override(settings, "USER_AGENT", user_agent(self.settings.contact_url))

@@ -41,7 +41,8 @@ class DirectDownloader(Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         # Add-ons that were loaded after ours may have brought a download handler.
-        check_the_proxy_is_used(crawler.settings, addon_of(crawler).settings)
+        handlers = crawler.settings.getwithbase("DOWNLOAD_HANDLERS")
+        check_the_proxy_is_used(handlers, addon_of(crawler).settings)
         super().__init__(crawler)
         self._on_request = self._hooks("process_request")
         self._on_response = self._hooks("process_response")
@@ -124,7 +125,10 @@ class DirectDownloader(Downloader):
             raise AlreadyHandled
         try:
             # If somebody wants to be slower still, Scrapy's queues see to that.
-            return await (self._enqueue_request if self._delays else self._send)(request)
+            response = await (self._enqueue_request if self._delays else self._send)(request)
+            if fetch:
+                fetch.status = response.status  # Another handler than ours does not note it.
+            return response
         finally:
             if fetch:
                 fetch.leave_connection()

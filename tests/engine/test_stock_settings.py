@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import ssl
+import sys
 
 import pytest
 import trustme
@@ -169,6 +170,15 @@ def test_a_handler_that_would_pass_the_proxy_by_is_refused(cli, serve):
     done = cli.start_spider(WALKER, "-a", f"url={site.url}", *settings).wait()
     assert done.code == 2 and "pass PROXY_URL by" in done.stderr
     assert (site.log, proxy.log, cli.executions(cli.name)) == ([], [], [])
+
+
+def test_another_project_crawls_through_the_proxy(cli, serve):
+    site, proxy = serve({}), serve({"*": html("Home")})
+    (cli.folder / "theirs.py").write_text('ADDONS = {"crawlerproj.Addon": 0}')
+    cli.env |= {"SCRAPY_SETTINGS_MODULE": "theirs", "PROXY_URL": proxy.origin}
+    cli.env["PYTHONPATH"] += f":{cli.folder}"
+    done = cli.spawn(sys.executable, "-m", "scrapy", "fetch", site.url).wait()
+    assert b"Home" in done.stdout and site.log == [] and WARNING not in done.stderr
 
 
 def test_another_handler_gets_the_middlewares_that_it_needs(cli, serve):

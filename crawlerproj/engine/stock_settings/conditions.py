@@ -69,11 +69,15 @@ def wants_more_connections(now: Situation, name: str) -> bool:
 
 
 def is_for_another_handler(now: Situation, name: str) -> bool:
-    return now.is_changed(name) and len(schemes_of_other_handlers(now.used)) < len(WEB_SCHEMES)
+    return now.is_changed(name) and len(_schemes_of_other_handlers(now)) < len(WEB_SCHEMES)
 
 
 def has_another_handler(now: Situation, _: str) -> bool:
-    return bool(schemes_of_other_handlers(now.used))
+    return bool(_schemes_of_other_handlers(now))
+
+
+def _schemes_of_other_handlers(now: Situation) -> list[str]:
+    return schemes_of_other_handlers(now.used.getwithbase("DOWNLOAD_HANDLERS"))
 
 
 def keeps_pages_from_the_cache(now: Situation, name: str) -> bool:

@@ -58,14 +58,13 @@ class HandlerSettings:
                 logger.warning("%s gave %d bytes, more than DOWNLOAD_WARNSIZE.", request, size)
 
 
-def schemes_of_other_handlers(settings: BaseSettings) -> list[str]:
+def schemes_of_other_handlers(handlers: BaseSettings) -> list[str]:
     """Return those of http and https that are downloaded by a handler which is not ours."""
-    handlers = settings.getwithbase("DOWNLOAD_HANDLERS")
     return [scheme for scheme in WEB_SCHEMES if _is_another(handlers[scheme])]
 
 
-def check_the_proxy_is_used(settings: BaseSettings, operators: Settings) -> None:
-    if operators.proxy_url and (schemes := schemes_of_other_handlers(settings)):
+def check_the_proxy_is_used(handlers: BaseSettings, operators: Settings) -> None:
+    if operators.proxy_url and (schemes := schemes_of_other_handlers(handlers)):
         raise BadInput(
             f"DOWNLOAD_HANDLERS names another handler for {' and '.join(schemes)}, which would "
             "pass PROXY_URL by. Remove one of the two settings"

@@ -5,6 +5,7 @@ import gzip
 import itertools
 import math
 import random
+import ssl
 import tempfile
 import threading
 import zlib
@@ -321,7 +322,7 @@ def test_an_answer_that_comes_before_the_request_counts():
     async def ask_late(_):
         async with await asyncio.start_server(refuse, "127.0.0.1") as server:
             to = Endpoint("127.0.0.1", server.sockets[0].getsockname()[1], secure=False)
-            connection = await connect(to, private_allowed=True, verify_tls=True)
+            connection = await connect(to, ssl.create_default_context, None, private_allowed=True)
             while not connection.closed:
                 await connection.wait_for_data()
             with await connection.send(b"GET / HTTP/1.1\r\n\r\n", kept.append) as reply:
