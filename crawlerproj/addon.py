@@ -48,6 +48,11 @@ from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 _REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
+# Only a process that may meet a crawler from a start-URL message pays for these.
+_FOR_MESSAGES = {
+    "crawlerproj.middlewares.request_extras.RequestExtrasMiddleware": 0,
+    "crawlerproj.middlewares.request_extras.KeptMethodMiddleware": 101,
+}
 
 
 class Addon(AddonBase):
@@ -112,8 +117,10 @@ class Addon(AddonBase):
                 components.use_for_strategies(settings, standing=mode is Mode.WORKER)
             backends = self._open(opened, settings)
             self.assignment = spider.assignment(backends)
-        self._build_worker(backends)
         execution = self.assignment.execution
+        if execution is None or execution.crawler.extras:
+            settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_FOR_MESSAGES)
+        self._build_worker(backends)
         mode = Mode.DETACHED if self.assignment.detached else mode
         return mode, execution.crawler.options if execution else None
 

@@ -248,6 +248,21 @@ class SpiderRef:
 
 
 @dataclass(frozen=True, slots=True)
+class RequestExtras:
+    """What a start-URL message gives a crawler's requests: a method, form data and `meta`."""
+
+    method: str  # Only the start URL's request has this method, and the form data.
+    form_digest: str  # It covers the method, the URL and the form data.
+    digest: str  # It covers `meta` too.
+    has_proxy: bool
+    encrypted: str = field(repr=False, compare=False)  # This holds the body and `meta`.
+
+    @property
+    def changes_what_is_sent(self) -> bool:
+        return self.has_proxy or self.method != "GET"
+
+
+@dataclass(frozen=True, slots=True)
 class CrawlerSpec:
     """A checked request to save a crawler."""
 
@@ -262,6 +277,7 @@ class CrawlerSpec:
     api_made: bool = False
     encrypted_secrets: str | None = None
     spider: SpiderRef | None = None
+    extras: RequestExtras | None = None
 
     @property
     def url_list(self) -> str:
@@ -283,11 +299,20 @@ class Crawler:
     # The crawler's encrypted secrets, if they came through the API.
     encrypted_secrets: str | None = field(default=None, repr=False)
     spider: SpiderRef | None = None
+    extras: RequestExtras | None = None
 
     @property
     def has_strategy(self) -> bool:
         """Tell whether it follows links from start URLs. If not, its spider makes all requests."""
         return self.url_count > 0
+
+    @property
+    def belongs_to_its_spider(self) -> str:
+        """Return the message that refuses to save another crawler over a spider's."""
+        return (
+            f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and only "
+            "that spider's scrapy command can change it. Choose another name, or delete it first"
+        )
 
     @property
     def label(self) -> str:
