@@ -310,8 +310,9 @@ class Crawler:
     def belongs_to_its_spider(self) -> str:
         """Return the message that refuses to save another crawler over a spider's."""
         return (
-            f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and only "
-            "that spider's scrapy command can change it. Choose another name, or delete it first"
+            f"{self.name} belongs to the Scrapy spider {self.spider and self.spider.name}, and "
+            "only that spider's scrapy command can change it. "
+            "Choose another name, or delete it first"
         )
 
     @property
