@@ -11,6 +11,7 @@ from crawlerproj.core.policy.robots_rules import (
     Directives,
     RobotsRules,
     directives_in,
+    product_tokens,
 )
 
 
@@ -116,3 +117,21 @@ def test_no_bytes_in_a_later_line_undo_a_rule(junk):
 )
 def test_robots_directives(values, expected):
     assert directives_in(values) == Directives(*expected)
+
+
+@pytest.mark.parametrize(
+    ("agent", "tokens"),
+    [
+        ("acme (+https://acme.test/bot/; bot@acme.test)", {"acme"}),
+        ("Mozilla/5.0 (compatible; Acme-Bot; +http://acme.test/a)", {"mozilla", "acme-bot"}),
+        ("", set()),
+    ],
+)
+def test_the_product_tokens_of_a_user_agent(agent, tokens):
+    assert product_tokens(agent) == tokens
+
+
+def test_another_agents_group_adds_to_ours_and_lifts_no_ban():
+    text = b"User-agent: crawlerproj\nDisallow: /a\nUser-agent: acme\nAllow: /a/b\nCrawl-delay: 3"
+    rules = RobotsRules(text, {"acme"})
+    assert (rules.allows("http://a.test/a/b"), rules.crawl_delay_s) == (False, 3)
