@@ -22,7 +22,7 @@ _BREAKS = [re.compile(each) for each in (r"\n\n+", r"\n", r"[.!?] |[\u3002\uff01
 @dataclass(frozen=True, slots=True)
 class Chunk:
     url: str
-    name: str  # It tells the chunk from the others of its page, and does not depend on its text.
+    name: str  # It tells the chunk from the others of its page, and survives edits.
     anchor: str
     headings: tuple[str, ...]  # The outermost comes first.
     text: str  # A section's first chunk starts with its heading.
@@ -56,11 +56,16 @@ class _Section(NamedTuple):
 
 
 def chunks_of(url: str, text: str, headings: Sequence[Heading]) -> list[Chunk]:
-    return [
-        Chunk(url, f"{name}\n{place.rstrip('0')}", anchor, path, piece, "1" not in place)
-        for name, anchor, path, whole in _sections(text, headings)
-        for place, piece in _pieces(whole, "")
-    ]
+    chunks = []
+    for name, anchor, path, whole in _sections(text, headings):
+        seen = Counter[str]()
+        for number, piece in enumerate(_pieces(whole)):
+            # A later piece is named by the words that chose its cut, so others may come and go.
+            opening = piece[:_OPENING] if number else ""
+            seen[opening] += 1
+            place = f"{name}\n{opening}\n{seen[opening]}"
+            chunks.append(Chunk(url, place, anchor, path, piece, opens_a_section=number == 0))
+    return chunks
 
 
 def _sections(text: str, headings: Sequence[Heading]) -> Iterator[_Section]:
@@ -87,14 +92,13 @@ def _sections(text: str, headings: Sequence[Heading]) -> Iterator[_Section]:
         )
 
 
-def _pieces(text: str, place: str) -> Iterator[tuple[str, str]]:
-    """Halve the text until it fits. Each piece has its way through the halvings, such as "01"."""
-    if len(text) <= LONGEST_CHUNK:
-        yield place, text
-        return
-    cut = _cut_in(text)
-    yield from _pieces(text[:cut].rstrip(), place + "0")
-    yield from _pieces(text[cut:].lstrip("\n"), place + "1")
+def _pieces(text: str) -> Iterator[str]:
+    if len(text) > LONGEST_CHUNK:
+        cut = _cut_in(text)
+        yield from _pieces(text[:cut].rstrip())
+        yield from _pieces(text[cut:].lstrip("\n"))
+    elif text:
+        yield text
 
 
 def _cut_in(text: str) -> int:
