@@ -193,7 +193,10 @@ def test_tokens_that_are_wrong_spent_or_an_operators(api, browser):
 
 def test_an_editor_puts_the_box_on_a_site_and_answers_a_query(api, browser, serve):
     crawled, brand = serve(hostile_site(threading.Event())), api.brand()
-    crawled.routes["/slow"] = html("Shipping") + '<h2 id="abroad">Abroad</h2><p>Parcels fly.'
+    crawled.routes["/slow"] = (
+        html("Shipping")
+        + f'<p>{"We pack with care. " * 30}<h2 id="abroad">Abroad</h2><p>Parcels fly.'
+    )
     brand.save("help", crawled.url)
     brand.run("help")
     until(lambda: brand.get("/v1/crawlers/help/search?q=fly&log=false").json()["items"])

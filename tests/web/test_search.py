@@ -1,6 +1,5 @@
 """The search route's filters and limits, pages behind a login, and the log of queries."""
 
-import json
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -133,8 +132,8 @@ def test_the_log_has_whole_queries_only(api, shop):
     ]
     assert shop.all(f"{C}/queries", found_nothing=True) == logged[1:]
     assert api.cli.run("queries", "c", "--brand", shop.name, "--json").json == logged
-    with Client(shop.name, {"MONGO_URI": api.cli.backends.settings.mongo_uri}) as client:
-        assert json.dumps(client.queries("c", limit=1)) == json.dumps(logged[:1])
+    with Client(shop.name, {"CRAWLERPROJ_HOME": api.cli.env["CRAWLERPROJ_HOME"]}) as client:
+        assert client.queries("c", limit=1) == logged[:1]
 
 
 def test_the_log_is_bounded_and_expires(api, monkeypatch):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from crawlerproj.control.operations import searching
@@ -33,9 +34,9 @@ class SearchParameters(BaseModel):
 
 
 class _SearchRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+    """Calls `search` itself, since FastAPI's handling of parameters takes a millisecond."""
 
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def guarded(request: Request) -> Response:
             service: Service = request.app.state.service
             state, admission = request.state, service.search_admission
@@ -49,9 +50,17 @@ class _SearchRoute(APIRoute):
             check_address(request)
             state.searchable = await admission.searchable(caller.brand, name, caller.token)
             async with service.requests.taken_by(caller.account):
-                return await handle(request)
+                return await search(request, name, _parameters_of(request))
 
         return guarded
+
+
+def _parameters_of(request: Request) -> SearchParameters:
+    try:
+        return SearchParameters.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        findings = [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(findings) from None
 
 
 routes = router("knowledge", route_class=_SearchRoute)
