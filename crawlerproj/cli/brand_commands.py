@@ -39,9 +39,7 @@ def token(arguments: Namespace) -> int:
     elif access and not access.behind_login:
         found = records.crawlers.find(brand, crawler)
         if found and found.may_log_in:
-            say(
-                f"{crawler} may crawl behind a login, so its token needs --behind-login."
-            )
+            say(f"{crawler} may crawl behind a login, so its token needs --behind-login.")
     say(f"It is shown only this once. To end it: {program()} revoke {made.id}")
     return 0
 

@@ -4,6 +4,7 @@ import hmac
 import math
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
@@ -22,6 +23,7 @@ from crawlerproj.web.search_admission import SearchAdmission
 from crawlerproj.web.signing import Signer
 
 SIGNATURE = "signature"
+_REQUESTS_AT_ONCE = 32
 _SEND_A_TOKEN = "send a valid token, as Authorization: Bearer TOKEN"
 
 
@@ -43,10 +45,12 @@ class Service:
     def __init__(self, backends: Backends) -> None:
         self.backends = backends
         self.signer = Signer(secret_key(backends.settings))
-        self.requests = ConcurrencyLimiter("requests", each=8, in_all=32)
+        self.requests = ConcurrencyLimiter("requests", each=8, in_all=_REQUESTS_AT_ONCE)
         self.heavy = ConcurrencyLimiter("heavy requests", each=2, in_all=4)
         self.downloads = ConcurrencyLimiter("downloads", each=2, in_all=8)
         self.search_admission = SearchAdmission(backends)
+        # Handing work to these costs less than to the threads of the other routes.
+        self.search_threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "search")
         self.query_log = QueryLog(backends)
         self._local = Token(DEFAULT_BRAND, TokenKind.OPERATOR)
         self._local_secret: str | None = None

@@ -5,11 +5,9 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from crawlerproj.control.operations import search_rules
-from crawlerproj.control.operations.conflicts import Conflict, OverCap, errors_in_field
+from crawlerproj.control.operations.conflicts import OverCap
 from crawlerproj.control.operations.visitor_queries import MOST_QUERIES, frequent_queries
-from crawlerproj.core.model.crawler import Crawler, Options
-from crawlerproj.core.model.validation import validated
-from crawlerproj.core.policy.urls import start_url
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.stores.backends import Backends

@@ -1,13 +1,14 @@
 """The search route. Visitors wait for it, so only the search itself leaves the event loop."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field, ValidationError
-from starlette.concurrency import run_in_threadpool
 
 from crawlerproj.control.operations import searching
 from crawlerproj.core.model.search import SearchRequest
@@ -86,9 +87,8 @@ async def search(
         allows=searchable.allows,
     )
     crawler, patience_s = searchable.crawler, searching.IMPATIENT_S
-    hits = await run_in_threadpool(
-        searching.search, service.backends, crawler, wanted, patience_s=patience_s
-    )
+    find = partial(searching.search, service.backends, crawler, wanted, patience_s=patience_s)
+    hits = await asyncio.get_running_loop().run_in_executor(service.search_threads, find)
     if asked.log and not asked.cursor:
         visitor = request.state.visitor
         service.query_log.note(crawler.id, visitor, asked.q, hits=len(hits), typing=asked.typing)
