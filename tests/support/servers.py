@@ -1,4 +1,4 @@
-"""An S3 server, and the set-up step that downloads every server before any test runs."""
+"""An S3 server, and the set-up step that downloads every server and the model before the tests."""
 
 import logging
 import os
@@ -15,6 +15,7 @@ import psutil
 from botocore.config import Config
 from prometheus_client.parser import text_string_to_metric_families
 
+from crawlerproj.processing.embedding.model_hub import DEFAULT_MODEL, find_model
 from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
 from crawlerproj.stores.local.programs import Program, find_or_install
 
@@ -131,3 +132,4 @@ if __name__ == "__main__":
     logging.getLogger("crawlerproj").setLevel(logging.INFO)
     for program in (LocalRedis.program, LocalMongo.program, MINIO):
         find_or_install(program)
+    find_model(DEFAULT_MODEL)
