@@ -64,7 +64,8 @@ class BertNetwork:
         return self._normalize(tokens + self._linear(update, f"{name}.dense"), name)
 
     def _linear(self, tokens: _Matrix, name: str) -> _Matrix:
-        result: _Matrix = tokens @ self._weights[f"{name}.weight"].T
+        # With the weights on the left, BLAS is faster for short texts such as queries.
+        result: _Matrix = (self._weights[f"{name}.weight"] @ tokens.T).T
         result += self._weights[f"{name}.bias"]
         return result
 

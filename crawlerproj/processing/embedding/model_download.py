@@ -18,7 +18,7 @@ from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.processing.embedding.model_files import needed_files
 
 logger = logging.getLogger(__name__)
-FIRST_ANSWER_S = 4.0
+FIRST_ANSWER_S = 5.0
 LONGEST_STALL_S = 10.0
 _T = TypeVar("_T")
 
