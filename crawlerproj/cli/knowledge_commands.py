@@ -14,6 +14,7 @@ from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.search import Hit, SearchRequest
+from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.processing.stale_entities import connector_warnings
 from crawlerproj.stores.backends import Backends
 
@@ -33,8 +34,18 @@ def search(arguments: Namespace) -> int:
             _show_snippet(hit)
     if not hits:
         say("Nothing was found.")
-    note_backlog(backends, crawler)
+    if not note_backlog(backends, crawler):
+        _note_embedding(backends, crawler)
     return 0
+
+
+def _note_embedding(backends: Backends, crawler: Crawler) -> None:
+    if left := pages_to_embed(backends.records, backends.settings, crawler.id):
+        sys.stdout.flush()
+        say(
+            f"Pages found by keywords, but not yet by meaning: {left:,}. A worker embeds them, or: "
+            f"{program()} process {crawler.reference}"
+        )
 
 
 def _show_snippet(hit: Hit) -> None:

@@ -15,6 +15,7 @@ from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
 from crawlerproj.processing.stale_entities import connector_warnings
 from crawlerproj.stores.backends import Backends
@@ -102,7 +103,11 @@ def _embed(backends: Backends, crawler: Crawler, most_s: float) -> None:
         nonlocal report_at
         if time.monotonic() > report_at:
             report_at = time.monotonic() + 3 * _REPORT_EVERY_S
-            logger.info("Keywords can be searched. Embedding pages: %s to go.", f"{left:,}")
+            heads = pages_to_embed(backends.records, backends.settings, crawler.id, heads_only=True)
+            what = "titles and headings" if heads else "text"
+            logger.info(
+                "Embedding %s, for search by meaning: %s pages to go.", what, f"{heads or left:,}"
+            )
 
     if left := embed_now(backends, crawler, most_s, report):
         logger.info(

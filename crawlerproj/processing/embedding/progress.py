@@ -35,12 +35,14 @@ def progress_of(records: Records, crawler: str, tag: str) -> Progress | None:
     return Progress.of_each_model(records.embedding.state(crawler)).get(tag)
 
 
-def pages_to_embed(records: Records, settings: Settings, crawler: str) -> int:
-    """Count the pages that are found by keywords, but not yet by all of their meaning."""
+def pages_to_embed(
+    records: Records, settings: Settings, crawler: str, *, heads_only: bool = False
+) -> int:
+    """Count the pages whose text, or whose titles and headings, are still to be embedded."""
     if (tag := model_tag(settings)) is None:
         return 0
-    progress = progress_of(records, crawler, tag)
-    return records.texts.count_after(crawler, progress.bodies if progress else 0)
+    progress = progress_of(records, crawler, tag) or Progress()
+    return records.texts.count_after(crawler, progress.heads if heads_only else progress.bodies)
 
 
 def due_for_embedding(records: Records, settings: Settings) -> list[str]:
