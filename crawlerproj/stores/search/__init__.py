@@ -12,7 +12,7 @@ def open_index(search_url: str | None, folder: Path) -> SearchIndex:
     if search_url:
         from crawlerproj.stores.search.server_index import ServerIndex
 
-        return ServerIndex(search_url)
+        return ServerIndex(search_url, folder)
     from crawlerproj.stores.search.embedded_index import EmbeddedIndex
 
     return EmbeddedIndex(folder)

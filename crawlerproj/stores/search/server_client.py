@@ -1,11 +1,12 @@
-"""Sends JSON requests to the one index that SEARCH_URL names."""
+"""Sends JSON requests to the index that SEARCH_URL names, or to one beside it."""
 
+import copy
 import json
 import re
 import ssl
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 import certifi
@@ -18,6 +19,7 @@ Json = dict[str, Any]
 BULK_BYTES = 5_000_000  # Some hosted servers accept only 10 MB in a request.
 _DEFAULT_INDEX = "crawlerproj"
 _NO_INDEX = "index_not_found_exception"
+_LINES = "application/x-ndjson"
 _INDEX_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,199}")
 # Every request that is sent here is safe to repeat.
 _RETRIES = urllib3.Retry(
@@ -36,14 +38,14 @@ class ServerClient:
     def __init__(self, url: str) -> None:
         try:
             parts = urlsplit(url)
-            self._index = parts.path.strip("/") or _DEFAULT_INDEX
+            self.index = parts.path.strip("/") or _DEFAULT_INDEX
             if (
                 parts.scheme not in ("http", "https")
                 or not parts.hostname
                 or parts.port == 0
                 or parts.query
                 or parts.fragment
-                or not _INDEX_NAME.fullmatch(self._index)
+                or not _INDEX_NAME.fullmatch(self.index)
             ):
                 raise ValueError
             origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
@@ -57,11 +59,17 @@ class ServerClient:
                 "the scheme and host is optional. Percent-encode the password, and name the index "
                 "with lower-case letters, digits, '.', '_' and '-'."
             ) from None
-        self._shown = f"{origin}/{self._index}"
+        self._shown = f"{origin}/{self.index}"
         self._headers = {"Accept": "application/json"}
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._headers |= urllib3.make_headers(basic_auth=login, basic_auth_encoding="utf-8")
+
+    def beside(self, suffix: str) -> Self:
+        """Return a client that shares these connections, for the index with this longer name."""
+        other = copy.copy(self)
+        other.index, other._shown = self.index + suffix, self._shown + suffix
+        return other
 
     def call(
         self, method: str, path: str, body: Json | None = None, *, expect: Collection[str] = ()
@@ -73,10 +81,26 @@ class ServerClient:
         data = None if body is None else json.dumps(body).encode()
         return self._send(method, path, data, "application/json", {*expect, _NO_INDEX})
 
+    def searches(self, options: Json, bodies: Sequence[Json]) -> list[Json]:
+        """Run several searches in one request. A missing index answers each with {}."""
+        data = "".join(f"{json.dumps(options)}\n{json.dumps(body)}\n" for body in bodies).encode()
+        answers = self._send("POST", "/_msearch", data, _LINES, ()).get("responses", [])
+        if len(answers) != len(bodies):
+            raise self.failure("it did not answer each of several searches")
+        return [self.checked(answer) for answer in answers]
+
+    def checked(self, item: Json) -> Json:
+        """Return one of the answers to a combined request, which each fail on their own."""
+        if (problem := item.get("error")) is None:
+            return item
+        if isinstance(problem, dict) and problem.get("type") == _NO_INDEX:
+            return {}
+        raise self.failure(_reason(problem))
+
     def bulk(self, actions: Iterable[bytes]) -> None:
         """Send the actions, and return once each is searchable or has lost to a newer version."""
         for body in _bounded(actions):
-            answer = self._send("POST", "/_bulk?refresh=true", body, "application/x-ndjson", ())
+            answer = self._send("POST", "/_bulk?refresh=true", body, _LINES, ())
             if "items" not in answer:
                 raise self.failure("its answer to a bulk request lists no items")
             for item in answer["items"]:
@@ -99,7 +123,7 @@ class ServerClient:
         try:
             response = self._pool.urlopen(
                 method,
-                f"/{self._index}{path}",
+                f"/{self.index}{path}",
                 body=data,
                 headers=self._headers | ({"Content-Type": media_type} if data else {}),
                 retries=_RETRIES,

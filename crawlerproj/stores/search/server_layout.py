@@ -1,144 +1,106 @@
-"""Maps pages and query clauses to OpenSearch and Elasticsearch.
+"""Maps pages to the documents of an OpenSearch or Elasticsearch index.
 
-A page is one document with its parts nested in it, so one version number guards the page and its
-entities together. A removed page stays as a document without parts: the server remembers the
-version of a deleted document only briefly, after which a slow writer could bring the page back.
+Each part is a document, and one more for each page says how many parts it has. All carry the page's
+`seq` as their version, so a slow writer overwrites nothing. It can only add parts beyond the page's
+end: a search leaves those out, and each writer deletes them. A removed page keeps its own document,
+because the server forgets the version of a deleted one.
 """
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from crawlerproj.stores.search.clauses import Clause, Equals, Match, Phrase
 from crawlerproj.stores.search.index_contract import IndexedPage
-from crawlerproj.stores.search.parts import LAYOUT, Part, digest, parts_of
-from crawlerproj.stores.search.server_client import Json, ServerClient
+from crawlerproj.stores.search.parts import LAYOUT, digest, folders_of, parts_of, vector_key
+from crawlerproj.stores.search.server_client import Json
+from crawlerproj.stores.search.server_documents import CRAWLER, Documents
 
-CRAWLER = "crawlerproj_crawler"  # This field's name also marks an index as ours.
-_MOST_PARTS = 2001  # This allows for the page itself and the most entities that a page can yield.
+_LONGEST_TOKEN = 100  # The server's tokenizer would cut one of more than 255 characters in two.
+_USUAL_LENGTHS = {"title": 4, "text": 80, "words": 84}
+_DELETED_AT_ONCE = 5000
+# This is BM25 without the server's statistics, which all crawlers would share. A query brings its
+# words' rarity as a boost.
+_SIMILARITY = (
+    "return query.boost * 2.2 * doc.freq / (doc.freq + 0.3 + 0.9 * doc.length / {usual_length});"
+)
 
 
 def definition(generation: str) -> Json:
-    words = {"type": "text", "analyzer": "stemmed"}
     label = {"type": "keyword", "doc_values": False}
+    similarities = {
+        field: {"type": "scripted", "script": {"source": _SIMILARITY.format(usual_length=length)}}
+        for field, length in _USUAL_LENGTHS.items()
+    }
+    texts = {
+        field: {"type": "text", "analyzer": "whitespace", "similarity": field}
+        for field in _USUAL_LENGTHS
+    }
+    texts["text"]["index_options"] = "freqs"
     return {
-        "settings": {
-            "index": {"max_inner_result_window": _MOST_PARTS, "gc_deletes": "0s"},
-            "analysis": {
-                "filter": {"porter2": {"type": "stemmer", "language": "porter2"}},
-                "analyzer": {"stemmed": {"tokenizer": "whitespace", "filter": ["porter2"]}},
-            },
-        },
+        "settings": {"index": {"gc_deletes": "0s", "similarity": similarities}},
         "mappings": {
             "_meta": {"layout": LAYOUT, "generation": generation},
             "_routing": {"required": True},
+            "_source": {"includes": ["shown", "vocabulary", "parts"]},
             "dynamic": False,
             "properties": {
-                CRAWLER: {"type": "keyword"},
-                "page": {"type": "keyword"},
-                "parts": {
-                    "type": "nested",
-                    "properties": {
-                        "type": label,
-                        "role": label,
-                        "whole_title": label,
-                        "title": words,
-                        "text": words,
-                    },
-                },
+                **dict.fromkeys((CRAWLER, "folder", "type", "whole_title", "vector"), label),
+                **{field: {"type": "keyword"} for field in ("key", "language")},
+                **{field: {"type": "long"} for field in ("seq", "slot")},
+                "details": {"type": "keyword", "index": False},
+                **texts,
             },
         },
     }
 
 
-def action(verb: str, crawler: str, id: str, version: int, document: Json | None = None) -> bytes:
-    # An equal version is let through, so that pages can be written again right after a drop.
-    target = {"_id": id, "routing": crawler, "version": version, "version_type": "external_gte"}
-    lines = [{verb: target}] if document is None else [{verb: target}, document]
-    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines).encode()
+def term_of(crawler: str, token: str) -> str:
+    """Put the crawler before a token, which gives each crawler a dictionary of its own."""
+    return f"{crawler}:{token[:_LONGEST_TOKEN]}"
 
 
-def page_action(crawler: str, page: IndexedPage) -> bytes:
-    key, parts = digest(page.url), parts_of(page)
-    document = {
-        CRAWLER: crawler,
-        "page": key,
-        "parts": [part.searched_fields() for part in parts],
-        "url": parts[0].url if parts else None,
-        "shown": [part[1:] for part in parts],
-    }
-    return action("index", crawler, f"{crawler}-{key}", page.seq, document)
+def part_name(key: object, slot: int) -> str:
+    return f"{key}-{slot}"
 
 
-def search(client: ServerClient, crawler: str, must: list[Json], options: Json) -> list[Json]:
-    """Search one crawler's documents. Every search goes through here, so none sees another's."""
-    query = {"bool": {"filter": {"term": {CRAWLER: crawler}}, "must": must}}
-    answer = client.call(
-        "POST",
-        # The preference keeps a crawler on one replica, since replicas score a little differently.
-        f"/_search?routing={crawler}&preference={crawler}&allow_partial_search_results=false",
-        {"query": query, "version": True, "_source": False, "track_total_hits": False, **options},
-    )
-    return list(answer.get("hits", {}).get("hits", []))
+def write_pages(documents: Documents, pages: Sequence[IndexedPage]) -> None:
+    documents.client.bulk(action for page in pages for action in _actions(documents, page))
 
 
-class ServerFinder:
-    def __init__(self, client: ServerClient, crawler: str) -> None:
-        self._client = client
-        self._crawler = crawler
-
-    def best(self, clause: Clause, count: int, *, one_per_page: bool) -> list[Match]:
-        # Fetching `count` pages is enough: the best `count` parts all lie in the pages that rank
-        # highest by their best part.
-        nested = {
-            "path": "parts",
-            "query": _query(clause),
-            "score_mode": "max",
-            "ignore_unmapped": True,
-            "inner_hits": {
-                "_source": False,
-                "size": 1 if one_per_page else min(count, _MOST_PARTS),
-            },
-        }
-        order = ["_score", {"page": {"order": "asc", "unmapped_type": "keyword"}}]
-        pages = search(
-            self._client, self._crawler, [{"nested": nested}], {"size": count, "sort": order}
+def delete_leftovers(documents: Documents, pages: Sequence[IndexedPage]) -> None:
+    """Delete the parts that remain of these pages' earlier versions."""
+    current = documents.get([digest(page.url) for page in pages], ["parts"])
+    in_use = [page["_version"] for page in current.values() if page["_source"]["parts"]]
+    must: list[Json] = [
+        {"terms": {"key": list(current)}},
+        {"bool": {"must_not": {"terms": {"seq": in_use}}}},
+    ]
+    order = [{field: {"unmapped_type": "long"}} for field in ("seq", "slot")]
+    options: Json = {"size": _DELETED_AT_ONCE, "sort": order}
+    while found := documents.hits(must, options):
+        # The version spares the parts of a newer page that another writer has not finished.
+        documents.client.bulk(
+            documents.deleting(name, current[name.partition("-")[0]]["_version"])
+            for name in map(documents.name_of, found)
         )
-        matches = [
-            Match(part["_score"], page["_id"], part["_nested"]["offset"], page["_version"])
-            for page in pages
-            for part in page["inner_hits"]["parts"]["hits"]["hits"]
-        ]
-        if not one_per_page:
-            matches.sort(key=lambda match: (-match.score, match.page))
-        return matches[:count]
-
-    def load(self, matches: Sequence[Match]) -> list[Part | None]:
-        if not matches:
-            return []
-        ids = sorted({str(match.page) for match in matches})
-        options = {"size": len(ids), "_source": ["url", "shown"]}
-        pages = search(self._client, self._crawler, [{"ids": {"values": ids}}], options)
-        sources = {(page["_id"], page["_version"]): page["_source"] for page in pages}
-        return [
-            Part(source["url"], *source["shown"][match.slot])
-            if (source := sources.get((match.page, match.address)))
-            else None
-            for match in matches
-        ]
+        options["search_after"] = found[-1]["sort"]
 
 
-def _query(clause: Clause) -> Json:
-    if isinstance(clause, Equals):
-        term = {"term": {f"parts.{clause.field}": clause.value}}
-        return {"constant_score": {"filter": term, "boost": clause.score}}
-    if isinstance(clause, Phrase):
-        phrase = {"query": clause.tokens, "boost": clause.weight}
-        return {"match_phrase": {f"parts.{clause.field}": phrase}}
-    return {
-        "bool": {
-            "must": [_query(inner) for inner in clause.must],
-            "should": [_query(inner) for inner in clause.should],
-            "must_not": [_query(inner) for inner in clause.must_not],
-            "boost": clause.weight,
+def _actions(documents: Documents, page: IndexedPage) -> Iterator[bytes]:
+    key, parts = digest(page.url), parts_of(page)
+    of_the_page = {"key": key, "folder": folders_of(page.url), "seq": page.seq}
+    for slot, indexed in enumerate(parts):
+        tokens = {field: text.split() for field, text in indexed.searched_fields().items()}
+        head, body = map(vector_key, indexed.passages)
+        document = {
+            **of_the_page,
+            **indexed.labels(),
+            **{
+                field: " ".join([term_of(documents.crawler, token) for token in each])
+                for field, each in tokens.items()
+            },
+            "slot": slot,
+            "details": f"{body:x} {head:x} {page.seq:x} {indexed.role:x} {indexed.part.language}",
+            "shown": indexed.part,
+            "vocabulary": " ".join(dict.fromkeys(tokens["words"])),
         }
-    }
+        yield documents.writing(part_name(key, slot), page.seq, document)
+    yield documents.writing(key, page.seq, {"parts": len(parts)})

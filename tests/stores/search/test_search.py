@@ -190,4 +190,5 @@ def test_the_password_goes_only_to_a_verified_server(folder, tmp_path, monkeypat
                 index.position(CRAWLER)
             assert "hunter2" not in str(raised.value)
             monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    assert requests == [("/mine/_mapping", f"Basic {base64.b64encode(b'me:hunter2@').decode()}")]
+    login = f"Basic {base64.b64encode(b'me:hunter2@').decode()}"
+    assert requests == [(f"/mine-layout-{LAYOUT}/_mapping", login)]
