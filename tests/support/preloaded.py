@@ -7,7 +7,13 @@ import pkgutil
 
 import crawlerproj
 
-_LAZY = ("crawlerproj.settings", "crawlerproj.__main__", "crawlerproj.processing.documents.")
+_LAZY = (
+    "crawlerproj.settings",
+    "crawlerproj.__main__",
+    "crawlerproj.processing.documents.",
+    # The hub's library reads the environment when it is imported, and ONNX Runtime starts threads.
+    "crawlerproj.processing.embedding.",
+)
 
 # The add-on sets this before Scrapy's cookies middleware is imported, which here comes first.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""

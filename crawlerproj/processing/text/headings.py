@@ -16,6 +16,7 @@ _MOST_MISSES = 200
 _LONGEST_HEADING = 400
 _LONGEST_ANCHOR = 200
 _WRAPPERS = 4
+_IN_AN_ANCHOR = "!$&'*+,;=:@/?()"
 
 
 def headings_of(main: MainContent) -> list[Heading]:
@@ -36,7 +37,7 @@ def headings_of(main: MainContent) -> list[Heading]:
         position = start + len(title) + 1
         tag = node.tag or ""
         level = int(tag[1]) if tag[0] == "h" else _LEVEL_OF_A_TERM + _terms_around(node)
-        anchor = quote(_anchor_of(node)[:_LONGEST_ANCHOR], safe="!$&'()*+,;=:@/?", errors="replace")
+        anchor = quote(_anchor_of(node)[:_LONGEST_ANCHOR], safe=_IN_AN_ANCHOR, errors="replace")
         headings.append(Heading(start, start + len(title), level, anchor))
     return headings
 
