@@ -1,5 +1,6 @@
 """The Python API. Results are the objects that the commands print with --json."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -9,10 +10,11 @@ from typing import Any, Self
 
 from crawlerproj.control.operations import knowledge, searching
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
-from crawlerproj.control.operations.exporting import page_objects
+from crawlerproj.control.operations.exporting import chunk_objects, page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
 from crawlerproj.control.operations.spider_items import select_items
-from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler, Options
+from crawlerproj.core.model.validation import validated
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.search import SearchRequest
@@ -39,36 +41,28 @@ class Client:
         return self.run(self._backends.records.crawlers.save(spec).name, detach=detach)
 
     def run(self, name: str, *, detach: bool = False) -> Json:
-        # The crawl runs in a child process, because Twisted's reactor can run only once per
-        # process.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "crawlerproj",
-            "run",
-            "--json",
-            *["--detach"] * detach,
-        ]
-        command += ["--brand", self._brand, self._crawler(name).name]
-        with subprocess.Popen(
-            command,
-            env=os.environ | self._backends.settings.for_a_child(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        ) as child:
-            try:
-                output, messages = child.communicate()
-            except BaseException:
-                child.terminate()  # The child drains, and pauses the execution.
-                child.communicate()
-                raise
-        if not output:
-            cause = messages.decode(errors="replace").strip().rpartition("crawlerproj: ")[2]
-            raise (BadInput if child.returncode == BadInput.exit_code else CrawlerprojError)(cause)
-        summary: Json = json.loads(output)
-        return summary
+        arguments = [*["--detach"] * detach, "--brand", self._brand, self._crawler(name).name]
+        return self._in_a_child("run", arguments)[0]
+
+    def read(self, url: str, **options: object) -> Json:
+        """Fetch one page or document as Markdown. It needs no servers, and saves nothing."""
+        from crawlerproj.engine.serverless.url_reader import read_url
+        from crawlerproj.worker.assignment import off_the_loop
+
+        checked, settings = validated(Options, options), self._backends.settings
+        return off_the_loop(lambda: asyncio.run(read_url(url, checked, settings))).as_json()
+
+    def map(self, *urls: str, **options: object) -> list[Json]:
+        """Crawl a site for its `{url, title}`, and save no crawler."""
+        spec = check_crawler(urls, options, brand=self._brand, name=None)
+        flags = []
+        for key, value in spec.options.model_dump(mode="json", exclude_defaults=True).items():
+            name = key.replace("_", "-")
+            if isinstance(value, bool):
+                flags.append(f"--{name}" if value else f"--no-{name}")
+            else:
+                flags += [f"--{name}={v}" for v in (value if isinstance(value, list) else [value])]
+        return self._in_a_child("map", [*flags, *spec.urls])
 
     def tasks(self, name: str) -> Iterator[Json]:
         """Yield the outcome of each URL in the latest execution."""
@@ -78,6 +72,10 @@ class Client:
     def pages(self, name: str, *, markdown: bool = False) -> Iterator[Json]:
         """Yield the stored pages, with their text."""
         return page_objects(self._backends, self._crawler(name), markdown=markdown)
+
+    def chunks(self, name: str) -> Iterator[Json]:
+        """Yield the sections of the stored pages, with ids and hashes for a vector store."""
+        return chunk_objects(self._backends, self._crawler(name))
 
     def items(self, name: str, *, execution: str | int | None = None) -> Iterator[Json]:
         """Yield the `{url, item}` of the crawler's spider. `execution` is an id or a number."""
@@ -121,3 +119,24 @@ class Client:
 
     def _crawler(self, name: str) -> Crawler:
         return self._backends.records.crawlers.get(self._brand, name)
+
+    def _in_a_child(self, name: str, arguments: list[str]) -> list[Json]:
+        """Run a command that crawls. Twisted's reactor can run only once in each process."""
+        command = [sys.executable, "-P", "-m", "crawlerproj", name, "--json", *arguments]
+        with subprocess.Popen(
+            command,
+            env=os.environ | self._backends.settings.for_a_child(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as child:
+            try:
+                output, messages = child.communicate()
+            except BaseException:
+                child.terminate()  # The child drains, and pauses the execution.
+                child.communicate()
+                raise
+        if not output:
+            cause = messages.decode(errors="replace").strip().rpartition("crawlerproj: ")[2]
+            raise (BadInput if child.returncode == BadInput.exit_code else CrawlerprojError)(cause)
+        return [json.loads(line) for line in output.splitlines()]

@@ -11,9 +11,10 @@ from pathlib import Path
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.knowledge_commands import note_backlog
 from crawlerproj.cli.terminal import amount, safe, say
-from crawlerproj.control.operations.exporting import export_entities, export_items, export_pages
+from crawlerproj.control.operations.exporting import export_chunks, export_entities, export_items, export_pages
 from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.policy.content_signals import Use
 
 _BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".jsonld": "jsonld"}
 
@@ -25,7 +26,13 @@ def export(arguments: Namespace) -> int:
         (f for s, f in _BY_SUFFIX.items() if name.endswith(s)), "jsonl"
     )
     backends, crawler = named_crawler(arguments)
-    if arguments.items:
+    if arguments.chunks:
+        if arguments.items or arguments.entities or arguments.type or arguments.markdown:
+            raise BadInput("--chunks does not go with --items, --entities, --type or --markdown")
+        pieces = export_chunks(backends, crawler, format)
+        if note := backends.records.signals.permission(crawler.id, Use.AI_INPUT).note:
+            say(note)
+    elif arguments.items:
         if arguments.entities or arguments.type or arguments.markdown:
             raise BadInput("--items does not go with --entities, --type or --markdown")
         pieces = export_items(backends, select_items(backends, crawler), format)

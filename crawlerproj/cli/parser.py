@@ -3,7 +3,7 @@
 import argparse
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import get_origin
 
 from crawlerproj.core import __version__
@@ -27,6 +27,12 @@ _METAVARS = {
     "fast_crawl": "MIN",
     "timezone": "ZONE",
 }
+_FETCH_OPTIONS = ("render", "rate", "timeout", "max_bytes", "retries", "verify_tls")
+READ_OPTIONS = (*_FETCH_OPTIONS, "keep_selectors", "drop_selectors")
+MAP_OPTIONS = (
+    *("strategy", "subdomains", "any_site", "include", "exclude", "drop_params", "sitemaps"),
+    *("cut_traps", "always_fetch", "max_pages", "max_depth", "connections", *_FETCH_OPTIONS),
+)
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -164,6 +170,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     command("plan", "plan_commands.plan", "show the next execution's budget and URLs for each site")
 
     _add_knowledge_commands(command)
+    _add_assistant_commands(command)
     _add_api_commands(command)
 
     crawlers = command("crawlers", "list_commands.crawlers", "list the saved crawlers", named=False)
@@ -222,6 +229,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     )
     export.add_argument("--entities", action="store_true", help="the entities, not the pages")
     export.add_argument("--items", action="store_true", help="your spider's items, not the pages")
+    export.add_argument("--chunks", action="store_true", help="the pages' sections, with ids")
     export.add_argument("--markdown", action="store_true", help="add each page's Markdown")
     for typed in (search, entities, export):
         typed.add_argument("--type", help="only entities of this type, such as faq or Product")
@@ -244,6 +252,16 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
         "reprocess", "process_commands.reprocess", "read and index all stored pages again"
     )
     reprocess.add_argument("--detach", action="store_true", help="only queue them, for workers")
+
+
+def _add_assistant_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    read = command("read", "read_command.read", "print one URL as Markdown", named=False)
+    read.add_argument("url", metavar="URL", help="a page or a document")
+    _add_crawler_options(read, READ_OPTIONS)
+    map = command("map", "map_command.map_site", "list a site's URLs; save nothing", named=False)
+    map.add_argument("urls", metavar="URL", nargs="*", help="where to start")
+    _add_crawler_options(map, MAP_OPTIONS)
+    _add_brand(command("mcp", "mcp_command.mcp", "serve an assistant over MCP", named=False))
 
 
 def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
@@ -294,13 +312,14 @@ def _add_brand(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--brand", default=DEFAULT_BRAND, help="its owner (default: %(default)s)")
 
 
-def _add_crawler_options(parser: argparse.ArgumentParser) -> None:
+def _add_crawler_options(parser: argparse.ArgumentParser, keys: Iterable[str] = FLAGS) -> None:
     """Add a flag for each crawler option.
 
     Values stay text here, so that the model validates them as it does for TOML files and the API.
     """
     group = parser.add_argument_group("crawler options")
-    for key, field in FLAGS.items():
+    for key in keys:
+        field = FLAGS[key]
         text = (field.description or "").replace("`", "")
         if field.default not in (None, ()):
             text += f" Default: {field.default}."

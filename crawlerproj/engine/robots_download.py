@@ -4,6 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawlerproj.engine.internals import wake_engine
+from crawlerproj.worker.assignment import worker_of
 from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.robots_fetch import RobotsFetch
 from crawlerproj.worker.scrapy_requests import (
@@ -32,6 +33,9 @@ async def download_robots(
     try:
         response = await crawler.engine.download_async(robots_request(fetch, waiting))
         fetch.answered(response.status, redirect_of(response), response.body)
+        if rules := fetch.origin.rules:
+            owner = fetch.execution.crawler.id
+            worker_of(crawler).sink.add_signals((owner, fetch.origin.url), rules.signals)
     except TaskEnded as error:
         fetch.failed(error.verdict, unreachable=isinstance(error, Unreachable))
     except Exception as error:

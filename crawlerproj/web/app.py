@@ -15,6 +15,7 @@ from crawlerproj.web.routes import (
     execution_routes,
     item_routes,
     knowledge_routes,
+    mcp_routes,
     page_routes,
 )
 from crawlerproj.web.service import Service
@@ -52,6 +53,7 @@ def make_app(service: Service) -> FastAPI:
         item_routes,
         knowledge_routes,
         download_routes,
+        mcp_routes,
         static,
     ):
         app.include_router(module.routes)

@@ -16,6 +16,7 @@ class RobotsFetch(SlotFetch):
     def __init__(self, slots: Slots, queue: SiteQueue, queued: QueuedTask) -> None:
         super().__init__(slots, queue, queued, queued.origin.probe_url)
         self.waiting_task = queued.task
+        self.origin = queued.origin
         self._origin.probing = True
 
     @property

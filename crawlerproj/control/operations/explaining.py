@@ -10,6 +10,7 @@ from crawlerproj.core.model.execution import Execution, State, iso
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.core.model.page import Page, RequestRow, SitemapNote, TaskRow
 from crawlerproj.core.policy.calendar_traps import shape_of
+from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.core.policy.machinery import describe
 from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.scope import Refusal, Scope
@@ -33,6 +34,7 @@ _DETAILS: dict[str, str] = {
     Warn.EMPTY_SHELL: "it looks like an empty shell that needs `render` set to auto",
     Warn.REMOVAL_HELD: "the removal guard keeps it stored, since an outage could look the same",
 }
+_LEFT_OUT_OF = {Use.SEARCH: "search results", Use.AI_INPUT: "chunks and MCP tools"}
 _HIDDEN = {
     Warn.SOFT_404: "a URL that cannot exist gives the same page",
     Warn.BLOCKED: "most stored pages redirect to it for now, as they would in an outage",
@@ -100,7 +102,11 @@ def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
     explainer = _explain_for_spider if execution.crawler.spider else _explain_link
     found = explainer(backends, execution, typed_url)
-    return replace(found, stored=_has_body(backends, execution, found.url))
+    found.stored = _has_body(backends, execution, found.url)
+    for use, results in _LEFT_OUT_OF.items() if found.stored else ():
+        if not backends.records.signals.permission(execution.crawler.id, use).allows(found.url):
+            found.detail += f"; it is left out of {results}, because {use.refusal}"
+    return found
 
 
 def _has_body(backends: Backends, execution: Execution, url: str) -> bool:

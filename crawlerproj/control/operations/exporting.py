@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from crawlerproj.control.operations.knowledge import entities, entity_as_json
 from crawlerproj.control.operations.spider_items import ItemSelection, fields_of
+from crawlerproj.core.extract.chunks import chunks_of
+from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.execution import iso
@@ -81,6 +83,24 @@ def export_items(backends: Backends, selection: ItemSelection, format: str) -> I
         source = f"page_{source}"
     rows = (fields_of(item) | {source: item.url} for item in selection.read(backends))
     return _csv([source, *names], rows)
+
+
+def export_chunks(backends: Backends, crawler: Crawler, format: str) -> Iterator[bytes]:
+    if format != "jsonl":
+        raise BadInput(f"chunks are exported as jsonl, not {format}")
+    return _json_lines(chunk_objects(backends, crawler))
+
+
+def chunk_objects(backends: Backends, crawler: Crawler) -> Iterator[dict[str, object]]:
+    """Yield the chunks of the pages that have been read, and that assistants may be given."""
+    permission = backends.records.signals.permission(crawler.id, Use.AI_INPUT)
+    for pages in _batches(backends, crawler):
+        urls = [page.row.url for page in pages if permission.allows(page.row.url)]
+        extractions = backends.records.texts.find(crawler.id, urls)
+        for url in urls:
+            if (extraction := extractions.get(url)) and not extraction.is_hidden:
+                for chunk in chunks_of(url, extraction.text, extraction.headings):
+                    yield chunk.as_json()
 
 
 def page_objects(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from crawlerproj.control.operations.search_signals import within_signals
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.search import Hit, SearchRequest
@@ -25,6 +26,7 @@ def search(
     options = crawler.options
     pins = [(query, start_url(url)) for query, url in options.pinned_urls]
     request = replace(request, synonyms=options.synonym_groups, pins=pins)
+    request = within_signals(backends, crawler, request)
     follower = _followers.get(backends) or _followers.setdefault(backends, IndexFollower(backends))
     space = follower.freshen(crawler.id, patience_s)
     meaning = _meaning(backends, crawler, space) if space else None

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from crawlerproj.core import __version__
+from crawlerproj.core.policy.content_signals import ContentSignals
 from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.robots_patterns import Pattern, comparable
 from crawlerproj.core.policy.urls import target_of
@@ -21,7 +23,7 @@ ROBOTS_LIFETIME_S = 24 * 3600
 # a group.
 _RECORD = re.compile(
     r"(?:(?P<agent>user(?:-|\s*+)agent)|(?P<allow>allow)|(?P<disallow>di[sa]++l++[oa]w)"
-    r"|(?P<sitemap>site-?maps?)|(?P<delay>crawl[- ]delay)"
+    r"|(?P<sitemap>site-?maps?)|(?P<delay>crawl[- ]delay)|(?P<signal>content-signals?)"
     r"|(?P<timing>request[- ]rate|visit[- ]time))(?:\s*+:|\s|$)",
     re.IGNORECASE,
 )
@@ -54,6 +56,9 @@ class RobotsRules:
             _readable(line.value) for line in lines if line.kind == "sitemap" and line.value
         ]
         self.crawl_delay_s = _crawl_delay_s(ours)
+        # A signal above the first group is meant for everybody.
+        above_groups = takewhile(lambda line: line.kind != "agent", lines)
+        self.signals = ContentSignals(_signals_in(ours) or _signals_in(above_groups))
         self._rules = sorted(_rules_in(ours), key=lambda r: (-r.pattern.octets, not r.allows))
         self._plain_starts = tuple(r.pattern.start for r in self._rules if r.pattern.is_plain)
         self._wild_rules = [rule for rule in self._rules if not rule.pattern.is_plain]
@@ -103,8 +108,8 @@ def _lines_for_our_agent(lines: Iterable[_Line]) -> list[_Line]:
                 agents.add(agent[0])
                 groups.setdefault(agent[0], [])
         elif line.kind != "sitemap":
-            # Unlike in the RFC, a Crawl-delay alone completes a group, because the next group's
-            # rules are not meant for this group's agents.
+            # Unlike in the RFC, a Crawl-delay or a signal alone completes a group, because the
+            # next group's rules are not meant for this group's agents.
             in_rules = True
             for name in agents:
                 groups[name].append(line)
@@ -118,6 +123,10 @@ def _rules_in(lines: Iterable[_Line]) -> Iterator[_Rule]:
         # Google reads an Allow for /index.html as also allowing the bare folder.
         if line.kind == "allow" and line.value.endswith("/index.html"):
             yield _Rule(Pattern(line.value.removesuffix("index.html") + "$"), True, line)
+
+
+def _signals_in(lines: Iterable[_Line]) -> list[str]:
+    return [_readable(line.value) for line in lines if line.kind == "signal"]
 
 
 def _crawl_delay_s(lines: list[_Line]) -> float:

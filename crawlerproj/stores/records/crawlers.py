@@ -30,6 +30,7 @@ from crawlerproj.stores.records.database import (
     reports_outages,
 )
 
+TEMPORARY_BRAND = "_map"  # It owns the crawlers of `map`, and no real brand can have this name.
 _PART_BYTES = 8_000_000
 
 
@@ -165,7 +166,8 @@ class Crawlers:
 
     @reports_outages
     def of_brand(self, brand: str | None, *, after: str = "", most: int = 0) -> list[Crawler]:
-        query = {"brand": brand, "name": {"$gt": after}} if brand else {}
+        of_all: Document = {"brand": {"$ne": TEMPORARY_BRAND}}
+        query = {"brand": brand, "name": {"$gt": after}} if brand else of_all
         found = self._crawlers.find(query).sort(["brand", "name"]).limit(most)
         return [decode_crawler(document) for document in found]
 

@@ -25,6 +25,8 @@ from crawlerproj.stores.records.patterns import Patterns
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
+from crawlerproj.stores.records.signals import Signals
+from crawlerproj.stores.records.temporary_crawlers import TemporaryCrawlers
 from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.spider_cookies import SpiderCookies
@@ -62,6 +64,8 @@ class Records:
         self.links = Links(database)
         self.copies = Copies(database)
         self.patterns = Patterns(database)
+        self.signals = Signals(database)
+        self.temporary_crawlers = TemporaryCrawlers(database)
         self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)
@@ -106,6 +110,7 @@ class Records:
             self.texts,
             self.site_blocks,
             self.patterns,
+            self.signals,
             self.entities,
             self.changes,
             self.analyses,

@@ -13,7 +13,7 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
-from crawlerproj.control.operations.exporting import export_entities, export_items, export_pages
+from crawlerproj.control.operations.exporting import export_chunks, export_entities, export_items, export_pages
 from crawlerproj.control.operations.lookups import stored_body
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
 from crawlerproj.control.operations.spider_items import select_items
@@ -91,15 +91,20 @@ def export(
     markdown: bool = False,
     items: bool = False,
     execution: ItemsOf = "",
+    chunks: Annotated[bool, Query(description="The pages' sections, for assistants.")] = False,
 ) -> Response:
-    """The current pages, the entities, or the items of the crawler's spider."""
+    """The current pages, their chunks, the entities, or the items of the crawler's spider."""
+    if chunks and (items or entities or type or markdown):
+        raise BadField("chunks", "does not go with items, entities, type or markdown")
     if items and (entities or type or markdown):
         raise BadField("items", "does not go with entities, type or markdown")
     if execution and not items:
         raise BadField("execution", "applies only to items")
     entities = entities or bool(type) or format == "jsonld"
     with errors_in_field("format"):
-        if items:
+        if chunks:
+            pieces = export_chunks(backends, crawler, format)
+        elif items:
             selection = select_items(backends, crawler, execution or None)
             pieces = export_items(backends, selection, format)
         elif entities:
@@ -107,7 +112,7 @@ def export(
         else:
             pieces = export_pages(backends, crawler, format, markdown=markdown)
     suffix = "warc.gz" if format == "warc" else format
-    what = "items" if items else "entities" if entities else "pages"
+    what = "chunks" if chunks else "items" if items else "entities" if entities else "pages"
     return _streamed(pieces, _EXPORTS[format], _saved_as(f"{crawler.name}-{what}.{suffix}"))
 
 
