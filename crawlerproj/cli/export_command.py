@@ -11,7 +11,12 @@ from pathlib import Path
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.knowledge_commands import note_backlog
 from crawlerproj.cli.terminal import amount, safe, say
-from crawlerproj.control.operations.exporting import export_chunks, export_entities, export_items, export_pages
+from crawlerproj.control.operations.exporting import (
+    export_chunks,
+    export_entities,
+    export_items,
+    export_pages,
+)
 from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.policy.content_signals import Use

@@ -37,11 +37,11 @@ def page_as_markdown(
 
 
 def titled(title: str | None, text: str) -> PageMarkdown:
-    """Put the title above the text, unless the text opens with a top heading of its own."""
+    """Put the title above the text, unless the text opens with a heading that is a part of it."""
     text = text.strip("\n")
-    if not title or text.startswith("# "):
+    first, _, rest = text.partition("\n")
+    if not title or (first.startswith("# ") and first[2:].casefold() in title.casefold()):
         return PageMarkdown(title, text, bool(text.strip()))
     heading = _MARKUP.sub(r"\\\g<0>", " ".join(title.split()))
-    first, _, rest = text.partition("\n")
     below = rest.lstrip("\n") if first.strip() == title else text
     return PageMarkdown(title, f"# {heading}\n\n{below}".rstrip(), bool(text.strip()))

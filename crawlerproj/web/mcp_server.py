@@ -102,7 +102,7 @@ def make_server(
         after: After = "",
         limit: Limit = 20,
     ) -> str:
-        """List the FAQs, products, places and other structured items of a site, with their fields."""
+        """List the FAQs, products, places and other structured items that a site describes."""
         with opened(context, crawler) as found:
             return _json(views.entities(backends, found, type, after, limit))
 

@@ -10,9 +10,9 @@ from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.content_signals import ContentSignals
-from crawlerproj.stores.records.signals import CrawlerOrigin
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.batch_writer import Batch, Result
+from crawlerproj.stores.records.signals import CrawlerOrigin
 from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.outages import OutageTracker
 from crawlerproj.worker.outbox import Outbox

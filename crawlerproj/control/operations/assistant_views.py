@@ -99,10 +99,9 @@ def read(backends: Backends, crawler: Crawler, link: str, offset: int | None) ->
     if extraction and content.content_type not in HTML_TYPES:
         text = titled(extraction.title, extraction.text).markdown
     else:
-        body, template = body_at(backends, page.body), records.site_blocks.templates(crawler.id, [url])
-        text = page_as_markdown(
-            url, content, body, crawler.options, backends.settings, template[url]
-        ).markdown
+        body, options = body_at(backends, page.body), crawler.options
+        template = records.site_blocks.templates(crawler.id, [url])[url]
+        text = page_as_markdown(url, content, body, options, backends.settings, template).markdown
     if offset is None:
         is_long = len(text) > PART_CHARACTERS
         offset = _start_of(link.partition("#")[2], text, extraction) if is_long else 0
@@ -151,7 +150,9 @@ def _part_of(text: str, start: int) -> str:
     return f"{text[start:end]}\n\n[Characters {start} to {end} of {len(text)}.{more}]"
 
 
-def entities(backends: Backends, crawler: Crawler, type: str | None, after: str, limit: int) -> Json:
+def entities(
+    backends: Backends, crawler: Crawler, type: str | None, after: str, limit: int
+) -> Json:
     permission = _permission(backends, crawler)
 
     def as_json(occurrences: Sequence[Entity]) -> Json | None:

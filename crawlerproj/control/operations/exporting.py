@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from crawlerproj.control.operations.knowledge import entities, entity_as_json
 from crawlerproj.control.operations.spider_items import ItemSelection, fields_of
 from crawlerproj.core.extract.chunks import chunks_of
-from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.page import Extraction, Page
+from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.pack_reader import records_at
 from crawlerproj.stores.records.warc import body_of, is_capture_of, response_record

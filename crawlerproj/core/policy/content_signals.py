@@ -71,6 +71,4 @@ class Permission:
         if not (origins := self.refusing_origins):
             return None
         more = f" and {len(origins) - 3:,} more" if origins[3:] else ""
-        return (
-            f"Pages of {', '.join(origins[:3])}{more} are left out where {self._use.refusal}."
-        )
+        return f"Pages of {', '.join(origins[:3])}{more} are left out where {self._use.refusal}."

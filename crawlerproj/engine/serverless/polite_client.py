@@ -140,7 +140,7 @@ class PoliteClient:
         headers: Iterable[tuple[str, str]] = (),
         body: bytes = b"",
     ) -> Answer:
-        fields: Fields = {name.title().encode(): [value.encode()] for name, value in headers}
+        fields = {name.title().encode(): [value.encode()] for name, value in headers}
         if cookies := self.session.cookies_for(url):
             fields[b"Cookie"] = ["; ".join(map("=".join, cookies.items())).encode()]
         await asyncio.sleep(self._wait_s(url))

@@ -110,14 +110,12 @@ class _Visit:
         body, head = answer.body, answer.head
         if len(body) > (limit := self._options.byte_limit(html=True)):
             raise TaskEnded(permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"))
-        facts = read_html(
-            body, self.url, head.last(b"Content-Type"), refresh=head.last(b"Refresh")
-        )
+        facts = read_html(body, self.url, head.last(b"Content-Type"), refresh=head.last(b"Refresh"))
         if not facts.refreshes_to and self._wants_a_browser(facts):
             try:
                 rendered = await render(answer, self._client, self._options, self._settings)
             except (NoBrowser, RenderFailed, RenderTimeout) as error:
-                detail = f"it needs JavaScript, and was not rendered: {str(error).rstrip('.')}"
+                detail = f"it needs JavaScript (`render` set to never reads it as it is). {error}"
                 raise TaskEnded(permanent(Reason.BROWSER, detail)) from None
             if rendered.went_to and (target := resolve(rendered.went_to)):
                 return target

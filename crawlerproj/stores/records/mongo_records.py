@@ -26,12 +26,12 @@ from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.signals import Signals
-from crawlerproj.stores.records.temporary_crawlers import TemporaryCrawlers
 from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.spider_cookies import SpiderCookies
 from crawlerproj.stores.records.spider_items import SpiderItems
 from crawlerproj.stores.records.spider_requests import SpiderRequests
+from crawlerproj.stores.records.temporary_crawlers import TemporaryCrawlers
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
 from crawlerproj.stores.records.vector_log import VectorLog

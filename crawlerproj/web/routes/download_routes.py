@@ -13,7 +13,12 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
-from crawlerproj.control.operations.exporting import export_chunks, export_entities, export_items, export_pages
+from crawlerproj.control.operations.exporting import (
+    export_chunks,
+    export_entities,
+    export_items,
+    export_pages,
+)
 from crawlerproj.control.operations.lookups import stored_body
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
 from crawlerproj.control.operations.spider_items import select_items
