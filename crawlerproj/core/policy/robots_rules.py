@@ -51,14 +51,17 @@ class _Rule(NamedTuple):
 class RobotsRules:
     def __init__(self, body: bytes = b"") -> None:
         lines = list(_lines_of(body))
-        ours = _lines_for_our_agent(lines)
+        # RFC 9309 lets no extension change which group a rule belongs to.
+        ours = _lines_for_our_agent(line for line in lines if line.kind != "signal")
         self.sitemaps = [
             _readable(line.value) for line in lines if line.kind == "sitemap" and line.value
         ]
         self.crawl_delay_s = _crawl_delay_s(ours)
         # A signal above the first group is meant for everybody.
         above_groups = takewhile(lambda line: line.kind != "agent", lines)
-        self.signals = ContentSignals(_signals_in(ours) or _signals_in(above_groups))
+        self.signals = ContentSignals(
+            _signals_in(_lines_for_our_agent(lines)) or _signals_in(above_groups)
+        )
         self._rules = sorted(_rules_in(ours), key=lambda r: (-r.pattern.octets, not r.allows))
         self._plain_starts = tuple(r.pattern.start for r in self._rules if r.pattern.is_plain)
         self._wild_rules = [rule for rule in self._rules if not rule.pattern.is_plain]
@@ -108,8 +111,8 @@ def _lines_for_our_agent(lines: Iterable[_Line]) -> list[_Line]:
                 agents.add(agent[0])
                 groups.setdefault(agent[0], [])
         elif line.kind != "sitemap":
-            # Unlike in the RFC, a Crawl-delay or a signal alone completes a group, because the
-            # next group's rules are not meant for this group's agents.
+            # Unlike in the RFC, a Crawl-delay alone completes a group, because the next group's
+            # rules are not meant for this group's agents.
             in_rules = True
             for name in agents:
                 groups[name].append(line)
