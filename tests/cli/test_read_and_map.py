@@ -56,6 +56,16 @@ def test_read_gives_a_document_and_names_the_cause_of_each_failure(serve):
     assert not {"/private", "/essays/1"} & site.counts.keys()
 
 
+def test_read_renders_a_shell_and_its_scripts_obey_robots(serve):
+    script = 'fetch("/private").catch(() => { root.innerHTML = "<p>Made by a script.</p>" })'
+    shell = '<title>App</title><div id="root"></div><script src="/app.js"></script>'
+    site = serve(
+        {"/robots.txt": robots(RULES), "/": shell, "/app.js": Says(script, type="text/javascript")}
+    )
+    assert Client().read(site.url, rate=0)["markdown"] == "# App\n\nMade by a script."
+    assert "/private" not in site.counts
+
+
 def test_map_lists_a_site_and_leaves_nothing_behind(cli, serve):
     site = serve({"/": html("Home", "/a", "/b", "/gone"), "/a": html("A"), "/b": html("B")})
     with Client(settings={"CRAWLERPROJ_HOME": str(cli.home)}) as client:

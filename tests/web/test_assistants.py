@@ -49,6 +49,18 @@ def test_signals_limit_chunks_and_search_until_the_site_drops_them(cli, serve):
     assert "essay" in paths("export", cli.name, "--chunks")
 
 
+def test_a_users_spider_records_signals_too(cli, serve):
+    site = serve({"/robots.txt": robots(SIGNALS), "/essay": html("Essay")})
+    source = f"""
+import scrapy
+class Mine(scrapy.Spider):
+    name, start_urls = "mine", ["{site.url}essay"]
+    def parse(self, response): pass
+"""
+    assert cli.start_spider(source).wait().code == 0
+    assert b"ai-input=no" in cli.run("why", cli.name, site.url + "essay").stdout
+
+
 def test_an_assistant_gets_its_brands_pages_over_both_transports(cli, serve):
     site, api = crawled(cli, serve), Api(cli)
 

@@ -12,6 +12,7 @@ from crawlerproj.core.model.search import Heading, link_to
 
 LONGEST_CHUNK = 1200  # A small embedding model reads about this many characters.
 _SHORTEST_PIECE = 350
+_VERY_LONG = 32_000
 _MOST_CANDIDATES = 64
 _OPENING = 12
 # A text is cut at the best kind of break that it has.
@@ -21,7 +22,7 @@ _BREAKS = [re.compile(each) for each in (r"\n\n+", r"\n", r"[.!?] |[\u3002\uff01
 @dataclass(frozen=True, slots=True)
 class Chunk:
     url: str
-    name: str  # It tells the chunk from the others of its page, and does not depend on its text.
+    name: str  # It tells the chunk from the others of its page, and survives edits.
     anchor: str
     headings: tuple[str, ...]  # The outermost comes first.
     text: str  # A section's first chunk starts with its heading.
@@ -55,11 +56,16 @@ class _Section(NamedTuple):
 
 
 def chunks_of(url: str, text: str, headings: Sequence[Heading]) -> list[Chunk]:
-    return [
-        Chunk(url, f"{name}\n{place.rstrip('0')}", anchor, path, piece, "1" not in place)
-        for name, anchor, path, whole in _sections(text, headings)
-        for place, piece in _pieces(whole, "")
-    ]
+    chunks = []
+    for name, anchor, path, whole in _sections(text, headings):
+        seen = Counter[str]()
+        for number, piece in enumerate(_pieces(whole)):
+            # A later piece is named by the words that chose its cut, so others may come and go.
+            opening = piece[:_OPENING] if number else ""
+            seen[opening] += 1
+            place = f"{name}\n{opening}\n{seen[opening]}"
+            chunks.append(Chunk(url, place, anchor, path, piece, opens_a_section=number == 0))
+    return chunks
 
 
 def _sections(text: str, headings: Sequence[Heading]) -> Iterator[_Section]:
@@ -86,19 +92,19 @@ def _sections(text: str, headings: Sequence[Heading]) -> Iterator[_Section]:
         )
 
 
-def _pieces(text: str, place: str) -> Iterator[tuple[str, str]]:
-    """Halve the text until it fits. Each piece has its way through the halvings, such as "01"."""
-    if len(text) <= LONGEST_CHUNK:
-        yield place, text
-        return
-    cut = _cut_in(text)
-    yield from _pieces(text[:cut].rstrip(), place + "0")
-    yield from _pieces(text[cut:].lstrip("\n"), place + "1")
+def _pieces(text: str) -> Iterator[str]:
+    if len(text) > LONGEST_CHUNK:
+        cut = _cut_in(text)
+        yield from _pieces(text[:cut].rstrip())
+        yield from _pieces(text[cut:].lstrip("\n"))
+    elif text:
+        yield text
 
 
 def _cut_in(text: str) -> int:
     """Choose a break by the words after it, so that an edit elsewhere seldom moves it."""
-    margin = max(_SHORTEST_PIECE, len(text) // 8)
+    # A very long text is cut nearer its middle, or lines that all begin alike would take too long.
+    margin = max(_SHORTEST_PIECE, len(text) // _VERY_LONG * _VERY_LONG // 8)
     for kind in _BREAKS:
         if cuts := [found.end() for found in kind.finditer(text, margin, len(text) - margin)]:
             if len(cuts) > _MOST_CANDIDATES and kind is _BREAKS[-1]:
