@@ -61,7 +61,8 @@ def test_search_and_the_feed_follow_the_site_and_stay_within_the_brand(cli, clie
     assert [change["outcome"] for change in changes] == ["changed", "removed", "changed"]
     assert changes[-1]["hash"] == "sha256:" + hashlib.sha256(b"Walruses").hexdigest()
 
-    shutil.rmtree(cli.home / "search" / cli.backends.records.crawlers.get("default", cli.name).id)
+    crawler = cli.backends.records.crawlers.get("default", cli.name)
+    shutil.rmtree(next((cli.home / "search").glob(f"layout-*/{crawler.id}")))
     with client_of(cli) as fresh:
         assert paths(site, fresh.search(cli.name, "walrus")) == ["/otters"]
     with Client("other", cli.env) as other:
