@@ -15,6 +15,7 @@ from crawlerproj.web.routes import (
     execution_routes,
     item_routes,
     knowledge_routes,
+    mcp_routes,
     page_routes,
     search_box_routes,
     search_routes,
@@ -56,6 +57,7 @@ def make_app(service: Service) -> FastAPI:
         knowledge_routes,
         search_box_routes,
         download_routes,
+        mcp_routes,
         static,
     ):
         app.include_router(module.routes)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from crawlerproj.core import __version__
+from crawlerproj.core.policy.content_signals import ContentSignals
 from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.robots_patterns import Pattern, comparable
 from crawlerproj.core.policy.urls import target_of
@@ -21,7 +23,7 @@ ROBOTS_LIFETIME_S = 24 * 3600
 # a group.
 _RECORD = re.compile(
     r"(?:(?P<agent>user(?:-|\s*+)agent)|(?P<allow>allow)|(?P<disallow>di[sa]++l++[oa]w)"
-    r"|(?P<sitemap>site-?maps?)|(?P<delay>crawl[- ]delay)"
+    r"|(?P<sitemap>site-?maps?)|(?P<delay>crawl[- ]delay)|(?P<signal>content-signals?)"
     r"|(?P<timing>request[- ]rate|visit[- ]time))(?:\s*+:|\s|$)",
     re.IGNORECASE,
 )
@@ -60,12 +62,19 @@ class RobotsRules:
         Each group must allow a URL, so another User-Agent never lifts a ban on this crawler.
         """
         lines = list(_lines_of(body))
-        ours = _lines_for({TOKEN, *agents}, lines)
+        tokens = {TOKEN, *agents}
+        # RFC 9309 lets no extension change which group a rule belongs to.
+        ours = _lines_for(tokens, (line for line in lines if line.kind != "signal"))
         self.sitemaps = [
             _readable(line.value) for line in lines if line.kind == "sitemap" and line.value
         ]
         self.crawl_delay_s = max(map(_crawl_delay_s, ours))
         self._groups = [group for group in map(_Group, ours) if group.rules]
+        # A signal above the first group is meant for everybody.
+        above_groups = takewhile(lambda line: line.kind != "agent", lines)
+        self.signals = ContentSignals(
+            _signals_in(chain(*_lines_for(tokens, lines))) or _signals_in(above_groups)
+        )
 
     def allows(self, url: str) -> bool:
         return not self._groups or self._disallowing_line(url) is None
@@ -143,6 +152,10 @@ def _rules_in(lines: Iterable[_Line]) -> Iterator[_Rule]:
         # Google reads an Allow for /index.html as also allowing the bare folder.
         if line.kind == "allow" and line.value.endswith("/index.html"):
             yield _Rule(Pattern(line.value.removesuffix("index.html") + "$"), True, line)
+
+
+def _signals_in(lines: Iterable[_Line]) -> list[str]:
+    return [_readable(line.value) for line in lines if line.kind == "signal"]
 
 
 def _crawl_delay_s(lines: list[_Line]) -> float:
