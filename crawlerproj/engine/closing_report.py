@@ -42,7 +42,7 @@ class ClosingReport:
         crawler, tally = execution.crawler, backends.records.summary(execution).tally
         counts = "".join(f", {n:,} {outcome}" for outcome, n in tally.counts.items() if n)
         logger.info(
-            "Execution %d of %s is %s: %s items from %s requests%s. %s",
+            "Execution %d of %s: %s. Items: %s. Requests: %s%s. %s",
             *(execution.number, crawler.name, execution.state),
             *(f"{tally.items:,}", f"{tally.total:,}", counts),
             f"See: {program()} items {crawler.reference}"

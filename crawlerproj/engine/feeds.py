@@ -2,6 +2,7 @@
 
 import logging
 from asyncio import to_thread
+from collections import Counter
 from typing import Self
 
 from scrapy import signals
@@ -15,7 +16,7 @@ from scrapy.extensions.feedexport import (
 )
 
 from crawlerproj.core.model.environment import program
-from crawlerproj.core.model.item import StoredItem
+from crawlerproj.core.model.item import StoredItem, digest_of
 from crawlerproj.worker.assignment import worker_of
 
 logger = logging.getLogger(__name__)
@@ -40,11 +41,17 @@ class ResumedFeeds:
         self._crawler = crawler
         self._execution = outbox.execution
         self._items = worker_of(crawler).backends.records.items
+        self._start_items: Counter[str] = Counter()
         crawler.signals.connect(self._export_stored_items, signals.engine_started)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
+
+    def take_repeat(self, digest: str) -> bool:
+        """Tell whether this item of `start` is one that the feeds have begun with."""
+        self._start_items[digest] -= 1
+        return self._start_items[digest] >= 0
 
     async def _export_stored_items(self) -> None:
         exporter, spider = self._crawler.get_extension(FeedExporter), self._crawler.spider
@@ -52,8 +59,9 @@ class ResumedFeeds:
             return
         count, after = 0, ""
         while stored := await to_thread(self._read, after):
-            # `start` runs again, and with it the items that came from no site.
-            for each in (each for each in stored if (each.url or "").startswith("http")):
+            # A start request for no site runs again, and its items come again.
+            for each in (each for each in stored if (each.url or "http").startswith("http")):
+                self._start_items.update([] if each.url else [digest_of(each.json)])
                 exporter.item_scraped(each.as_json()["item"], spider)
                 count += 1
             after = stored[-1].cursor

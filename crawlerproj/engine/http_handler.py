@@ -27,7 +27,13 @@ from crawlerproj.engine.internals import fields_of, set_fields
 from crawlerproj.engine.scrapy_errors import exception_for
 from crawlerproj.engine.stock_settings.handler_settings import HandlerSettings
 from crawlerproj.net.http.connection import Reply
-from crawlerproj.net.http.failures import FAILURES, ConnectFailed, StaleConnection, verdict_on
+from crawlerproj.net.http.failures import (
+    FAILURES,
+    ConnectFailed,
+    ProxyFailure,
+    StaleConnection,
+    verdict_on,
+)
 from crawlerproj.net.http.pools import Pools
 from crawlerproj.worker.assignment import addon_of
 from crawlerproj.worker.fetch import Fetch
@@ -35,6 +41,7 @@ from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, Unreac
 from crawlerproj.worker.task_fetch import TaskFetch
 
 _ORIGIN = re.compile(r"^[^/]*//[^/?]*/?")
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 class HttpHandler(BaseDownloadHandler):
@@ -123,10 +130,16 @@ class HttpHandler(BaseDownloadHandler):
             detail = f"no complete answer within {timeout_s:g} s"
             raise TaskEnded(transient(Reason.TIMEOUT, detail)) from None
         except FAILURES as error:
-            if isinstance(error, StaleConnection) and fetch.send_again():
+            # The site may have acted on the request, so a user's POST is not repeated unasked.
+            is_repeatable = request.method in _SAFE_METHODS or not fetch.is_users
+            if isinstance(error, StaleConnection) and is_repeatable and fetch.send_again():
                 raise AlreadyHandled from None
+            verdict = verdict_on(error)
+            if proxy and verdict.detail:
+                verdict = replace(verdict, detail=_about_meta(verdict.detail))
+                fetch.its_proxy_failed = isinstance(error, ProxyFailure)
             ending = Unreachable if isinstance(error, ConnectFailed) else TaskEnded
-            raise ending(verdict_on(error)) from None
+            raise ending(verdict) from None
         finally:
             transfer.deadline = None
 
@@ -153,9 +166,12 @@ def _proxy_named_by(url: str | None, credentials: list[bytes] | None) -> Proxy |
     try:
         proxy = Proxy.named_by(url if "://" in url else f"http://{url}", "")
     except ValueError as error:  # Going on without the proxy would show the site our address.
-        problem = str(error).replace("PROXY_URL", 'meta["proxy"]')
-        raise TaskEnded(permanent(Reason.INTERNAL, problem)) from None
+        raise TaskEnded(permanent(Reason.INTERNAL, _about_meta(str(error)))) from None
     return replace(proxy, authorization=credentials[-1].decode("latin-1")) if credentials else proxy
+
+
+def _about_meta(problem: str) -> str:
+    return problem.replace("PROXY_URL", 'meta["proxy"]')
 
 
 def _limits_for(fetch: Fetch, maxsize: int | None) -> BodyLimits:

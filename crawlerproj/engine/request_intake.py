@@ -3,6 +3,7 @@
 import logging
 import time
 from base64 import urlsafe_b64encode
+from contextlib import suppress
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
 
@@ -52,6 +53,10 @@ class RequestIntake:
         """
         name = self._crawler.request_fingerprinter.fingerprint(request)
         if request.dont_filter or not self._filters:
+            if parent is self._without_a_task and not request.meta.get("is_start_request"):
+                # A signal's handler need not make the same requests after a restart.
+                with suppress(Refused):
+                    name = blake2b(self.payloads.as_json(request).encode()).digest()
             parent.repeats[name] += 1
             name += f" {parent.key} {parent.repeats[name]}".encode()
         elif self.users_filter and self.users_filter.request_seen(request):

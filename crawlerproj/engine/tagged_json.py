@@ -17,6 +17,7 @@ from inspect import isclass, isfunction, ismethod
 from pathlib import Path
 from typing import Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import Item, Spider
@@ -24,7 +25,7 @@ from scrapy.link import Link
 
 PLAIN = frozenset({str, int, float, bool, type(None)})
 _TAG = "$"
-_COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (tuple, set, frozenset, deque)}
+_COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (tuple, set, frozenset)}
 # Each kind has a function that writes it and one that reads it. A datetime is a date too.
 _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     bytes: (lambda data: base64.b64encode(data).decode(), base64.b64decode),
@@ -36,6 +37,7 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     Decimal: (str, Decimal),
     UUID: (str, UUID),
     Path: (str, Path),
+    ZoneInfo: (str, ZoneInfo),
 }
 _READERS = {kind.__name__: read for kind, (_, read) in _SCALARS.items()}
 
@@ -80,6 +82,8 @@ class TaggedJson:
                 return defaultdict(content[0], content[1])
             case "mapping":
                 return content[0](dict(content[1]))
+            case "zoned":
+                return content[0].replace(tzinfo=content[1], fold=content[2])
             case "call":
                 return content[0](*content[1])
         return _instance(*content)
@@ -90,6 +94,10 @@ class TaggedJson:
             return "call", [write(kind), [write(value.value)]]
         if isinstance(value, str | int | float):  # Parsers return strings of their own classes.
             return None, None
+        if isinstance(value, datetime) and isinstance(value.tzinfo, ZoneInfo):
+            return "zoned", [write(value.replace(tzinfo=None)), write(value.tzinfo), value.fold]
+        if kind is deque:
+            return "call", [write(kind), [self._write_each(value), value.maxlen]]
         for scalar, (writer, _) in _SCALARS.items():
             if isinstance(value, scalar):
                 return scalar.__name__, writer(value)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from typing import Any, Self
 
 from itemadapter import ItemAdapter, is_item
@@ -15,11 +16,11 @@ from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.links import links_within_limits
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.model.crawler import Options
-from crawlerproj.core.model.item import LARGEST_ITEM_BYTES, ItemBatch
+from crawlerproj.core.model.item import LARGEST_ITEM_BYTES, ItemBatch, digest_of
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Verdict, permanent
 from crawlerproj.core.model.page import CacheValidators, Content, hash_of
 from crawlerproj.core.policy.retry_rules import failure_for
-from crawlerproj.engine.feeds import flush_feeds
+from crawlerproj.engine.feeds import ResumedFeeds, flush_feeds
 from crawlerproj.engine.internals import fields_of, header
 from crawlerproj.engine.task_output import TaskOutput, current_output
 from crawlerproj.items import PageItem, not_stored_instead, usable_item, verdict_item
@@ -53,7 +54,7 @@ class SpiderResultsPipeline:
         self._walls = None if WallPipeline in off else WallPipeline.from_crawler(crawler)
         self._hash, self._store = HashPipeline(), build_from_crawler(StorePipeline, crawler)
         self._encoder = _ItemEncoder(separators=(",", ":"))
-        self._start_items = 0
+        self._start_items: Counter[str] = Counter()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -79,8 +80,12 @@ class SpiderResultsPipeline:
         elif output:
             output.items.append(text)
         elif outbox := self._worker.state.outbox:
-            self._start_items += 1
-            outbox.add_items(ItemBatch(f"start-{self._start_items:08}", None, [text]))
+            # `start` runs again after a restart, and need not yield the same items.
+            key = digest_of(text)
+            self._start_items[key] += 1
+            outbox.add_items(ItemBatch(f"start-{key}-{self._start_items[key]}", None, [text]))
+            if (feeds := self._crawler.get_extension(ResumedFeeds)) and feeds.take_repeat(key):
+                raise DropItem("the feeds have it from before the restart", log_level="DEBUG")
         return item
 
     async def judge(self, item: PageItem) -> PageItem:
@@ -120,7 +125,19 @@ def _fields_of(item: Any) -> Any:
     }
 
 
+def _with_text_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _with_text_keys(each) for key, each in value.items()}
+    return list(map(_with_text_keys, value)) if isinstance(value, list | tuple) else value
+
+
 class _ItemEncoder(ScrapyJSONEncoder):
+    def encode(self, o: Any) -> str:
+        try:
+            return super().encode(o)
+        except TypeError:  # A key is of a type that JSON lacks.
+            return super().encode(_with_text_keys(o))
+
     def default(self, o: Any) -> Any:
         """Write what JSON lacks as text, since a feed in another format may well take it."""
         if isinstance(o, bytes):

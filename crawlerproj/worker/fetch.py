@@ -61,6 +61,7 @@ class Fetch(ABC):
     # The user's code gets its answer, and expects Scrapy's response classes and exceptions.
     is_users = False
     started_private = False  # It descends from a start request to a private address.
+    its_proxy_failed = False  # The proxy was chosen for this request, so the next may have another.
 
     def __init__(self, slots: Slots, queue: SiteQueue, url: str) -> None:
         self._slots = slots

@@ -17,8 +17,11 @@ class RequestFetch(TaskFetch):
     def try_later(self, reason: str) -> None:
         """Give the task back to Redis, where it waits without a slot and survives this process."""
         task, now = self.task, self.now()
-        if task.attempts == 1 and self.status not in SLOW_DOWN_STATUSES:
-            self._origin.task_failed(now)
+        wait_s = 0.0
+        if not self.its_proxy_failed:  # Otherwise the site has seen nothing, and needs no rest.
+            wait_s = retry_wait_s(task.attempts, jitter=random.random())
+            if task.attempts == 1 and self.status not in SLOW_DOWN_STATUSES:
+                self._origin.task_failed(now)
         task.note_failure(reason, self.sent_at or now)
-        self._queue.give_back(task, now + retry_wait_s(task.attempts, jitter=random.random()))
+        self._queue.give_back(task, now + wait_s)
         self._conclude()

@@ -29,6 +29,9 @@ class RobotsFetch(SlotFetch):
             self._conclude()
 
     def failed(self, verdict: Verdict, *, unreachable: bool) -> None:
+        if self.its_proxy_failed and self._origin.tries_another_proxy():
+            self._conclude()
+            return
         # The reasons `dns`, `tls` and `login` say more than `robots_unavailable` would.
         if (self._origin.probe_hops or not unreachable) and verdict.reason != Reason.LOGIN:
             verdict = transient(Reason.ROBOTS_UNAVAILABLE, f"robots.txt: {verdict.detail}")

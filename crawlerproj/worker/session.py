@@ -98,7 +98,10 @@ class Session:
             report=self._report(),
         )
         if not beat.alive:
-            raise FrontierLost("Redis (REDIS_URL) no longer knows this worker's leases")
+            raise FrontierLost(
+                "this worker's leases are gone: it was blocked for longer than LEASE_SECONDS, "
+                "or Redis (REDIS_URL) has lost its data"
+            )
         self._clock.align(beat.now, asked_at=asked_at, answered_at=time.monotonic())
         # The lease is counted from before the call, so that it ends here before it does in Redis.
         self._valid_until = asked_at + 0.9 * self._lease_s

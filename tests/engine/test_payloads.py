@@ -2,8 +2,10 @@
 
 import dataclasses
 import enum
-from collections import Counter, OrderedDict, defaultdict, namedtuple
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from datetime import datetime, timedelta
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import attrs
 import pydantic
@@ -140,3 +142,10 @@ def circular():
 def test_a_refusal_names_the_key(arguments, problem):
     with pytest.raises(Refused, match=problem):
         PAYLOADS.pack(Request(URL, **arguments))
+
+
+def test_a_time_zone_and_the_length_of_a_deque_are_kept():
+    noon = datetime(2026, 3, 28, 12, tzinfo=ZoneInfo("Europe/Berlin"))
+    back = restored(Request(URL, meta={"at": noon, "last": deque([1], 2)})).meta
+    assert back["at"] + timedelta(1) == noon + timedelta(1)
+    assert back["last"] == deque([1]) and back["last"].maxlen == 2

@@ -2,8 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from hashlib import blake2b
 
 LARGEST_ITEM_BYTES = 15_000_000  # It has to fit into one MongoDB document.
+
+
+def digest_of(item: str) -> str:
+    return blake2b(item.encode(), digest_size=12).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

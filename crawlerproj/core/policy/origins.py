@@ -15,6 +15,7 @@ from crawlerproj.core.policy.robots_rules import (
     RobotsRules,
 )
 
+_MOST_DEAD_PROXIES = 20
 _GIVEN_UP_FOR_S = 300
 
 
@@ -27,6 +28,7 @@ class Origin:
     probing: bool = False
     probe_hops: tuple[str, ...] = ()
     failed_probes: int = 0
+    failed_proxies: int = 0
     next_probe_at: float = 0
     outage_cause: str = ""
     refusal: Verdict | None = None
@@ -51,6 +53,7 @@ class Origin:
     def learn(self, rules: RobotsRules, now: float) -> None:
         self.rules, self.trusted_until = rules, now + ROBOTS_LIFETIME_S
         self.probe_hops, self.failed_probes, self.next_probe_at, self.refusal = (), 0, 0, None
+        self.failed_proxies = 0
         if rules.crawl_delay_s > LONGEST_AWAITED_PAUSE_S:
             detail = f"robots.txt asks for {rules.crawl_delay_s:.0f} s between requests"
             self.refusal = transient(Reason.CRAWL_DELAY, detail)
@@ -68,6 +71,11 @@ class Origin:
             # RFC 9309 counts the file as absent after a 4xx or too many redirects.
             self.learn(RobotsRules(body if status < 300 else b"", self.agents), now)
         return None
+
+    def tries_another_proxy(self) -> bool:
+        """Count a probe that never reached the site, and tell whether it goes unpunished."""
+        self.failed_proxies += 1
+        return self.failed_proxies <= _MOST_DEAD_PROXIES
 
     def probe_failed(self, failure: Verdict, *, retries: int, now: float, jitter: float) -> None:
         self.probe_hops = ()

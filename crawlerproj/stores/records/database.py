@@ -21,6 +21,13 @@ from pymongo.errors import (
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 
 FORMAT_VERSION = 2
+_NAMES = """
+    analyses blocks bodies brands calls changes crawlers deliveries embedding entities
+    executions handled_messages meta packs pages patterns processing queries rows scope_moves
+    signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
+    url_lists vectors
+"""
+COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]
 Database = MongoDatabase[Document]
 
@@ -91,7 +98,7 @@ def open_database(uri: str) -> Database:
 
 
 def _prepare(database: Database) -> None:
-    marker = database.meta.find_one({"_id": "format"}) or {}
+    marker = database.meta.find_one({"_id": "format"}) or _claim(database)
     if marker.get("version", 0) > FORMAT_VERSION:
         raise Unavailable(
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
@@ -102,6 +109,20 @@ def _prepare(database: Database) -> None:
         _create_indexes(database)
         insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])
         database.meta.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}})
+
+
+def _claim(database: Database) -> Document:
+    """Refuse a database in which another program uses our collections' names."""
+    names = sorted(COLLECTIONS.intersection(database.list_collection_names()))
+    taken = [name for name in names if database[name].find_one({}, ["_id"])]
+    # Another of our processes may have begun meanwhile, and it writes the marker first.
+    marker = database.meta.find_one({"_id": "format"}) or {}
+    if taken and not marker:
+        raise BadInput(
+            f"the database {database.name} (MONGO_URI) has another program's data in "
+            f"{', '.join(taken)}, which crawlerproj would write to: name another database"
+        )
+    return marker
 
 
 def _create_indexes(database: Database) -> None:
