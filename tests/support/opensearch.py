@@ -82,7 +82,7 @@ class OpenSearchServer:
                 stderr=output,
                 **self._user,
             )
-        wait_until(self._is_ready, "OpenSearch answers", timeout_s=180)
+        wait_until(self._is_ready, "OpenSearch answers", timeout_s=400)
         return self
 
     def kill(self):

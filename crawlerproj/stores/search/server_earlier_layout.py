@@ -66,10 +66,8 @@ class EarlierServerIndex:
 
 
 def _query(words: list[str], type: str | None, count: int) -> Json:
-    anywhere = [
-        {"multi_match": {"query": word, "type": "phrase", "fields": ["parts.title^3", "parts.text"]}}
-        for word in words
-    ]
+    phrase = {"type": "phrase", "fields": ["parts.title^3", "parts.text"]}
+    anywhere = [{"multi_match": {"query": word, **phrase}} for word in words]
     types = {"terms": {"parts.type": [type] if type else sorted(SITE_TYPES)}}
     wanted = {"must": {"bool": {"should": anywhere}}, "filter" if type else "must_not": types}
     parts = {"_source": False, "size": 1 if type in (None, PAGE) else min(count, _MOST_PARTS)}

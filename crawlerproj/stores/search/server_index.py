@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple

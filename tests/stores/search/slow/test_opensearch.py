@@ -55,7 +55,8 @@ def index_as_released(server, named, layout, *logs):
     def put(crawler, name, version, **document):
         options = f"routing={crawler}&version={version}&version_type=external_gte&refresh=true"
         document["crawlerproj_crawler"] = crawler
-        assert server.call("PUT", f"{named}/_doc/{crawler}-{name}?{options}", document).status == 201
+        answer = server.call("PUT", f"{named}/_doc/{crawler}-{name}?{options}", document)
+        assert answer.status == 201
 
     for log in logs:
         for each in log.pages.values():
