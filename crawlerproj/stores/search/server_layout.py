@@ -14,7 +14,7 @@ from crawlerproj.stores.search.server_client import Json
 from crawlerproj.stores.search.server_documents import CRAWLER, Documents
 
 _LONGEST_TOKEN = 100  # The server's tokenizer would cut one of more than 255 characters in two.
-_USUAL_LENGTHS = {"title": 4, "text": 80, "words": 84}
+_USUAL_LENGTHS = {"title": 2, "text": 120, "words": 120}  # Many parts have no title.
 _DELETED_AT_ONCE = 5000
 # This is BM25 without the server's statistics, which all crawlers would share. A query brings its
 # words' rarity as a boost.
