@@ -27,7 +27,7 @@ class _AuthenticatedRoute(APIRoute):
             request.state.caller = caller = await run_in_threadpool(self._admit, service, request)
             async with service.requests.taken_by(caller.account):
                 response = await handle(await with_body(request) if self.body_field else request)
-            if request.method != "GET":
+            if request.method != "GET" and self.name != "mcp":  # Its tools only read.
                 service.search_admission.forget()
             return response
 
