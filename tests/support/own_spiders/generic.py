@@ -73,17 +73,19 @@ class QueueSpider(RedisSpider):
     name, item_count = "redis", 6
     custom_settings = SCRAPY_REDIS
     messages = (
+        # They differ in `meta`, since scrapy-redis's queue merges requests that are equal.
         {"url": "/echo?plain"},
-        {"url": "/echo?plain"},
+        {"url": "/echo?plain", "meta": {"job": 6}},
         {"url": "/echo", "method": "POST", "colour": "red", "meta": {"job": {"id": 7}}},
     )
 
     def parse(self, response):
-        yield response.json() | {"job": response.meta.get("job")}
-        yield response.follow("/product/1", self.parse_product, dont_filter=True)
+        job = {"job": response.meta.get("job")}
+        yield response.json() | job
+        yield response.follow("/product/1", self.parse_product, cb_kwargs=job, dont_filter=True)
 
-    def parse_product(self, response):
-        yield {"name": response.css("h1::text").get()}
+    def parse_product(self, response, job):
+        yield {"name": response.css("h1::text").get(), "job": job}
 
 
 class QueueRulesSpider(RedisCrawlSpider):
