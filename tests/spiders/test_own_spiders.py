@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+from collections import Counter
 
 import pytest
 from redis import Redis
@@ -56,24 +57,31 @@ class Side:
         """Return the items in each spider's feed."""
         (self.stats,) = self._running.wait().json
         return {
-            feed.stem: in_order(map(json.loads, feed.read_text().splitlines()))
+            feed.stem: [json.loads(line) for line in feed.read_text().splitlines()]
             for feed in self.folder.glob("*.jsonl")
         }
 
-    def stat(self, key):
-        return {name: stats.get(key) for name, stats in self.stats.items()}
+    def totals(self):
+        keys = ("finish_reason", "item_scraped_count", "item_dropped_count")
+        return {name: [{k: stats.get(k)} for k in keys] for name, stats in self.stats.items()}
 
     def media(self):
         return {file.name: file.read_bytes() for file in self.folder.glob("media/full/*")}
 
 
-def in_order(items):
-    return sorted(items, key=lambda item: json.dumps(item, sort_keys=True))
+def differences(place, expected, found):
+    for name in SPIDERS:
+        wanted, got = (
+            Counter(json.dumps(item, sort_keys=True) for item in side.get(name, ()))
+            for side in (expected, found)
+        )
+        yield from (f"{name}: missing from the {place}: {item}" for item in wanted - got)
+        yield from (f"{name}: surplus in the {place}: {item}" for item in got - wanted)
 
 
 def stored_items(cli, name):
     (execution,) = cli.executions(f"{cli.name}-{name}")
-    return in_order(item.as_json()["item"] for item in cli.backends.records.items.of(execution))
+    return [item.as_json()["item"] for item in cli.backends.records.items.of(execution)]
 
 
 @pytest.fixture
@@ -96,8 +104,11 @@ def test_spiders_give_the_same_items_as_on_stock_scrapy(cli, serve, closed_url):
     assert {name: len(items) for name, items in expected.items()} == {
         name: spider.item_count for name, spider in SPIDERS.items()
     }
-    assert ours.wait() == expected
-    assert {name: stored_items(cli, name) for name in SPIDERS} == expected
+    fed, stored = ours.wait(), {name: stored_items(cli, name) for name in SPIDERS}
+    faults = [
+        *differences("feed", expected, fed),
+        *differences("store", expected, stored),
+        *differences("stats", stock.totals(), ours.totals()),
+    ]
+    assert not faults, "\n".join(faults)
     assert ours.media() == stock.media() and len(stock.media()) == 5
-    for key in ("finish_reason", "item_scraped_count", "item_dropped_count"):
-        assert ours.stat(key) == stock.stat(key), key

@@ -178,3 +178,41 @@ class ShallowSpider(scrapy.Spider):
     def parse(self, response):
         yield {"url": response.url, "depth": response.meta["depth"]}
         yield from response.follow_all(css="a.product, a.next")
+
+
+class CarelessSpider(scrapy.Spider):
+    name, start_path, item_count = "careless", "/list/1", 7
+
+    def __init__(self, start_urls, **kwargs):
+        super().__init__(start_urls=start_urls * 2, **kwargs)
+
+    def parse(self, response):
+        yield {"list": response.url}
+        yield None
+        yield response.follow("/list/1", self.parse_again)
+        yield response.follow("/product/1", self.parse_product)
+
+    def parse_again(self, response):
+        return ({"number": number} for number in range(3))
+
+    def parse_product(self, response):
+        yield {"before the error": True}
+        yield response.follow("/product/2", self.parse_last)
+        yield {"stock": response.css(".stock::text").get().strip()}
+
+    def parse_last(self, response):
+        yield {"name": response.css("h1::text").get()}
+
+
+class SpellingSpider(scrapy.Spider):
+    name, start_path, item_count = "spelling", "/list/1", 9
+
+    def parse(self, response):
+        origin = response.url.removesuffix(self.start_path)
+        paths = ["/echo/1#part", "/echo/%7eada", "/echo/a/../b", "//echo", "/echo/é f?q=é'|"]
+        for path in [*paths, "/echo?z=1&a=&m", "/echo;jsessionid=1?PHPSESSID=2", "?bare"]:
+            yield scrapy.Request(origin + path, self.parse_echo)
+        yield scrapy.Request('data:application/json,{"path":null}', self.parse_echo)
+
+    def parse_echo(self, response):
+        yield {"url": response.url, "path": response.json()["path"]}

@@ -171,7 +171,8 @@ class ContentSpider(scrapy.Spider):
             "url": response.url,
             "class": type(response).__name__,
             "type": response.headers["Content-Type"].decode(),
-            "content": getattr(response, "text", None) or response.body.hex(),
+            "content": getattr(response, "text", None) or response.body[:16].hex(),
+            "length": len(response.body),
             "address": str(response.ip_address),
             "has_latency": "download_latency" in response.meta,
         }
