@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from crawlerproj.control.operations import knowledge
-from crawlerproj.control.operations.crawler_management import check_crawler
+from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.exporting import page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
+from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
@@ -33,6 +34,7 @@ class Client:
     ) -> Json:
         """Save a crawler and run it; return the summary."""
         spec = check_crawler(urls, options, brand=self._brand, name=name)
+        check_replaceable(self._backends.records.crawlers.find(spec.brand, spec.name))
         return self.run(self._backends.records.crawlers.save(spec).name, detach=detach)
 
     def run(self, name: str, *, detach: bool = False) -> Json:
@@ -75,6 +77,12 @@ class Client:
     def pages(self, name: str, *, markdown: bool = False) -> Iterator[Json]:
         """Yield the stored pages, with their text."""
         return page_objects(self._backends, self._crawler(name), markdown=markdown)
+
+    def items(self, name: str, *, execution: str | int | None = None) -> Iterator[Json]:
+        """Yield the `{url, item}` of the crawler's spider. `execution` is an id or a number."""
+        wanted = None if execution is None else str(execution)
+        selection = select_items(self._backends, self._crawler(name), wanted)
+        return (item.as_json() for item in selection.read(self._backends))
 
     def body(self, name: str, url: str) -> bytes:
         return stored_body(self._backends, self._crawler(name), url)
