@@ -18,6 +18,8 @@ from twisted.internet.defer import Deferred
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.engine.standalone_requests import StandaloneRequests
+from crawlerproj.engine.stock_settings.handler_settings import check_the_proxy_is_used
+from crawlerproj.worker.assignment import addon_of
 from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.scrapy_requests import (
     AlreadyHandled,
@@ -38,6 +40,9 @@ class DirectDownloader(Downloader):
     """It calls the middlewares itself, since Scrapy's manager costs several times as much."""
 
     def __init__(self, crawler: Crawler) -> None:
+        # Add-ons that were loaded after ours may have brought a download handler.
+        handlers = crawler.settings.getwithbase("DOWNLOAD_HANDLERS")
+        check_the_proxy_is_used(handlers, addon_of(crawler).settings)
         super().__init__(crawler)
         self._on_request = self._hooks("process_request")
         self._on_response = self._hooks("process_response")
@@ -120,7 +125,10 @@ class DirectDownloader(Downloader):
             raise AlreadyHandled
         try:
             # If somebody wants to be slower still, Scrapy's queues see to that.
-            return await (self._enqueue_request if self._delays else self._send)(request)
+            response = await (self._enqueue_request if self._delays else self._send)(request)
+            if fetch:
+                fetch.status = response.status  # Another handler than ours does not note it.
+            return response
         finally:
             if fetch:
                 fetch.leave_connection()
