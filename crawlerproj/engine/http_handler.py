@@ -8,6 +8,7 @@ import asyncio
 import re
 import time
 from dataclasses import replace
+from ipaddress import ip_address
 
 from scrapy import Request, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
@@ -74,7 +75,8 @@ class HttpHandler(BaseDownloadHandler):
     async def _response_for_users_code(self, request: Request, fetch: Fetch) -> Response:
         """Return the response as Scrapy's own handler and its decompression would."""
         # The path and the query are sent as the spider has written them.
-        target = _ORIGIN.sub("/", request.url.partition("#")[0], count=1)
+        url = request.url.partition("#")[0]
+        target = _ORIGIN.sub("/", url, count=1)
         reply, body = await self._exchange(request, origin_of(fetch.url) + target, fetch)
         headers = Headers()
         set_fields(headers, reply.head.fields)
@@ -82,7 +84,8 @@ class HttpHandler(BaseDownloadHandler):
             headers.pop("Content-Encoding", None)
         kind = responsetypes.from_args(headers=headers, url=request.url, body=body)
         protocol = "HTTP/1.1" if reply.head.modern else "HTTP/1.0"
-        response = kind(request.url, reply.status, body=body, protocol=protocol)
+        response = kind(url, reply.status, body=body, protocol=protocol)
+        response.ip_address = ip_address(reply.peer[0]) if reply.peer else None
         response.headers = headers
         if stop := fetch.transfer.stopped or self._signal(
             signals.bytes_received, request, data=body
@@ -98,6 +101,8 @@ class HttpHandler(BaseDownloadHandler):
         options, transfer, meta = fetch.options, fetch.transfer, request.meta
         timeout_s, started = meta.get("download_timeout") or options.timeout, time.monotonic()
         fields = fields_of(request.headers)
+        if fetch.is_users:
+            fields.setdefault(b"Accept", [])  # The spider's settings decide on it.
         proxy = _proxy_named_by(meta.get("proxy"), fields.pop(b"Proxy-Authorization", None))
         try:
             async with asyncio.timeout(timeout_s) as transfer.deadline:

@@ -10,6 +10,7 @@ from crawlerproj.worker.scrapy_requests import TaskEnded
 _EXCEPTIONS: dict[str | None, type[Exception]] = {
     Reason.CONNECTION: exceptions.DownloadFailedError,
     Reason.DNS: exceptions.CannotResolveHostError,
+    Reason.ROBOTS: IgnoreRequest,
     Reason.TIMEOUT: exceptions.DownloadTimeoutError,
     Reason.TLS: exceptions.DownloadFailedError,
     Reason.TOO_LARGE: exceptions.DownloadCancelledError,

@@ -5,6 +5,7 @@ import logging
 from scrapy import Request
 
 from crawlerproj.core.model.outcome import Reason, skipped
+from crawlerproj.engine.scrapy_errors import exception_for
 from crawlerproj.middlewares.subrequest_sender import CrawlerBound
 from crawlerproj.worker.scrapy_requests import TaskEnded, find_fetch, http_url_of
 
@@ -31,4 +32,5 @@ class RobotsMiddleware(CrawlerBound):
                     else logging.DEBUG
                 )
                 logger.log(level, "Forbidden by %s: %s", line, request)
+                raise exception_for(skipped(Reason.ROBOTS, line))
             raise TaskEnded(skipped(Reason.ROBOTS, line))

@@ -16,6 +16,7 @@ class Connection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self.closed = False
+        self.peer: tuple[str, ...] | None = None  # The address comes first.
         self.unread: list[bytes] = []
         self._unread_bytes = 0
         self._paused = self._used = False
@@ -68,6 +69,7 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
+        self.peer = transport.get_extra_info("peername")
         # uvloop's TLS layer drops its buffered data when the server hangs up without close_notify.
         # With these limits it does not look for the hang-up while it has data buffered.
         if set_limits := getattr(transport, "set_read_buffer_limits", None):
@@ -135,6 +137,7 @@ class Reply:
         self.head = head
         self.status = head.status
         self.framing = framing
+        self.peer = connection.peer
         self._connection: Connection | None = connection
         self._keep = keep
 
