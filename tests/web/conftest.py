@@ -1,14 +1,17 @@
 """`api`: one real `serve --worker` for a module, which may crawl loopback."""
 
 import os
+import shutil
 import time
 import uuid
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
 from crawlerproj.core.model.caps import Caps
+from crawlerproj.net.browser.chromium import _FLAGS
 from crawlerproj.stores.records.tokens import Token, TokenKind
 from tests.conftest import temporary_home
 from tests.support.cli import Cli
@@ -100,3 +103,13 @@ def api():
         "--worker", ALLOWED_NETWORKS="127.0.0.0/8", OPERATOR_SECRET="not-for-brands"
     ) as api:
         yield api
+
+
+@pytest.fixture(scope="module")
+def browser(api):
+    from playwright.sync_api import sync_playwright
+
+    only_ours = f"--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE {urlsplit(api.url).hostname}"
+    flags = [only_ours if flag.startswith("--host-resolver") else flag for flag in _FLAGS]
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)

@@ -1,24 +1,15 @@
 """The console in real Chromium, on a site that puts markup wherever it can."""
 
 import re
-import shutil
 import threading
-from contextlib import contextmanager
 from html import escape
 from importlib.resources import files
 from urllib.parse import urlsplit
 
-import pytest
-
-from crawlerproj.net.browser.chromium import _FLAGS
 from tests.support.site import Says, html, robots
+from tests.web.browsing import button, console, expect, link, shows_as_text
 from tests.web.conftest import until
 from tests.web.quotes_spider import QUOTE, quotes_site, start_quotes
-
-playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
 
 SCRIPT = "<script>console.error('ran')</script><img src=x onerror=console.error('ran')>"
 TITLE = f"Returns {SCRIPT}"
@@ -34,42 +25,6 @@ def hostile_site(gate):
         "/returns": html(escape(TITLE)) + f"<p>Send it back. {escape(SCRIPT)}</p>{faq}",
         "/slow": lambda _: gate.wait(30) and html("Slow"),
     }
-
-
-@pytest.fixture(scope="module")
-def browser(api):
-    only_ours = f"--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE {urlsplit(api.url).hostname}"
-    flags = [only_ours if flag.startswith("--host-resolver") else flag for flag in _FLAGS]
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@contextmanager
-def console(browser, address, *, refusals=(), width=1280):
-    """Fails on any error in the browser's log, where breaches of the policy go too."""
-    page = browser.new_page(viewport={"width": width, "height": 800})
-    errors = []
-    page.on("console", lambda said: said.type == "error" and errors.append(said.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
-    page.goto(address)
-    yield page
-    page.close()
-    expected = tuple(f"responded with a status of {status}" for status in refusals)
-    assert [error for error in errors if not any(text in error for text in expected)] == []
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name).first
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def shows_as_text(page, text):
-    expect(page.locator("main")).to_contain_text(text)
-    assert page.locator("main script, main img").count() == 0
 
 
 def test_a_brand_creates_a_crawler_and_uses_what_it_found(api, browser, serve):
