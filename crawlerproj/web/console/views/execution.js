@@ -4,24 +4,18 @@ import { actionButton, confirmed, toast } from "../actions.js";
 import { call, crawlerPath, get } from "../api.js";
 import { pagesOverTime } from "../chart.js";
 import { h, patch } from "../dom.js";
-import { bytes, counted, fromNow, number, sentence, shortened, sum, took } from "../format.js";
+import { bytes, counted, fromNow, number, sentence, sum, took } from "../format.js";
 import { badge, card, notice, outcomeBar, stats, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { crawlerHref } from "../routes.js";
 import { OUTCOMES, SAME_COMMAND, USABLE, explained, hasEnded, titleOf, whyWaiting } from "../words.js";
+import { warnings } from "./warnings.js";
 
-const LIMITS = ["max_pages", "budget"];
 const CANCEL = {
   question: "Cancel this execution?",
   consequence: "It cannot be resumed. The pages that it has stored stay.",
   yes: "Cancel execution",
   no: "Go back",
-};
-const REMOVE = {
-  question: "Remove the pages that look gone?",
-  consequence: "They leave search and downloads, until an execution finds them again.",
-  yes: "Remove pages",
-  no: "Keep them",
 };
 
 const pagesHref = ({ crawler, execution }, filter) =>
@@ -103,30 +97,6 @@ function waiting({ state, progress, spider }) {
     return notice("paused", "Paused.", spider ? SAME_COMMAND : "It goes on from here when you resume it.");
   }
   return progress?.waiting ? notice("running", "Waiting:", whyWaiting(progress.waiting)) : null;
-}
-
-function warnings({ crawler, spider, state, stop_reason, warnings, traps }, send, isLatest) {
-  const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
-  const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
-  return [
-    stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
-    state === "failed" && stop_reason !== "start_error" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
-    stop_reason && stop_reason !== "start_error" && (LIMITS.includes(stop_reason)
-      ? notice("paused", "It stopped at the page limit.", "More pages are linked.", settings())
-      : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
-    warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
-      `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
-    warnings.blocked > 0 && notice("failed", "The site stood in the way.",
-      `${counted(warnings.blocked, "address", "addresses")} gave a notice instead of a page. Stored pages are kept; the reasons are below.`),
-    warnings.soft_404 > 0 && notice("paused", "Some links lead nowhere.",
-      `${counted(warnings.soft_404, "address shows", "addresses show")} the site's “not found” page, which is left out of search.`),
-    warnings.removal_held > 0 && notice("paused",
-      `${counted(warnings.removal_held, "stored page looks", "stored pages look")} gone.`,
-      "An outage could look the same, so nothing is removed until you or later executions confirm it.",
-      isLatest && actionButton("Remove now", remove)),
-    traps.length > 0 && notice("skipped", "These kinds of address were left alone:",
-      traps.map(({ pattern, count }) => `${pattern} (${number(count)})`).join(", ")),
-  ];
 }
 
 function outcomes(execution) {
