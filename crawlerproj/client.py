@@ -91,6 +91,15 @@ class Client:
         found = knowledge.entities(self._backends, self._crawler(name), type=type)
         return map(knowledge.entity_as_json, found)
 
+    def preview(
+        self, name: str, connector: Json, *, replaces: int | None = None, url: str | None = None
+    ) -> Json:
+        """Try a connector on stored pages, and save nothing. `replaces` counts from 0."""
+        from crawlerproj.control.operations.connector_preview import checked_draft, preview
+
+        draft = checked_draft(connector)
+        return preview(self._backends, self._crawler(name), draft, replaces=replaces, url=url)
+
     def search(
         self,
         name: str,

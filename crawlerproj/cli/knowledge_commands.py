@@ -2,12 +2,13 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import safe, say, show, show_fields, show_json, show_table
 from crawlerproj.control.operations import knowledge, searching
+from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.environment import program
@@ -122,7 +123,44 @@ def preview(arguments: Namespace) -> int:
         count = _show_entities(reading.entities, arguments)
         sys.stdout.flush()
         say("\n  ".join([f"{url}: {count:,} found", *(detail for _, detail in reading.problems)]))
+    for connector in connectors:
+        _summarise_preview(backends, crawler, connector, connectors, arguments.url)
     return 0
+
+
+def _summarise_preview(
+    backends: Backends,
+    crawler: Crawler,
+    draft: Connector,
+    drafts: Sequence[Connector],
+    url: str | None,
+) -> None:
+    from crawlerproj.control.operations import connector_preview
+
+    replaces = connector_preview.replaced_by(draft, drafts, crawler.options.connector)
+    found = connector_preview.preview(
+        backends, crawler, draft, replaces=replaces, url=url, alone=bool(url)
+    )
+    if not found["pages_read"]:
+        return
+    say(
+        f"\n{draft.label}: {found['records_found']:,} found and {found['filtered_out']:,} filtered "
+        f"out, on {found['pages_read']:,} of {found['pages_matching']:,} pages"
+    )
+    for name, filled in found["filled"].items():
+        defaults = f"; the default in {filled['defaults']:,}" if filled["defaults"] else ""
+        say(f"  {name}: filled in {filled['records']:,}, on {filled['pages']:,} pages{defaults}")
+    for problem in found["problems"][:10]:
+        say(f"  {problem['url']}: {problem['detail']}")
+    if (more := len(found["problems"]) - 10) > 0:
+        say(f"  and {more:,} more problems")
+    counts = dict(found["difference"])
+    examples = counts.pop("examples")
+    say("Against today's entities: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()))
+    for example in [each for each in examples if each["outcome"] != "new"][:5]:
+        say(f"  {example['outcome']} {example['id']}  {example['url']}")
+        for name, value in example["fields"].items() if example["outcome"] == "changed" else ():
+            say(f"    {name}: {value['before']!r:.80} -> {value['after']!r:.80}")
 
 
 def note_backlog(backends: Backends, crawler: Crawler) -> bool:

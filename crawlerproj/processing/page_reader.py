@@ -27,7 +27,6 @@ from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template
 from crawlerproj.processing.text.storable import MOST_CHARACTERS
 
 logger = logging.getLogger(__name__)
-_MOST_PROBLEMS = 10
 _DEFAULTS = Options()
 
 
@@ -75,7 +74,7 @@ class PageReader:
             tree, utf8 = tree_of(content, body)
             found = entities_of(tree, utf8, url, options.connector)
             extraction.entities = found.entities
-            extraction.problems = [("entities", text) for text in found.problems[:_MOST_PROBLEMS]]
+            extraction.problems = [("entities", text) for text in found.problems]
             apply_selectors(tree, options)
             main = main_content(tree, url, template)
             extraction.text, extraction.block_keys = main.text, main.block_keys

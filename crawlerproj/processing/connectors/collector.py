@@ -24,6 +24,8 @@ class LimitReached(Exception):
 class PageEntities:
     entities: list[Entity]
     problems: list[str]
+    defaulted: dict[str, set[str]]  # These fields of these entities have only their default.
+    filtered_out: int
 
 
 class EntityCollector:
@@ -31,6 +33,9 @@ class EntityCollector:
         self.url = url
         self._entities: dict[str, Entity] = {}
         self._problems: dict[str, None] = {}
+        self._unlisted: set[int] = set()
+        self.defaulted: dict[str, set[str]] = {}
+        self.filtered_out = 0
         self._bytes = 0
         self._steps = 0
 
@@ -47,8 +52,11 @@ class EntityCollector:
             raise LimitReached("the markup is too large or too tangled to read in full")
 
     def report(self, problem: str) -> None:
+        problem = _UNSTORABLE.sub("", problem[:400])
         if len(self._problems) < _MOST_PROBLEMS:
-            self._problems[_UNSTORABLE.sub("", problem[:400])] = None
+            self._problems[problem] = None
+        elif problem not in self._problems:
+            self._unlisted.add(hash(problem))
 
     def report_limit(self, problem: str) -> None:
         """Record that a limit was hit. Unlike `report`, this is never dropped for lack of room."""
@@ -74,7 +82,10 @@ class EntityCollector:
             first.references[name] = list(dict.fromkeys(first.references.get(name, []) + ids))
 
     def found(self) -> PageEntities:
-        return PageEntities(list(self._entities.values()), list(self._problems))
+        entities, problems = list(self._entities.values()), list(self._problems)
+        if self._unlisted:
+            problems.append(f"and {len(self._unlisted):,} more on this page")
+        return PageEntities(entities, problems, self.defaulted, self.filtered_out)
 
     def _storable(self, value: JSON) -> JSON:
         if isinstance(value, str):

@@ -1,20 +1,17 @@
 """Applies a customer's connector to a page."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.core.extract.visible_text import HIDDEN_TAGS, INLINE
 from crawlerproj.core.model.connector import Connector, FieldRule
 from crawlerproj.core.model.entity import JSON, Entity, entity_id
 from crawlerproj.core.policy.urls import normalize
-from crawlerproj.processing.connectors import expressions
-from crawlerproj.processing.connectors.collector import MOST_BYTES, EntityCollector, LimitReached
-from crawlerproj.processing.connectors.dates import iso_date
-from crawlerproj.processing.connectors.values import absolute_url, number
+from crawlerproj.processing.connectors import expressions, row_filters
+from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached
+from crawlerproj.processing.connectors.fields import read_row, selected
 
 _MOST_NODES = 100_000
 
@@ -33,14 +30,23 @@ def add_entities(
     connector: Connector, root: Any, base: str, seconds: float, collector: EntityCollector
 ) -> None:
     expressions.allow(seconds)
-    items = _selected(connector.each, root) if connector.each else [root]
+    items = selected(connector.each, root) if connector.each else [root]
     if not all(map(etree.iselement, items)):
         collector.report(f"{connector.label}: each must select elements, not text")
         return
     same_name_count: Counter[str] = Counter()
+    order = connector.fields_in_order()
     for item in items:
-        if not (fields := _fields(connector, item, base, collector)):
+        row = read_row(connector, order, item, collector.url, base)
+        passes = not row.matched or row_filters.passes(connector.where, row)
+        # A row that is not wanted needs no mending, unless a faulty value is why it is not.
+        for name, problem in row.problems:
+            if passes or any(condition.field == name for condition in connector.where):
+                collector.report(f"{connector.label}: {name}: {problem}")
+        collector.filtered_out += not passes
+        if not (row.matched and passes):
             continue
+        fields = {name: row.fields[name] for name in connector.fields if name in row.fields}
         if connector.id is None and connector.each is None:
             key = [collector.url]
         elif connector.id is None:
@@ -53,6 +59,7 @@ def add_entities(
             collector.report(f"{connector.label}: an item has no {connector.id}, which is its id")
             continue
         own_id, references = entity_id(connector.type, *key), _references(connector, fields)
+        collector.defaulted.setdefault(own_id, row.defaulted).intersection_update(row.defaulted)
         collector.add(
             Entity(own_id, connector.type, collector.url, fields, references, connector.label)
         )
@@ -71,73 +78,3 @@ def _references(connector: Connector, fields: dict[str, JSON]) -> dict[str, list
             keys = (_key(each, rule) for each in (value if isinstance(value, list) else [value]))
             references[name] = [entity_id(rule.refers_to, key) for key in dict.fromkeys(keys)]
     return references
-
-
-def _fields(
-    connector: Connector, item: Any, base: str, collector: EntityCollector
-) -> dict[str, JSON]:
-    fields: dict[str, JSON] = {}
-    size = 0
-    for name, rule in connector.fields.items():
-        values: list[JSON] = []
-        for text in _texts(rule, item):
-            if (size := size + len(text) + 10) > 3 * MOST_BYTES:
-                raise LimitReached(f"{name} selects more than can be kept")
-            try:
-                values.append(_converted(text, rule, base))
-            except ValueError as cause:
-                collector.report(f"{connector.label}: {name}: {text[:60]!r} {cause}")
-            if not rule.all:
-                break
-        if values:
-            fields[name] = values if rule.all else values[0]
-    return fields
-
-
-def _selected(written: str, item: Any) -> list[Any]:
-    expressions.seconds_left()
-    result = expressions.selector(written)(item)
-    return result if isinstance(result, list) else [result]
-
-
-def _texts(rule: FieldRule, item: Any) -> Iterator[str]:
-    """Yield the texts that the rule selects, leaving out blank ones."""
-    for match in _selected(rule.select, item):
-        expressions.seconds_left()
-        text = _text(match, rule)
-        if rule.trim:
-            text = text.strip() if rule.kind == "html" else " ".join(text.split())
-        for part in expressions.matches_in(text, rule.regex, rule.all) if rule.regex else [text]:
-            if part.strip():
-                yield part.strip() if rule.trim else part
-
-
-def _text(match: Any, rule: FieldRule) -> str:
-    if isinstance(match, bool):
-        return str(match).lower()
-    if isinstance(match, float):
-        return str(match).removesuffix(".0")
-    if not etree.iselement(match):
-        return str(match)
-    if rule.kind == "html":
-        return str(etree.tostring(match, method="html", encoding="unicode", with_tail=False))
-    if rule.kind == "url" and (link := match.get("href") or match.get("src")):
-        return str(link)
-    parts, pending = [match.text or ""], list(reversed(match))
-    while pending:
-        if isinstance(node := pending.pop(), str):
-            parts.append(node)
-            continue
-        pending.append(node.tail or "")
-        if isinstance(node.tag, str) and node.tag not in HIDDEN_TAGS:
-            gap = " " if rule.trim and node.tag not in INLINE else ""
-            pending += (gap, *reversed(node), node.text or "", gap)
-    return "".join(parts)
-
-
-def _converted(text: str, rule: FieldRule, base: str) -> JSON:
-    if rule.kind == "number":
-        return number(text, rule.decimal)
-    if rule.kind == "date":
-        return iso_date(text, rule.format)
-    return absolute_url(text, base) if rule.kind == "url" else text

@@ -58,6 +58,14 @@ def entities_of(
     return collector.found()
 
 
+def custom_entities_of(tree: LexborHTMLParser, url: str, connector: Connector) -> PageEntities:
+    """Return what one connector finds, without the built-in ones."""
+    collector = EntityCollector(url)
+    with _isolate_errors("connectors", collector):
+        _add_custom(tree, [connector], collector)
+    return collector.found()
+
+
 def _add_custom(
     tree: LexborHTMLParser, connectors: list[Connector], collector: EntityCollector
 ) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Iterator
 from contextvars import Context, ContextVar
 from functools import lru_cache
 from typing import Any
@@ -12,7 +13,7 @@ from cssselect import SelectorError
 from lxml import etree
 from parsel.csstranslator import HTMLTranslator
 
-from crawlerproj.processing.connectors.collector import LimitReached
+from crawlerproj.processing.connectors.collector import MOST_BYTES, LimitReached
 
 _XPATH_STARTS = ("/", "./", "..", "(", "@", "xpath:")
 _FUNCTIONS = frozenset(
@@ -118,11 +119,26 @@ def pattern(written: str) -> Any:
 def matches_in(text: str, written: str, every: bool) -> list[str]:
     """Return, for each match, the first group that took part, or else the whole match."""
     kept = []
+    size = 0
+    for found in search(text, written):
+        kept.append(next((found[n] for n in range(1, len(found)) if found.start(n) >= 0), found[0]))
+        # Groups in a lookahead overlap, so together they can be far longer than the text.
+        check_size(size := size + len(kept[-1]) + 10)
+        if not every and kept[-1]:
+            break
+    return kept
+
+
+def search(text: str, written: str) -> Iterator[Any]:
+    """Yield the matches of a customer's regex until the deadline."""
     try:
         for found in pattern(written).finditer(text, timeout=seconds_left()):
-            kept.append(next((group for group in found.groups() if group is not None), found[0]))
-            if not every and kept[-1]:
-                break
+            seconds_left()
+            yield found
     except (TimeoutError, MemoryError):
         raise LimitReached(_TOO_SLOW) from None
-    return kept
+
+
+def check_size(characters: int) -> None:
+    if characters > MOST_BYTES:
+        raise LimitReached("a field grows larger than can be kept")

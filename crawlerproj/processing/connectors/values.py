@@ -4,6 +4,8 @@ import re
 
 import ada_url
 
+from crawlerproj.core.model.entity import JSON
+
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _NUMBER = re.compile(rf"(?:(?<![\w.])[.,])?\d+(?:[.,]\d+|[{_SPACES}]\d{{3}}(?!\d))*")
 _NEGATIVE = re.compile(r"(?:^|[:(]\s?|[$€£¥₹]\s?)[-\u2212\u2013][$€£¥₹]?$|\s[-\u2212][$€£¥₹]?$")
@@ -53,6 +55,13 @@ def _decimal_mark(digits: str, text: str) -> str:
     if _GROUPED_PRICE.search(text):
         return other
     raise ValueError('is ambiguous: set decimal = "." or ","')
+
+
+def as_text(value: JSON) -> str:
+    """Return a field's value as a template or a filter sees it."""
+    if isinstance(value, list):
+        return ", ".join(map(as_text, value))
+    return " ".join(map(as_text, value.values())) if isinstance(value, dict) else str(value)
 
 
 def absolute_url(text: str, base: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pymongo.errors import BulkWriteError
 
+from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.outcome import USABLE, Error
 from crawlerproj.core.model.page import Page
 from crawlerproj.stores.records.database import (
@@ -90,6 +91,12 @@ class Pages:
         query = owned_by(crawler) | {"body": {"$exists": True}}
         fields = None if with_links else WITHOUT_LINKS
         return map(decode_page, paged(self._pages, query, fields=fields))
+
+    def html_urls(self, crawler: str) -> Iterator[str]:
+        """Yield the URLs of the stored HTML pages, in order."""
+        html = {"body": {"$exists": True}, "content.content_type": {"$in": list(HTML_TYPES)}}
+        pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url"])
+        return (page["row"]["url"] for page in pages)
 
     @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:
