@@ -10,12 +10,19 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from crawlerproj.control.operations.conflicts import AlreadyExists, Conflict, OverCap
+from crawlerproj.control.operations.conflicts import AlreadyExists, Conflict, Outdated, OverCap
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
 from crawlerproj.stores.records.content_store import PackMissing
 
 logger = logging.getLogger(__name__)
-_STATUSES = {BadInput: 422, NotFound: 404, Conflict: 409, OverCap: 403, AlreadyExists: 412}
+_STATUSES = {
+    BadInput: 422,
+    NotFound: 404,
+    Conflict: 409,
+    OverCap: 403,
+    AlreadyExists: 412,
+    Outdated: 412,
+}
 
 
 class Json(Response):

@@ -79,6 +79,7 @@ class SavedCrawler(CrawlerKeys, frozen=True):
     spider: str | None
     url_count: int
     api_made: bool
+    revision: str = Field(description="Its `ETag`, without the quotes.")
     next_run: datetime | None
     latest: Summary | None
 

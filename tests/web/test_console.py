@@ -4,6 +4,7 @@ import re
 import threading
 from html import escape
 from importlib.resources import files
+from unittest.mock import ANY
 from urllib.parse import urlsplit
 
 from tests.support.site import Says, html, robots
@@ -113,7 +114,7 @@ def test_editing_on_a_narrow_screen_blames_the_field_and_keeps_hidden_keys(api, 
         page.get_by_label("Page limit").fill("40")
         page.keyboard.press("Enter")
         expect(page.get_by_text("This crawler has not run yet")).to_be_visible()
-    assert brand.get("/v1/crawlers/shop").json() == before | {"max_pages": 40}
+    assert brand.get("/v1/crawlers/shop").json() == before | {"max_pages": 40, "revision": ANY}
 
 
 def test_a_spiders_crawler_shows_its_items_and_offers_no_run(api, browser, serve):

@@ -2,12 +2,12 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, OverCap
+from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import recent_summary
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
@@ -37,11 +37,22 @@ def check_for_brand(brand: str, name: str, keys: Mapping[str, Any]) -> CrawlerSp
 
 
 def save_for_brand(
-    backends: Backends, brand: str, name: str, keys: Mapping[str, Any], *, only_new: bool
+    backends: Backends,
+    brand: str,
+    name: str,
+    keys: Mapping[str, Any],
+    *,
+    only_new: bool,
+    revisions: Collection[str] = (),
 ) -> tuple[Crawler, bool]:
-    """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new."""
+    """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new.
+
+    With `revisions`, only a crawler that has one of them is replaced. "*" stands for any.
+    """
     crawlers = backends.records.crawlers
     saved = crawlers.find(brand, name)
+    if revisions and not (saved and {saved.revision, "*"} & set(revisions)):
+        raise _outdated(name, saved)
     if not only_new:
         check_replaceable(saved)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
@@ -57,7 +68,9 @@ def save_for_brand(
             raise AlreadyExists(f"a crawler named {name} exists")
         if is_new and crawlers.count(brand) >= most:
             raise over_cap
-        crawler = crawlers.save(spec)
+        crawler = crawlers.save_over(saved, spec) if saved and revisions else crawlers.save(spec)
+        if crawler is None:
+            raise _outdated(name, crawlers.find(brand, name))
         # Another server has just saved a crawler for this brand too.
         if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
@@ -67,6 +80,10 @@ def save_for_brand(
     if running and not running.crawler.api_made:
         backends.records.executions.end(running.id, State.CANCELLED)
     return crawler, is_new
+
+
+def _outdated(name: str, now: Crawler | None) -> Outdated:
+    return Outdated(f"{name} was {'changed' if now else 'deleted'} after you read it")
 
 
 def shown_to_brand(
@@ -89,6 +106,7 @@ def shown_to_brand(
         "url_count": crawler.url_count,
         "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
+        "revision": crawler.revision,
         "next_run": turn and iso(turn),
         "latest": latest and recent_summary(backends, latest),
     }

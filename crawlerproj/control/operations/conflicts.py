@@ -13,6 +13,10 @@ class Conflict(CrawlerprojError):
     """
 
 
+class Outdated(CrawlerprojError):
+    """What the caller read has changed or gone since."""
+
+
 class OverCap(CrawlerprojError):
     pass
 

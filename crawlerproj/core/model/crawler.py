@@ -343,6 +343,8 @@ class Crawler:
     encrypted_secrets: str | None = field(default=None, repr=False)
     spider: SpiderRef | None = None
     extras: RequestExtras | None = None
+    # This changes whenever anything above does, so that a save can tell that it is out of date.
+    revision: str = field(default="", compare=False)
 
     @property
     def has_strategy(self) -> bool:

@@ -3,7 +3,7 @@
 import secrets
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from pymongo import UpdateOne
@@ -32,6 +32,7 @@ from crawlerproj.stores.records.database import (
 
 TEMPORARY_BRAND = "_map"  # It owns the crawlers of `map`, and no real brand can have this name.
 _PART_BYTES = 8_000_000
+_FIRST_REVISION = "0"  # That of a crawler of format 1, which stores none.
 
 
 class Crawlers:
@@ -46,18 +47,32 @@ class Crawlers:
     def save_all(self, specs: Sequence[CrawlerSpec]) -> list[Crawler]:
         """Save the start URLs first, and then all the crawlers in one command."""
         while True:
-            changes = [self._prepare(spec) for spec in specs]
+            changes = [self._prepare(spec, self.find(spec.brand, spec.name)) for spec in specs]
             try:
                 if changes:
-                    self._crawlers.bulk_write([update for _, update in changes])
+                    self._crawlers.bulk_write(
+                        [UpdateOne({"_id": c.id}, {"$set": f}, upsert=True) for c, f in changes]
+                    )
                 return [crawler for crawler, _ in changes]
             except BulkWriteError as error:
                 # Another command has just created this crawler, so the next round updates it.
                 for position in duplicates_in(error):
                     self._url_lists.delete_many(owned_by(changes[position][0].id))
 
-    def _prepare(self, spec: CrawlerSpec) -> tuple[Crawler, UpdateOne]:
-        known, url_list = self.find(spec.brand, spec.name), spec.url_list
+    @reports_outages
+    def save_over(self, known: Crawler, spec: CrawlerSpec) -> Crawler | None:
+        """Save, unless the crawler has changed or gone since `known` was read."""
+        crawler, fields = self._prepare(spec, known)
+        revision = None if known.revision == _FIRST_REVISION else known.revision
+        unchanged = {"_id": known.id, "revision": revision}
+        if self._crawlers.update_one(unchanged, {"$set": fields}).matched_count:
+            return crawler
+        if not self.with_id(known.id):
+            self._url_lists.delete_many(owned_by(known.id))
+        return None
+
+    def _prepare(self, spec: CrawlerSpec, known: Crawler | None) -> tuple[Crawler, Document]:
+        url_list = spec.url_list
         if known and known.spider and not spec.spider:
             raise BadInput(known.belongs_to_its_spider)
         if known and not spec.name_was_chosen and known.url_list != url_list:
@@ -98,6 +113,8 @@ class Crawlers:
             spec.spider,
             spec.extras,
         )
+        is_same = known and known == crawler and known.revision != _FIRST_REVISION
+        crawler = replace(crawler, revision=known.revision if known and is_same else new_revision())
         self._save_urls(crawler, "\n".join(spec.urls).encode())
         fields = encode_crawler(crawler)
         new, old = spec.options, known.options if known else None
@@ -105,7 +122,8 @@ class Crawlers:
             fields["turn"] = fields["due_at"] = first_run_time(new, datetime.now(UTC))
         if (old and old.fast_crawl) != new.fast_crawl:
             fields |= {"pass_at": datetime.now(UTC) if new.fast_crawl else None, "passes": {}}
-        return crawler, UpdateOne({"_id": fields.pop("id")}, {"$set": fields}, upsert=True)
+        del fields["id"]
+        return crawler, fields
 
     @reports_outages
     def find(self, brand: str, name: str) -> Crawler | None:
@@ -160,8 +178,8 @@ class Crawlers:
 
     @reports_outages
     def unschedule(self, crawler: Crawler) -> None:
-        fields = {"turn": None, "due_at": None, "options.schedule": None}
-        fields |= {"pass_at": None, "options.fast_crawl": None}
+        fields: Document = {"turn": None, "due_at": None, "options.schedule": None}
+        fields |= {"pass_at": None, "options.fast_crawl": None, "revision": new_revision()}
         self._crawlers.update_one({"_id": crawler.id}, {"$set": fields})
 
     @reports_outages
@@ -209,6 +227,10 @@ class Crawlers:
         insert_once(self._url_lists, parts)
 
 
+def new_revision() -> str:
+    return secrets.token_hex(8)
+
+
 def encode_crawler(crawler: Crawler) -> Document:
     fields = {name: getattr(crawler, name) for name in crawler.__slots__}
     fields["sealed"] = fields.pop("encrypted_secrets")  # Stored keys never change.
@@ -230,4 +252,5 @@ def decode_crawler(document: Document) -> Crawler:
         document["sealed"],
         SpiderRef(**document["spider"]) if document.get("spider") else None,
         RequestExtras(**document["extras"]) if document.get("extras") else None,
+        revision=document.get("revision") or _FIRST_REVISION,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from crawlerproj.stores.records.crawlers import new_revision
 from crawlerproj.stores.records.database import Database, reports_outages
 
 
@@ -14,5 +15,8 @@ class SearchRules:
         """Add those that are new. Return False, and add none, if a list might outgrow `most`."""
         added = {"options.synonyms": list(synonyms), "options.pins": list(pins)}
         has_room = {f"{key}.{most - len(new)}": {"$exists": False} for key, new in added.items()}
-        change = {"$addToSet": {key: {"$each": new} for key, new in added.items()}}
+        change = {
+            "$addToSet": {key: {"$each": new} for key, new in added.items()},
+            "$set": {"revision": new_revision()},
+        }
         return self._crawlers.update_one({"_id": crawler, **has_room}, change).matched_count > 0

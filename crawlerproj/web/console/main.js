@@ -5,6 +5,7 @@ import { h, replace } from "./dom.js";
 import { failure, heading } from "./parts.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
+import { guardAddress, mayLeave } from "./unsaved.js";
 import { topBar } from "./views/bar.js";
 import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
@@ -48,13 +49,14 @@ async function show(whySignedOut) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   if (takeTokenFromAddress()) me = null;
+  noteShown();
   const route = currentRoute();
   main.setAttribute("aria-busy", "true");
   const content = token() ? await viewOf(route, signal).catch(failedView) : signInView(whySignedOut);
   if (signal.aborted) return;
 
   const focused = document.activeElement !== main && document.activeElement.id;
-  replace(document.getElementById("bar"), topBar(me, route, () => signOut()));
+  replace(document.getElementById("bar"), topBar(me, route, async () => (await mayLeave()) && signOut()));
   replace(main, content);
   main.removeAttribute("aria-busy");
   const names = [...main.querySelectorAll(".tabs [aria-current], h1")].map((e) => e.textContent);
@@ -72,7 +74,7 @@ async function show(whySignedOut) {
 }
 
 document.getElementById("skip").onclick = () => main.focus();
-addEventListener("hashchange", () => show());
+const noteShown = guardAddress(show);
 addEventListener("token-refused", () => {
   signOut("That token is not valid. It may have expired, or been revoked.");
 });

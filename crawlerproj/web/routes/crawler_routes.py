@@ -12,7 +12,7 @@ from crawlerproj.control.operations.brand_crawlers import (
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
 from crawlerproj.control.operations.crawler_management import delete_crawler
 from crawlerproj.control.operations.explaining import scope_verdict
-from crawlerproj.core.model.crawler import checked_name
+from crawlerproj.core.model.crawler import Crawler, checked_name
 from crawlerproj.web import limits
 from crawlerproj.web.authentication import HEAVY, CurrentCaller, Name, OwnCrawler, Stores, router
 from crawlerproj.web.error_responses import Json
@@ -21,6 +21,10 @@ from crawlerproj.web.request_models import CrawlerKeys, ScopeQuestion
 from crawlerproj.web.response_models import Listing, SavedCrawler, ScopeVerdict
 
 routes = router("crawlers", "/v1")
+
+
+def _etag(crawler: Crawler) -> dict[str, str]:
+    return {"ETag": f'"{crawler.revision}"'}
 
 
 @routes.get("/crawlers", response_model=Listing[SavedCrawler])
@@ -46,6 +50,9 @@ def save_crawler(
     name: Name,
     keys: CrawlerKeys,
     if_none_match: Annotated[str, Header(description="`*` refuses to replace one (412).")] = "",
+    if_match: Annotated[
+        str | None, Header(description="An `ETag`. Refuses if it has changed or gone since (412).")
+    ] = None,
 ) -> Response:
     """Create or replace a crawler. An unfinished execution keeps what it started with."""
     with errors_in_field("name"):
@@ -53,16 +60,23 @@ def save_crawler(
     for field, own in (("name", name), ("brand", caller.brand)):
         if getattr(keys, field) not in (None, own):
             raise BadField(field, f"must be {own}, or left out")
+    # A proxy that compresses an answer marks its ETag as weak.
+    tags = [] if if_match is None else if_match.split(",")
     crawler, is_new = save_for_brand(
-        backends, caller.brand, name, keys.as_toml(), only_new=if_none_match.strip() == "*"
+        backends,
+        caller.brand,
+        name,
+        keys.as_toml(),
+        only_new=if_none_match.strip() == "*",
+        revisions=[tag.strip().removeprefix("W/").strip('"') for tag in tags],
     )
-    return Json(shown_to_brand(backends, crawler), 201 if is_new else 200)
+    return Json(shown_to_brand(backends, crawler), 201 if is_new else 200, _etag(crawler))
 
 
 @routes.get("/crawlers/{name}", response_model=SavedCrawler)
 def get_crawler(backends: Stores, crawler: OwnCrawler) -> Response:
     """What this gives can be PUT back."""
-    return Json(shown_to_brand(backends, crawler))
+    return Json(shown_to_brand(backends, crawler), headers=_etag(crawler))
 
 
 @routes.delete("/crawlers/{name}", status_code=204, dependencies=[HEAVY])

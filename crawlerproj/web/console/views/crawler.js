@@ -11,7 +11,6 @@ import { startOf } from "./crawlers.js";
 import { downloadsTab } from "./downloads.js";
 import { entitiesTab } from "./entities.js";
 import { executionTab } from "./execution.js";
-import { settingsTab } from "./form.js";
 import { graphTab } from "./graph.js";
 import { historyTab } from "./history.js";
 import { itemsTab } from "./items.js";
@@ -19,6 +18,7 @@ import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
 import { queriesTab } from "./queries.js";
 import { searchTab } from "./search.js";
+import { settingsTab } from "./settings.js";
 
 const TABS = new Map([
   ["", { label: "Overview", view: executionTab }],

@@ -1,0 +1,20 @@
+// A crawler's Settings tab, with a chip for each section.
+
+import { ApiError } from "../api.js";
+import { h } from "../dom.js";
+import { chips } from "../parts.js";
+import { crawlerHref } from "../routes.js";
+import { crawlSection } from "./form.js";
+
+export const SECTIONS = new Map([
+  ["", { label: "Crawl", view: crawlSection }],
+]);
+
+export async function settingsTab(context) {
+  const [, name, , chosen = ""] = context.parts;
+  const section = SECTIONS.get(chosen);
+  if (!section) throw new ApiError(404, "The console has no such page.");
+  const choices = [...SECTIONS].map(([key, { label }]) =>
+    ({ text: label, href: crawlerHref(name, key ? `settings/${key}` : "settings"), current: key === chosen }));
+  return h("div.stack", chips("Settings", choices), await section.view(context));
+}
