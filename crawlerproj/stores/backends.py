@@ -30,7 +30,7 @@ class Backends:
 
     @cached_property
     def records(self) -> Records:
-        return Records(self.settings.mongo_uri or self._local_mongo.start())
+        return Records(self.settings.mongo_uri or self._local_mongo.start(), self.settings)
 
     @cached_property
     def redis(self) -> RedisAddress:

@@ -19,6 +19,8 @@ from crawlerproj.core.model.secrets import SecretMissing
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
+OTHER_KEY = "the crawler's login or webhook was saved under another SECRET_KEY than the one set"
+
 
 def encrypt_secrets(values: Mapping[str, str], settings: Settings) -> str:
     return (
@@ -32,6 +34,8 @@ def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
     A crawler that was saved through the API gets its own decrypted secrets, never this process's
     environment.
     """
+    if crawler.unreadable:
+        raise SecretMissing(OTHER_KEY)
     if crawler.encrypted_secrets is None:
         return os.environ
     if not crawler.encrypted_secrets:
@@ -41,9 +45,7 @@ def secrets_of(crawler: Crawler, settings: Settings) -> Mapping[str, str]:
     try:
         values: dict[str, str] = json.loads(cipher_for(settings).decrypt(crawler.encrypted_secrets))
     except InvalidToken:
-        raise SecretMissing(
-            "its secrets were saved under another SECRET_KEY than the one set"
-        ) from None
+        raise SecretMissing(OTHER_KEY) from None
     return values
 
 
@@ -72,7 +74,11 @@ def _create(path: Path) -> None:
 
 
 def cipher_for(settings: Settings) -> "Fernet":
+    return cipher_with(secret_key(settings))
+
+
+def cipher_with(secret: bytes) -> "Fernet":
     from cryptography.fernet import Fernet
 
-    key = hashlib.sha256(b"crawlerproj sealed secrets\0" + secret_key(settings)).digest()
+    key = hashlib.sha256(b"crawlerproj sealed secrets\0" + secret).digest()
     return Fernet(base64.urlsafe_b64encode(key))

@@ -3,7 +3,6 @@
 import hashlib
 import threading
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -167,8 +166,11 @@ def _saved_secret(
 ) -> str:
     # Without encrypted secrets, the names would be looked up in the operator's environment.
     if saved and saved.encrypted_secrets:
-        with suppress(SecretMissing, KeyError):
-            value = secrets_of(saved, backends.settings)[secret.variable]
+        try:
+            value = secrets_of(saved, backends.settings).get(secret.variable)
+        except SecretMissing as error:
+            raise BadField(secret.field, f"give it again, since {error}") from None
+        if value:
             if _has_same_destination(backends, saved, spec, secret):
                 return value
             raise BadField(secret.field, "give it again, since where or how it is sent has changed")

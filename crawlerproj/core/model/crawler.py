@@ -345,6 +345,9 @@ class Crawler:
     extras: RequestExtras | None = None
     # This changes whenever anything above does, so that a save can tell that it is out of date.
     revision: str = field(default="", compare=False)
+    # Its encrypted user name and webhook URL, if this process has another key. The options then
+    # hold placeholders, and none of its secrets can be read.
+    unreadable: str | None = field(default=None, repr=False)
 
     @property
     def has_strategy(self) -> bool:

@@ -55,8 +55,9 @@ class Settings(FleetSettings, frozen=True):
     secret_key: str | None = Field(
         None,
         repr=False,
-        description="Encrypts the secrets that come by the API; at least 32 random characters, the "
-        "same on every machine. Unset: `secret.key` under the home.",
+        description="[Encrypts](operations.md#encryption) secrets, user names and webhook URLs; at "
+        "least 32 random characters, the same on every machine. "
+        "Unset: `secret.key` under the home.",
     )
     search_url: str | None = Field(
         None,

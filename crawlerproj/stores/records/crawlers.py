@@ -1,5 +1,6 @@
 """Saved crawlers and their start URLs."""
 
+import logging
 import secrets
 import zlib
 from collections.abc import Sequence
@@ -29,14 +30,19 @@ from crawlerproj.stores.records.database import (
     owned_id,
     reports_outages,
 )
+from crawlerproj.stores.records.private_values import PrivateValues
+from crawlerproj.stores.secret_encryption import OTHER_KEY
 
+logger = logging.getLogger(__name__)
 TEMPORARY_BRAND = "_map"  # It owns the crawlers of `map`, and no real brand can have this name.
 _PART_BYTES = 8_000_000
 _FIRST_REVISION = "0"  # That of a crawler of format 1, which stores none.
 
 
 class Crawlers:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, private: PrivateValues) -> None:
+        self._private = private
+        self._warned_of: set[str] = set()
         self._crawlers = database.crawlers
         self._url_lists = database.url_lists
 
@@ -112,11 +118,12 @@ class Crawlers:
             spec.encrypted_secrets,
             spec.spider,
             spec.extras,
+            unreadable=known.unreadable if known and spec.keeps_tables else None,
         )
         is_same = known and known == crawler and known.revision != _FIRST_REVISION
         crawler = replace(crawler, revision=known.revision if known and is_same else new_revision())
         self._save_urls(crawler, "\n".join(spec.urls).encode())
-        fields = encode_crawler(crawler)
+        fields = encode_crawler(crawler, self._private)
         new, old = spec.options, known.options if known else None
         if old is None or (old.schedule, old.timezone) != (new.schedule, new.timezone):
             fields["turn"] = fields["due_at"] = first_run_time(new, datetime.now(UTC))
@@ -128,12 +135,12 @@ class Crawlers:
     @reports_outages
     def find(self, brand: str, name: str) -> Crawler | None:
         document = self._crawlers.find_one({"brand": brand, "name": name})
-        return decode_crawler(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def with_id(self, crawler: str) -> Crawler | None:
         document = self._crawlers.find_one({"_id": crawler})
-        return decode_crawler(document) if document else None
+        return self._decode(document) if document else None
 
     def get(self, brand: str, name: str) -> Crawler:
         if crawler := self.find(brand, name):
@@ -145,7 +152,7 @@ class Crawlers:
     def due(self, now: datetime, most: int) -> list[tuple[Crawler, datetime]]:
         """Return the crawlers that are due for a scheduled run, each with its scheduled time."""
         found = self._crawlers.find({"due_at": {"$lte": now}}).sort("due_at").limit(most)
-        return [(decode_crawler(document), document["turn"]) for document in found]
+        return [(self._decode(document), document["turn"]) for document in found]
 
     @reports_outages
     def due_for_fast_pass(
@@ -153,7 +160,7 @@ class Crawlers:
     ) -> list[tuple[Crawler, dict[str, datetime]]]:
         """Return the crawlers due for a fast pass, each with the times noted by past passes."""
         found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
-        return [(decode_crawler(document), document["passes"]) for document in found]
+        return [(self._decode(document), document["passes"]) for document in found]
 
     @reports_outages
     def schedule_fast_pass(self, crawler: Crawler, at: datetime, **noted: datetime) -> None:
@@ -187,7 +194,7 @@ class Crawlers:
         of_all: Document = {"brand": {"$ne": TEMPORARY_BRAND}}
         query = {"brand": brand, "name": {"$gt": after}} if brand else of_all
         found = self._crawlers.find(query).sort(["brand", "name"]).limit(most)
-        return [decode_crawler(document) for document in found]
+        return [self._decode(document) for document in found]
 
     @reports_outages
     def count(self, brand: str) -> int:
@@ -216,6 +223,13 @@ class Crawlers:
         self._crawlers.delete_one({"_id": crawler.id})
         self._url_lists.delete_many(owned_by(crawler.id))
 
+    def _decode(self, document: Document) -> Crawler:
+        crawler = decode_crawler(document, self._private)
+        if crawler.unreadable and crawler.id not in self._warned_of:
+            self._warned_of.add(crawler.id)
+            logger.warning("%s: %s.", crawler.label, OTHER_KEY)
+        return crawler
+
     def _save_urls(self, crawler: Crawler, text: bytes) -> None:
         """Store the URLs in parts cut at line ends, since 100,000 may not fit into one document."""
         parts: list[Document] = []
@@ -231,15 +245,17 @@ def new_revision() -> str:
     return secrets.token_hex(8)
 
 
-def encode_crawler(crawler: Crawler) -> Document:
+def encode_crawler(crawler: Crawler, private: PrivateValues) -> Document:
     fields = {name: getattr(crawler, name) for name in crawler.__slots__}
     fields["sealed"] = fields.pop("encrypted_secrets")  # Stored keys never change.
     fields["spider"] = crawler.spider and asdict(crawler.spider)
     fields["extras"] = crawler.extras and asdict(crawler.extras)
-    return fields | {"options": crawler.options.model_dump(mode="json")}
+    fields["private"] = fields.pop("unreadable")
+    return private.encrypted(fields | {"options": crawler.options.model_dump(mode="json")})
 
 
-def decode_crawler(document: Document) -> Crawler:
+def decode_crawler(stored: Document, private: PrivateValues) -> Crawler:
+    document = private.decrypted(stored)
     return Crawler(
         document.get("id") or document["_id"],
         document["brand"],
@@ -252,5 +268,6 @@ def decode_crawler(document: Document) -> Crawler:
         document["sealed"],
         SpiderRef(**document["spider"]) if document.get("spider") else None,
         RequestExtras(**document["extras"]) if document.get("extras") else None,
+        unreadable=document.get("private"),
         revision=document.get("revision") or _FIRST_REVISION,
     )

@@ -104,7 +104,7 @@ def _prepare(database: Database) -> None:
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
             f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
         )
-    # Each format so far only adds fields and indexes, so this is the whole migration.
+    # Formats add fields and indexes. PrivateValues encrypts what format 1 left plain.
     if marker.get("version", 0) < FORMAT_VERSION:
         _create_indexes(database)
         insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from pymongo import ReturnDocument
 from pymongo.errors import DuplicateKeyError
@@ -21,6 +22,7 @@ from crawlerproj.stores.records.database import (
     owned_id,
     reports_outages,
 )
+from crawlerproj.stores.records.private_values import PrivateValues
 
 _UNFINISHED: Document = {"unfinished_for": {"$exists": True}}
 _TIME_TO_ATTACH = timedelta(seconds=15)
@@ -28,7 +30,9 @@ _TIME_TO_FLUSH = timedelta(minutes=15)
 
 
 class Executions:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, private: PrivateValues) -> None:
+        self._private = private
+        self._decode = partial(_decode, private=private)
         self._executions = database.executions
         self._scope_moves = database.scope_moves
 
@@ -90,7 +94,7 @@ class Executions:
         if fields["number"] != (last["number"] if last else 0) + (fields["kind"] == "full"):
             return None  # Another full execution has started since the caller looked.
         document = fields | {
-            "crawler": encode_crawler(crawler),
+            "crawler": encode_crawler(crawler, self._private),
             "unfinished_for": crawler.id,
             "serial": last["serial"] + 1 if last else 1,
             "state": State.QUEUED,
@@ -106,7 +110,7 @@ class Executions:
     @reports_outages
     def unfinished_of(self, crawler: Crawler) -> Execution | None:
         document = self._executions.find_one({"unfinished_for": crawler.id})
-        return _decode(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def claim(self, execution: str, *, attached: bool) -> None:
@@ -153,7 +157,7 @@ class Executions:
         """Return the number of unfinished executions, and the oldest `most` of them."""
         query = _UNFINISHED | ({"crawler.brand": brand} if brand else {})
         oldest = self._executions.find(query).sort("created_at").limit(most)
-        return self._executions.count_documents(query), list(map(_decode, oldest))
+        return self._executions.count_documents(query), list(map(self._decode, oldest))
 
     @reports_outages
     def any_wanting_workers(self) -> bool:
@@ -162,7 +166,7 @@ class Executions:
     @reports_outages
     def get(self, execution: str) -> Execution | None:
         document = self._executions.find_one({"_id": execution})
-        return _decode(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def existing(self, executions: Collection[str]) -> set[str]:
@@ -171,17 +175,17 @@ class Executions:
     @reports_outages
     def latest(self, crawler: Crawler) -> Execution | None:
         document = self._executions.find_one(_full(crawler), sort=[("number", -1)])
-        return _decode(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def numbered(self, crawler: Crawler, number: int) -> Execution | None:
         document = self._executions.find_one(_full(crawler) | {"number": number})
-        return _decode(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def of_crawler(self, crawler: Crawler, *, with_fast: bool = False) -> list[Execution]:
         query = {"crawler.id": crawler.id} if with_fast else _full(crawler)
-        return list(map(_decode, self._executions.find(query).sort("serial")))
+        return list(map(self._decode, self._executions.find(query).sort("serial")))
 
     @reports_outages
     def newest(
@@ -190,7 +194,7 @@ class Executions:
         """Return the executions of one kind with a serial below `before`, newest first."""
         query: Document = {"crawler.id": crawler.id, "kind": kind}
         query |= {"serial": {"$lt": before}} if before else {}
-        return list(map(_decode, self._executions.find(query).sort("serial", -1).limit(most)))
+        return list(map(self._decode, self._executions.find(query).sort("serial", -1).limit(most)))
 
     @reports_outages
     def brands_of_unfinished(self) -> dict[str, str]:
@@ -254,7 +258,7 @@ class Executions:
     def next_to_follow_up(self, crawler: str) -> Execution | None:
         """Return the crawler's oldest ended execution that the processor has not followed up."""
         document = self._executions.find_one({"unsettled_for": crawler}, sort=[("serial", 1)])
-        return _decode(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def mark_followed_up(self, execution: str) -> None:
@@ -275,7 +279,7 @@ class Executions:
     def next_for_retention(self, now: datetime, crawler: Crawler | None) -> Execution | None:
         query = {"tidy_at": {"$lte": now}} | ({"crawler.id": crawler.id} if crawler else {})
         document = self._executions.find_one(query, sort=[("tidy_at", 1)])
-        return _decode(document) if document else None
+        return self._decode(document) if document else None
 
     @reports_outages
     def retention_applied(self, execution: Execution, *, again_at: datetime | None) -> None:
@@ -286,7 +290,7 @@ class Executions:
     def with_rows(self, crawler: Crawler) -> list[Execution]:
         """Return the full executions whose rows have not expired, oldest first."""
         query = _full(crawler) | {"rows_expired": {"$ne": True}}
-        return list(map(_decode, self._executions.find(query).sort("number")))
+        return list(map(self._decode, self._executions.find(query).sort("number")))
 
     @reports_outages
     def keep_tally(self, execution: str, tally: Tally) -> None:
@@ -323,11 +327,11 @@ def _reservation(attached: bool) -> Document:
     return {"reserved_until": datetime.now(UTC) + _TIME_TO_ATTACH if attached else None}
 
 
-def _decode(document: Document) -> Execution:
+def _decode(document: Document, private: PrivateValues) -> Execution:
     tally = document.get("tally")
     return Execution(
         document["_id"],
-        decode_crawler(document["crawler"]),
+        decode_crawler(document["crawler"], private),
         document["number"],
         State(document["state"]),
         document["retries"],

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, Summary, Tally
+from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.stores.records.analyses import Analyses
 from crawlerproj.stores.records.api_calls import ApiCalls
 from crawlerproj.stores.records.body_index import Bodies
@@ -23,6 +24,7 @@ from crawlerproj.stores.records.marks import Marks
 from crawlerproj.stores.records.notices import Notices
 from crawlerproj.stores.records.pages import Pages
 from crawlerproj.stores.records.patterns import Patterns
+from crawlerproj.stores.records.private_values import PrivateValues
 from crawlerproj.stores.records.queries import Queries
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
@@ -43,10 +45,12 @@ from crawlerproj.stores.records.vector_log import VectorLog
 class Records:
     """Every call blocks, and raises Unavailable when MongoDB fails."""
 
-    def __init__(self, uri: str) -> None:
+    def __init__(self, uri: str, settings: Settings) -> None:
         self._database = database = open_database(uri)
-        self.crawlers = Crawlers(database)
-        self.executions = Executions(database)
+        private = PrivateValues(database, settings)
+        private.migrate()
+        self.crawlers = Crawlers(database, private)
+        self.executions = Executions(database, private)
         self.pages = Pages(database)
         self.rows = Rows(database)
         self.bodies = Bodies(database)
@@ -71,7 +75,7 @@ class Records:
         self.copies = Copies(database)
         self.patterns = Patterns(database)
         self.signals = Signals(database)
-        self.temporary_crawlers = TemporaryCrawlers(database)
+        self.temporary_crawlers = TemporaryCrawlers(database, private)
         self.notices = Notices(database)
         self.removals = Removals(database)
         self.sitemaps = SitemapNotes(database)

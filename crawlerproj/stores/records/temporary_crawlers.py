@@ -5,10 +5,12 @@ from datetime import datetime
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.stores.records.crawlers import TEMPORARY_BRAND, decode_crawler
 from crawlerproj.stores.records.database import Database, reports_outages
+from crawlerproj.stores.records.private_values import PrivateValues
 
 
 class TemporaryCrawlers:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, private: PrivateValues) -> None:
+        self._private = private
         self._crawlers = database.crawlers
 
     @reports_outages
@@ -22,4 +24,4 @@ class TemporaryCrawlers:
         unmarked = temporary | {"kept_until": None}
         self._crawlers.update_many(unmarked, {"$set": {"kept_until": unmarked_until}})
         found = self._crawlers.find(temporary | {"kept_until": {"$lt": now}})
-        return [decode_crawler(document) for document in found]
+        return [decode_crawler(document, self._private) for document in found]

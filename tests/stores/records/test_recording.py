@@ -12,6 +12,7 @@ from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.lookups import stored_body
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.execution import State
+from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import CacheValidators, Content, Page, TaskRow
 from crawlerproj.stores.local.local_servers import LocalMongo
@@ -123,7 +124,7 @@ def test_a_database_of_a_later_format_is_refused(home):
     with MongoClient(uri) as client:
         client.get_default_database().meta.insert_one({"_id": "format", "version": 99})
     with pytest.raises(Unavailable, match="format 99"):
-        Records(uri)
+        Records(uri, Settings())
 
 
 def test_a_record_keeps_headers_but_no_cookie_and_shows_damage():
