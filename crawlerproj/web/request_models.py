@@ -55,6 +55,7 @@ class AuthKeys(BaseModel, extra="forbid"):
 class WebhookKeys(BaseModel, extra="forbid"):
     url: Url = Field(description="Given back with `/…` for its path. Sent so, it stays.")
     secret: Secret | None = None
+    entities: bool = Field(False, description="Also send changes of records, by field.")
 
 
 class CrawlerKeys(Options, frozen=True):

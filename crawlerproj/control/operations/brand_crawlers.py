@@ -78,7 +78,8 @@ def shown_to_brand(
         keys["auth"] = {k: v for k, v in keys["auth"].items() if not k.endswith("_env")}
         keys["auth"]["headers"] = dict.fromkeys([*auth.headers, *auth.headers_env])
     if options.webhook:
-        keys["webhook"] = {"url": _without_path(options.webhook.url)}
+        keys["webhook"] |= {"url": _without_path(options.webhook.url)}
+        del keys["webhook"]["secret_env"]
     crawlers, latest = records.crawlers, records.executions.latest(crawler)
     turn = crawlers.next_scheduled_time(crawler)
     return {
@@ -125,8 +126,8 @@ def _checked(brand: str, name: str, keys: Mapping[str, Any]) -> tuple[CrawlerSpe
         headers = auth.pop("headers", {})
         auth["headers_env"] = {h: named(f"auth.headers.{h}", v) for h, v in headers.items()}
     if webhook := options.get("webhook"):
-        variable = named("webhook.secret", webhook.get("secret"))
-        options["webhook"] = {"url": webhook["url"], "secret_env": variable}
+        options["webhook"] = webhook = dict(webhook)
+        webhook["secret_env"] = named("webhook.secret", webhook.pop("secret", None))
     urls = options.pop("urls")
     try:
         return check_crawler(urls, options, brand=brand, name=name, with_tables=True), secrets
@@ -162,7 +163,7 @@ def _has_same_destination(
 ) -> bool:
     old, new = saved.options, spec.options
     if secret.field.startswith("webhook."):
-        return old.webhook == new.webhook
+        return bool(old.webhook and new.webhook and old.webhook.url == new.webhook.url)
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
     login_keys = ("type", "login_url", "password_field")

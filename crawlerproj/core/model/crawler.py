@@ -46,6 +46,11 @@ class Compare(StrEnum):
 class Webhook(BaseModel, frozen=True, extra="forbid"):
     url: str
     secret_env: str
+    entities: bool = Field(
+        False,
+        description="Also send changes of records, by field.",
+        exclude_if=lambda is_on: not is_on,
+    )
 
     @field_validator("secret_env")
     @classmethod

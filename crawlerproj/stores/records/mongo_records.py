@@ -38,6 +38,7 @@ from crawlerproj.stores.records.temporary_crawlers import TemporaryCrawlers
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
 from crawlerproj.stores.records.vector_log import VectorLog
+from crawlerproj.stores.records.webhook_log import WebhookLog
 
 
 class Records:
@@ -59,6 +60,7 @@ class Records:
         self.embedding = Claims(database.embedding)
         self.vectors = VectorLog(database)
         self.deliveries = Claims(database.deliveries)
+        self.webhook_log = WebhookLog(database)
         self.brands = Brands(database)
         self.tokens = Tokens(database)
         self.calls = ApiCalls(database)
@@ -119,6 +121,7 @@ class Records:
             self.signals,
             self.entities,
             self.changes,
+            self.webhook_log,
             self.analyses,
             self.queries,
             self.vectors,
