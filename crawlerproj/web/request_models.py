@@ -12,7 +12,7 @@ from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits
 
-_READ_ONLY = ("url_count", "api_made", "next_run", "latest", "spider")
+_READ_ONLY = ("url_count", "api_made", "next_run", "latest", "spider", "revision")
 
 
 def _printable(text: str) -> str:
@@ -55,6 +55,7 @@ class AuthKeys(BaseModel, extra="forbid"):
 class WebhookKeys(BaseModel, extra="forbid"):
     url: Url = Field(description="Given back with `/…` for its path. Sent so, it stays.")
     secret: Secret | None = None
+    entities: bool = Field(False, description="Also send changes of records, by field.")
 
 
 class CrawlerKeys(Options, frozen=True):

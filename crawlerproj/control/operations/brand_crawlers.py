@@ -2,12 +2,11 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, OverCap
+from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import recent_summary
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
@@ -37,11 +36,22 @@ def check_for_brand(brand: str, name: str, keys: Mapping[str, Any]) -> CrawlerSp
 
 
 def save_for_brand(
-    backends: Backends, brand: str, name: str, keys: Mapping[str, Any], *, only_new: bool
+    backends: Backends,
+    brand: str,
+    name: str,
+    keys: Mapping[str, Any],
+    *,
+    only_new: bool,
+    revisions: Collection[str] = (),
 ) -> tuple[Crawler, bool]:
-    """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new."""
+    """Save a crawler with its secrets encrypted. Return the crawler, and whether it is new.
+
+    With `revisions`, only a crawler that has one of them is replaced. "*" stands for any.
+    """
     crawlers = backends.records.crawlers
     saved = crawlers.find(brand, name)
+    if revisions and not (saved and {saved.revision, "*"} & set(revisions)):
+        raise _outdated(name, saved)
     if not only_new:
         check_replaceable(saved)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
@@ -57,7 +67,9 @@ def save_for_brand(
             raise AlreadyExists(f"a crawler named {name} exists")
         if is_new and crawlers.count(brand) >= most:
             raise over_cap
-        crawler = crawlers.save(spec)
+        crawler = crawlers.save_over(saved, spec) if saved and revisions else crawlers.save(spec)
+        if crawler is None:
+            raise _outdated(name, crawlers.find(brand, name))
         # Another server has just saved a crawler for this brand too.
         if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
@@ -69,6 +81,10 @@ def save_for_brand(
     return crawler, is_new
 
 
+def _outdated(name: str, now: Crawler | None) -> Outdated:
+    return Outdated(f"{name} was {'changed' if now else 'deleted'} after you read it")
+
+
 def shown_to_brand(
     backends: Backends, crawler: Crawler, *, most_urls: int | None = None
 ) -> dict[str, object]:
@@ -78,7 +94,8 @@ def shown_to_brand(
         keys["auth"] = {k: v for k, v in keys["auth"].items() if not k.endswith("_env")}
         keys["auth"]["headers"] = dict.fromkeys([*auth.headers, *auth.headers_env])
     if options.webhook:
-        keys["webhook"] = {"url": _without_path(options.webhook.url)}
+        keys["webhook"] |= {"url": _without_path(options.webhook.url)}
+        del keys["webhook"]["secret_env"]
     crawlers, latest = records.crawlers, records.executions.latest(crawler)
     turn = crawlers.next_scheduled_time(crawler)
     return {
@@ -89,6 +106,7 @@ def shown_to_brand(
         "url_count": crawler.url_count,
         "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
+        "revision": crawler.revision,
         "next_run": turn and iso(turn),
         "latest": latest and recent_summary(backends, latest),
     }
@@ -125,8 +143,8 @@ def _checked(brand: str, name: str, keys: Mapping[str, Any]) -> tuple[CrawlerSpe
         headers = auth.pop("headers", {})
         auth["headers_env"] = {h: named(f"auth.headers.{h}", v) for h, v in headers.items()}
     if webhook := options.get("webhook"):
-        variable = named("webhook.secret", webhook.get("secret"))
-        options["webhook"] = {"url": webhook["url"], "secret_env": variable}
+        options["webhook"] = webhook = dict(webhook)
+        webhook["secret_env"] = named("webhook.secret", webhook.pop("secret", None))
     urls = options.pop("urls")
     try:
         return check_crawler(urls, options, brand=brand, name=name, with_tables=True), secrets
@@ -149,8 +167,11 @@ def _saved_secret(
 ) -> str:
     # Without encrypted secrets, the names would be looked up in the operator's environment.
     if saved and saved.encrypted_secrets:
-        with suppress(SecretMissing, KeyError):
-            value = secrets_of(saved, backends.settings)[secret.variable]
+        try:
+            value = secrets_of(saved, backends.settings).get(secret.variable)
+        except SecretMissing as error:
+            raise BadField(secret.field, f"give it again, since {error}") from None
+        if value:
             if _has_same_destination(backends, saved, spec, secret):
                 return value
             raise BadField(secret.field, "give it again, since where or how it is sent has changed")
@@ -162,7 +183,7 @@ def _has_same_destination(
 ) -> bool:
     old, new = saved.options, spec.options
     if secret.field.startswith("webhook."):
-        return old.webhook == new.webhook
+        return bool(old.webhook and new.webhook and old.webhook.url == new.webhook.url)
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
     login_keys = ("type", "login_url", "password_field")
