@@ -13,6 +13,7 @@ from crawlerproj.core.policy.scope import compile_globs, matches_globs
 from crawlerproj.processing.connectors import faqs, json_ld, microdata, schema_org
 from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached, PageEntities
 from crawlerproj.processing.connectors.item_graph import Graph
+from crawlerproj.processing.connectors.questions import marks_in
 
 CUSTOM_CPU_SECONDS = 2.0
 
@@ -52,9 +53,9 @@ def entities_of(
             faqs.add_from_schema_org(graph, collector)
         with _isolate_errors("schema.org", collector):
             schema_org.add_entities(graph, collector)
-    if faqs.may_have_questions(lowered):
+    if marks := marks_in(lowered):
         with _isolate_errors("FAQs", collector):
-            faqs.add_from_html(tree, collector)
+            faqs.add_from_html(tree, marks, collector)
     return collector.found()
 
 

@@ -20,6 +20,7 @@ from crawlerproj.processing.connectors.prices import CENTS_MARK, price
 from crawlerproj.processing.connectors.transforms import transformed
 from crawlerproj.processing.connectors.values import absolute_url, number
 
+_CENTS = re.compile(r"\d\d")
 _PHONE_LINKS = etree.XPath("descendant-or-self::a/@href[starts-with(., 'tel:')]")
 
 
@@ -94,7 +95,7 @@ def _text(match: Any, rule: FieldRule) -> str:
     if rule.kind == "url" and (link := match.get("href") or match.get("src")):
         return str(link)
     text = _text_inside(match, rule)
-    if rule.kind == "phone" and not re.search(r"\d", text):  # The link may read "Call us".
+    if rule.kind == "phone" and sum(map(str.isdigit, text)) < 7:  # A link may read "Call us".
         return " ".join(_PHONE_LINKS(match)) or text
     return text
 
@@ -108,11 +109,13 @@ def _text_inside(element: Any, rule: FieldRule) -> str:
         pending.append(node.tail or "")
         if not isinstance(node.tag, str) or node.tag in HIDDEN_TAGS:
             continue
+        if rule.kind == "price" and node.tag in STRUCK:
+            continue
         # Days and times often lie in spans that only the style sheet sets apart.
         gap = " " if rule.kind == "hours" or (rule.trim and node.tag not in INLINE) else ""
-        if rule.kind == "price" and node.tag == "sup":
-            pending += (*reversed(node), node.text or "", CENTS_MARK)
-        elif rule.kind != "price" or node.tag not in STRUCK:
+        if rule.kind == "price" and (node.tag == "sup" or _CENTS.fullmatch(node.text or "")):
+            pending += (gap, *reversed(node), node.text or "", CENTS_MARK)
+        else:
             pending += (gap, *reversed(node), node.text or "", gap)
     return "".join(parts)
 

@@ -65,6 +65,8 @@ def _parts(tokens: list[Token], is_24_hours: bool) -> list[_Part]:
             if isinstance(last, list) and len(days) == len(last) == 1 and HOLIDAYS not in last:
                 days = [(days[0] + n) % 7 for n in range((last[0] - days[0]) % 7 + 1)]
                 del pending[-2:]
+            if pending[-1:] == ["-"] and len(pending) > 1 and isinstance(pending[-2], list):
+                raise ValueError(_UNCLEAR)
         elif isinstance(token, Time):
             if last is not None:
                 pending.pop()
@@ -92,19 +94,23 @@ def _span(start: Time, end: Time, is_24_hours: bool, earlier_end: int) -> tuple[
     first, last = start.minutes % _NOON, end.minutes % _NOON
     if opens is None and closes is not None and end.half:
         length = (closes - first) % _NOON or _NOON
-        # "9-11pm" and "9-1am" may begin in the morning or in the evening.
-        if first >= 6 * 60 and closes > _NOON + first and length <= 120 and not earlier_end:
-            raise ValueError(_AM_OR_PM)
         opens = (closes - length) % _DAY
+        # "9-11pm" and "11-1am" may begin in the morning or in the evening.
+        if opens >= 20 * 60 and not earlier_end:
+            raise ValueError(_AM_OR_PM)
     elif opens is None:
         is_afternoon = first < 5 * 60 or first < earlier_end
-        if closes is not None or min(start.minutes, end.minutes) >= 600 > last - first > 0:
+        # Both clocks write "10:00-11:30" alike, and a 12-hour one would add am or pm.
+        is_exact = start.has_minutes and end.has_minutes and 600 <= start.minutes < end.minutes
+        if closes is not None or is_exact:
             is_afternoon = start.minutes >= _NOON
         elif not is_afternoon and first < last:
             raise ValueError(_AM_OR_PM)
         opens = first + _NOON * is_afternoon
     if closes is None:
         closes = opens + ((last - opens) % _NOON or _NOON)
+    if opens == closes != 0:
+        raise ValueError("opens and closes at the same time")
     return opens, closes if closes > opens else closes + _DAY
 
 

@@ -12,7 +12,8 @@ _TOKEN = re.compile(
     r"|all day)"
     r"|(?P<daily>(?:7|seven) days(?: a week)?|every ?day|tous les jours|todos los dias"
     r"|tutti i giorni|7 ?j ?/ ?7)"
-    r"|(?P<appointment>(?:by )?appointment(?: only)?|nach vereinbarung|sur rendez-vous)"
+    r"|(?P<appointment>(?:by )?appointments?(?: only)?|nach vereinbarung|sur rendez-vous)"
+    r"|(?P<filler>we(?: are|.re)\b|\.(?= ?-| (?:to|bis|au?|al)\b))"
     r"|(?P<holidays>(?:(?:public|bank) )?holidays?|jours feries)"
     r"|(?:12 ?)?(?P<named>noon|midday|midnight)"
     r"|(?P<hour>\d\d?)(?:[:.h]?(?P<minute>[0-5]\d)(?::00)?)?(?!\d)"
@@ -44,7 +45,8 @@ _LANGUAGES = (
         "mondays tuesdays wednesdays thursdays fridays saturdays sundays", 1,
         "to till til until through thru", "closed off",
         "and on from at open opens opening close closes closing hours time times day days today "
-        "we are re our is",
+        "our of operation available local standard zone utc gmt bst cet cest aest aedt et ct mt pt "
+        "est cst mst pst edt cdt mdt pdt eastern central mountain pacific",
     ),
     _Language(
         "montags dienstags mittwochs donnerstags freitags samstags sonntags", 2,
@@ -86,7 +88,7 @@ def tokens_of(text: str) -> tuple[list[Token], bool]:
     and "always". A word that is not understood raises ValueError, since it may change the meaning.
     """
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    text = re.sub("[\u2010-\u2015\u2212~]", "-", " ".join(text.split())).replace("t/m", "tm")
+    text = re.sub("[-\u2010-\u2015\u2212~]+", "-", " ".join(text.split())).replace("t/m", "tm")
     if (heading := _HEADING.match(text)) and not re.search(r"day|closed", heading[0]):
         text = text[heading.end() :]
     matches, unknown = list(_TOKEN.finditer(text)), list[tuple[int, int, str]]()
@@ -100,6 +102,8 @@ def tokens_of(text: str) -> tuple[list[Token], bool]:
 
 def _token(found: re.Match[str], language: _Language) -> Token | None:
     """Return the token, "" for a word that says nothing, or None for an unknown one."""
+    if found["filler"]:
+        return ""
     if found["named"]:
         return Time(12 * 60, "a" if found["named"] == "midnight" else "p", False, True)
     if hour := found["hour"]:
@@ -117,7 +121,8 @@ def _token(found: re.Match[str], language: _Language) -> Token | None:
     if word in language.filler.split():
         return ""
     if not word.isalnum():
-        return "," if word in ",.|/&+•·" else ""
+        # Any other sign may stand for "closed" in a table.
+        return "," if word in ",.|/&+•·" else "" if word in ":()*!'\"\u2019" else None
     word = {"weds": "wed"}.get(word, word)
     days = [day for day, name in enumerate(language.days.split()) if name.startswith(word)]
     return days if len(days) == 1 and len(word) >= language.shortest else None

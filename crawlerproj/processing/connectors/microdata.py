@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlerproj.core.extract.visible_text import text_from
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached
+from crawlerproj.processing.connectors.markup import plain
 from crawlerproj.processing.connectors.values import absolute_url
 
 _DEEPEST = 20
@@ -74,7 +75,7 @@ class _Reader:
         attributes, tag = node.attributes, node.tag or ""
         self._collector.spend(3 + sum(len(value or "") for value in attributes.values()) // 50)
         if written := attributes.get("content") or attributes.get(_VALUE_ATTRIBUTES.get(tag, "")):
-            return written.strip()
+            return plain(written, self._collector)
         link = attributes.get(_URL_ATTRIBUTES.get(tag, ""))
         if link is None or (tag == "a" and name in _TEXT_PROPERTIES):
             return text_from(node.first_child, self._collector.spend)[0]

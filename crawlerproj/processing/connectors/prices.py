@@ -11,17 +11,19 @@ from functools import cache
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.processing.connectors.values import number
 
-CENTS_MARK = "\u2063"  # Stands where raised text begins, as in 19<sup>99</sup>.
+CENTS_MARK = "\u2063"  # This stands for the tag in 19<sup>99</sup>.
 _LONGEST = 1000
+_NO_CENTS = re.compile(rf"(?<![\d.,]){CENTS_MARK}|{CENTS_MARK}(?![.,]?\d)")
 _PERCENTAGE = re.compile(r"\d+(?:[.,]\d+)? ?%")
 _AMOUNT = re.compile(
     r"(?P<whole>(?:(?<![\w.])[.,])?\d+(?:[.,]\d+|[ '\u2019]\d{3}(?!\d))*)"
     rf"(?:[.,]?(?:{CENTS_MARK}[.,]?|(?P<euro>€))(?P<cents>\d\d)(?!\d)|[.,][-\u2013]+)?"
 )
-_RANGE = re.compile(r"\d ?(?:[-\u2013\u2014]|to|bis|à) ?\d")
+_TWO_NUMBERS = re.compile(r"\d(?: ?(?:[-\u2013\u2014]|to|bis|à) ?| )(?=\d)")
 # The library lacks these signs, or some of the currencies that they stand for.
 _SIGNS = {
-    "US$": "USD", "US $": "USD", "A$": "AUD", "C$": "CAD NIO", "£": "GBP", "¥": "JPY CNY",
+    "US$": "USD", "US $": "USD", "JP¥": "JPY",
+    "A$": "AUD", "C$": "CAD NIO", "£": "GBP", "¥": "JPY CNY",
     "￥": "JPY CNY", "元": "CNY TWD", "RMB": "CNY", "₩": "KRW", "원": "KRW", "₱": "PHP",
     "₺": "TRY", "₽": "RUB", "\u0440\u0443\u0431": "RUB", "грн": "UAH", "лв": "BGN KGS",
     "Rs": "INR LKR NPR PKR", "Rs.": "INR LKR NPR PKR", "Euro": "EUR", "euro": "EUR", "euros": "EUR",
@@ -34,18 +36,22 @@ def price(text: str, currency: str | None, decimal: str | None) -> dict[str, JSO
     """Return `{amount, currency}`. `currency` is for a text that names none, or only its sign."""
     if len(text) > _LONGEST:
         raise ValueError("is too long for a price")
-    text = _PERCENTAGE.sub("", " ".join(text.split()))
+    text = _PERCENTAGE.sub("", " ".join(_NO_CENTS.sub("", text).split()))
     amounts = [(found, _signs_at(found)) for found in _AMOUNT.finditer(text)]
     # Beside an amount with a currency, other numbers are quantities, as in "£2 per 100 g".
     amounts = [each for each in amounts if each[1]] or amounts
     if not amounts:
         raise ValueError("is no price")
     found, signs = amounts[0]
-    if any(other[0] != found[0] or _is_in_range(other) for other, _ in amounts):
+    if any(
+        (other[0], its) != (found[0], signs) or _has_a_neighbour(other) for other, its in amounts
+    ):
         raise ValueError("holds several prices: pick one")
     # The text around the digits may have a minus, or tell what their marks mean.
-    before = re.split(r"\d", text[: found.start()].replace(CENTS_MARK, ""))[-1]
+    before = re.split(r"\d", text[: found.start()])[-1]
     after = re.split(r"\d", text[found.end() :])[0]
+    if re.match(r"m\b", after):
+        raise ValueError("is an abbreviated number")
     if found["cents"]:
         amount = number(f"{before}{re.sub('[.,]', '', found['whole'])}.{found['cents']}", ".")
     else:
@@ -58,18 +64,21 @@ def check_currency(code: str) -> None:
         raise ValueError("must be a currency's three letters, such as EUR, GBP or USD")
 
 
-def _is_in_range(amount: re.Match[str]) -> bool:
-    ranges = _RANGE.finditer(amount.string)
-    return any(each.start() < amount.end() and amount.start() < each.end() for each in ranges)
+def _has_a_neighbour(amount: re.Match[str]) -> bool:
+    """Return whether another number adjoins the amount, as in "10-20" or "17 62"."""
+    pairs = _TWO_NUMBERS.finditer(amount.string)
+    return any(pair.start() == amount.end() - 1 or pair.end() == amount.start() for pair in pairs)
 
 
 def _signs_at(amount: re.Match[str]) -> list[str]:
     """Return the currency signs and codes directly before and after the amount."""
-    before = amount.string[: amount.start()][-20:].replace(CENTS_MARK, "").rstrip(" -\u2212")
-    after = amount.string[amount.end() :][:20].replace(CENTS_MARK, "").lstrip()
+    before = amount.string[: amount.start()][-20:].rstrip(" -\u2212")
+    after = amount.string[amount.end() :][:20].lstrip()
     leading, trailing = _sign_patterns()
-    found = (leading.search(before), trailing.match(after))
-    signs = [sign for each in found if each for sign in each.groups() if sign]
+    first, second = leading.search(before), trailing.match(after)
+    if first and second and after[second.end() :].lstrip()[:1].isdigit():
+        second = None  # It belongs to the next amount.
+    signs = [sign for each in (first, second) if each for sign in each.groups() if sign]
     return [*signs, "€"] if amount["euro"] else signs
 
 
