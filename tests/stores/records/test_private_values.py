@@ -139,7 +139,7 @@ def test_a_crawler_without_such_values_needs_no_key(fleet, tmp_path):
     fleet.machine().records.crawlers.save(check_crawler(URLS, {}, brand="default", name="open"))
     program = (
         "import sys, crawlerproj\n"
-        "assert len(crawlerproj.Client().crawlers()) == 1\n"
+        "assert not list(crawlerproj.Client().changes('open'))\n"
         "assert 'cryptography.fernet' not in sys.modules"
     )
     environment = {"MONGO_URI": fleet.uri, "CRAWLERPROJ_HOME": str(tmp_path / "home")}
