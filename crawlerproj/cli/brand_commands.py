@@ -70,7 +70,7 @@ def tokens(arguments: Namespace) -> int:
         for each in found:
             show_json(each.as_json())
     elif not show_table(
-        ["ID", "BRAND", "KIND", "CRAWLER", "MADE (UTC)", "LABEL", "ACCESS"],
+        ["ID", "BRAND", "KIND", "CRAWLER", "MADE (UTC)", "LAST USED", "LABEL", "ACCESS"],
         (
             (
                 t.id,
@@ -78,6 +78,7 @@ def tokens(arguments: Namespace) -> int:
                 t.kind,
                 t.crawler,
                 f"{t.created_at:%Y-%m-%d %H:%M}",
+                t.used_at and f"{t.used_at:%Y-%m-%d %H:%M}",
                 t.label,
                 _described(t.access),
             )

@@ -11,6 +11,7 @@ from pathlib import Path
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.knowledge_commands import note_backlog
 from crawlerproj.cli.terminal import amount, safe, say
+from crawlerproj.control.operations.entity_filters import EntityFilter
 from crawlerproj.control.operations.exporting import (
     export_chunks,
     export_entities,
@@ -21,7 +22,7 @@ from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.policy.content_signals import Use
 
-_BY_SUFFIX = {".csv": "csv", ".warc": "warc", ".jsonld": "jsonld"}
+_BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".warc": "warc", ".jsonld": "jsonld"}
 
 
 def export(arguments: Namespace) -> int:
@@ -42,14 +43,14 @@ def export(arguments: Namespace) -> int:
             raise BadInput("--items does not go with --entities, --type or --markdown")
         pieces = export_items(backends, select_items(backends, crawler), format)
     elif arguments.entities or arguments.type or format == "jsonld":
-        pieces = export_entities(backends, crawler, format, type=arguments.type)
+        pieces = export_entities(backends, crawler, format, EntityFilter(arguments.type))
     else:
         pieces = export_pages(backends, crawler, format, markdown=arguments.markdown)
     if format == "warc" and name.endswith(".warc") and not gzipped:
         pieces = map(gzip.decompress, pieces)
     elif format != "warc" and gzipped:
         pieces = _compressed(pieces)
-    write_out(pieces, arguments.output, binary=format == "warc")
+    write_out(pieces, arguments.output, binary=format in ("warc", "xlsx"))
     if format != "warc" and not arguments.items:
         note_backlog(backends, crawler)
     return 0

@@ -6,7 +6,8 @@ from argparse import Namespace
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.context import backends_of, overrides_of
 from crawlerproj.cli.display import display_for_stderr
-from crawlerproj.cli.parser import MAP_OPTIONS, flag
+from crawlerproj.cli.parser import flag
+from crawlerproj.core.model.option_groups import MAP_OPTIONS
 from crawlerproj.cli.terminal import on_stop_signals, say, show_json, show_table
 from crawlerproj.control.coordinator.starting import check_requirements, start_execution
 from crawlerproj.control.operations.crawler_management import check_crawler
@@ -26,7 +27,7 @@ def map_site(arguments: Namespace) -> int:
         execution = start_execution(backends, crawler, attached=True).execution
         ran_to_its_end = _run(backends, execution, arguments)
         execution = backends.records.executions.get(execution.id) or execution
-        pages = pages_found(backends, execution)
+        pages = list(pages_found(backends, execution))
         if ran_to_its_end and not pages:
             raise why_no_page(backends, execution)
         failed = backends.records.summary(execution).tally.counts.get("failed", 0)

@@ -10,6 +10,7 @@ from crawlerproj.core import __version__
 from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS
 from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.option_groups import MAP_OPTIONS, READ_OPTIONS
 from crawlerproj.core.model.outcome import Outcome
 
 _METAVARS = {
@@ -27,12 +28,6 @@ _METAVARS = {
     "fast_crawl": "MIN",
     "timezone": "ZONE",
 }
-_FETCH_OPTIONS = ("render", "rate", "timeout", "max_bytes", "retries", "verify_tls")
-READ_OPTIONS = (*_FETCH_OPTIONS, "keep_selectors", "drop_selectors")
-MAP_OPTIONS = (
-    *("strategy", "subdomains", "any_site", "include", "exclude", "drop_params", "sitemaps"),
-    *("cut_traps", "always_fetch", "max_pages", "max_depth", "connections", *_FETCH_OPTIONS),
-)
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -224,7 +219,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     export.add_argument(
         "--format",
         type=str.lower,
-        choices=["jsonl", "csv", "warc", "jsonld"],
+        choices=["jsonl", "csv", "xlsx", "warc", "jsonld"],
         help="default: by FILE, or jsonl",
     )
     export.add_argument("--entities", action="store_true", help="the entities, not the pages")

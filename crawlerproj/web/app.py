@@ -10,15 +10,18 @@ from crawlerproj.web.error_responses import Json, error_response
 from crawlerproj.web.middleware import ResponseMiddleware
 from crawlerproj.web.routes import (
     account_routes,
+    brand_routes,
     crawler_routes,
     download_routes,
     execution_routes,
     item_routes,
     knowledge_routes,
+    map_routes,
     mcp_routes,
     page_routes,
     search_box_routes,
     search_routes,
+    table_routes,
 )
 from crawlerproj.web.service import Service
 
@@ -50,11 +53,14 @@ def make_app(service: Service) -> FastAPI:
     for module in (
         search_routes,  # Routes are tried in order, and this one is called most.
         account_routes,
+        brand_routes,
+        map_routes,
         crawler_routes,
         execution_routes,
         page_routes,
         item_routes,
         knowledge_routes,
+        table_routes,
         search_box_routes,
         download_routes,
         mcp_routes,

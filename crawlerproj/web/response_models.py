@@ -39,6 +39,7 @@ class Me(BaseModel):
     brand: str
     kind: TokenKind
     caps: Caps
+    brands: list[str] = Field([], description="All brands, for an operator.")
 
 
 class Summary(BaseModel):
@@ -222,6 +223,7 @@ class SearchToken(BaseModel):
     crawler: str
     label: str
     created_at: datetime
+    used_at: datetime | None
     origins: list[str]
     calls: int | None
     visitor_share: int

@@ -1,11 +1,12 @@
 """Exports a crawler's current pages, entities or items as a stream of bytes."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from crawlerproj.control.operations.knowledge import entities, entity_as_json
+from crawlerproj.control.operations.entity_filters import EntityFilter
+from crawlerproj.control.operations.entity_sheets import MOST_FIELD_COLUMNS, entities_as_csv, entities_as_xlsx
+from crawlerproj.control.operations.knowledge import entity_as_json
+from crawlerproj.control.operations.spreadsheets import as_csv, as_xlsx
 from crawlerproj.control.operations.spider_items import ItemSelection, fields_of
 from crawlerproj.core.extract.chunks import chunks_of
 from crawlerproj.core.model.crawler import Crawler
@@ -17,12 +18,10 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.pack_reader import records_at
 from crawlerproj.stores.records.warc import body_of, is_capture_of, response_record
 
-PAGE_FORMATS = ("jsonl", "csv", "warc")
-ENTITY_FORMATS = ("jsonl", "csv", "jsonld")
-ITEM_FORMATS = ("jsonl", "csv")
+PAGE_FORMATS = ("jsonl", "csv", "xlsx", "warc")
+ENTITY_FORMATS = ("jsonl", "csv", "xlsx", "jsonld")
+ITEM_FORMATS = ("jsonl", "csv", "xlsx")
 _PAGE_COLUMNS = "url title description language content_type size hash stored_at text".split()  # noqa: SIM905
-_MOST_FIELD_COLUMNS = 500
-_LONGEST_CELL = 32_000  # Excel's limit for a cell is slightly higher.
 _BATCH_BYTES = 32_000_000
 
 
@@ -37,35 +36,24 @@ def export_pages(
         return _warc(backends, crawler)
     rows = page_objects(backends, crawler, markdown=markdown)
     columns = [*_PAGE_COLUMNS, *["markdown"] * markdown]
-    return _csv(columns, rows) if format == "csv" else _json_lines(rows)
+    return _json_lines(rows) if format == "jsonl" else _table(format, "Pages", columns, rows)
 
 
 def export_entities(
-    backends: Backends, crawler: Crawler, format: str, *, type: str | None
+    backends: Backends, crawler: Crawler, format: str, wanted: EntityFilter
 ) -> Iterator[bytes]:
     if format not in ENTITY_FORMATS:
         raise BadInput(f"entities are exported as {', '.join(ENTITY_FORMATS)}, not {format}")
-    found = entities(backends, crawler, type=type)
+    if format == "csv":
+        return entities_as_csv(backends, crawler, wanted)
+    if format == "xlsx":
+        return entities_as_xlsx(backends, crawler, wanted)
+    found = wanted.read(backends, crawler)
     if format == "jsonl":
         return _json_lines(map(entity_as_json, found))
-    if format == "jsonld":
-        from crawlerproj.processing.connectors import as_json_ld
+    from crawlerproj.processing.connectors import as_json_ld
 
-        return _json_ld(map(as_json_ld, found))
-    own = ("id", "type", "url", "references")
-    names = {
-        name: None for entity in entities(backends, crawler, type=type) for name in entity.fields
-    }
-    if len(names) > _MOST_FIELD_COLUMNS:
-        raise BadInput(
-            f"the entities have {len(names):,} different fields: export one --type, or jsonl"
-        )
-    headings = {name: f"fields.{name}" if name in own else name for name in names}
-    rows = (
-        {headings.get(k, ""): v for k, v in e.fields.items()} | {k: getattr(e, k) for k in own}
-        for e in found
-    )
-    return _csv([*own[:3], *headings.values(), own[3]], rows)
+    return _json_ld(map(as_json_ld, found))
 
 
 def export_items(backends: Backends, selection: ItemSelection, format: str) -> Iterator[bytes]:
@@ -76,13 +64,13 @@ def export_items(backends: Backends, selection: ItemSelection, format: str) -> I
     names: dict[str, object] = {}
     for item in selection.read(backends):
         names |= dict.fromkeys(fields_of(item))
-        if len(names) > _MOST_FIELD_COLUMNS:
-            raise BadInput(f"the items have over {_MOST_FIELD_COLUMNS} different fields: use jsonl")
+        if len(names) > MOST_FIELD_COLUMNS:
+            raise BadInput(f"the items have over {MOST_FIELD_COLUMNS} different fields: use jsonl")
     source = "url"
     while source in names:  # The spider's own fields keep their names.
         source = f"page_{source}"
     rows = (fields_of(item) | {source: item.url} for item in selection.read(backends))
-    return _csv([source, *names], rows)
+    return _table(format, "Items", [source, *names], rows)
 
 
 def export_chunks(backends: Backends, crawler: Crawler, format: str) -> Iterator[bytes]:
@@ -186,6 +174,14 @@ def _warc(backends: Backends, crawler: Crawler) -> Iterator[bytes]:
         yield from _records(backends, pages).values()
 
 
+def _table(
+    format: str, name: str, columns: Sequence[str], rows: Iterable[Mapping[str, object]]
+) -> Iterator[bytes]:
+    if format == "csv":
+        return as_csv(columns, rows)
+    return as_xlsx({name: columns}, ((name, row) for row in rows))
+
+
 def _json_lines(rows: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
     return (json.dumps(row).encode() + b"\n" for row in rows)
 
@@ -196,23 +192,3 @@ def _json_ld(nodes: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
         # Escaping < lets the file be pasted into a script tag.
         yield (b",\n" if position else b"\n") + json.dumps(node).replace("<", "\\u003c").encode()
     yield b"\n]}\n"
-
-
-def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
-    def line(values: Iterable[object]) -> bytes:
-        buffer = io.StringIO()
-        csv.writer(buffer).writerow(map(_cell, values))
-        return buffer.getvalue().encode(errors="replace")  # An item may hold a lone surrogate.
-
-    yield "\ufeff".encode() + line(columns)  # Without a byte order mark, Excel misreads UTF-8.
-    for row in rows:
-        yield line(row.get(column) for column in columns)
-
-
-def _cell(value: object) -> str:
-    if not isinstance(value, str):
-        return (
-            "" if value in (None, {}, []) else json.dumps(value, ensure_ascii=False)[:_LONGEST_CELL]
-        )
-    runs = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
-    return ("'" * runs + value)[:_LONGEST_CELL]

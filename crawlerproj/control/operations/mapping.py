@@ -39,16 +39,16 @@ def temporary_crawler(backends: Backends, spec: CrawlerSpec) -> Iterator[Crawler
         yield crawler
     finally:
         done.set()
-        _delete(backends, crawler)
+        delete_temporary(backends, crawler)
 
 
 def delete_abandoned(backends: Backends, now: datetime) -> None:
     """Delete the temporary crawlers whose processes were killed."""
     for crawler in backends.records.temporary_crawlers.expired(now, unmarked_until=now + _KEPT_FOR):
-        _delete(backends, crawler)
+        delete_temporary(backends, crawler)
 
 
-def _delete(backends: Backends, crawler: Crawler) -> None:
+def delete_temporary(backends: Backends, crawler: Crawler) -> None:
     with suppress(NotFound):  # It has no execution.
         cancel(backends, crawler)
     delete_crawler(backends, crawler)
@@ -63,12 +63,12 @@ class AbandonedMaps:
         return False
 
 
-def pages_found(backends: Backends, execution: Execution) -> list[dict[str, object]]:
-    return [
+def pages_found(backends: Backends, execution: Execution, after: str = "") -> Iterator[dict[str, object]]:
+    return (
         {"url": row.url, "title": row.title}
-        for row in backends.records.rows.of_execution(execution.id)
+        for row in backends.records.rows.of_execution(execution.id, after=after)
         if row.outcome in USABLE and row.warning != Warn.SOFT_404
-    ]
+    )
 
 
 def why_no_page(backends: Backends, execution: Execution) -> CrawlerprojError:

@@ -1,12 +1,43 @@
-"""The caps that the operator has set for each brand."""
+"""The brands, what they use, and the caps that the operator has set for each."""
+
+from typing import NamedTuple
 
 from crawlerproj.core.model.caps import Caps
-from crawlerproj.stores.records.database import Database, reports_outages
+from crawlerproj.core.model.crawler import DEFAULT_BRAND
+from crawlerproj.stores.records.crawlers import TEMPORARY_BRAND
+from crawlerproj.stores.records.database import Database, Document, owned_by, reports_outages
+
+
+class Use(NamedTuple):
+    crawlers: int
+    stored_bytes: int
 
 
 class Brands:
     def __init__(self, database: Database) -> None:
         self._brands = database.brands
+        self._database = database
+
+    @reports_outages
+    def names(self) -> list[str]:
+        """Return the brands in order. A crawler or a token is enough to make one."""
+        owners = (self._database.crawlers.distinct("brand"), self._database.tokens.distinct("brand"))
+        return sorted({DEFAULT_BRAND}.union(self._brands.distinct("_id"), *owners) - {TEMPORARY_BRAND})
+
+    @reports_outages
+    def add(self, brand: str) -> None:
+        self._brands.update_one({"_id": brand}, {"$setOnInsert": {"caps": {}}}, upsert=True)
+
+    @reports_outages
+    def use(self, brand: str) -> Use:
+        crawlers = self._database.crawlers.distinct("_id", {"brand": brand})
+        if not crawlers:
+            return Use(0, 0)
+        steps: list[Document] = [
+            {"$match": {"$or": list(map(owned_by, crawlers))}},
+            {"$group": {"_id": None, "size": {"$sum": "$size"}}},
+        ]
+        return Use(len(crawlers), sum(g["size"] for g in self._database.packs.aggregate(steps)))
 
     @reports_outages
     def caps(self, brand: str) -> Caps:

@@ -3,12 +3,16 @@
 import hashlib
 import secrets
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+
+from pymongo import WriteConcern
 
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.stores.records.database import Database, Document, reports_outages
+
+_USE_NOTED_EVERY = timedelta(minutes=1)
 
 
 class TokenKind(StrEnum):
@@ -26,9 +30,11 @@ class Token:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     access: SearchAccess | None = None  # Only a search token has this.
+    used_at: datetime | None = None
 
     def as_json(self) -> dict[str, object]:
         fields = asdict(self) | {"created_at": iso(self.created_at)}
+        fields["used_at"] = self.used_at and iso(self.used_at)
         del fields["access"]
         return fields | (self.access.model_dump(mode="json") if self.access else {})
 
@@ -41,6 +47,8 @@ def new_secret(token: Token) -> str:
 class Tokens:
     def __init__(self, database: Database) -> None:
         self._tokens = database.tokens
+        # A note of use skips the journal, because losing one in a crash does no harm.
+        self._for_notes = database.tokens.with_options(write_concern=WriteConcern(w=1, j=False))
 
     @reports_outages
     def add(self, token: Token) -> str:
@@ -52,8 +60,13 @@ class Tokens:
 
     @reports_outages
     def with_secret(self, secret: str) -> Token | None:
-        document = self._tokens.find_one({"hash": _hash(secret)})
-        return _decode(document) if document else None
+        """Return the token, and note its use unless that was done within the last minute."""
+        if (document := self._tokens.find_one({"hash": _hash(secret)})) is None:
+            return None
+        token, now = _decode(document), datetime.now(UTC)
+        if token.used_at is None or now - token.used_at > _USE_NOTED_EVERY:
+            self._for_notes.update_one({"_id": token.id}, {"$max": {"used_at": now}})
+        return token
 
     @reports_outages
     def with_id(self, token: str) -> Token | None:
@@ -64,6 +77,10 @@ class Tokens:
     def of_brand(self, brand: str | None) -> list[Token]:
         found = self._tokens.find({"brand": brand} if brand else {}).sort(["brand", "created_at"])
         return list(map(_decode, found))
+
+    @reports_outages
+    def rename(self, token: str, label: str) -> None:
+        self._tokens.update_one({"_id": token}, {"$set": {"label": label}})
 
     @reports_outages
     def revoke(self, token: str) -> Token | None:
@@ -85,6 +102,7 @@ def _decode(document: Document) -> Token:
         document["_id"],
         document["created_at"],
         _access_of(document) if kind is TokenKind.SEARCH else None,
+        document.get("used_at"),
     )
 
 

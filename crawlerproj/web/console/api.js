@@ -22,7 +22,7 @@ export const get = (path, query = {}) => call("GET", path + queryString(query));
 export async function call(method, path, body, more = {}) {
   const headers = { Authorization: `Bearer ${token()}`, ...more };
   const { brand } = currentRoute().query;
-  if (brand) headers["X-Brand"] = encodeURIComponent(brand);
+  if (brand) headers["X-Brand"] ??= encodeURIComponent(brand);
   if (body) headers["Content-Type"] = "application/json";
   let response, text;
   try {

@@ -17,7 +17,10 @@ routes = router("account", "/v1")
 def me(backends: Stores, caller: CurrentCaller) -> Response:
     """The token's brand and kind, and the brand's caps."""
     caps = backends.records.brands.caps(caller.brand).model_dump()
-    return Json({"brand": caller.brand, "kind": caller.token.kind, "caps": caps})
+    shown = {"brand": caller.brand, "kind": caller.token.kind, "caps": caps}
+    if caller.token.kind is TokenKind.OPERATOR:
+        return Json(shown | {"brands": backends.records.brands.names()})
+    return Json(shown)
 
 
 @routes.get("/fleet", response_model=FleetStatus)

@@ -5,6 +5,7 @@ The files hold other people's text, so no browser may show one under our origin.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
@@ -32,10 +33,12 @@ from crawlerproj.web.authentication import (
     router,
 )
 from crawlerproj.web.error_responses import Json
-from crawlerproj.web.request_models import LinkRequest, Text
+from crawlerproj.web.request_models import LinkRequest
 from crawlerproj.web.response_models import Link
 from crawlerproj.web.routes.item_routes import ItemsOf
 from crawlerproj.web.routes.page_routes import PageUrl
+from crawlerproj.control.operations.entity_filters import EntityFilter
+from crawlerproj.web.routes.table_routes import Filtered
 from crawlerproj.web.service import SIGNATURE
 
 routes = router("downloads")
@@ -45,6 +48,7 @@ _GRAPHS = {"json": "application/json", "graphml": "application/graphml+xml", "ht
 _EXPORTS = {
     "jsonl": "application/x-ndjson",
     "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "warc": "application/gzip",
     "jsonld": "application/ld+json",
 }
@@ -90,22 +94,26 @@ def graph(
 def export(
     backends: Stores,
     crawler: OwnCrawler,
-    format: Literal["jsonl", "csv", "warc", "jsonld"] = "jsonl",
+    wanted: Filtered,
+    format: Literal["jsonl", "csv", "xlsx", "warc", "jsonld"] = "jsonl",
     entities: bool = False,
-    type: Text | None = None,
+    exact_type: Annotated[bool, Query(description="The case of `type` matters.")] = False,
     markdown: bool = False,
     items: bool = False,
     execution: ItemsOf = "",
     chunks: Annotated[bool, Query(description="The pages' sections, for assistants.")] = False,
 ) -> Response:
     """The current pages, their chunks, the entities, or the items of the crawler's spider."""
-    if chunks and (items or entities or type or markdown):
-        raise BadField("chunks", "does not go with items, entities, type or markdown")
-    if items and (entities or type or markdown):
-        raise BadField("items", "does not go with entities, type or markdown")
+    if exact_type and not wanted.type:
+        raise BadField("exact_type", "goes with type")
+    entities = entities or wanted != EntityFilter()
+    if chunks and (items or entities or markdown):
+        raise BadField("chunks", "does not go with items, entities, their filters or markdown")
+    if items and (entities or markdown):
+        raise BadField("items", "does not go with entities, their filters or markdown")
     if execution and not items:
         raise BadField("execution", "applies only to items")
-    entities = entities or bool(type) or format == "jsonld"
+    entities = entities or format == "jsonld"
     with errors_in_field("format"):
         if chunks:
             pieces = export_chunks(backends, crawler, format)
@@ -113,11 +121,13 @@ def export(
             selection = select_items(backends, crawler, execution or None)
             pieces = export_items(backends, selection, format)
         elif entities:
-            pieces = export_entities(backends, crawler, format, type=type)
+            pieces = export_entities(backends, crawler, format, replace(wanted, exact_type=exact_type))
         else:
             pieces = export_pages(backends, crawler, format, markdown=markdown)
     suffix = "warc.gz" if format == "warc" else format
     what = "chunks" if chunks else "items" if items else "entities" if entities else "pages"
+    if exact_type:
+        what = re.sub(r"[^A-Za-z0-9]+", "-", wanted.type or "").strip("-")[:64] or what
     return _streamed(pieces, _EXPORTS[format], _saved_as(f"{crawler.name}-{what}.{suffix}"))
 
 

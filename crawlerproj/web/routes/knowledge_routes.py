@@ -10,7 +10,7 @@ from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.lookups import spellings_of
 from crawlerproj.core.model.change import Change
 from crawlerproj.web import response_models
-from crawlerproj.web.authentication import OwnCrawler, Stores, router
+from crawlerproj.web.authentication import HEAVY, OwnCrawler, Stores, router
 from crawlerproj.web.paging import Paged
 from crawlerproj.web.request_models import Text, Url
 from crawlerproj.web.response_models import Listing
@@ -62,3 +62,10 @@ def list_problems(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Respon
         if (url, number) > (last_url, last_number)
     )
     return pager.page(keyed, lambda e: e[0], lambda e: knowledge.problem_as_json(e[1]))
+
+
+@routes.post("/reprocess", status_code=204, dependencies=[HEAVY])
+def reprocess(backends: Stores, crawler: OwnCrawler) -> Response:
+    """Have the processor read all stored pages again. `search-status` tells how many are left."""
+    backends.records.marks.mark_all(crawler.id)
+    return Response(status_code=204)
