@@ -7,13 +7,13 @@ from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.context import backends_of, overrides_of
 from crawlerproj.cli.display import display_for_stderr
 from crawlerproj.cli.parser import flag
-from crawlerproj.core.model.option_groups import MAP_OPTIONS
 from crawlerproj.cli.terminal import on_stop_signals, say, show_json, show_table
 from crawlerproj.control.coordinator.starting import check_requirements, start_execution
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.mapping import pages_found, temporary_crawler, why_no_page
 from crawlerproj.core.model.crawler import DEFAULT_BRAND
 from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.core.model.option_groups import MAP_OPTIONS
 from crawlerproj.stores.backends import Backends
 
 

@@ -59,6 +59,7 @@ def test_no_route_answers_a_stranger(api, shop):
         "GET /v1/me": [200, 403],
         "GET /v1/fleet": [403, 403],
         "GET /v1/crawlers": [200, 403],
+        "POST /v1/maps": [422, 403],
         "POST /v1/scope": [422, 403],
         "PUT /v1/crawlers/{name}": [422, 403],
         "GET /v1/crawlers/{name}/search": [404, 200],
@@ -69,7 +70,7 @@ def test_no_route_answers_a_stranger(api, shop):
         for method, operation in methods.items():
             route, address = (
                 f"{method.upper()} {path}",
-                path.format(name="c", id=before["latest"]["execution"]),
+                path.format(name="c", brand=shop.name, id=before["latest"]["execution"]),
             )
             replies = [
                 caller.request(method, address, params=query, headers=headers, json={})
@@ -79,7 +80,8 @@ def test_no_route_answers_a_stranger(api, shop):
             if path == "/healthz":
                 assert statuses == [200] * 4
                 continue
-            assert statuses == [401, 401, *special.get(route, [404, 403])], route
+            usual = [403, 403] if path.startswith("/v1/brands") else [404, 403]
+            assert statuses == [401, 401, *special.get(route, usual)], route
             assert operation["security"] == [{"bearer": []}]
             assert shop.site.host not in "".join(reply.text for reply in replies[:3])
             walked.add(route)

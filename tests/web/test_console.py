@@ -72,7 +72,7 @@ def test_a_brand_creates_a_crawler_and_uses_what_it_found(api, browser, serve):
         shows_as_text(page, ANSWER)
         page.reload()
         expect(page.locator("mark")).to_have_text(["Parcels"])
-        link(page, "Entities").click()
+        link(page, "Records").click()
         expect(link(page, "FAQ 1")).to_be_visible()
         shows_as_text(page, ANSWER)
         link(page, "Pages").click()

@@ -38,6 +38,8 @@ def test_generated_requests_get_documented_answers(serve):
                 case.path_parameters["name"] = "new" if case.method == "PUT" else api.cli.name
             if aimed:
                 case.path_parameters = (case.path_parameters or {}) | {"id": "latest"}
+                if "{brand}" in case.path:
+                    case.path_parameters["brand"] = "default"
                 case.query = {"url": site.url, "q": "page"}
                 if case.method == "PUT" and isinstance(case.body, dict):
                     case.body |= {"urls": [site.url], "name": None, "brand": None}
@@ -64,4 +66,5 @@ def test_generated_requests_get_documented_answers(serve):
                 if mode is GenerationMode.POSITIVE or "{" in operation.path:
                     check()
         unanswered = {o.label for o in operations if o.method == "get"} - answered
+        unanswered = {label for label in unanswered if "/maps/" not in label}  # None has this id.
         assert unanswered == {"GET /v1/crawlers/{name}/items"}  # This crawler has no spider.

@@ -4,10 +4,14 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from crawlerproj.control.operations.entity_filters import EntityFilter
-from crawlerproj.control.operations.entity_sheets import MOST_FIELD_COLUMNS, entities_as_csv, entities_as_xlsx
+from crawlerproj.control.operations.entity_sheets import (
+    MOST_FIELD_COLUMNS,
+    entities_as_csv,
+    entities_as_xlsx,
+)
 from crawlerproj.control.operations.knowledge import entity_as_json
-from crawlerproj.control.operations.spreadsheets import as_csv, as_xlsx
 from crawlerproj.control.operations.spider_items import ItemSelection, fields_of
+from crawlerproj.control.operations.spreadsheets import as_csv, as_xlsx
 from crawlerproj.core.extract.chunks import chunks_of
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError

@@ -63,7 +63,9 @@ class AbandonedMaps:
         return False
 
 
-def pages_found(backends: Backends, execution: Execution, after: str = "") -> Iterator[dict[str, object]]:
+def pages_found(
+    backends: Backends, execution: Execution, after: str = ""
+) -> Iterator[dict[str, object]]:
     return (
         {"url": row.url, "title": row.title}
         for row in backends.records.rows.of_execution(execution.id, after=after)

@@ -21,8 +21,13 @@ class Brands:
     @reports_outages
     def names(self) -> list[str]:
         """Return the brands in order. A crawler or a token is enough to make one."""
-        owners = (self._database.crawlers.distinct("brand"), self._database.tokens.distinct("brand"))
-        return sorted({DEFAULT_BRAND}.union(self._brands.distinct("_id"), *owners) - {TEMPORARY_BRAND})
+        owners = (
+            self._database.crawlers.distinct("brand"),
+            self._database.tokens.distinct("brand"),
+        )
+        return sorted(
+            {DEFAULT_BRAND}.union(self._brands.distinct("_id"), *owners) - {TEMPORARY_BRAND}
+        )
 
     @reports_outages
     def add(self, brand: str) -> None:

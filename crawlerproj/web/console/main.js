@@ -1,22 +1,27 @@
 // Shows the view that the address names.
 
-import { ApiError, get } from "./api.js";
+import { ApiError } from "./api.js";
 import { h, replace } from "./dom.js";
+import { identify } from "./identity.js";
 import { failure, heading } from "./parts.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
 import { guardAddress, mayLeave } from "./unsaved.js";
 import { topBar } from "./views/bar.js";
+import { brandsView } from "./views/brands.js";
 import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
 import { fleetView } from "./views/fleet.js";
 import { newCrawlerView } from "./views/form.js";
+import { mapView } from "./views/map.js";
 import { signInView } from "./views/sign-in.js";
 
 const VIEWS = new Map([
   ["", crawlersView],
   ["new", newCrawlerView],
   ["crawlers", crawlerView],
+  ["map", mapView],
+  ["brands", brandsView],
   ["fleet", fleetView],
 ]);
 const main = document.getElementById("view");
@@ -31,9 +36,7 @@ function signOut(why) {
 }
 
 async function viewOf(route, signal) {
-  if (!me || route.query.brand !== me.askedFor) {
-    me = { ...(await get("/v1/me")), askedFor: route.query.brand };
-  }
+  if (!me || route.query.brand !== me.askedFor) me = await identify(route);
   if (me.kind === "search") return signOut("That token can only search. The console needs a full one.");
   const view = VIEWS.get(route.parts[0] ?? "");
   if (!view) throw new ApiError(404, "The console has no such page.");

@@ -14,6 +14,7 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
+from crawlerproj.control.operations.entity_filters import EntityFilter
 from crawlerproj.control.operations.exporting import (
     export_chunks,
     export_entities,
@@ -37,7 +38,6 @@ from crawlerproj.web.request_models import LinkRequest
 from crawlerproj.web.response_models import Link
 from crawlerproj.web.routes.item_routes import ItemsOf
 from crawlerproj.web.routes.page_routes import PageUrl
-from crawlerproj.control.operations.entity_filters import EntityFilter
 from crawlerproj.web.routes.table_routes import Filtered
 from crawlerproj.web.service import SIGNATURE
 
@@ -121,7 +121,9 @@ def export(
             selection = select_items(backends, crawler, execution or None)
             pieces = export_items(backends, selection, format)
         elif entities:
-            pieces = export_entities(backends, crawler, format, replace(wanted, exact_type=exact_type))
+            pieces = export_entities(
+                backends, crawler, format, replace(wanted, exact_type=exact_type)
+            )
         else:
             pieces = export_pages(backends, crawler, format, markdown=markdown)
     suffix = "warc.gz" if format == "warc" else format

@@ -55,7 +55,11 @@ OwnMap = Annotated[Crawler, Depends(_map)]
 @routes.post("", status_code=202, response_model=SiteMap, dependencies=[HEAVY])
 def start_map(backends: Stores, caller: CurrentCaller, keys: CrawlerKeys) -> Response:
     """Queue a crawl that saves no crawler. It takes `urls` and the options of `map` and `read`."""
-    if others := keys.model_dump(exclude_defaults=True).keys() - {"urls", *MAP_OPTIONS, *READ_OPTIONS}:
+    if others := keys.model_dump(exclude_defaults=True).keys() - {
+        "urls",
+        *MAP_OPTIONS,
+        *READ_OPTIONS,
+    }:
         raise BadField(min(others), "is only for a saved crawler")
     return Json(_shown(backends, brand_maps.start_map(backends, caller.brand, keys.as_toml())), 202)
 

@@ -3,13 +3,16 @@
 import { h } from "../dom.js";
 import { go, href } from "../routes.js";
 
-function brandPicker(brand) {
-  const input = h("input", { id: "brand", value: brand, required: true, autocapitalize: "off" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    go(href("", { brand: input.value.trim() }));
+const PLACES = [["", "Crawlers"], ["map", "Try a site"]];
+const FOR_AN_OPERATOR = [["brands", "Brands"], ["fleet", "Fleet"]];
+
+function brandPicker({ brand, brands }) {
+  const onchange = ({ target }) => {
+    go(href("", { brand: target.value }));
+    target.value = brand; // The view may refuse to be left.
   };
-  return h("form", { onsubmit }, h("label", { for: "brand" }, "Brand"), input, h("button", "Switch"));
+  return h("form", h("label", { for: "brand" }, "Brand"),
+    h("select", { id: "brand", onchange }, brands.map((name) => h("option", { selected: name === brand }, name))));
 }
 
 export function topBar(me, route, signOut) {
@@ -17,13 +20,12 @@ export function topBar(me, route, signOut) {
     h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }), "crawlerproj");
   if (!me) return h("div", logo);
   const operator = me.kind === "operator";
-  const inFleet = route.parts[0] === "fleet";
-  const link = (path, label, current) =>
-    h("a", { href: href(path), "aria-current": current && "true" }, label);
+  const places = operator ? [...PLACES, ...FOR_AN_OPERATOR] : PLACES;
+  const [current] = places.find(([path]) => path === route.parts[0]) ?? places[0];
   return h("div", logo,
-    h("nav", { "aria-label": "Main" },
-      link("", "Crawlers", !inFleet), operator && link("fleet", "Fleet", inFleet)),
+    h("nav", { "aria-label": "Main" }, places.map(([path, label]) =>
+      h("a", { href: href(path), "aria-current": path === current && "true" }, label))),
     h("div.account",
-      operator ? brandPicker(me.brand) : h("span", h("span.unseen", "Brand: "), me.brand),
+      operator ? brandPicker(me) : h("span", h("span.unseen", "Brand: "), me.brand),
       h("button", { type: "button", onclick: signOut }, "Sign out")));
 }

@@ -27,7 +27,7 @@ const TABS = new Map([
   ["page", { under: "pages", view: pageTab }],
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
-  ["entities", { label: "Entities", view: entitiesTab }],
+  ["entities", { label: "Records", view: entitiesTab }],
   ["graph", { label: "Link graph", view: graphTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],
   ["history", { label: "History", view: historyTab }],

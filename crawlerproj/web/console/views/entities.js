@@ -1,52 +1,67 @@
-// FAQs, products and whatever else the pages describe.
+// The records of one type as a table, with filters and downloads.
 
 import { crawlerPath, get } from "../api.js";
 import { h } from "../dom.js";
-import { shortened, sum } from "../format.js";
+import { counted, number, shortened } from "../format.js";
 import { listing } from "../listing.js";
-import { badge, chips, empty, facts, pageLink } from "../parts.js";
+import { chips, empty, pageLink, table } from "../parts.js";
 import { crawlerHref } from "../routes.js";
+import { shownValue } from "../values.js";
+import { SPREADSHEET_NOTE, downloadButton } from "./downloads.js";
+import { filterForm, filtersOf } from "./record-filters.js";
 
-const TITLE_FIELDS = ["question", "name", "headline", "title"];
-const LONGEST_VALUE = 2000;
+const LONGEST_VALUE = 200;
 
 export const typeName = (type) => (type === "faq" ? "FAQ" : type);
 
-function asText(value) {
-  if (Array.isArray(value)) return value.map(asText).join(", ");
-  if (typeof value !== "object") return String(value);
-  const own = Object.entries(value ?? {}).filter(([key]) => !key.startsWith("@"));
-  return own.map(([key, inner]) => `${key}: ${asText(inner)}`).join(" · ");
+/** Types without names, such as offers, mostly repeat columns of other types, so they wait behind a chip. */
+function typeChips(name, { types, type: current }, { more }) {
+  const shown = types.filter(({ type, minor }) => !minor || more || type === current);
+  const to = (type, more) => crawlerHref(name, "entities", { type, more });
+  const choices = shown.map(({ type, count }) =>
+    ({ text: shortened(typeName(type), 60), count, href: to(type, more), current: type === current }));
+  if (shown.length < types.length) choices.push({ text: "More types…", href: to(current, true) });
+  return chips("Type", choices);
 }
 
-function entity(name, { type, url, fields }) {
-  const titleField = TITLE_FIELDS.find((key) => fields[key]);
-  const shown = (value) => shortened(asText(value), LONGEST_VALUE);
-  const others = Object.entries(fields).filter(([key]) => key !== titleField);
-  return h("li",
-    h("div.title", h("h3", titleField ? shown(fields[titleField]) : typeName(type)),
-      titleField && badge("running", typeName(type))),
-    h("p.address", pageLink(name, url)),
-    type === "faq" && fields.answer
-      ? h("p", shown(fields.answer))
-      : facts(others.map(([key, value]) => [key, shown(value)])));
+function recordTable(name, { type, columns }, records) {
+  const text = (column, { cells }) =>
+    (Object.hasOwn(cells, column) ? shortened(shownValue(cells[column]), LONGEST_VALUE) : "");
+  const [first = "Record", ...others] = columns.map((column) => column.name);
+  const label = `${typeName(type)} records`;
+  return h("div.items.records", { tabindex: 0, role: "group", "aria-label": label }, table(label, [
+    [shortened(first, 60), (record) => h("a.name", { href: crawlerHref(name, "record", { id: record.id }) },
+      text(first, record) || `(no ${first})`)],
+    ...others.map((column) => [shortened(column, 60), (record) => text(column, record) || null]),
+    ["From page", ({ url }) => pageLink(name, url)],
+  ], records));
 }
 
-export async function entitiesTab({ name, query: { type } }) {
-  const [{ items: types }, list] = await Promise.all([
-    get(crawlerPath(name, "entity-types"), { limit: 1000 }),
-    listing(crawlerPath(name, "entities"), { type },
-      (entities) => h("ul.hits", entities.map((item) => entity(name, item))),
-      () => empty("No entities found",
-        "FAQs, and things that pages describe for search engines, such as products and events, "
-        + "appear here soon after they are crawled.")),
-  ]);
-  const choice = (text, count, value) =>
-    ({ text, count, href: crawlerHref(name, "entities", { type: value }), current: value === type });
+export async function entitiesTab({ name, query }) {
+  const filters = filtersOf(query);
+  const outline = await get(crawlerPath(name, "table"), { type: query.type, ...filters });
+  const { type, types, count, more_columns } = outline;
+  if (!type) {
+    return h("div.card", empty("No records yet",
+      "FAQs, and things that pages describe for search engines, such as products and events, "
+      + "appear here soon after they are crawled. For anything else, make a connector."));
+  }
+  const total = types.find((each) => each.type === type)?.count ?? 0;
+  const list = await listing(crawlerPath(name, "table/rows"), { type, ...filters },
+    (records) => recordTable(name, outline, records),
+    () => (total
+      ? empty("No record fits the filters", "Try fewer words, or another field.", null, "search")
+      : empty("No records of this type", "They appear here soon after a page that has them is read.")));
+  const offer = (label, format) =>
+    downloadButton(`Download ${label}`, name, "export", { format, type, exact_type: true, ...filters });
   return h("div.stack",
-    types.length > 0 && chips("Type", [
-      choice("All", sum(types.map(({ count }) => count))),
-      ...types.map((found) => choice(typeName(found.type), found.count, found.type)),
-    ]),
-    h("div.card.flush", list.element));
+    typeChips(name, outline, query),
+    total > 0 && filterForm(name, outline, query),
+    h("section.card.flush",
+      h("div.table-heading",
+        h("h2", { role: "status" }, count < total && `${number(count)} of `, counted(total, "record")),
+        count > 0 && h("div.buttons", offer("Excel", "xlsx"), offer("CSV", "csv"))),
+      list.element),
+    count > 0 && h("p.hint", more_columns > 0 && `${counted(more_columns, "seldom filled column")} not shown here. `,
+      "A download has all the records that fit the filters. ", SPREADSHEET_NOTE));
 }

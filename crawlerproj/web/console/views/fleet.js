@@ -10,9 +10,10 @@ import { crawlerHref, href } from "../routes.js";
 const meter = (label, value, max, text) =>
   h("div.progress", h("progress", { value, max: max || 1, "aria-label": label }), h("span", text));
 const orDash = (value) => (value === null ? "–" : number(value));
+const MAPS = "_map"; // The server's owner of the crawls that save no crawler.
 
 const BRANDS = [
-  ["Brand", ({ brand }) => h("a.name", { href: href("", { brand }) }, brand)],
+  ["Brand", ({ brand }) => (brand === MAPS ? "Sites being tried" : h("a.name", { href: href(`brands/${brand}`, { brand }) }, brand))],
   ["Share of the fleet", ({ share }) => meter("Share", share, 1, `${Math.round(share * 100)}%`), "wide"],
   ["Executions", (b) => number(b.executions), "numeric"],
   ["Open requests", (b) => number(b.open), "numeric"],
@@ -31,9 +32,9 @@ const SITES = [
   ["Waits for", (s) => (s.seconds ? duration(s.seconds) : "–"), "numeric"],
 ];
 const EXECUTIONS = [
-  ["Crawler", ({ crawler, brand, execution }) =>
-    h("a.name", { href: crawlerHref(crawler, "", { brand, execution }) }, crawler)],
-  ["Brand", (e) => e.brand],
+  ["Crawler", ({ crawler, brand, execution }) => (brand === MAPS ? "A site being tried"
+    : h("a.name", { href: crawlerHref(crawler, "", { brand, execution }) }, crawler))],
+  ["Brand", ({ brand, crawler }) => (brand !== MAPS ? brand : crawler.includes("+") ? crawler.split("+")[0] : "–")],
   ["Status", (e) => [badge(e.state, sentence(e.state) + (e.kind === "fast" ? " (fast pass)" : "")),
     e.needs_its_spider && h("p.muted", "Waits for its scrapy command")]],
   ["Done", (e) => orDash(e.done), "numeric"],

@@ -47,6 +47,6 @@ export async function itemsTab({ crawler, name, query: { execution } }) {
       h("a.button", { href: crawlerHref(name, "items") }, "Show the current items")),
     !hasEnded(summary) && notice("running", "The execution has not ended.", "More items may follow.",
       h("button.button", { id: "refresh", type: "button", onclick: reload }, "Refresh")),
-    list.items().length > 0 && h("div.buttons", offer("CSV", "csv"), offer("JSON Lines", "jsonl")),
+    list.items().length > 0 && h("div.buttons", offer("Excel", "xlsx"), offer("CSV", "csv"), offer("JSON Lines", "jsonl")),
     h("div.card.flush", list.element));
 }

@@ -6,23 +6,13 @@ import { h, replace } from "../dom.js";
 import { fromNow, sentence } from "../format.js";
 import { listing } from "../listing.js";
 import { card } from "../parts.js";
+import { copyBox } from "./copy-box.js";
 import { field } from "./fields.js";
 
 function scriptTag(name, token) {
   const text = `<script src="${location.origin}/search-box.js" data-crawler="${name}" data-token="${token}" async></script>`;
-  const area = h("textarea.tag", { id: "script-tag", readonly: true, rows: 7 }, text);
-  const copy = async () => {
-    area.select();
-    // Browsers offer the clipboard only over HTTPS and on loopback.
-    if (!navigator.clipboard) return toast("It is selected. Copy it with the keyboard.");
-    await navigator.clipboard.writeText(text);
-    toast("Copied.");
-  };
-  return [
-    h("div.field", h("label", { for: area.id }, "Script tag"), area,
-      h("p.hint", "Paste it where the box should be. It is shown only this once.")),
-    h("div.buttons", actionButton("Copy", copy, { class: "primary" })),
-  ];
+  return copyBox({ id: "script-tag", label: "Script tag", text, rows: 7,
+    hint: "Paste it where the box should be. It is shown only this once." });
 }
 
 function tokenForm({ name, urls }, { behind_login }, onMade) {
