@@ -65,6 +65,13 @@ class Client:
                 flags += [f"--{name}={v}" for v in (value if isinstance(value, list) else [value])]
         return self._in_a_child("map", [*flags, *spec.urls])
 
+    def try_login(self, name: str) -> Json:
+        """Log in and open the first start URL. Return `{ok, steps}`, and store nothing."""
+        from crawlerproj.engine.logins.trial import try_login
+        from crawlerproj.worker.assignment import off_the_loop
+
+        return off_the_loop(lambda: try_login(self._backends, self._crawler(name))).as_json()
+
     def tasks(self, name: str) -> Iterator[Json]:
         """Yield the outcome of each URL in the latest execution."""
         execution = find_execution(self._backends, self._crawler(name))

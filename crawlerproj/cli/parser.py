@@ -123,6 +123,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     command(
         "confirm", "execution_control.confirm", "remove the pages that the removal guard held back"
     )
+    command("try-login", "login_command.try_login", "log in once, and tell what happened")
 
     pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")

@@ -25,7 +25,7 @@ _ADVICE: dict[str, str] = {
     Reason.CONNECTION: "Check the URL's port and scheme, and that the site is up.",
     Reason.CONSENT_WALL: "Give the crawler the site's consent cookie, in an auth table.",
     Reason.DNS: "Check the spelling of the host name.",
-    Reason.LOGIN: "Check the crawler's auth table, and the variables that it names.",
+    Reason.LOGIN: "Check the crawler's auth table and its variables, with `try-login`.",
     Reason.LOGIN_WALL: _NEEDS_A_LOGIN,
     Reason.MAINTENANCE: "The site is down for maintenance; run again when it is back.",
     Reason.OUTAGE: "Run again when the site is back. If those are its real pages now, "

@@ -4,14 +4,13 @@ import asyncio
 from dataclasses import replace
 
 from scrapy.crawler import Crawler
-from scrapy.http import Response
 
 from crawlerproj.core.model.outcome import Error, Reason, Verdict, skipped
 from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.retry_rules import failure_for
 from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.urls import origin_of, resolve, site_of
-from crawlerproj.engine.internals import fields_of
+from crawlerproj.engine.replies import as_reply
 from crawlerproj.middlewares.subrequest_sender import send_subrequest
 from crawlerproj.net.browser import BrowserRequest, Reply
 from crawlerproj.worker.scrapy_requests import TaskEnded, redirect_of
@@ -45,7 +44,7 @@ class BrowserRequests:
         for _ in range(_MOST_HOPS):
             if url is None or self._fetch.scope.refuses_to_scripts(url):
                 break
-            if not (await self._rules_for(url)).allows(url):
+            if not (await self.rules_for(url)).allows(url):
                 raise TaskEnded(skipped(Reason.ROBOTS))
             response = await send_subrequest(
                 self._crawler,
@@ -71,7 +70,7 @@ class BrowserRequests:
             url = target
         return None
 
-    async def _rules_for(self, url: str) -> RobotsRules:
+    async def rules_for(self, url: str) -> RobotsRules:
         fetch, now = self._fetch, self._fetch.now
         if rules := fetch.robots_rules_of(origin_of(url)):
             return rules
@@ -104,12 +103,3 @@ class BrowserRequests:
         self.remark = self.remark or f"{detail} ended as {verdict.reason}"
         if verdict.error is Error.TRANSIENT:
             self.outage = self.outage or replace(verdict, detail=detail)
-
-
-def as_reply(response: Response) -> Reply:
-    headers = [
-        (name.decode("latin-1"), value.decode("latin-1"))
-        for name, values in fields_of(response.headers).items()
-        for value in values
-    ]
-    return Reply(response.status, headers, response.body)

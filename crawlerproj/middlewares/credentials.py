@@ -24,7 +24,7 @@ from crawlerproj.worker.task_fetch import TaskFetch
 class CredentialsMiddleware(CrawlerBound):
     async def process_request(self, request: Request) -> None:
         fetch = find_fetch(request)
-        if fetch is None or (auth := fetch.options.auth) is None:
+        if fetch is None or fetch.options.auth is None:
             return
         if (login := fetch.session.login_for(fetch.url)) is None or fetch.anonymous:
             return
@@ -38,7 +38,7 @@ class CredentialsMiddleware(CrawlerBound):
                 task.put_back()
                 raise AlreadyHandled
         try:
-            request.headers.update(auth.request_headers(fetch.session.secrets))
+            request.headers.update(fetch.session.headers_for(fetch.url))
         except SecretMissing as error:
             raise TaskEnded(permanent(Reason.LOGIN, f"{error} for the worker")) from None
 

@@ -1,9 +1,8 @@
 """Replaces a page's body with what a browser makes of it."""
 
 import re
-from typing import Self
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
@@ -14,17 +13,18 @@ from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.core.extract.parsed_page import parse_page
 from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.model.crawler import Render
-from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import hash_of
 from crawlerproj.core.policy.hash_routes import document_of, route_in, route_path
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
-from crawlerproj.engine.stock_settings.given import sent_user_agent
-from crawlerproj.middlewares.browser_requests import BrowserRequests, as_reply
+from crawlerproj.engine.logins.signs import routes_to_the_login
+from crawlerproj.engine.replies import as_reply
+from crawlerproj.middlewares.browser_requests import BrowserRequests
 from crawlerproj.middlewares.cookies import keep_cookies
-from crawlerproj.net.browser import Browser, NoBrowser, Rendered, RenderFailed, RenderTimeout
-from crawlerproj.worker.assignment import worker_of
+from crawlerproj.middlewares.shared_browser import browser_of
+from crawlerproj.middlewares.subrequest_sender import CrawlerBound
+from crawlerproj.net.browser import NoBrowser, Rendered, RenderFailed, RenderTimeout
 from crawlerproj.worker.fetch import Interrupted
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of
 from crawlerproj.worker.task_fetch import TaskFetch
@@ -33,21 +33,11 @@ _SHRUNK_TO = 0.8
 _SCRIPT = re.compile(rb"<script", re.IGNORECASE)
 
 
-class RenderMiddleware:
-    def __init__(self, crawler: Crawler, settings: Settings) -> None:
-        self._crawler = crawler
-        self._browser = Browser(
-            settings.browser_path,
-            sandbox=settings.browser_sandbox,
-            user_agent=sent_user_agent(crawler.settings),
-            most_pages=settings.browser_pages,
-        )
+class RenderMiddleware(CrawlerBound):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._browser = browser_of(crawler)
         self._no_browser: Verdict | None = None
-        crawler.signals.connect(self._browser.close, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler, worker_of(crawler).backends.settings)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         fetch = page_of(request)
@@ -65,6 +55,10 @@ class RenderMiddleware:
         keep_cookies(fetch, values, rendered.went_to)
         if rendered.went_to and (target := resolve(rendered.went_to)):
             return response.replace(status=302, headers={"Location": target}, body=b"")
+        if (auth := fetch.options.auth) and auth.has_session and fetch.session.login_for(fetch.url):
+            fetch.notes.scripts_denied |= routes_to_the_login(fetch.url, rendered.location, auth)
+            if fetch.notes.scripts_denied:
+                return response  # The session has ended, so what the page shows means nothing.
         if requests.outage and _is_incomplete(rendered.html, fetch):
             if fetch.retry(requests.outage):
                 raise AlreadyHandled
@@ -90,6 +84,7 @@ class RenderMiddleware:
                 cookies=fetch.session.cookies_for_scripts(fetch.url),
                 cache_key=fetch.execution.id,
                 most_bytes=fetch.options.byte_limit(html=True),
+                storage=fetch.session.storage_for(fetch.url),
             )
         except Interrupted:
             if status := fetch.paused_by:
@@ -109,7 +104,7 @@ class RenderMiddleware:
 
 def _wants_a_browser(response: Response, fetch: TaskFetch) -> bool:
     body = response.body
-    if not fetch.options.may_render or response.status >= 300 or not body:
+    if not fetch.session.may_render(fetch.url) or response.status >= 300 or not body:
         return False
     content_type = header(response, b"Content-Type")
     if sniffed_type(declared_type(content_type), body) not in HTML_TYPES:

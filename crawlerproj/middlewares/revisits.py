@@ -71,5 +71,6 @@ def _needs_the_body(known: Page, task: Task, options: Options) -> bool:
         return task.kind is Kind.IMAGE and task.alt != content.title
     if bool(options.auth) != (known.action_links is not None):
         return True
-    wants_browser = options.render is Render.ALWAYS or (options.may_render and content.shell)
+    may_render = options.render is not Render.NEVER  # A login may turn out to need the browser.
+    wants_browser = options.render is Render.ALWAYS or (may_render and content.shell)
     return content.rendered or wants_browser or (options.images and content.images is None)

@@ -92,6 +92,12 @@ async def _download(service: CurrentService, caller: CurrentCaller) -> AsyncIter
         yield
 
 
+async def _trial(service: CurrentService, caller: CurrentCaller) -> AsyncIterator[None]:
+    async with service.login_trials.taken_by(caller.brand):
+        yield
+
+
+TRIAL = Depends(_trial, scope="function")
 HEAVY = Depends(_heavy, scope="function")
 DOWNLOAD = Depends(_download)  # A download holds its slot until the last byte is sent.
 _BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="A brand's API token.")

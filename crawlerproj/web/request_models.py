@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from crawlerproj.control.operations.search_rules import MOST_RULES
-from crawlerproj.core.model.auth import AuthType
+from crawlerproj.core.model.auth import AuthType, ClientAuth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import MOST_PAGES, Options
 from crawlerproj.core.model.search_access import SearchAccess
@@ -45,11 +45,17 @@ class AuthKeys(BaseModel, extra="forbid"):
     login_url: Url | None = None
     username_field: Text | None = None
     password_field: Text | None = None
+    browser: bool | None = Field(None, description="Null: only if the form needs one.")
+    token_url: Url | None = None
+    client_id: Text | None = None
+    client_secret: Secret | None = None
+    scope: Text | None = None
+    client_auth: ClientAuth | None = Field(None, description="Null: whichever works.")
     fields: dict[Text, Text] = Field({}, max_length=limits.HEADERS)
     headers: dict[Text, Secret | None] = Field({}, max_length=limits.HEADERS)
     allow_links: list[Text] = Field([], max_length=limits.GLOBS)
 
-    _in_any_case = field_validator("type", mode="before")(lower_case)
+    _in_any_case = field_validator("type", "client_auth", mode="before")(lower_case)
 
 
 class WebhookKeys(BaseModel, extra="forbid"):

@@ -120,16 +120,19 @@ def new_execution(
     if retries is None:
         retries = ATTACHED_RETRIES if attached else DETACHED_RETRIES
     crawler = backends.records.within_caps(crawler)
-    starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
-    hosts = private_hosts(_start_addresses(starts))
     return backends.records.executions.start(
         crawler,
         retries=retries,
-        private_hosts=hosts,
+        private_hosts=private_start_hosts(backends, crawler),
         attached=attached,
         turn=turn,
         execution_id=execution_id,
     )
+
+
+def private_start_hosts(backends: Backends, crawler: Crawler) -> tuple[str, ...]:
+    starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
+    return private_hosts(_start_addresses(starts))
 
 
 def check_requirements(
@@ -138,7 +141,7 @@ def check_requirements(
     """Raise unless this process has the secrets and the browser that a crawler needs."""
     if options.auth:
         options.auth.request_headers(secrets)
-    if options.render in (Render.AUTO, Render.ALWAYS):
+    if options.render in (Render.AUTO, Render.ALWAYS) or (options.auth and options.auth.browser):
         from crawlerproj.net.browser import ready_chromium
 
         ready_chromium(settings.browser_path)

@@ -9,7 +9,7 @@ from typing import Any
 from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import recent_summary
-from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
+from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import State, iso
 from crawlerproj.core.model.secrets import SecretMissing
@@ -19,7 +19,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.secret_encryption import encrypt_secrets, secrets_of
 
 _HIDDEN = "/…"
-_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
+_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token", "oauth2": "client_secret"}
 _saving = threading.Lock()
 
 
@@ -55,10 +55,8 @@ def save_for_brand(
     if not only_new:
         check_replaceable(saved)
     spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
-    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
-    spec = replace(
-        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
-    )
+    encrypted = _encrypted(backends, saved, spec, secrets)
+    spec = replace(spec, api_made=True, encrypted_secrets=encrypted)
     most = backends.records.brands.caps(brand).crawlers
     over_cap = OverCap(f"{brand} may have {most:,} crawlers; delete one, or ask the operator")
     with _saving:
@@ -79,6 +77,25 @@ def save_for_brand(
     if running and not running.crawler.api_made:
         backends.records.executions.end(running.id, State.CANCELLED)
     return crawler, is_new
+
+
+def with_draft_login(backends: Backends, saved: Crawler, auth: Mapping[str, Any]) -> Crawler:
+    """Return the crawler as it would be if it were saved with this login. Nothing is saved."""
+    check_replaceable(saved)
+    keys = saved.options.model_dump(mode="json", exclude=set(TABLES))
+    keys |= {"urls": backends.records.crawlers.urls(saved), "auth": auth}
+    spec, secrets = _checked(saved.brand, saved.name, keys)
+    encrypted = _encrypted(backends, saved, spec, secrets)
+    return replace(
+        saved, options=spec.options, api_made=True, encrypted_secrets=encrypted, unreadable=None
+    )
+
+
+def _encrypted(
+    backends: Backends, saved: Crawler | None, spec: CrawlerSpec, secrets: list[_Secret]
+) -> str:
+    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
+    return encrypt_secrets(values, backends.settings)
 
 
 def _outdated(name: str, now: Crawler | None) -> Outdated:
@@ -137,7 +154,7 @@ def _checked(brand: str, name: str, keys: Mapping[str, Any]) -> tuple[CrawlerSpe
 
     if options.get("auth"):
         options["auth"] = auth = dict(options["auth"])
-        for key in ("password", "token"):
+        for key in ("password", "token", "client_secret"):
             if (value := auth.pop(key, None)) or key == _SECRET_OF.get(auth["type"]):
                 auth[f"{key}_env"] = named(f"auth.{key}", value)
         headers = auth.pop("headers", {})
@@ -186,7 +203,7 @@ def _has_same_destination(
         return bool(old.webhook and new.webhook and old.webhook.url == new.webhook.url)
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
-    login_keys = ("type", "login_url", "password_field")
+    login_keys = ("type", "login_url", "password_field", "token_url")
     return (
         all(getattr(old.auth, key) == getattr(new.auth, key) for key in login_keys)
         and new.verify_tls >= old.verify_tls

@@ -10,6 +10,7 @@ from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Webhook
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.validation import Model, validated
+from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.urls import start_url
 
 _MOST_CONNECTORS = 50
@@ -18,7 +19,7 @@ _MOST_CONNECTORS = 50
 def checked_tables(options: Mapping[str, object]) -> dict[str, object]:
     tables: dict[str, object] = {}
     if (auth := options.get("auth")) is not None:
-        tables["auth"] = _with_secrets("auth", Auth, auth, "login_url")
+        tables["auth"] = _with_secrets("auth", Auth, auth, "login_url", "token_url")
     if (webhook := options.get("webhook")) is not None:
         tables["webhook"] = _with_secrets("webhook", Webhook, webhook, "url")
     if (connectors := options.get("connector")) is not None:
@@ -28,16 +29,18 @@ def checked_tables(options: Mapping[str, object]) -> dict[str, object]:
     return tables
 
 
-def _with_secrets(name: str, model: type[Model], table: object, url_key: str) -> Model:
+def _with_secrets(name: str, model: type[Model], table: object, *url_keys: str) -> Model:
     if not isinstance(table, dict):
         raise BadInput(f"{name} must be a table: write [crawler.{name}] above its keys")
-    for key in table.keys() & {"password", "token", "secret"}:
+    for key in table.keys() & {"password", "token", "secret", "client_secret"}:
         raise BadInput(
             f"{name}: put the {key} in an environment variable, and name that in {key}_env"
         )
     try:
-        if isinstance(url := table.get(url_key), str):
-            table = table | {url_key: start_url(url)}
+        for key in url_keys:
+            if isinstance(url := table.get(key), str):
+                route = route_in(url) if key == "login_url" else ""  # As in /#/login.
+                table = table | {key: start_url(url) + route}
         return validated(model, table, quote_values=False)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None

@@ -82,6 +82,16 @@ def login_form(
     )
 
 
+def screen_signature(html: bytes) -> tuple[str, int]:
+    """Return a rendered page's inputs, which may have no form or name, and its word count."""
+    tree = parse(html)
+    for hidden in tree.css("[hidden], [style*='display: none'], [style*='display:none']")[::-1]:
+        hidden.decompose()
+    inputs = [node for node in tree.css("input") if _type(node) in (*_TEXT_INPUTS, "password")]
+    marks = [(_type(node), _name(node) or node.attributes.get("placeholder")) for node in inputs]
+    return " ".join(f"{kind}:{name}" for kind, name in marks)[:500], len(visible_text(tree).split())
+
+
 def _controls(form: LexborNode) -> list[LexborNode]:
     nodes = form.css("input, select, textarea, button")
     if not nodes and form.parent:  # The parser empties a form that stands between table rows.

@@ -95,7 +95,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     render: Render | None = Field(
         None,
         description="Run JavaScript in a browser: `never`, `always`, or `auto` for pages that "
-        "look like an empty shell. Unset: `auto` if there is a browser and no login.",
+        "look like an empty shell. Unset: `auto` if there is a browser, and no login or "
+        "one that needs it.",
     )
     compare: Compare = Field(
         Compare.CONTENT,
@@ -269,7 +270,9 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @property
     def may_render(self) -> bool:
         # With a login, a page's scripts could change the site, so the owner has to ask for them.
-        return self.auth is None if self.render is None else self.render is not Render.NEVER
+        if self.render is None:
+            return self.auth is None or self.auth.needs_browser
+        return self.render is not Render.NEVER
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)

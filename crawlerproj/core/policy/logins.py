@@ -1,8 +1,11 @@
 """Decides where credentials may be sent and how often, since too many tries lock an account."""
 
+import json
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from urllib.parse import unquote, unquote_plus
 
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.policy.urls import origin_of, split_origin, target_of
@@ -12,6 +15,7 @@ _MOST_BOUNCES_UNSERVED = 10
 _MOST_DOUBTFUL_LOGINS = 2
 _MOST_LOGINS_FOR_A_PAGE = 3
 _YOUNG_SESSION_S = 60
+_RENEW_EARLY_S = 60
 _LOGOUT_WORDS = (
     r"(?:log|sign)[-_ ]?(?:out|off)|abmelden|(?:se[- ])?d[eé]connect?(?:er|ion)|d[eé]connexion"
     r"|uitloggen|cerrar[-_ ]sesi[oó]n"
@@ -77,6 +81,21 @@ def may_lead_to_a_login(url: str) -> bool:
     return bool(_LOGIN_FLOW_URL.search(url.partition("?")[0]))
 
 
+def carries(password: str, url: str, body: bytes) -> bool:
+    """Tell whether a request holds the password, as it is or encoded for a form or as JSON."""
+    sent = f"{url} {body.decode(errors='replace')}"
+    spellings = [password, *(json.dumps(password, ensure_ascii=a)[1:-1] for a in (True, False))]
+    texts = (sent, unquote(sent), unquote_plus(sent))
+    return any(spelling in text for spelling in spellings for text in texts)
+
+
+def renewal_time(asked_at: float, lifetime_s: float) -> float:
+    """Return when to replace a token, a little before it expires, or 0 if that is not known."""
+    if not 0 < lifetime_s < math.inf:
+        return 0
+    return asked_at + lifetime_s - min(_RENEW_EARLY_S, lifetime_s / 4)
+
+
 @dataclass(slots=True)
 class Login:
     """Tracks whether one site accepts a crawler's credentials.
@@ -137,10 +156,10 @@ class HeaderLogin(Login):
 
 
 @dataclass(slots=True)
-class FormSession(Login):
-    """The login state for a form login.
+class LoginSession(Login):
+    """The login state for a form login, or for an OAuth token.
 
-    A page *bounces* when the site answers it with the login page.
+    A page *bounces* when the site answers it with the login page, or refuses the token.
     """
 
     number: int = 0  # How many logins there have been.
@@ -152,6 +171,11 @@ class FormSession(Login):
     given_up: str = ""
     form_fields: str = ""
     form_words: int = 0
+    by_browser: bool = False
+    storage: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict, repr=False)
+    token: str = field(default="", repr=False)
+    renew_at: float = 0
+    was_used: bool = False
 
     @property
     def sends_one_at_a_time(self) -> bool:
@@ -173,7 +197,14 @@ class FormSession(Login):
 
     def logged_in(self, now: float) -> None:
         self.number, self.live, self.since = self.number + 1, True, now
-        self.has_served, self.failures = False, 0
+        self.has_served, self.was_used, self.failures = False, False, 0
+
+    def use(self, now: float) -> bool:
+        """Tell whether a request may be sent now. Even the briefest token gets to send one."""
+        if self.was_used and 0 < self.renew_at <= now:
+            self.live = False
+        self.was_used = True
+        return self.live
 
     def continue_without_login(self, now: float) -> None:
         """Continue as if a login had just happened, so that the page fails if it bounces again."""

@@ -7,6 +7,7 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import origin_of, resolve
+from crawlerproj.engine.replies import as_reply
 from crawlerproj.engine.serverless.polite_client import Answer, PoliteClient
 from crawlerproj.net.browser import Browser, BrowserRequest, Rendered, Reply
 from crawlerproj.worker.scrapy_requests import TaskEnded
@@ -14,8 +15,23 @@ from crawlerproj.worker.scrapy_requests import TaskEnded
 _MOST_HOPS = 5
 
 
+def browser_for(settings: Settings) -> Browser:
+    agent = user_agent(settings.contact_url)
+    return Browser(settings.browser_path, sandbox=settings.browser_sandbox, user_agent=agent)
+
+
 async def render(
     page: Answer, client: PoliteClient, options: Options, settings: Settings
+) -> Rendered:
+    browser = browser_for(settings)
+    try:
+        return await render_in(browser, page, client, options)
+    finally:
+        await browser.close()
+
+
+async def render_in(
+    browser: Browser, page: Answer, client: PoliteClient, options: Options
 ) -> Rendered:
     scope, one_at_a_time = Scope(options, [page.url]), asyncio.Lock()
 
@@ -26,20 +42,16 @@ async def render(
             except TaskEnded:
                 return None
 
-    agent = user_agent(settings.contact_url)
-    browser = Browser(settings.browser_path, sandbox=settings.browser_sandbox, user_agent=agent)
-    try:
-        rendered = await browser.render(
-            page.url,
-            _as_reply(page),
-            serve,
-            timeout_s=options.timeout,
-            cookies=client.session.cookies_for_scripts(page.url),
-            cache_key="",
-            most_bytes=options.byte_limit(html=True),
-        )
-    finally:
-        await browser.close()
+    rendered = await browser.render(
+        page.url,
+        as_reply(page.as_response()),
+        serve,
+        timeout_s=options.timeout,
+        cookies=client.session.cookies_for_scripts(page.url),
+        cache_key="",
+        most_bytes=options.byte_limit(html=True),
+        storage=client.session.storage_for(page.url),
+    )
     cookies = [f"{name}={value}; Path=/" for name, value in rendered.cookies.items()]
     client.session.accept_cookies(page.url, cookies)
     return rendered
@@ -52,17 +64,8 @@ async def _follow(request: BrowserRequest, client: PoliteClient, scope: Scope) -
             break
         answer = await client.send_once(request.method, url, request.headers, request.body)
         if (target := answer.redirect) is None:
-            return _as_reply(answer)
+            return as_reply(answer.as_response())
         if answer.status not in (307, 308) or origin_of(target) != origin_of(url):
             request = BrowserRequest("GET", target, [], b"")
         url = target
     return None
-
-
-def _as_reply(answer: Answer) -> Reply:
-    headers = [
-        (name.decode("latin-1"), value.decode("latin-1"))
-        for name, values in answer.head.fields.items()
-        for value in values
-    ]
-    return Reply(answer.status, headers, answer.body)

@@ -4,14 +4,17 @@ import asyncio
 import random
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from scrapy.http import Response
+
 from crawlerproj.core.model.crawler import Crawler, Options
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Error, Reason, Verdict, skipped, transient
+from crawlerproj.core.policy.address_rule import Private
 from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES, Pace, retry_after_s
@@ -50,25 +53,35 @@ class Answer:
         is_usable = self.redirect or (200 <= self.status < 300 and not is_partial)
         return None if is_usable else failure_for(self.status)
 
+    def as_response(self) -> Response:
+        return Response(self.url, status=self.status, headers=self.head.fields, body=self.body)
+
 
 class PoliteClient:
     """It follows no redirect, and every failure leaves as TaskEnded."""
 
-    def __init__(self, settings: Settings, options: Options, *, private_allowed: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        options: Options,
+        private_for: Callable[[str], Private],
+        credentials: Credentials | None = None,
+    ) -> None:
         self._options = options
-        self._private_allowed = private_allowed
+        self._private_for = private_for
         self._retries = _RETRIES if options.retries is None else options.retries
         self._pools, self._bodies = Pools(settings), BodyReader()
         self._origins: dict[str, Origin] = {}
         self._paces = defaultdict[str, Pace](Pace)
         crawler = Crawler("", "", "", "", "", 0, options)
-        self.session = SiteSession(Credentials(crawler, (), settings), {})
+        self.session = SiteSession(credentials or Credentials(crawler, (), settings), {})
+        self.denied: list[str] = []  # These URLs were answered with a 401.
 
     async def get_page(self, url: str) -> Answer:
         """Return a page or a redirect, and try again after a transient failure."""
         limit = self._options.byte_limit
         limits = BodyLimits(limit(html=True), limit(html=False), refuses_media=True)
-        await self._check_robots(url, self._retries)
+        await self.check_robots(url, self._retries)
         failures = 0
         while True:
             try:
@@ -84,11 +97,31 @@ class PoliteClient:
             await asyncio.sleep(retry_wait_s(failures, jitter=random.random()))
 
     async def send_once(
-        self, method: str, url: str, headers: Iterable[tuple[str, str]] = (), body: bytes = b""
+        self,
+        method: str,
+        url: str,
+        headers: Iterable[tuple[str, str]] = (),
+        body: bytes = b"",
+        *,
+        anonymous: bool = False,
     ) -> Answer:
-        await self._check_robots(url, retries=0)
+        await self.check_robots(url, retries=0)
+        return await self.send_step(method, url, headers, body, anonymous=anonymous)
+
+    async def send_step(
+        self,
+        method: str,
+        url: str,
+        headers: Iterable[tuple[str, str]],
+        body: bytes,
+        *,
+        anonymous: bool = False,
+    ) -> Answer:
+        """Send a step of a login, to which robots.txt does not apply."""
         most = self._options.byte_limit(html=True)
-        return await self._send(method, url, BodyLimits(most, most, any_status=True), headers, body)
+        return await self._send(
+            method, url, BodyLimits(most, most, any_status=True), headers, body, anonymous=anonymous
+        )
 
     async def rules_for(self, url: str, retries: int | None = None) -> RobotsRules:
         origin = self._origins.setdefault(origin_of(url), Origin(origin_of(url)))
@@ -109,7 +142,7 @@ class PoliteClient:
     def close(self) -> None:
         self._pools.close()
 
-    async def _check_robots(self, url: str, retries: int) -> None:
+    async def check_robots(self, url: str, retries: int) -> None:
         rules = await self.rules_for(url, retries)
         if not rules.allows(url):
             raise TaskEnded(skipped(Reason.ROBOTS, rules.line_against(url)))
@@ -139,15 +172,23 @@ class PoliteClient:
         limits: BodyLimits,
         headers: Iterable[tuple[str, str]] = (),
         body: bytes = b"",
+        *,
+        anonymous: bool = False,
     ) -> Answer:
-        fields = {name.title().encode(): [value.encode()] for name, value in headers}
-        if cookies := self.session.cookies_for(url):
-            fields[b"Cookie"] = ["; ".join(map("=".join, cookies.items())).encode()]
+        headers = [*headers, *({} if anonymous else self.session.headers_for(url)).items()]
+        fields = {
+            name.title().encode(): [value.encode(errors="surrogateescape")]
+            for name, value in headers
+        }
+        if not anonymous and (cookies := self.session.cookies_for(url)):
+            pairs = [f"{name}={value}".encode() for name, value in cookies.items()]
+            fields[b"Cookie"] = [b"; ".join([*fields.get(b"Cookie", []), *pairs])]
         await asyncio.sleep(self._wait_s(url))
         pace = self._paces[site_of(url)]
         sent_at = pace.last_start = time.time()
         answer = await self._exchange(method, url, fields, body, limits)
         head = answer.head
+        self.denied += [url] * (answer.status == 401)
         values = head.fields.get(b"Set-Cookie", [])
         self.session.accept_cookies(url, [value.decode(errors="replace") for value in values])
         if answer.status in SLOW_DOWN_STATUSES:
@@ -168,7 +209,7 @@ class PoliteClient:
                     document_of(url),
                     fields,
                     body,
-                    private_allowed=self._private_allowed,
+                    private_allowed=self._private_for(url),
                     verify_tls=options.verify_tls,
                 )
                 with reply, ExitStack() as held:

@@ -58,7 +58,8 @@ class ReadPage:
 async def read_url(typed_url: str, options: Options, settings: Settings) -> ReadPage:
     """Raise CrawlerprojError, with the cause, if the URL gives no usable page."""
     url = document_of(start_url(typed_url)) + route_in(typed_url)
-    client = PoliteClient(settings, options, private_allowed=await is_private_site(url))
+    private = await is_private_site(url)
+    client = PoliteClient(settings, options, lambda _: private)
     visit = _Visit(url, client, options, settings)
     try:
         with closing(client):

@@ -11,16 +11,19 @@ from crawlerproj.net.browser.browser_contract import (
 )
 from crawlerproj.net.browser.browser_pool import Browser
 from crawlerproj.net.browser.chromium import find_chromium, ready_chromium
+from crawlerproj.net.browser.login_page import LoginPage, Screen
 
 __all__ = [
     "Browser",
     "BrowserRequest",
     "FetchCallback",
+    "LoginPage",
     "NoBrowser",
     "RenderFailed",
     "RenderTimeout",
     "Rendered",
     "Reply",
+    "Screen",
     "find_chromium",
     "ready_chromium",
 ]

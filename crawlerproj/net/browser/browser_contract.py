@@ -1,7 +1,8 @@
 """The messages and errors that pass between the crawler and the browser."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 from crawlerproj.core.model.errors import CrawlerprojError
 
@@ -12,6 +13,7 @@ class BrowserRequest:
     url: str
     headers: list[tuple[str, str]]
     body: bytes
+    is_navigation: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +21,18 @@ class Reply:
     status: int
     headers: list[tuple[str, str]]
     body: bytes  # The body's Content-Encoding is already decoded.
+    url: str = ""  # Where the redirects ended. Only a login page needs it.
 
 
 # A callback that returns None aborts that one request. An exception ends the render and propagates.
 FetchCallback = Callable[[BrowserRequest], Awaitable[Reply | None]]
+# By origin, the items of "localStorage" and "sessionStorage".
+Storage = dict[str, dict[str, dict[str, str]]]
+
+
+class Cookies(Protocol):
+    def cookies_for_scripts(self, url: str) -> dict[str, str]: ...
+    def accept_cookies(self, url: str, values: Iterable[str]) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
-from crawlerproj.net.browser.browser_contract import FetchCallback, Rendered, RenderFailed, Reply
+from crawlerproj.net.browser.browser_contract import (
+    Cookies,
+    FetchCallback,
+    Rendered,
+    RenderFailed,
+    Reply,
+    Storage,
+)
 from crawlerproj.net.browser.chromium import Chromium, first_line
+from crawlerproj.net.browser.login_page import LoginPage
+from crawlerproj.net.browser.login_traffic import LoginTraffic
+from crawlerproj.net.browser.page_job import PageJob, Result
 from crawlerproj.net.browser.page_load import Rendering
 from crawlerproj.net.browser.page_slots import PageSlots
 from crawlerproj.net.browser.script_cache import ScriptCache
@@ -42,19 +52,39 @@ class Browser:
         cookies: Mapping[str, str],
         cache_key: str,
         most_bytes: int,
+        storage: Storage | None = None,
     ) -> Rendered:
         """Run the scripts of `document`, already fetched from `url`, in a fresh context.
 
         Calls of `fetch` may overlap. Those still running at the end are cancelled and awaited.
         """
         traffic = Traffic(document, fetch, self._scripts, cache_key)
+        job = Rendering(
+            url, traffic, timeout_s, cookies=cookies, storage=storage, most_bytes=most_bytes
+        )
+        return await self._run(job, cache_key)
+
+    async def log_in(
+        self,
+        url: str,
+        fetch: FetchCallback,
+        cookies: Cookies,
+        steps: Callable[[LoginPage], Awaitable[None]],
+        *,
+        timeout_s: float,
+        cache_key: str,
+    ) -> None:
+        """Open a login page in a fresh context, and run `steps` on it. It may navigate."""
+        traffic = LoginTraffic(fetch, cookies, self._scripts, cache_key)
+        await self._run(LoginPage(url, traffic, timeout_s, steps), cache_key)
+
+    async def _run(self, job: PageJob[Result], cache_key: str) -> Result:
         try:
             async with self._slots.taken(cache_key):
                 self._cancel_idle()
                 # A cancelled render must not leave a half-started browser without an owner.
                 chromium = await asyncio.shield(self._running())
-                rendering = Rendering(url, traffic, cookies, timeout_s, most_bytes)
-                return await self._in_a_fresh_context(chromium, rendering)
+                return await self._in_a_fresh_context(chromium, job)
         finally:
             if self._slots.empty:
                 self._cancel_idle()
@@ -65,7 +95,7 @@ class Browser:
         self._cancel_idle()
         await self._stop()
 
-    async def _in_a_fresh_context(self, chromium: Chromium, rendering: Rendering) -> Rendered:
+    async def _in_a_fresh_context(self, chromium: Chromium, job: PageJob[Result]) -> Result:
         opening = asyncio.create_task(
             chromium.browser.new_context(
                 user_agent=self._user_agent, service_workers="block", accept_downloads=False
@@ -74,13 +104,13 @@ class Browser:
         try:
             try:
                 async with asyncio.timeout(_STUCK_S):
-                    page, session = await rendering.prepare(await asyncio.shield(opening))
+                    page, session = await job.prepare(await asyncio.shield(opening))
             except Exception as error:
                 chromium.stuck = True
                 raise RenderFailed(f"The browser opened no page: {first_line(error)}") from error
-            return await rendering.run(page, session)
+            return await job.run(page, session)
         finally:
-            await asyncio.shield(_clean_up(chromium, opening, rendering.traffic))
+            await asyncio.shield(_clean_up(chromium, opening, job.traffic))
 
     async def _running(self) -> Chromium:
         async with self._changing:

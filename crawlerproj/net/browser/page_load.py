@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.needs_javascript import needs_javascript
-from crawlerproj.net.browser.browser_contract import Rendered, RenderFailed, RenderTimeout
-from crawlerproj.net.browser.chromium import first_line
-from crawlerproj.net.browser.dom import PRELUDE, Dom
+from crawlerproj.net.browser.browser_contract import Rendered, RenderFailed, Storage
+from crawlerproj.net.browser.dom import Dom
 from crawlerproj.net.browser.expansion import Expansion
 from crawlerproj.net.browser.idleness import POLL_EVERY_S, Idleness
+from crawlerproj.net.browser.page_job import PageJob, lost_page
 from crawlerproj.net.browser.traffic import Traffic
 
 if TYPE_CHECKING:
@@ -25,60 +25,38 @@ if TYPE_CHECKING:
 LONGEST_SETTLING_S = 5.0
 # Settling may take this share of the timeout, which leaves the rest for the snapshot.
 _SETTLING_SHARE = 0.7
+_RESTORE = """(origins) => {
+  for (const [area, items] of Object.entries(origins[location.origin] ?? {}))
+    for (const [key, value] of Object.entries(items)) window[area].setItem(key, value);
+}"""
 
 
-@dataclass
-class Rendering:
-    url: str
-    traffic: Traffic
-    cookies: Mapping[str, str]
-    timeout_s: float
-    most_bytes: int
-    _crashed: bool = False
-    _began_s: float = 0
+class Rendering(PageJob[Rendered]):
+    def __init__(
+        self,
+        url: str,
+        traffic: Traffic,
+        timeout_s: float,
+        *,
+        cookies: Mapping[str, str],
+        storage: Storage | None,
+        most_bytes: int,
+    ) -> None:
+        super().__init__(url, traffic, timeout_s)
+        self.cookies, self.storage, self.most_bytes = cookies, storage, most_bytes
 
     async def prepare(self, context: BrowserContext) -> tuple[Page, CDPSession]:
-        """Open a page and set up its cookies and request interception, before any script runs."""
         from playwright.async_api import Error
 
-        await context.add_init_script(PRELUDE)
         for name, value in self.cookies.items():
             with suppress(Error):  # Chromium is stricter about cookies than the crawler.
                 root = urljoin(self.url, "/")
                 await context.add_cookies([{"name": name, "value": value, "url": root}])
-        page = await context.new_page()
-        # Playwright dismisses dialogs as long as nobody listens for them.
-        page.on("crash", self._note_crash)
-        page.on("close", self._note_crash)
-        await context.route("**/*", lambda route: self.traffic.take(page, route))
-        return page, await context.new_cdp_session(page)
+        if self.storage:
+            await context.add_init_script(f"({_RESTORE})({json.dumps(self.storage)})")
+        return await super().prepare(context)
 
-    async def run(self, page: Page, session: CDPSession) -> Rendered:
-        self._began_s = self.traffic.used_s
-        work = asyncio.create_task(self._render(page, session))
-        try:
-            while True:
-                await asyncio.wait([work], timeout=POLL_EVERY_S)
-                if self.traffic.failure is not None:
-                    raise self.traffic.failure
-                if work.done():
-                    return work.result()
-                if self._crashed:
-                    raise RenderFailed("The page crashed the browser or ran out of memory.")
-                if self._used_s > self.timeout_s:
-                    raise RenderTimeout(f"The page's scripts ran for over {self.timeout_s:g} s.")
-        finally:
-            work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
-
-    @property
-    def _used_s(self) -> float:
-        return self.traffic.used_s - self._began_s
-
-    def _note_crash(self, _: Page) -> None:
-        self._crashed = True
-
-    async def _render(self, page: Page, session: CDPSession) -> Rendered:
+    async def _work(self, page: Page, session: CDPSession) -> Rendered:
         try:
             await page.goto(self.url, wait_until="commit", timeout=0)
             dom = await Dom.watch(session)
@@ -91,9 +69,7 @@ class Rendering:
         except RenderFailed:
             raise
         except Exception as error:  # Playwright raises a bare Exception when its driver is gone.
-            # The rest of Playwright's message may hold a URL with a secret in it.
-            cause = first_line(error).partition(" at http")[0]
-            raise RenderFailed(f"The browser lost the page: {cause}") from error
+            raise lost_page(error) from error
         known = self.traffic.server_cookies | set(self.cookies.items())
         found = {(cookie["name"], cookie["value"]) for cookie in jar}
         return Rendered(html, went_to, dict(sorted(found - known)), extent.location)

@@ -23,14 +23,14 @@ _METHODS = ("GET", "HEAD", "POST")
 
 class Traffic:
     def __init__(
-        self, document: Reply, fetch: FetchCallback, scripts: ScriptCache, cache_key: str
+        self, document: Reply | None, fetch: FetchCallback, scripts: ScriptCache, cache_key: str
     ) -> None:
         self.went_to: str | None = None
         self.failure: BaseException | None = None  # The exception that the fetch callback raised.
         self.pending = 0
         self.answered = 0
         self.server_cookies: set[tuple[str, str]] = set()
-        self._document: Reply | None = document
+        self._document = document
         self._fetch, self._scripts, self._cache_key = fetch, scripts, cache_key
         self._relayed_count = 0
         self._polling = Polling()
@@ -85,12 +85,15 @@ class Traffic:
             elif request.is_navigation_request():
                 await self._navigate(route)
             elif request.resource_type == "stylesheet":
-                await route.fulfill(content_type="text/css", body="")
+                await self._style(route)
             elif _is_wanted(request):
                 await self._relay(route)
             else:
                 await route.abort("aborted")
         self._unanswered.discard(route)
+
+    async def _style(self, route: Route) -> None:
+        await route.fulfill(content_type="text/css", body="")
 
     async def _navigate(self, route: Route) -> None:
         document, self._document = self._document, None
@@ -110,7 +113,7 @@ class Traffic:
         if self._reads_only and not only_reads(relayed.method, relayed.url, relayed.body):
             await route.abort("failed")
             return
-        is_script = request.resource_type == "script"
+        is_script = request.resource_type in ("script", "stylesheet")
         if not self._polling.admits(relayed, time.monotonic(), is_script=is_script):
             # A polling request is left hanging, because a failure could make the page show an
             # error. A script is failed instead, because it would hold up the page's load.

@@ -4,10 +4,13 @@ import re
 
 from scrapy.http import Response
 
-from crawlerproj.core.extract.forms import LoginForm, login_form
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.forms import LoginForm, login_form, screen_signature
 from crawlerproj.core.extract.html import read_html
+from crawlerproj.core.extract.html_tree import parse
+from crawlerproj.core.extract.visible_text import text_lines
 from crawlerproj.core.model.auth import Auth
-from crawlerproj.core.policy.logins import FormSession, is_login_page, may_lead_to_a_login
+from crawlerproj.core.policy.logins import LoginSession, is_login_page, may_lead_to_a_login
 from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
 from crawlerproj.worker.scrapy_requests import redirect_of
@@ -19,10 +22,19 @@ _BARE_SCRIPT = re.compile(
 )
 
 
-def asks_for_a_login(response: Response, auth: Auth, session: FormSession) -> bool:
+def asks_for_a_login(response: Response, auth: Auth, session: LoginSession) -> bool:
+    if not auth.is_form:
+        return response.status == 401
     if target := _sends_to(response):
         return is_login_page(target, auth.login_url or "")
     return response.status == 401 or shows_the_form(response, auth, session)
+
+
+def routes_to_the_login(url: str, location: str, auth: Auth) -> bool:
+    """Tell whether a page's scripts have put the login's address in place of the page's own."""
+    if not (auth.login_url and location.startswith("http")):
+        return False
+    return is_login_page(location, auth.login_url) and not is_login_page(url, auth.login_url)
 
 
 def may_ask_for_a_login(response: Response) -> bool:
@@ -43,13 +55,30 @@ def _sends_to(response: Response) -> str | None:
 
 
 def shows_the_form(
-    response: Response, auth: Auth, session: FormSession, *, at_any_length: bool = False
+    response: Response, auth: Auth, session: LoginSession, *, at_any_length: bool = False
 ) -> bool:
     """Tell whether this is the login page. One with much more text only has the form aside."""
+    if session.by_browser:
+        if b"<input" not in response.body:
+            return False
+        inputs, words = screen_signature(_as_utf8(response))
+        return (
+            bool(inputs)
+            and inputs == session.form_fields
+            and words <= session.form_words + _MORE_WORDS
+        )
     form = form_on(response, auth)
     if form is None or form.signature != session.form_fields:
         return False
     return at_any_length or form.page_words <= session.form_words + _MORE_WORDS
+
+
+def lines_on(response: Response) -> list[str]:
+    return text_lines(parse(_as_utf8(response)))
+
+
+def _as_utf8(response: Response) -> bytes:
+    return as_utf8(response.body, header(response, b"Content-Type"))[0]
 
 
 def form_on(response: Response, auth: Auth) -> LoginForm | None:
