@@ -5,7 +5,7 @@ from argparse import Namespace
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import say, show, show_json
 from crawlerproj.control.operations.explaining import broken_links, explain
-from crawlerproj.control.operations.lookups import find_execution, method_of
+from crawlerproj.control.operations.lookups import execution_with_rows, find_execution, method_of
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import USABLE
 from crawlerproj.core.model.page import RequestRow
@@ -15,9 +15,10 @@ _SOURCES_SHOWN = 5
 
 def why(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
-    found = explain(backends, find_execution(backends, crawler), arguments.url)
+    execution = execution_with_rows(backends, crawler, arguments.execution)
+    found = explain(backends, execution, arguments.url)
     if arguments.json:
-        show_json(found.as_json())
+        show_json(found.as_json(all_links=arguments.all_links))
         return 0
     row = found.row
     verdict = row.outcome if row else "no task"
@@ -30,7 +31,11 @@ def why(arguments: Namespace) -> int:
         show("It was stored earlier, and no link led to it." if row.depth else "It is a start URL.")
     if found.linked_from and not (row and found.linked_from == [row.found_on]):
         show("Linked from:")
-        _show_sources(found.linked_from)
+        _show_sources(
+            found.linked_from, len(found.linked_from) if arguments.all_links else _SOURCES_SHOWN
+        )
+    if found.redirected_from:
+        show(f"Reached by redirects from {', '.join(found.redirected_from[:_SOURCES_SHOWN])}.")
     for number, (at, result) in enumerate(found.attempts, 1):
         show(f"Attempt {number}: {iso(at)} {result}")
     if any(other is not row or other.method != "GET" for other in found.requests):
@@ -58,11 +63,11 @@ def broken(arguments: Namespace) -> int:
     return 0
 
 
-def _show_sources(urls: list[str]) -> None:
-    for url in urls[:_SOURCES_SHOWN]:
+def _show_sources(urls: list[str], most: int = _SOURCES_SHOWN) -> None:
+    for url in urls[:most]:
         show(f"    on {url}")
-    if len(urls) > _SOURCES_SHOWN:
-        show(f"    and on {len(urls) - _SOURCES_SHOWN:,} more")
+    if len(urls) > most:
+        show(f"    and on {len(urls) - most:,} more")
 
 
 def diff(arguments: Namespace) -> int:
@@ -73,11 +78,14 @@ def diff(arguments: Namespace) -> int:
     before_at, after_at = found.before_at and iso(found.before_at), iso(found.after_at)
     if arguments.json:
         show_json(found.as_json())
-    elif found.lines:
+    elif found.lines or found.details:
         lines = [f"--- {found.url} {before_at}", f"+++ {found.url} {after_at}", *found.lines]
+        for kind, name, before, after in found.details:
+            lines.append(f"@@ {kind}{name and ': '}{name} @@")
+            lines += [f"-{value}" for value in before] + [f"+{value}" for value in after]
         show("\n".join(lines).expandtabs())
     elif before_at:
-        say("The text is the same in both versions; --source compares the markup.")
+        say("The text, links and data are the same in both versions; --source compares the markup.")
     else:
         say(f"{found.url} has only one version, stored at {after_at}.")
     if found.outcome not in USABLE:

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import amount, say, show, show_json, show_table
@@ -13,6 +13,7 @@ from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import TaskRow
+from crawlerproj.core.policy.schedules import schedule_waits
 
 
 def pages(arguments: Namespace) -> int:
@@ -113,7 +114,8 @@ def executions(arguments: Namespace) -> int:
 def crawlers(arguments: Namespace) -> int:
     records = backends_of(arguments).records
     found = [(c, records.executions.latest(c)) for c in records.crawlers.of_brand(arguments.brand)]
-    turns = records.crawlers.next_scheduled_times()
+    turns, now = records.crawlers.next_scheduled_times(), datetime.now(UTC)
+    waiting = {c.id for c, latest in found if schedule_waits(turns.get(c.id), latest, now)}
     if arguments.json:
         for crawler, latest in found:
             identity = {"brand": crawler.brand, "name": crawler.name}
@@ -123,7 +125,11 @@ def crawlers(arguments: Namespace) -> int:
                 "spider": crawler.spider and crawler.spider.name,
             }
             turn = turns.get(crawler.id)
-            state = {"state": latest and latest.state, "next_run": turn and iso(turn)}
+            state: dict[str, object] = {
+                "state": latest and latest.state,
+                "next_run": turn and iso(turn),
+            }
+            state |= {"schedule_waits": crawler.id in waiting}
             show_json(identity | start | crawler.options.model_dump(mode="json") | state)
     elif not show_table(
         ["BRAND", "NAME", "STRATEGY", "LAST RUN (UTC)", "STATE", "NEXT RUN", "URL"],
@@ -134,7 +140,11 @@ def crawlers(arguments: Namespace) -> int:
                 _strategy_of(crawler),
                 latest and _minute(latest.created_at),
                 latest and latest.state,
-                _minute(turns[crawler.id]) if crawler.id in turns else None,
+                "after this run"
+                if crawler.id in waiting
+                else _minute(turns[crawler.id])
+                if crawler.id in turns
+                else None,
                 crawler.first_url
                 + (f" (+{crawler.url_count - 1:,})" if crawler.url_count > 1 else ""),
             )

@@ -144,7 +144,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     cat.add_argument("--text", action="store_true", help="its main text")
     cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
     why = command("why", "explain_commands.why", "tell why a URL was or was not fetched")
-    why.add_argument("url", metavar="URL")
+    why.add_argument("url", metavar="URL", help="or a path on the crawler's site")
+    why.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
+    why.add_argument("--all-links", action="store_true", help="list every page that links to it")
     command(
         "broken", "explain_commands.broken", "list each failed URL with the pages that link to it"
     )

@@ -33,7 +33,8 @@ _ADVICE: dict[str, str] = {
     Reason.PRIVATE_ADDRESS: "Only a crawl that starts on a private address may reach one, "
     "and none may reach a link-local one.",
     Reason.ROBOTS: "The site's robots.txt forbids these pages.",
-    Reason.ROBOTS_UNAVAILABLE: "Nothing may be fetched until the site serves robots.txt, or a 404.",
+    Reason.ROBOTS_UNAVAILABLE: "Run again when the site is back: nothing may be fetched until "
+    "it serves robots.txt, or a 404.",
     Reason.TIMEOUT: "A longer --timeout may help.",
     Reason.TLS: "If you trust the site, --no-verify-tls skips the check; or try http://.",
     Reason.TOO_LARGE: "A higher --max-bytes would admit larger pages.",
@@ -139,6 +140,11 @@ def _why_it_stopped(execution: Execution) -> str:
         return "The spider's `start` raised an error; see its log."
     if execution.stop_reason != name:
         return f"The spider was closed early: {execution.stop_reason:.200}."
+    if execution.page_cap:
+        return (
+            f"It stopped at the brand's cap of {limit:,} pages; more URLs are linked. The operator "
+            f"raises it with `{program()} caps {execution.crawler.brand} --pages N`."
+        )
     option = name if execution.crawler.spider else "--" + name.replace("_", "-")
     which = "the limit of" if limit == MOST_PAGES else option
     return f"It stopped at {which} {limit:,}; more URLs are linked."

@@ -35,7 +35,7 @@ async def download_robots(
         fetch.answered(response.status, redirect_of(response), response.body)
         if rules := fetch.origin.rules:
             owner = fetch.execution.crawler.id
-            worker_of(crawler).sink.add_signals((owner, fetch.origin.url), rules.signals)
+            worker_of(crawler).sink.add_robots((owner, fetch.origin.url), rules)
     except TaskEnded as error:
         fetch.failed(error.verdict, unreachable=isinstance(error, Unreachable))
     except Exception as error:

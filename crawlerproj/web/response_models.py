@@ -49,6 +49,7 @@ class Summary(BaseModel):
     kind: Literal["full", "fast"]
     state: State
     stop_reason: str | None
+    page_cap: int | None
     counts: dict[str, int]
     reasons: list[dict[str, str | int]]
     traps: list[dict[str, str | int]]
@@ -81,7 +82,20 @@ class SavedCrawler(CrawlerKeys, frozen=True):
     api_made: bool
     revision: str = Field(description="Its `ETag`, without the quotes.")
     next_run: datetime | None
+    schedule_waits: bool
     latest: Summary | None
+
+
+class CrawlerStatus(BaseModel):
+    next_run: datetime | None
+    schedule_waits: bool = Field(description="A run is due, and waits for `latest` to end.")
+    latest: Summary | None
+
+
+class PageCounts(BaseModel):
+    stored: int
+    duplicates: int
+    notices: int
 
 
 class ScopeVerdict(BaseModel):
@@ -125,10 +139,13 @@ class Why(BaseModel):
     found_on: str | None
     linked_from: list[str]
     link_count: int
+    redirected_from: list[str]
+    checked_at: datetime | None
     duplicate_of: str | None
     attempts: list[dict[str, str]]
     requests: list[Row]
     stored: bool
+    stored_as: str | None
 
 
 class Broken(BaseModel):
@@ -153,6 +170,13 @@ class PageText(BaseModel):
     problems: list[dict[str, str]]
 
 
+class DetailChange(BaseModel):
+    kind: str
+    name: str
+    before: list[str]
+    after: list[str]
+
+
 class Diff(BaseModel):
     url: str
     before_at: datetime | None
@@ -160,6 +184,8 @@ class Diff(BaseModel):
     removed: list[str]
     added: list[str]
     lines: list[str]
+    details: list[DetailChange]
+    detail_count: int
 
 
 class Change(BaseModel):

@@ -9,7 +9,7 @@ from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Task
-from crawlerproj.core.policy.content_signals import ContentSignals
+from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.batch_writer import Batch, Result
 from crawlerproj.stores.records.signals import CrawlerOrigin
@@ -77,7 +77,7 @@ class ResultSink:
         self._outages = outages
         self._on_room = on_room
         self._packs: dict[str, _PendingPack] = {}
-        self._signals: dict[CrawlerOrigin, ContentSignals] = {}
+        self._robots: dict[CrawlerOrigin, RobotsRules] = {}
         self._wakeup = Wakeup()
         self._size = self._count = 0
         self.flushes, self.flush_s = 0, 0.0
@@ -112,9 +112,9 @@ class ResultSink:
         elif self.full:
             self._wakeup.set()
 
-    def add_signals(self, origin: CrawlerOrigin, signals: ContentSignals) -> None:
-        """Store an origin's signals with the next flush, ahead of any page that they cover."""
-        self._signals[origin] = signals
+    def add_robots(self, origin: CrawlerOrigin, rules: RobotsRules) -> None:
+        """Store an origin's rules and signals with the next flush, ahead of any of its pages."""
+        self._robots[origin] = rules
 
     def flush_soon(self, execution: str) -> None:
         if pending := self._packs.get(execution):
@@ -143,14 +143,16 @@ class ResultSink:
     async def _flush(self, packs: list[_PendingPack]) -> bool:
         entries = [entry for pending in packs for entry in pending.entries]
         batch = Batch([result for result, _, _ in entries])
-        signals, self._signals = self._signals, {}
+        robots, self._robots = self._robots, {}
+        signals = {origin: rules.signals for origin, rules in robots.items()}
         started = time.monotonic()
         while True:
             try:
                 with self._outages.asking("MongoDB or the content store"):
                     if self._outbox:  # A task with a row never yields its requests again.
                         await self._outbox.save()
-                    if signals:
+                    if robots:
+                        await to_thread(self._backends.records.robots.save, robots)
                         await to_thread(self._backends.records.signals.save, signals)
                     await to_thread(batch.write, self._backends.records, self._backends.store)
                 break

@@ -241,7 +241,7 @@ def test_links_and_pages_that_were_stored_without_a_login_are_not_requested_with
     assert cli.crawl(site.url).counts == {"new": 8, "redirected": 1}
     site.log.clear()
     save(cli, site, BEARER)
-    assert run(cli).verdicts["/x/2"] == "out_of_scope"
+    assert run(cli).verdicts["/x/2"] == "action"
     assert site.fetched == ["/", "/go", "/help/delete-your-account"]
 
 

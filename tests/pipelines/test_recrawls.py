@@ -47,7 +47,7 @@ def test_only_what_is_gone_or_forbidden_is_removed(cli, serve):
         "/410": "http_410",
         "/secret": "robots",
         "/noindex": "noindex",
-        "/old": "out_of_scope",
+        "/old": "excluded",
     }
     assert report.counts["removed"] == 5 and site.counts["/robots.txt"] == 2
     stored = {path for path in report.rows if cli.page(site.origin + path).body}
@@ -118,7 +118,7 @@ def test_every_url_has_a_reason_and_broken_links_their_sources(cli, serve):
         ("deeper", "max_depth", "max_depth is 1"),
         ("beyond", "nofollow", "nofollow"),
         ("../blog", "out_of_scope", f"{site.host}:{site.port}/docs"),
-        ("a/", "not_linked", f"{docs}a was a task"),
+        ("a/", "not_linked", f"{docs}a is stored"),
     ]:
         found = explain(cli.backends, execution, docs + path)
         assert (found.reason, rule in found.detail) == (reason, True), found

@@ -35,6 +35,7 @@ async def reconcile(
         return False
     if execution.state is State.PAUSED:
         await frontier.set_paused(execution_id, paused=True)
+        await to_thread(records.executions.keep_task_count, execution_id, status.admitted)
         return False
     if status.phase is Phase.PAUSED or execution.state is State.QUEUED:
         await frontier.set_paused(execution_id, paused=False)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from crawlerproj.core.model.execution import Execution
-from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
+from crawlerproj.core.model.outcome import USABLE, Outcome, Warn
 from crawlerproj.core.model.page import TaskRow
 from crawlerproj.core.policy import removal
 from crawlerproj.core.policy.redirect_chains import MOST_HOPS, end_of
@@ -124,18 +124,18 @@ def _out_of_scope(records: Records, execution: Execution, unreached: list[Missed
         url = page.row.url
         if url in roots and not scope.refusal(url, 0):
             continue
-        if rule := removal.refusal_of_stored(page, scope):
+        if refusal := removal.refusal_of_stored(page, scope):
             gone.append(
-                replace(page, row=_row_without_a_task(page.row, rule), doubtful=same_options)
+                replace(page, row=_row_without_a_task(page.row, *refusal), doubtful=same_options)
             )
     return gone
 
 
-def _row_without_a_task(last: TaskRow, rule: str) -> TaskRow:
+def _row_without_a_task(last: TaskRow, reason: str, rule: str) -> TaskRow:
     return replace(
         last,
         outcome=Outcome.REMOVED,
-        reason=Reason.OUT_OF_SCOPE,
+        reason=reason,
         detail=rule,
         status=None,
         attempts=0,

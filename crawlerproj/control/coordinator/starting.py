@@ -122,6 +122,7 @@ def new_execution(
     crawler = backends.records.within_caps(crawler)
     starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
     hosts = private_hosts(_start_addresses(starts))
+    caps = backends.records.brands.caps(crawler.brand) if crawler.api_made else None
     return backends.records.executions.start(
         crawler,
         retries=retries,
@@ -129,6 +130,7 @@ def new_execution(
         attached=attached,
         turn=turn,
         execution_id=execution_id,
+        page_cap=caps.page_cap_on(crawler.options) if caps else None,
     )
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
-from crawlerproj.control.operations.live_figures import recent_summary
+from crawlerproj.control.operations.live_figures import crawler_status
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.execution import State, iso
+from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of
@@ -97,8 +97,7 @@ def shown_to_brand(
     if options.webhook:
         keys["webhook"] |= {"url": _without_path(options.webhook.url)}
         del keys["webhook"]["secret_env"]
-    crawlers, latest = records.crawlers, records.executions.latest(crawler)
-    turn = crawlers.next_scheduled_time(crawler)
+    crawlers = records.crawlers
     return {
         "brand": crawler.brand,
         "name": crawler.name,
@@ -108,8 +107,7 @@ def shown_to_brand(
         "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
         "revision": crawler.revision,
-        "next_run": turn and iso(turn),
-        "latest": latest and recent_summary(backends, latest),
+        **crawler_status(backends, crawler),
     }
 
 

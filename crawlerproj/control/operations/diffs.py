@@ -2,23 +2,29 @@
 
 import contextlib
 import difflib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.lookups import body_at, stored_page
 from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES
+from crawlerproj.core.extract.page_details import DetailChange, detail_changes
 from crawlerproj.core.extract.visible_text import text_lines
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Content, Version
+from crawlerproj.core.policy.scope import Scope
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.stores.backends import Backends
 
 _MOST_LINES = 50_000  # Comparing takes quadratic time at worst.
+_MOST_DETAILS = 200
+_MOST_VALUES = 20
+_LONGEST_VALUE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +34,7 @@ class Difference:
     after_at: datetime
     outcome: Outcome  # The outcome of the latest fetch.
     lines: list[str]  # The hunks of a unified diff.
+    details: list[DetailChange] = field(default_factory=list)  # What changed beside the text.
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -36,6 +43,8 @@ class Difference:
             "after_at": iso(self.after_at),
             "removed": [line[1:] for line in self.lines if line[0] == "-"],
             "added": [line[1:] for line in self.lines if line[0] == "+"],
+            "details": [change._asdict() for change in self.details[:_MOST_DETAILS]],
+            "detail_count": len(self.details),
         }
 
 
@@ -45,21 +54,39 @@ def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: 
     assert latest is not None
     if earlier is None:
         return Difference(page.row.url, None, latest.stored_at, page.row.outcome, [])
-    before, after = (
-        _lines(backends, page.row.url, version, source=source) for version in (earlier, latest)
-    )
+    url, versions = page.row.url, (earlier, latest)
+    bodies = [(version, body_at(backends, version.body)) for version in versions]
+    before, after = (_lines(backends, url, *each, source=source) for each in bodies)
     hunks = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:]
-    return Difference(page.row.url, earlier.stored_at, latest.stored_at, page.row.outcome, hunks)
+    details = []
+    if not source and all(version.content_type in HTML_TYPES for version in versions):
+        old, new = (read_html(body, url, _declared(version)) for version, body in bodies)
+        changes = detail_changes(old, new, Scope(crawler.options, ()).link_identity)
+        details = list(map(_shortened, changes))
+    return Difference(url, earlier.stored_at, latest.stored_at, page.row.outcome, hunks, details)
 
 
-def _lines(backends: Backends, url: str, version: Version, *, source: bool) -> list[str]:
+def _shortened(change: DetailChange) -> DetailChange:
+    def cut(text: str) -> str:
+        return text[:_LONGEST_VALUE] + "…" * (len(text) > _LONGEST_VALUE)
+
+    def first(values: list[str]) -> list[str]:
+        more = len(values) - _MOST_VALUES
+        return [*map(cut, values[:_MOST_VALUES]), *[f"and {more:,} more"] * (more > 0)]
+
+    return DetailChange(change.kind, cut(change.name), first(change.before), first(change.after))
+
+
+def _declared(version: Version) -> str | None:
+    return version.charset and f"charset={version.charset}"
+
+
+def _lines(
+    backends: Backends, url: str, version: Version, body: bytes, *, source: bool
+) -> list[str]:
     kind = version.content_type
-    body, declared = (
-        body_at(backends, version.body),
-        version.charset and f"charset={version.charset}",
-    )
     is_text = kind.startswith("text/") or kind.endswith(("xml", "json"))
-    utf8 = as_utf8(body, declared)[0] if is_text else b""
+    utf8 = as_utf8(body, _declared(version))[0] if is_text else b""
     if not is_text:
         with contextlib.closing(PageReader(backends.settings)) as reader:
             lines = reader.read(url, Content(kind, len(body)), body).text.splitlines()

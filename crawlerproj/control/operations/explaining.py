@@ -4,19 +4,41 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from crawlerproj.control.operations.lookups import method_of, spellings_of
+from crawlerproj.control.operations.lookups import (
+    find_execution,
+    method_of,
+    on_the_crawlers_site,
+    spellings_of,
+)
+from crawlerproj.control.operations.unreached_urls import (
+    Source,
+    cut_short,
+    linking_pages,
+    outgoing_urls,
+    over_the_limit,
+    sources_of,
+    why_no_task,
+)
 from crawlerproj.core.model.crawler import CrawlerSpec
-from crawlerproj.core.model.execution import Execution, State, iso
+from crawlerproj.core.model.execution import Execution, iso
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
-from crawlerproj.core.model.page import Page, RequestRow, SitemapNote, TaskRow
-from crawlerproj.core.policy.calendar_traps import shape_of
+from crawlerproj.core.model.page import Extraction, RequestRow, SitemapNote, TaskRow
 from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.core.policy.machinery import describe
 from crawlerproj.core.policy.redirect_chains import end_of
+from crawlerproj.core.policy.removal import FORBIDDEN
 from crawlerproj.core.policy.scope import Refusal, Scope
-from crawlerproj.core.policy.urls import start_url, variants_of
+from crawlerproj.core.policy.urls import (
+    normalize,
+    origin_of,
+    section_of,
+    start_url,
+    target_of,
+    variants_of,
+)
 from crawlerproj.core.policy.wall_rules import WALLS
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import learn_marked_actions, load_machinery, load_scope
 
 _MOST_SOURCES = 20
@@ -51,6 +73,8 @@ class Explanation:
     duplicate_of: str | None = None
     requests: list[RequestRow] = field(default_factory=list)  # A user's spider made these.
     stored: bool = False  # Whether `cat` has a body for it.
+    stored_as: str | None = None  # A stored page has nearly this URL.
+    redirected_from: list[str] = field(default_factory=list)
 
     @property
     def attempts(self) -> list[tuple[datetime, str]]:
@@ -59,8 +83,8 @@ class Explanation:
         last = row.reason if row.error or not row.status else f"http_{row.status}"
         return [*row.earlier_attempts, (row.at, last or "")]
 
-    def as_json(self) -> dict[str, object]:
-        row = self.row
+    def as_json(self, *, all_links: bool = False) -> dict[str, object]:
+        row, most = self.row, None if all_links else _MOST_SOURCES
         return {
             "url": self.url,
             "outcome": row and row.outcome,
@@ -69,11 +93,14 @@ class Explanation:
             "duplicate_of": self.duplicate_of,
             "depth": row and row.depth,
             "found_on": row.found_on if row else next(iter(self.linked_from), None),
-            "linked_from": self.linked_from[:_MOST_SOURCES],
+            "linked_from": self.linked_from[:most],
             "link_count": len(self.linked_from),
+            "redirected_from": self.redirected_from[:most],
+            "checked_at": row and iso(row.at),
             "attempts": [{"at": iso(at), "result": result} for at, result in self.attempts],
             "requests": [request.as_json() for request in self.requests],
             "stored": self.stored,
+            "stored_as": self.stored_as,
         }
 
 
@@ -101,6 +128,7 @@ def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
 
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
     explainer = _explain_for_spider if execution.crawler.spider else _explain_link
+    typed_url = on_the_crawlers_site(backends, execution.crawler, typed_url)
     found = explainer(backends, execution, typed_url)
     found.stored = _has_body(backends, execution, found.url)
     for use, results in _LEFT_OUT_OF.items() if found.stored else ():
@@ -140,14 +168,14 @@ def _explain_requests(
     for url in spellings:
         found = records.rows.of_requests_for(execution.id, url, most=_MOST_REQUESTS)
         if rows := sorted((r for r in found if isinstance(r, RequestRow)), key=lambda r: r.at):
-            pages = records.links.leading_to(execution, url, any_query=False)
+            pages = records.links.leading_to(execution, [url], any_query=False)
             sources = [*(row.found_on for row in rows), *(page.row.url for page in pages)]
             linked_from = list(filter(None, dict.fromkeys(sources)))
             detail = _detail_of_request(backends, execution, rows[0])
             return Explanation(url, rows[0].reason, detail, rows[0], linked_from, requests=rows)
     for url in spellings:
         if task := records.requests.for_url(execution.id, url):
-            reason, detail = _cut_short(execution) or _over_the_limit(execution)
+            reason, detail = cut_short(execution) or over_the_limit(execution)
             linked_from = [task.found_on] if task.found_on else []
             return Explanation(url, reason, f"the spider requested it; {detail}", None, linked_from)
     return None
@@ -166,28 +194,52 @@ def _explain_link(backends: Backends, execution: Execution, typed_url: str) -> E
     typed = spellings_of(typed_url)
     spellings = typed + [scope.identity(url) for url in typed]
     rows = records.rows.find(execution.id, spellings)
-    for page in records.pages.find([(execution.crawler.id, url) for url in spellings]).values():
-        if page.serial > execution.serial:  # A fast pass has fetched the page since this execution.
-            rows[page.row.url] = page.row
-    url = next((url for url in spellings if url in rows), spellings[len(typed)])
-    any_query = bool(execution.crawler.options.drop_params)
-    sources = [
-        _Source(page, link)
-        for page in records.links.leading_to(execution, url, any_query=any_query)
-        if (link := next((u for u in _outgoing_urls(page) if scope.identity(u) == url), None))
-    ]
-    if url in rows:
-        row = rows[url]
-        extraction = records.texts.find(execution.crawler.id, [url]).get(url)
-        unread = [
-            f"reading it gave {r}: {d}" for r, d in (extraction.problems if extraction else ())
-        ]
-        original = extraction.duplicate_of if extraction else None
-        copy = [f"it is a duplicate of {original}, which stands for it in search and exports"]
-        detail = "; ".join([_detail_of(row), *(copy if original else ()), *unread])
-        return Explanation(url, row.reason, detail, row, [s.url for s in sources], original)
-    if note := records.sitemaps.find(execution.id, url):
+    pages = records.pages.find([(execution.crawler.id, url) for url in spellings]).values()
+    if is_latest := find_execution(backends, execution.crawler).id == execution.id:
+        # A fast pass may have fetched the page since this execution.
+        rows |= {page.row.url: page.row for page in pages if page.serial > execution.serial}
+    known = [*rows, *(page.row.url for page in pages)]
+    url = min(spellings, key=lambda u: (u not in rows, u not in known, u != scope.identity(u)))
+    sources = sources_of(records, execution, scope, {url})
+    if row := rows.get(url):
+        found = _explain_row(records, execution, row)
+    elif note := records.sitemaps.find(execution.id, url):
         return Explanation(url, "sitemap", _about_a_sitemap(note))
+    else:
+        reason, detail = _why_unreached(records, execution, scope, url, sources, url in starts)
+        found = Explanation(url, reason, detail)
+        earlier = (p.row for p in pages if p.row.url == url and p.serial < execution.serial)
+        if reason == "not_linked" and (last := next(earlier, None)) and _still_holds(last):
+            then = f"that was on {last.at:%Y-%m-%d}, and nothing has led to it since"
+            found = Explanation(url, last.reason, f"{_detail_of(last)}; {then}", last)
+    found.linked_from, found.redirected_from = linking_pages(
+        records, execution, scope, url, sources
+    )
+    if not (found.linked_from or is_latest) and row and row.found_on:
+        found.linked_from = [row.found_on]  # Only the pages' latest links are stored.
+    if not (row and (row.outcome in USABLE or row.redirects_to)):
+        found.stored_as = _stored_variant(records, execution, url)
+        found.detail += f"; {found.stored_as} is stored" if found.stored_as else ""
+    return found
+
+
+def _explain_row(records: Records, execution: Execution, row: TaskRow) -> Explanation:
+    extraction = records.texts.find(execution.crawler.id, [row.url]).get(row.url) or Extraction()
+    unread = [f"reading it gave {reason}: {detail}" for reason, detail in extraction.problems]
+    original = extraction.duplicate_of
+    copy = [f"it is a duplicate of {original}, which stands for it in search and exports"]
+    detail = "; ".join([_detail_of(row), *(copy if original else ()), *unread])
+    return Explanation(row.url, row.reason, detail, row, duplicate_of=original)
+
+
+def _why_unreached(
+    records: Records,
+    execution: Execution,
+    scope: Scope,
+    url: str,
+    sources: list[Source],
+    is_start: bool,
+) -> tuple[str, str]:
     # Depths come from the rows: a page keeps the depth of its first visit, but its row has the
     # smallest.
     shortest = records.rows.find(execution.id, [source.url for source in sources])
@@ -195,103 +247,40 @@ def _explain_link(backends: Backends, execution: Execution, typed_url: str) -> E
         source.depth += shortest.get(source.url, source.row).depth
     if not any(source.followed for source in sources):
         learn_marked_actions(records, execution, scope, {source.link for source in sources})
-    reason, detail = _why_no_task(url, sources, scope, execution, is_start=url in starts)
-    if url not in starts and not scope.refusal(url, 1) and ("?" in url or sources):
+    reason, detail = why_no_task(url, sources, scope, execution, is_start=is_start)
+    # No link and no higher limit would help a URL that robots.txt forbids.
+    robots = records.robots.rules(execution.crawler.id, origin_of(url))
+    if not isinstance(reason, Refusal) and not robots.allows(url):
+        return Reason.ROBOTS, robots.line_against(url)
+    if not is_start and not scope.refusal(url, 1) and ("?" in url or sources):
         bare = records.rows.find(execution.id, [url.partition("?")[0]])
         if pattern := load_machinery(records, execution, scope).explains(url, bare):
-            reason, detail = Reason.TRAP, f"{describe(pattern)}; {_OVERRULE}"
+            return Reason.TRAP, f"{describe(pattern)}; {_OVERRULE}"
     # The URLs in a sitemap are not recorded, so only a crawl that ran to its end proves that no
     # sitemap lists this one.
     if (
         reason == "not_linked"
-        and (cut := _cut_short(execution))
+        and (cut := cut_short(execution))
         and any(note.pages for note in records.sitemaps.readable(execution.id))
     ):
-        reason, detail = cut[0], f"no page that was read links to it; if a sitemap does, {cut[1]}"
-    if variant := next(iter(records.rows.find(execution.id, variants_of(url))), None):
-        detail += f"; {variant} was a task"
-    return Explanation(url, reason, detail, None, [source.url for source in sources])
+        return cut[0], f"no page that was read links to it; if a sitemap does, {cut[1]}"
+    return reason, detail
 
 
-class _Source:
-    """A page that links or redirects to the URL being explained."""
-
-    def __init__(self, page: Page, link: str) -> None:
-        self.row, self.url, self.link = page.row, page.row.url, link
-        redirects = link == page.row.redirects_to
-        self.depth = 0 if redirects else 1
-        self.offers_it_as_an_action = link in page.actions_offered()
-        self.in_a_trap = page.row.reason == Reason.TRAP
-        self.followed = not self.in_a_trap and (
-            redirects
-            or link in page.links_to_follow()
-            or any(link == url for url, _ in page.images_shown())
-        )
+def _still_holds(last: TaskRow) -> bool:
+    """Tell whether an earlier row is the site's own answer. Rules have been asked anew."""
+    return last.outcome not in USABLE and last.status is not None
 
 
-def _outgoing_urls(page: Page) -> list[str]:
-    links = page.content.links if page.content and page.row.outcome in USABLE else []
-    redirect = [page.row.redirects_to] if page.row.redirects_to else []
-    return [
-        *redirect,
-        *links,
-        *(url for url, _ in page.images_shown()),
-        *page.passing_links,
-        *page.withheld_links,
-        *(url for url, _ in page.action_links or ()),
-    ]
-
-
-def _why_no_task(
-    url: str, sources: list[_Source], scope: Scope, execution: Execution, *, is_start: bool
-) -> tuple[str, str]:
-    followed = [
-        source
-        for source in sources
-        if source.followed or (source.offers_it_as_an_action and scope.allows_action(url))
-    ]
-    depth = 0 if is_start else min((source.depth for source in followed), default=1)
-    refusal = scope.refusal(url, depth)
-    if refusal and (refusal is not Refusal.MAX_DEPTH or followed):
-        return refusal, scope.rule_against(url, depth)
-    if sources and not (followed or is_start):
-        if any(source.in_a_trap for source in sources):
-            return Reason.TRAP, f"only pages in a trap link to it ({shape_of(sources[0].url)})"
-        return "nofollow", "the pages that link to it say nofollow, or only redirect"
-    if not (followed or is_start):
-        so_far = "" if execution.state.ended else " so far"
-        cut = (
-            f" before the execution stopped ({execution.stop_reason})"
-            if execution.stop_reason
-            else so_far
-        )
-        return "not_linked", f"no page or sitemap that was read{cut} led to it"
-    if ending := _cut_short(execution):
-        return ending
-    if sources:
-        return (
-            Reason.TRAP,
-            f"the pages like it ({shape_of(url)}) differed only in numbers and dates",
-        )
-    return _over_the_limit(execution)
-
-
-def _cut_short(execution: Execution) -> tuple[str, str] | None:
-    """Return why the execution has not reached all of its URLs, or None if it has."""
-    if not execution.state.ended:
-        return "queued", "it has no result yet; the execution's progress says what it waits for"
-    if execution.state is State.CANCELLED:
-        return "cancelled", "the execution was cancelled before its turn"
-    if execution.stop_reason == execution.crawler.options.limit_name:
-        return _over_the_limit(execution)
-    if execution.stop_reason:
-        return "closed", f"the spider was closed before its turn ({execution.stop_reason})"
-    return None
-
-
-def _over_the_limit(execution: Execution) -> tuple[str, str]:
-    options = execution.crawler.options
-    return options.limit_name, f"the execution's {options.task_limit:,} tasks went to other URLs"
+def _stored_variant(records: Records, execution: Execution, url: str) -> str | None:
+    """Return a stored URL that differs only in scheme, www., case, last slash or index file."""
+    origin, (path, mark, query) = origin_of(url), target_of(url).partition("?")
+    others = [path.lower(), section_of(url) or "/", f"{section_of(url)}/index.html"]
+    forms = [url, *(normalize(origin + p + mark + query) or url for p in others if "#" not in url)]
+    variants = [each for form in forms for each in (form, *variants_of(form)) if each != url]
+    pages = records.pages.find([(execution.crawler.id, each) for each in variants])
+    stored = {page.row.url for page in pages.values() if page.body}
+    return next((each for each in variants if each in stored), None)
 
 
 def _detail_of(row: TaskRow) -> str:
@@ -322,7 +311,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
         row.name: row
         for outcome in (Outcome.FAILED, Outcome.REMOVED)
         for row in records.rows.of_execution(execution.id, outcome=outcome)
-        if row.reason not in (Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE, *WALLS)
+        if row.reason not in (*FORBIDDEN, *WALLS)
     }
     if not broken:
         return []
@@ -333,7 +322,7 @@ def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
     linkable = {row.url for row in broken.values() if method_of(row) == "GET"}
     sources: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for page in records.links.pages_read_by(execution):
-        links = () if page.row.redirects_to else map(identity, _outgoing_urls(page))
+        links = () if page.row.redirects_to else map(identity, outgoing_urls(page))
         for url in linkable & {ends.get(link, link) for link in links}:
             sources["GET", url].append(page.row.url)
     return [

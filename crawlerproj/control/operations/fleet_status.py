@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.execution import Execution, Progress, State
+from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.frontier.messages import ExecutionStatus, Overview, WaitingSite
 from crawlerproj.stores.frontier.redis_frontier import Frontier
@@ -25,8 +26,8 @@ class ExecutionView:
     number: int
     kind: str
     state: State
-    done: int | None  # None while the execution has no frontier.
-    queued: int | None
+    done: int
+    queued: int
     spider: str | None
     needs_its_spider: bool  # Only its spider can work on it, and that is not running.
 
@@ -86,8 +87,7 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
                 e.number,
                 "fast" if e.is_fast else "full",
                 e.state,
-                s.admitted - s.open if s.generation else None,
-                s.open if s.generation else None,
+                *(_estimated_counts(s) if s.generation else _counts(backends, e, s)),
                 e.crawler.spider.name if e.crawler.spider else None,
                 _needs_its_spider(e, overview),
             )
@@ -121,6 +121,19 @@ def fleet_status(backends: Backends, brand: str | None) -> FleetStatus:
     )
 
 
+def _counts(backends: Backends, execution: Execution, status: ExecutionStatus) -> tuple[int, int]:
+    """Return how many tasks are done and how many are left, also if the frontier is lost."""
+    done = backends.records.rows.total(execution.id)
+    known = status.admitted if status.generation else execution.tasks_at_pause
+    return done, max(known - done, 0)
+
+
+def _estimated_counts(status: ExecutionStatus) -> tuple[int, int]:
+    """Spare a long list the counting of rows. `open` includes sitemaps, which have no row."""
+    queued = min(status.open, status.admitted)
+    return status.admitted - queued, queued
+
+
 def _needs_its_spider(execution: Execution, overview: Overview) -> bool:
     running = any(worker.attached == execution.id for worker in overview.workers)
     return execution.crawler.spider is not None and not running
@@ -152,7 +165,10 @@ def progress_from_redis(
         why, advice = "no worker is alive", f"`{program()} worker` starts one"
     if advise and advice:
         why = f"{why}; {advice}"
-    return Progress(status.admitted - status.open, status.open, status.failed, why)
+    failed = status.failed
+    if not status.generation:
+        failed = backends.records.rows.total(execution.id, outcome=Outcome.FAILED)
+    return Progress(*_counts(backends, execution, status), failed, why)
 
 
 def warn_if_no_worker(backends: Backends, consequence: str) -> None:

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, Summary, iso
+from crawlerproj.core.policy.schedules import schedule_waits
 from crawlerproj.stores.backends import Backends
 
 Figure = TypeVar("Figure")
@@ -22,6 +24,28 @@ def recent_summary(backends: Backends, execution: Execution) -> dict[str, object
     key = ("tally", execution.id, execution.state.ended)
     tally = execution.tally or _reused(key, lambda: backends.records.tally(execution.id))
     return Summary(execution, tally).as_json()
+
+
+def crawler_status(backends: Backends, crawler: Crawler) -> dict[str, object]:
+    """Return what changes about a crawler without an edit."""
+    latest = backends.records.executions.latest(crawler)
+    turn = backends.records.crawlers.next_scheduled_time(crawler)
+    return {
+        "next_run": turn and iso(turn),
+        "schedule_waits": schedule_waits(turn, latest, datetime.now(UTC)),
+        "latest": latest and recent_summary(backends, latest),
+    }
+
+
+def page_counts(backends: Backends, crawler: Crawler) -> dict[str, int]:
+    """Count the stored pages, and those of them that search and exports leave out."""
+
+    def count() -> dict[str, int]:
+        duplicates, notices = backends.records.texts.count_hidden(crawler.id)
+        stored = backends.records.pages.count_stored(crawler.id)
+        return {"stored": stored, "duplicates": duplicates, "notices": notices}
+
+    return _reused(("pages", crawler.id), count)
 
 
 def timeline(backends: Backends, execution: Execution) -> list[dict[str, object]]:

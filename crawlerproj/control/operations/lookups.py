@@ -1,15 +1,27 @@
 """Looks up recorded executions and pages, without using Redis."""
 
 import re
+from itertools import islice
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import CrawlerprojError, NotFound
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.page import BodyLocation, Page, RequestRow, TaskRow
 from crawlerproj.core.policy.hash_routes import document_of, route_in
-from crawlerproj.core.policy.urls import LONGEST_URL, normalize, resolve, start_url
+from crawlerproj.core.policy.urls import (
+    LONGEST_URL,
+    normalize,
+    origin_of,
+    resolve,
+    site_of,
+    start_url,
+)
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.warc import body_of
+
+# A path has one leading slash, or begins with a word that cannot be a public host's name.
+_PATH = re.compile(r"/(?!/)|(?!localhost\b)[\w%-]++(?:\.(?:html?|php|aspx?|pdf))?(?:[/?]|$)")
+_MOST_ORIGINS = 1000
 
 
 def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = None) -> Execution:
@@ -25,6 +37,13 @@ def find_execution(backends: Backends, crawler: Crawler, wanted: str | None = No
     if found and found.crawler.id == crawler.id:
         return found
     raise NotFound(f"{crawler.name} has no execution {wanted!r}")
+
+
+def execution_with_rows(backends: Backends, crawler: Crawler, wanted: str | None) -> Execution:
+    execution = find_execution(backends, crawler, wanted)
+    if execution.rows_expired:
+        raise NotFound(f"the rows of execution {execution.number} have expired")
+    return execution
 
 
 def method_of(row: TaskRow) -> str:
@@ -44,6 +63,30 @@ def spellings_of(typed_url: str) -> list[str]:
     return list(dict.fromkeys([url, re.sub("^https:", "http:", url)]))
 
 
+def on_the_crawlers_site(backends: Backends, crawler: Crawler, typed: str) -> str:
+    """Return a typed path as a URL of the crawler's site, and anything else as it is.
+
+    Of several sites, the first at which the crawler knows the path is taken.
+    """
+    path = typed.strip()
+    if not _PATH.match(path):
+        return typed
+    records = backends.records
+    latest = records.executions.latest(crawler)
+    starts = records.crawlers.urls(crawler) or [
+        page.row.url for page in islice(records.pages.stored(crawler.id), 1)
+    ]
+    if not starts or path.partition("/")[0] in map(site_of, starts):
+        return typed
+    moves = records.executions.scope_moves(latest.id) if latest else []
+    origins = list(dict.fromkeys(map(origin_of, moves + starts)))[:_MOST_ORIGINS]
+    urls = [f"{origin}/{path.removeprefix('/')}" for origin in origins]
+    keys = {url: (crawler.id, spellings_of(url)[0]) for url in urls}
+    pages = records.pages.find(list(keys.values()))
+    known = [url for url in urls if keys[url] in pages]
+    return min(known, key=lambda url: not pages[keys[url]].body, default=urls[0])
+
+
 def stored_body(backends: Backends, crawler: Crawler, typed_url: str) -> bytes:
     page = stored_page(backends, crawler, typed_url)
     assert page.body is not None
@@ -58,7 +101,7 @@ def body_at(backends: Backends, location: BodyLocation) -> bytes:
 
 
 def stored_page(backends: Backends, crawler: Crawler, typed_url: str) -> Page:
-    spellings = spellings_of(typed_url)
+    spellings = spellings_of(on_the_crawlers_site(backends, crawler, typed_url))
     url = spellings[0]
     pages = backends.records.pages.find([(crawler.id, spelling) for spelling in spellings])
     for page in pages.values():

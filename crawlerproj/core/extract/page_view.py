@@ -94,8 +94,8 @@ def view_of(
         for node in tree.css(selector):
             if node.tag != "html":
                 node.decompose(recursive=False)
-    view.values += [v for node in tree.css(_DESCRIBING) for v in _values_of(node, same_link)]
-    view.values += map(_data_in, tree.css("script[type*=json i]"))
+    view.values += [v for node in tree.css(_DESCRIBING) for v in values_of(node, same_link)]
+    view.values += map(data_in, tree.css("script[type*=json i]"))
     view.values += [_TOKEN.sub("", n.html or "") for n in tree.css("template[shadowrootmode]")]
     tree.strip_tags(["script", "style", "template", "link"])
     if (body := tree.body) is None:
@@ -143,16 +143,16 @@ def _values_around(part: LexborNode, same_link: SameLink) -> Iterator[str]:
     for node in part.css("a[href], img, button[disabled]"):
         is_contact = (node.attrs.get("href") or "").startswith(("tel:", "mailto:"))
         if node.tag != "a" or is_contact or links_to_a_file(node):
-            yield from _values_of(node, same_link)
+            yield from values_of(node, same_link)
 
 
 def _values_in(root: LexborNode, same_link: SameLink) -> Iterator[str]:
     for node in root.traverse():
         if node.is_element_node:
-            yield from _values_of(node, same_link)
+            yield from values_of(node, same_link)
 
 
-def _values_of(node: LexborNode, same_link: SameLink) -> Iterator[str]:
+def values_of(node: LexborNode, same_link: SameLink) -> Iterator[str]:
     attributes, tag = node.attributes, node.tag
     if tag in _STRUCK:
         yield f"struck {node.text()[:100]}"
@@ -179,7 +179,7 @@ def _address(value: str, same_link: SameLink, *, is_asset: bool) -> str:
     return same_link(_SIGNATURE.sub("", value)) if "?" in value or ";" in value else value
 
 
-def _data_in(script: LexborNode) -> str:
+def data_in(script: LexborNode) -> str:
     """Return JSON-LD whatever its layout, and other data without the marks of a build."""
     text = _BUILD_VALUE.sub('"":0', script.text())
     kind = (script.attrs.get("type") or "").lower()

@@ -19,3 +19,7 @@ class Caps(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_bu
             "connections": min(options.connections, self.connections),
         }
         return options.model_copy(update=within)
+
+    def page_cap_on(self, options: Options) -> int | None:
+        """Return the cap on pages if it limits these options, so that no option can raise it."""
+        return self.pages if self.pages <= min(options.task_limit, MOST_PAGES - 1) else None

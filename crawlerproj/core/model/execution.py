@@ -71,6 +71,9 @@ class Execution:
     serial: int = 1
     is_fast: bool = False
     reads_sitemaps: bool = False  # Whether a fast pass also reads the sitemaps.
+    page_cap: int | None = None  # The brand's cap, if that and not an option limits the tasks.
+    # The frontier had so many tasks when it was paused. The figure outlasts the frontier.
+    tasks_at_pause: int = 0
 
     @property
     def is_first(self) -> bool:
@@ -105,6 +108,7 @@ class Summary:
             "kind": "fast" if execution.is_fast else "full",
             "state": execution.state,
             "stop_reason": execution.stop_reason,
+            "page_cap": execution.page_cap,
             "counts": self.tally.counts,
             "reasons": [
                 {"outcome": group.outcome, "reason": group.reason, "count": group.count}

@@ -40,7 +40,6 @@ class Reason(StrEnum):
     MAINTENANCE = "maintenance"
     NOINDEX = "noindex"
     OUTAGE = "outage"
-    OUT_OF_SCOPE = "out_of_scope"
     POISON = "poison"
     PRIVATE_ADDRESS = "private_address"
     REDIRECT_LOOP = "redirect_loop"

@@ -64,7 +64,8 @@ class Origin:
     ) -> Verdict | None:
         """Take in the answer to `probe_url`. Return the failure if the site could not serve it."""
         if status >= 500 or status == 429:
-            return transient(Reason.ROBOTS_UNAVAILABLE, f"robots.txt: HTTP {status}")
+            cause = "the site asks for fewer requests" if status == 429 else "the site seems down"
+            return transient(Reason.ROBOTS_UNAVAILABLE, f"{cause}: HTTP {status} for robots.txt")
         if redirect and len(self.probe_hops) < MOST_ROBOTS_REDIRECTS:
             self.probe_hops += (redirect,)
         else:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.outcome import Error, Outcome, Reason, Warn
 from crawlerproj.core.model.page import TaskRow, version_of
-from crawlerproj.core.policy.scope import Scope
+from crawlerproj.core.policy.scope import Refusal, Scope
 from crawlerproj.core.policy.urls import site_of
 
 GUARDED_FROM = 10
 EXECUTIONS_THAT_MUST_AGREE = 3
 NOT_FOUND = frozenset({"http_404", "http_410", Reason.SOFT_404})
-_GONE = NOT_FOUND | frozenset({Reason.ROBOTS, Reason.NOINDEX, Reason.OUT_OF_SCOPE})
+FORBIDDEN = frozenset({Reason.ROBOTS, Reason.NOINDEX, *Refusal})
+_GONE = NOT_FOUND | FORBIDDEN
 _MOVED_FOR_GOOD = frozenset({200, 301, 308})  # A redirect with status 200 is a meta refresh.
 
 
@@ -37,17 +38,19 @@ def is_unreached(page: Missed, execution: Execution) -> bool:
     return page.version < version_of(execution.serial, second_visit=False)
 
 
-def refusal_of_stored(page: Missed, scope: Scope) -> str | None:
-    """Return the scope rule that a stored page breaks, if any.
+def refusal_of_stored(page: Missed, scope: Scope) -> tuple[Refusal, str] | None:
+    """Return the reason and the scope rule that leave a stored page out, if any.
 
     The page is judged as a linked page, not as a start URL.
     """
     row, depth = page.row, max(page.row.depth, 1)
     if page.is_image:
-        return None if scope.admits_image(row.url) else "the crawler no longer takes this image"
+        rule = "the crawler no longer takes this image"
+        return None if scope.admits_image(row.url) else (Refusal.EXCLUDED, rule)
     if scope.identity(row.url) != row.url:
-        return "it has a parameter that drop_params names"
-    return scope.rule_against(row.url, depth) if scope.refusal(row.url, depth) else None
+        return Refusal.EXCLUDED, "it has a parameter that drop_params names"
+    refusal = scope.refusal(row.url, depth)
+    return (refusal, scope.rule_against(row.url, depth)) if refusal else None
 
 
 def is_gone(row: TaskRow) -> bool:

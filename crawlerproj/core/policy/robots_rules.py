@@ -70,6 +70,8 @@ class RobotsRules:
         ]
         self.crawl_delay_s = max(map(_crawl_delay_s, ours))
         self._groups = [group for group in map(_Group, ours) if group.rules]
+        # The file is kept only if it forbids something, so that `why` can name the line later.
+        self.body, self.agents = body[:MOST_ROBOTS_BYTES] if self._groups else b"", agents
         # A signal above the first group is meant for everybody.
         above_groups = takewhile(lambda line: line.kind != "agent", lines)
         self.signals = ContentSignals(

@@ -8,6 +8,7 @@ from cronsim import CronSim, CronSimError
 
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.validation import seconds_in
 
 _NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}
@@ -41,6 +42,11 @@ def first_run_time(
             f"{spell('schedule')}: {options.schedule!r:.80} is not hourly, daily, weekly, an "
             f"interval such as 'every 15m', or a cron line ({str(error).lower() or 'never due'})"
         ) from None
+
+
+def schedule_waits(turn: datetime | None, latest: Execution | None, now: datetime) -> bool:
+    """Tell whether a run is due, and starts only when the unfinished execution has ended."""
+    return bool(turn and turn <= now and latest and not latest.state.ended)
 
 
 def next_run_time(options: Options, turn: datetime, now: datetime) -> datetime | None:

@@ -42,6 +42,7 @@ class Executions:
         attached: bool = False,
         turn: datetime | None = None,
         execution_id: str | None = None,
+        page_cap: int | None = None,
     ) -> Execution:
         """Start an execution, or return the crawler's unfinished one; a unique index allows one.
 
@@ -60,6 +61,7 @@ class Executions:
                 "_id": execution_id,
                 "kind": "full",
                 "number": latest.number + 1 if latest else 1,
+                "page_cap": page_cap,
             }
             fields |= {"retries": retries, "private_hosts": list(private_hosts), "turn": turn}
             if started := self._insert(crawler, fields | _reservation(attached)) or self.get(
@@ -115,6 +117,10 @@ class Executions:
     @reports_outages
     def record_job(self, execution: str, scrapyd_job: str) -> None:
         self._executions.update_one({"_id": execution}, {"$set": {"scrapyd_job": scrapyd_job}})
+
+    @reports_outages
+    def keep_task_count(self, execution: str, tasks: int) -> None:
+        self._executions.update_one({"_id": execution}, {"$max": {"tasks_at_pause": tasks}})
 
     @reports_outages
     def keep_method(self, execution: str, hops: int) -> None:
@@ -342,6 +348,8 @@ def _decode(document: Document) -> Execution:
         document["serial"],
         document["kind"] == "fast",
         document.get("reads_sitemaps", False),
+        page_cap=document.get("page_cap"),
+        tasks_at_pause=document.get("tasks_at_pause", 0),
     )
 
 

@@ -4,7 +4,7 @@ Links have no index, so each query scans a crawler's pages.
 """
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.page import Page, version_of
@@ -24,10 +24,12 @@ class Links:
     def with_trap_streak(self, execution: Execution, streak: int) -> Iterator[Page]:
         return self._find(execution, {"trail": re.compile(f"^{streak}\\.")})
 
-    def leading_to(self, execution: Execution, url: str, *, any_query: bool) -> Iterator[Page]:
-        pattern = re.compile(f"^{re.escape(url.partition('?')[0])}(\\?|$)")
-        wanted = pattern if any_query else url
-        shown = {"content.images": {"$elemMatch": {"0": url}}}
+    def leading_to(
+        self, execution: Execution, urls: Collection[str], *, any_query: bool
+    ) -> Iterator[Page]:
+        patterns = (re.compile(f"^{re.escape(url.partition('?')[0])}(\\?|$)") for url in urls)
+        wanted = {"$in": list(patterns if any_query else urls)}
+        shown = {"content.images": {"$elemMatch": {"0": {"$in": list(urls)}}}}
         offered = {"action_links": {"$elemMatch": {"0": wanted}}}
         return self._find(
             execution, {"$or": [shown, offered, *({field: wanted} for field in _FIELDS)]}

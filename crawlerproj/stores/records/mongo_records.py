@@ -26,6 +26,7 @@ from crawlerproj.stores.records.patterns import Patterns
 from crawlerproj.stores.records.queries import Queries
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
+from crawlerproj.stores.records.robots_files import RobotsFiles
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.search_rules import SearchRules
 from crawlerproj.stores.records.signals import Signals
@@ -73,6 +74,7 @@ class Records:
         self.copies = Copies(database)
         self.patterns = Patterns(database)
         self.signals = Signals(database)
+        self.robots = RobotsFiles(database)
         self.temporary_crawlers = TemporaryCrawlers(database)
         self.notices = Notices(database)
         self.removals = Removals(database)
@@ -119,6 +121,7 @@ class Records:
             self.site_blocks,
             self.patterns,
             self.signals,
+            self.robots,
             self.entities,
             self.changes,
             self.webhook_log,

@@ -92,6 +92,10 @@ class Pages:
         return map(decode_page, paged(self._pages, query, fields=fields))
 
     @reports_outages
+    def count_stored(self, crawler: str) -> int:
+        return self._pages.count_documents(owned_by(crawler) | {"body": {"$exists": True}})
+
+    @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:
         current = values_of(self._pages, "body.pack", owned_by(crawler))
         return current | values_of(self._pages, "earlier.body.pack", owned_by(crawler))

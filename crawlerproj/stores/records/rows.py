@@ -118,8 +118,9 @@ class Rows:
             self._rows.bulk_write(changes, ordered=False)
 
     @reports_outages
-    def total(self, execution: str) -> int:
-        return self._rows.count_documents(owned_by(execution))
+    def total(self, execution: str, *, outcome: Outcome | None = None) -> int:
+        query = owned_by(execution) | ({"outcome": outcome} if outcome else {})
+        return self._rows.count_documents(query)
 
     @reports_outages
     def count(self, execution: str) -> Tally:

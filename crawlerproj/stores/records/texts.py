@@ -3,6 +3,7 @@
 In `seq` order, the texts are also the log that search indexes follow.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -70,6 +71,14 @@ class Texts:
     @reports_outages
     def count_after(self, crawler: str, seq: int) -> int:
         return self._texts.count_documents({"crawler": crawler, "seq": {"$gt": seq}})
+
+    @reports_outages
+    def count_hidden(self, crawler: str) -> tuple[int, int]:
+        """Count the duplicates, and the pages that turned out to be notices."""
+        hidden = {"$or": [{"duplicate_of": {"$gt": ""}}, {"notice": {"$gt": ""}}]}
+        texts = self._texts.find(owned_by(crawler) | hidden, {"notice": True, "_id": False})
+        is_notice = Counter("notice" in text for text in texts)
+        return is_notice[False], is_notice[True]
 
     @reports_outages
     def find(self, crawler: str, urls: Sequence[str]) -> dict[str, Extraction]:

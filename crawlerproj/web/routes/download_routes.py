@@ -3,7 +3,6 @@
 The files hold other people's text, so no browser may show one under our origin.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Annotated, Any, Literal
@@ -19,7 +18,7 @@ from crawlerproj.control.operations.exporting import (
     export_items,
     export_pages,
 )
-from crawlerproj.control.operations.lookups import stored_body
+from crawlerproj.control.operations.lookups import body_at, stored_page
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
 from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.web.authentication import (
@@ -32,6 +31,7 @@ from crawlerproj.web.authentication import (
     router,
 )
 from crawlerproj.web.error_responses import Json
+from crawlerproj.web.file_names import attachment, file_name_of
 from crawlerproj.web.request_models import LinkRequest, Text
 from crawlerproj.web.response_models import Link
 from crawlerproj.web.routes.item_routes import ItemsOf
@@ -62,9 +62,10 @@ def _file_of(types: Iterable[str]) -> dict[str, Any]:
 @routes.get("/content", dependencies=[DOWNLOAD], **_file_of([_BYTES]))
 def content(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
     """A stored body, byte for byte."""
-    last_part = url.partition("?")[0].rpartition("/")[2]
-    name = re.sub(r"[^A-Za-z0-9._-]", "_", last_part)[-100:].strip(".") or "page"
-    return _streamed([stored_body(backends, crawler, url)], _BYTES, _saved_as(name))
+    page = stored_page(backends, crawler, url)
+    assert page.body and page.content
+    name = file_name_of(page.row.url, page.content.content_type)
+    return _streamed([body_at(backends, page.body)], _BYTES, _saved_as(name))
 
 
 @routes.get("/graph", dependencies=[DOWNLOAD, HEAVY], **_file_of(_GRAPHS.values()))
@@ -134,7 +135,7 @@ def make_link(
 
 
 def _saved_as(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    return {"Content-Disposition": attachment(name)}
 
 
 def _streamed(pieces: Iterable[bytes], type: str, headers: dict[str, str]) -> Response:

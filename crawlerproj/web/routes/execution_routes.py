@@ -8,7 +8,7 @@ from fastapi import Depends, Path, Response
 
 from crawlerproj.control.operations import execution_lifecycle
 from crawlerproj.control.operations.fleet_status import progress_from_redis
-from crawlerproj.control.operations.live_figures import recent_summary, timeline
+from crawlerproj.control.operations.live_figures import crawler_status, recent_summary, timeline
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.control.operations.plan_preview import analyse_last_execution
 from crawlerproj.core.model.crawler import Crawler
@@ -17,7 +17,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.web.authentication import HEAVY, OwnCrawler, Stores, router
 from crawlerproj.web.error_responses import Json, Refused
 from crawlerproj.web.paging import Paged
-from crawlerproj.web.response_models import Listing, LiveSummary, Summary
+from crawlerproj.web.response_models import CrawlerStatus, Listing, LiveSummary, Summary
 
 routes = router("executions")
 
@@ -39,6 +39,12 @@ def start_execution(backends: Stores, crawler: OwnCrawler) -> Response:
     analyse_last_execution(backends, crawler)
     started = execution_lifecycle.queue_for_workers(backends, crawler)
     return Json(_summary_now(backends, started.execution), 202)
+
+
+@routes.get("/status", response_model=CrawlerStatus)
+def get_status(backends: Stores, crawler: OwnCrawler) -> Response:
+    """The latest execution and the next run, without the crawler's keys."""
+    return Json(crawler_status(backends, crawler))
 
 
 @routes.get("/executions", response_model=Listing[Summary])
@@ -77,7 +83,7 @@ def resume(backends: Stores, execution: NamedExecution) -> Response:
 
 @routes.post("/executions/{id}/cancel", response_model=Summary)
 def cancel(backends: Stores, execution: NamedExecution) -> Response:
-    """End it. What it stored stays."""
+    """End it. What it stored stays. If it had ended already, `state` says how."""
     return _change_state(backends, execution, execution_lifecycle.cancel, list(State))
 
 
@@ -94,9 +100,12 @@ def _change_state(
     action: Callable[[Backends, Crawler], bool],
     goals: list[State],
 ) -> Response:
-    if find_execution(backends, execution.crawler).id != execution.id:
+    if execution.is_fast:
         raise Refused(409, "only the latest full execution can be paused, resumed or cancelled")
-    changed, summary = action(backends, execution.crawler), _summary_now(backends, execution)
+    # An action applies to the latest execution, and every earlier one has ended.
+    is_latest = find_execution(backends, execution.crawler).id == execution.id
+    changed = is_latest and action(backends, execution.crawler)
+    summary = _summary_now(backends, execution)
     if not changed and summary["state"] not in goals:
         raise Refused(409, f"execution {execution.number} has ended as {summary['state']}")
     return Json(summary)

@@ -7,7 +7,14 @@ from fastapi import Depends, Query, Response
 from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.diffs import difference
 from crawlerproj.control.operations.explaining import broken_links, explain
-from crawlerproj.control.operations.lookups import find_execution, spellings_of, stored_page
+from crawlerproj.control.operations.live_figures import page_counts
+from crawlerproj.control.operations.lookups import (
+    execution_with_rows,
+    find_execution,
+    on_the_crawlers_site,
+    spellings_of,
+    stored_page,
+)
 from crawlerproj.control.operations.plan_preview import next_jobs
 from crawlerproj.control.operations.stored_bodies import text_of
 from crawlerproj.core.model.outcome import Outcome
@@ -22,13 +29,19 @@ from crawlerproj.web.response_models import Listing
 routes = router("pages")
 
 
-async def _page_url(url: Annotated[str, Query(max_length=limits.URL_LENGTH)]) -> str:
+def _page_url(
+    backends: Stores,
+    crawler: OwnCrawler,
+    url: Annotated[str, Query(description="Or a path.", max_length=limits.URL_LENGTH)],
+) -> str:
     with errors_in_field("url"):
+        url = on_the_crawlers_site(backends, crawler, url)
         spellings_of(url)
     return url
 
 
 PageUrl = Annotated[str, Depends(_page_url)]
+ExecutionName = Annotated[str, Query(description="An id or a number.", max_length=64)]
 
 
 @routes.get("/pages", response_model=Listing[response_models.Row])
@@ -36,7 +49,7 @@ def list_pages(
     backends: Stores,
     crawler: OwnCrawler,
     pager: Paged,
-    execution: Annotated[str, Query(description="An id or a number.", max_length=64)] = "latest",
+    execution: ExecutionName = "latest",
     outcome: Outcome | None = None,
     reason: Text | None = None,
 ) -> Response:
@@ -54,9 +67,22 @@ def list_pages(
 
 
 @routes.get("/why", response_model=response_models.Why, dependencies=[HEAVY])
-def why(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
-    """What became of any URL in the latest execution, also if it was never fetched."""
-    return Json(explain(backends, find_execution(backends, crawler), url).as_json())
+def why(
+    backends: Stores,
+    crawler: OwnCrawler,
+    url: PageUrl,
+    execution: ExecutionName = "latest",
+    all_links: Annotated[bool, Query(description="All of `linked_from`, not 20.")] = False,
+) -> Response:
+    """What became of any URL in an execution, also if it was never fetched."""
+    run = execution_with_rows(backends, crawler, None if execution == "latest" else execution)
+    return Json(explain(backends, run, url).as_json(all_links=all_links))
+
+
+@routes.get("/page-counts", response_model=response_models.PageCounts, dependencies=[HEAVY])
+def count_pages(backends: Stores, crawler: OwnCrawler) -> Response:
+    """How many pages are stored, and how many of them search and exports leave out."""
+    return Json(page_counts(backends, crawler))
 
 
 @routes.get("/broken", response_model=Listing[response_models.Broken], dependencies=[HEAVY])
@@ -85,7 +111,7 @@ def text(backends: Stores, crawler: OwnCrawler, url: PageUrl, markdown: bool = F
 
 @routes.get("/diff", response_model=response_models.Diff, dependencies=[HEAVY])
 def diff(backends: Stores, crawler: OwnCrawler, url: PageUrl, source: bool = False) -> Response:
-    """What the latest change did to a page's text, or with `source` to its markup."""
+    """What the latest change did to text, links and data, or with `source` to its markup."""
     found = difference(backends, crawler, url, source=source)
     return Json(found.as_json() | {"lines": found.lines})
 
