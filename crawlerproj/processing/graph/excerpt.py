@@ -1,6 +1,6 @@
 """Selects the part of a graph that an export holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -35,8 +35,19 @@ class Excerpt:
         }
 
     def nodes(self) -> Iterator[dict[str, object]]:
+        return self._described(self._nodes)
+
+    def nodes_after(self, most_nodes: int | None) -> Iterator[dict[str, object]]:
+        """Yield the next nodes by rank, up to `most_nodes` in all, with their numbers of edges."""
+        graph, nodes = self._graph, self._analysis.ranked()[len(self._nodes) : most_nodes]
+        ends = graph.targets, graph.sources
+        inward, outward = (np.bincount(end, minlength=len(graph.ids)) for end in ends)
+        for node, facts in zip(nodes, self._described(nodes), strict=True):
+            yield facts | {"from": int(inward[node]), "to": int(outward[node])}
+
+    def _described(self, nodes: Iterable[int]) -> Iterator[dict[str, object]]:
         graph, analysis = self._graph, self._analysis
-        for node in self._nodes:
+        for node in nodes:
             pages = int(graph.pages[node])
             yield {
                 "id": graph.ids[node],

@@ -26,13 +26,14 @@ def export_graph(
     graph: Graph, analysis: Analysis, format: str, *, name: str, most_nodes: int | None = None
 ) -> Iterator[bytes]:
     """Yield the export in chunks. `most_nodes` keeps only the most central nodes."""
-    writers = {"json": _as_json, "graphml": _as_graphml, "html": as_html}
-    if format not in writers:
+    writers = {"json": _as_json, "graphml": _as_graphml}
+    if format not in (*writers, "html"):
         raise BadInput(f"A graph's format is json, graphml or html, not {format!r}.")
     if most_nodes is not None and most_nodes < 1:
         raise BadInput(f"A graph shows at least 1 node, not {most_nodes}.")
     if format == "html":
-        most_nodes = min(most_nodes or MOST_DRAWN, MOST_DRAWN)
+        drawn = Excerpt(graph, analysis, name, min(most_nodes or MOST_DRAWN, MOST_DRAWN))
+        return _chunks(as_html(drawn, drawn.nodes_after(most_nodes)))
     return _chunks(writers[format](Excerpt(graph, analysis, name, most_nodes)))
 
 

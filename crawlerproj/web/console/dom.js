@@ -1,5 +1,7 @@
 // Builds and updates elements. A string only ever becomes a text node, never markup.
 
+import { readableUrl } from "./readable-url.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 const isPresent = (value) => value !== null && value !== undefined && value !== false;
 const nodesOf = (children) => children.flat(Infinity).filter(isPresent);
@@ -55,7 +57,7 @@ function patchElement(old, wanted) {
 }
 
 /** A link to someone else's URL, or plain text unless it is http(s). */
-export function outsideLink(url, label = url) {
+export function outsideLink(url, label = readableUrl(url)) {
   if (!/^https?:\/\//i.test(url)) return h("span", label);
   const attributes = { href: url, target: "_blank", rel: "noopener noreferrer" };
   return h("a.outside", attributes, label, h("span.unseen", " (opens in a new tab)"));

@@ -1,6 +1,7 @@
 // Numbers, sizes and times for people.
 
 import { h } from "./dom.js";
+import { readableUrl } from "./readable-url.js";
 
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
@@ -10,7 +11,7 @@ export const counted = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? o
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
-export const bareUrl = (url) => shortened(url.replace(/^https?:\/\//, ""), 200);
+export const bareUrl = (url) => shortened(readableUrl(url).replace(/^https?:\/\//, ""), 200);
 
 export function bytes(size) {
   const step = Math.min(Math.floor(Math.log10(size || 1) / 3), 4);

@@ -3,6 +3,7 @@
 import { ApiError, get } from "./api.js";
 import { h, replace } from "./dom.js";
 import { failure, heading } from "./parts.js";
+import { beginVisit, resumeVisit } from "./revisits.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
 import { guardAddress, mayLeave } from "./unsaved.js";
@@ -50,6 +51,7 @@ async function show(whySignedOut) {
   const { signal } = (leaving = new AbortController());
   if (takeTokenFromAddress()) me = null;
   noteShown();
+  beginVisit();
   const route = currentRoute();
   main.setAttribute("aria-busy", "true");
   const content = token() ? await viewOf(route, signal).catch(failedView) : signInView(whySignedOut);
@@ -68,8 +70,7 @@ async function show(whySignedOut) {
   const start = main.querySelector("[autofocus]") ?? (shownPath !== null && main.querySelector("h1"));
   if (kept || start) (kept || start).focus({ preventScroll: true });
   if (!kept || path !== shownPath) scrollTo(0, 0);
-  const tab = main.querySelector(".tabs [aria-current]");
-  tab?.parentNode.scrollTo(tab.offsetLeft - tab.parentNode.clientWidth / 2, 0);
+  resumeVisit(main, signal);
   shownPath = path;
 }
 

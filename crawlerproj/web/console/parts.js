@@ -19,8 +19,8 @@ const FAILURES = {
 
 export const badge = (code, label = sentence(code)) => h("span.badge", { "data-tone": code }, label);
 export const loading = () => h("p.loading", { role: "status" }, "Loading…");
-export const pageLink = (name, url, label = bareUrl(url)) =>
-  h("a", { href: crawlerHref(name, "page", { url }) }, label);
+export const pageLink = (name, url, label = bareUrl(url), execution = null) =>
+  h("a", { href: crawlerHref(name, "page", { url, execution }) }, label);
 
 export function heading(title, subtitle, ...buttons) {
   return h("div.heading",

@@ -1,6 +1,7 @@
 // The API's codes in plain words. Codes may be added, so every look-up has a fallback.
 
 import { sentence } from "./format.js";
+import { readableUrl } from "./readable-url.js";
 
 export const USABLE = ["new", "changed", "unchanged"];
 export const OUTCOMES = [...USABLE, "redirected", "skipped", "failed", "removed"];
@@ -42,12 +43,12 @@ const MEANINGS = {
   timeout: ["Too slow to answer", "The time limit passed on every try. You can raise it in the settings."],
   connection: ["Could not connect", "The site was down, or cut the connection. Check that the address opens in your browser."],
   dns: ["Site name not found", "No site was found under this name. Check the spelling."],
-  robots_unavailable: ["Could not read robots.txt", "The site's rules for crawlers did not load, and nothing may be fetched without them."],
+  robots_unavailable: ["The site seems to be down", "It failed even the first request, for its robots.txt, and nothing may be fetched without that. Any stored pages are kept. If the site opens in your browser, ask whoever runs it to check /robots.txt."],
   crawl_delay: ["The site asks for long waits", "Its robots.txt asks for a longer wait between pages than the crawler can keep."],
   browser: ["JavaScript could not be run", "The crawler's browser failed, or is not installed. Tell your operator."],
 
   out_of_scope: ["Outside the crawler's scope", "The start URLs do not cover it. Add it to them, or crawl the whole site."],
-  excluded: ["Left out by your rules", "A pattern in the crawler's settings keeps it out."],
+  excluded: ["Left out by your rules", "A rule in the crawler's settings keeps it out."],
   action: ["Could change the site", "It looks like a button, such as Delete, or like part of the admin area. A crawler that logs in leaves those alone."],
   max_depth: ["Too many clicks away", "It lies further from a start URL than the settings allow."],
   nofollow: ["Only linked with nofollow", "The pages that link to it ask crawlers not to follow."],
@@ -84,6 +85,8 @@ const FOR_SPIDERS = {
   http_429: ["Too many requests", "The site asked the spider to slow down. Give it a lower -a rate."],
 };
 
+export const meansDown = (reason) => /^(robots_unavailable|connection|timeout|maintenance|http_5\d\d)$/.test(reason);
+
 export const SAME_COMMAND = "Run the same scrapy command to go on from here.";
 
 export function explained(code, spider = null) {
@@ -95,10 +98,13 @@ export function explained(code, spider = null) {
 
 /** The server's `detail` speaks of options by their keys. Any other wording passes unchanged. */
 export function plainDetail(detail) {
-  return sentence(detail
+  return sentence(readableUrl(detail)
     .replace(/^the strategy is \w+, which covers/, "the crawler covers")
     .replace(/^the strategy is specific, and /, "")
     .replace("the exclude glob", "the pattern")
+    .replace(/^it lies (\d+) links from a start URL, and max_depth is/, "it lies $1 clicks from a start URL, and the settings allow")
+    .replace("that drop_params names", "that your settings ignore")
+    .replace(/ tasks(?=,| went)/, " pages")
     .replace("no include glob", "none of the allowed paths")
     .replace("needs --render auto", "needs “Run JavaScript”"));
 }

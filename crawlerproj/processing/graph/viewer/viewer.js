@@ -7,13 +7,15 @@ const PARTS = {
   other: "neither",
 };
 const byId = id => document.getElementById(id);
-const { summary, nodes, targets } = JSON.parse(byId("data").textContent);
+const { summary, nodes, undrawn, targets } = JSON.parse(byId("data").textContent);
+const known = [...nodes, ...undrawn]; // A node's number is its rank, so the drawn ones come first.
+const isDrawn = n => n < nodes.length;
 const sources = nodes.map(() => []);
 targets.forEach((list, a) => list.forEach(b => sources[b].push(a)));
 const number = value => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 2 : 0 });
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const colour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-const nameOf = n => nodes[n].title?.trim() || nodes[n].id.replace(/^https?:\/\//, "");
+const nameOf = n => known[n].title?.trim() || readableUrl(known[n].id).replace(/^https?:\/\//, "");
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -29,29 +31,32 @@ const radii = nodes.map(node => 5 + (largest - 5) * ((node.centrality - lowest) 
 const links = targets.flatMap((list, a) => list.map(b => ({ a, b })));
 const edge = classes => ({ a, b }) => ({ data: { source: `${a}`, target: `${b}` }, classes });
 const layouts = { force: forcePositions, circular: circularPositions }, positions = {};
+const styles = () => Object.entries({
+  node: {
+    width: "data(size)", height: "data(size)",
+    "border-width": 1, "border-color": colour("paper"), color: colour("ink"),
+    "font-family": "system-ui, sans-serif", "text-valign": "bottom",
+    "text-outline-color": colour("ground"),
+  },
+  ...Object.fromEntries(
+    Object.keys(PARTS).map(part => [`.${part}`, { "background-color": colour(part) }])),
+  edge: { width: 1, "line-color": colour("edge"), "curve-style": "haystack" },
+  ".faint": { "line-color": colour("dim") },
+  ".arrow, .own": {
+    "curve-style": "straight", "target-arrow-shape": "triangle", "arrow-scale": 0.7,
+    "target-arrow-color": colour("edge"),
+  },
+  ".own": { "line-color": colour("faint"), "target-arrow-color": colour("faint"), "z-index": 1 },
+  ".dim": { "background-color": colour("dim") },
+  ".chosen": { "border-width": 3, "border-color": colour("ink") },
+}).map(([selector, style]) => ({ selector, style }));
 const cy = cytoscape({
   container: byId("graph"), layout: { name: "preset" }, minZoom: 0.05, maxZoom: 6,
   autounselectify: true, boxSelectionEnabled: false, textureOnViewport: !few,
   elements: nodes.map((node, n) => ({
-    data: { id: `${n}`, size: 2 * radii[n], colour: colour(node.bowtie) },
+    data: { id: `${n}`, size: 2 * radii[n] }, classes: node.bowtie,
   })),
-  style: Object.entries({
-    node: {
-      width: "data(size)", height: "data(size)", "background-color": "data(colour)",
-      "border-width": 1, "border-color": colour("paper"), color: colour("ink"),
-      "font-family": "system-ui, sans-serif", "text-valign": "bottom",
-      "text-outline-color": colour("ground"),
-    },
-    edge: { width: 1, "line-color": "#a9b4c6", "curve-style": "haystack" },
-    ".faint": { "line-color": "#dbe0e9" },
-    ".arrow, .own": {
-      "curve-style": "straight", "target-arrow-shape": "triangle", "arrow-scale": 0.7,
-      "target-arrow-color": "#a9b4c6",
-    },
-    ".own": { "line-color": colour("faint"), "target-arrow-color": colour("faint"), "z-index": 1 },
-    ".dim": { "background-color": "#dde2ea" },
-    ".chosen": { "border-width": 3, "border-color": colour("ink") },
-  }).map(([selector, style]) => ({ selector, style })),
+  style: styles(),
 });
 const drawn = nodes.map((_, n) => cy.getElementById(`${n}`));
 let lit = null, labelled = [], labelTimer;
@@ -122,9 +127,9 @@ function light(some) {
 
 function rows(heading, some) {
   const row = n => element(
-    "button", { className: "row", title: nodes[n].id, onclick: () => select(n, true) },
-    dot(nodes[n].bowtie), element("span", { className: "text" }, nameOf(n)),
-    element("small", {}, number(nodes[n].centrality)));
+    "button", { className: "row", title: readableUrl(known[n].id), onclick: () => select(n, true) },
+    dot(known[n].bowtie), element("span", { className: "text" }, nameOf(n)),
+    element("small", {}, isDrawn(n) ? number(known[n].centrality) : "not drawn"));
   const more = some.length - MOST_ROWS;
   return [
     element("h3", {}, heading), ...some.slice(0, MOST_ROWS).map(row),
@@ -139,17 +144,18 @@ function show(...children) {
 
 function search() {
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const found = [...nodes.keys()].filter(n => {
-    const text = `${nodes[n].title ?? ""} ${nodes[n].id}`.toLowerCase();
-    return words.every(word => text.includes(word));
-  });
-  light(words.length ? found : null);
-  const heading = words.length ? `${counted(found.length, summary.by)} found` : "Most central";
+  const textOf = node =>
+    (node.text ??= `${node.title ?? ""} ${node.id} ${readableUrl(node.id)}`.toLowerCase());
+  const found = [...known.keys()].filter(n => words.every(word => textOf(known[n]).includes(word)));
+  light(words.length ? found.filter(isDrawn) : null);
+  const among = known.length < summary.total_nodes ? ` among ${number(known.length)}` : "";
+  const heading = words.length ? `${counted(found.length, summary.by)} found${among}` : "Most central";
   show(...rows(nodes.length ? heading : "No pages are stored yet.", found));
 }
 
-function select(n, move) {
-  const node = nodes[n], ranked = list => [...list].sort((a, b) => a - b);
+// Draws a node's own links, and returns the lists of them.
+function showLinks(n, move) {
+  const ranked = list => [...list].sort((a, b) => a - b);
   const from = ranked(sources[n]), to = ranked(targets[n]);
   light([n, ...ranked([...from, ...to])]);
   drawn[n].addClass("chosen");
@@ -158,6 +164,15 @@ function select(n, move) {
     ...to.slice(0, MOST_ROWS).map(b => ({ a: n, b })),
   ].map(edge("own")));
   if (move) fit(drawn[n].closedNeighborhood().nodes());
+  const among = summary.shown_nodes < summary.total_nodes ? " shown here" : "";
+  return [
+    ...rows(`Linked from ${counted(from.length, summary.by)}${among}`, from),
+    ...rows(`Links to ${counted(to.length, summary.by)}${among}`, to),
+  ];
+}
+
+function select(n, move) {
+  const node = known[n];
   const facts = {
     Centrality: number(node.centrality),
     Rank: `${number(n + 1)} of ${number(summary.total_nodes)}`,
@@ -165,17 +180,20 @@ function select(n, move) {
     Component: number(node.component),
     ...(summary.by === "site" && { "Stored pages": number(node.pages) }),
     ...(!node.stored && { Stored: "no, only linked to" }),
+    ...(!isDrawn(n) && {
+      "Linked from": counted(node.from, summary.by), "Links to": counted(node.to, summary.by),
+      Drawn: `no, only the ${number(nodes.length)} most central are`,
+    }),
   };
-  const among = summary.shown_nodes < summary.total_nodes ? " shown here" : "";
   show(
     element("button", { className: "back", onclick: search }, "← Back"),
     element("h2", {}, nameOf(n)),
     /^https?:\/\//.test(node.id)
-      ? element("a", { href: node.id, target: "_blank", rel: "noopener noreferrer" }, node.id) : "",
+      ? element("a", { href: node.id, target: "_blank", rel: "noopener noreferrer" },
+        readableUrl(node.id)) : "",
     element("dl", {}, ...Object.entries(facts).flatMap(
       ([key, value]) => [element("dt", {}, key), element("dd", {}, value)])),
-    ...rows(`Linked from ${counted(from.length, summary.by)}${among}`, from),
-    ...rows(`Links to ${counted(to.length, summary.by)}${among}`, to));
+    ...(isDrawn(n) ? showLinks(n, move) : []));
 }
 
 document.title = `${summary.name}: link graph`;
@@ -201,6 +219,7 @@ cy.on("viewport dragfree", () => {
   clearTimeout(labelTimer);
   labelTimer = setTimeout(label, 120);
 });
+matchMedia("(prefers-color-scheme: dark)").onchange = () => cy.style(styles());
 drawLinks(few);
 cy.resize();
 arrange("force");

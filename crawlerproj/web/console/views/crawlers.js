@@ -15,10 +15,15 @@ export function startOf({ urls, url_count, spider }) {
 
 export function resultOf({ counts, items }) {
   const usable = sum(USABLE.map((outcome) => counts[outcome]));
-  const others = ["changed", "failed"].filter((outcome) => counts[outcome]);
+  const others = ["new", "changed", "removed", "failed"].filter((outcome) => counts[outcome]);
   const words = [counted(usable, "page"), ...others.map((o) => `${number(counts[o])}\u00a0${o}`)];
   if (items) words.unshift(counted(items, "item"));
   return [words.join(" · "), outcomeBar(counts)];
+}
+
+export function nextRunOf({ next_run, schedule_waits, latest }) {
+  if (schedule_waits) return `waits for the ${latest.state === "paused" ? "paused" : "current"} one to end`;
+  return Date.parse(next_run) > Date.now() ? fromNow(next_run) : "due now";
 }
 
 const COLUMNS = [
@@ -29,7 +34,7 @@ const COLUMNS = [
   ["Status", ({ latest }) => (latest ? badge(latest.state) : badge("none", "Never run"))],
   ["Last result", ({ latest }) => (latest ? resultOf(latest) : "–")],
   ["Last run", ({ latest }) => (latest ? fromNow(latest.ended_at ?? latest.created_at) : "–")],
-  ["Next run", ({ next_run }) => (next_run ? fromNow(next_run) : h("span.muted", "Not scheduled"))],
+  ["Next run", (crawler) => (crawler.next_run ? nextRunOf(crawler) : h("span.muted", "Not scheduled"))],
 ];
 
 export async function crawlersView({ me, signal }) {

@@ -18,37 +18,42 @@ const CANCEL = {
   no: "Go back",
 };
 
+const cancelled = ({ state }) =>
+  (state === "cancelled" ? "Cancelled." : `It had already ${state}, so there was nothing to cancel.`);
 const pagesHref = ({ crawler, execution }, filter) =>
   crawlerHref(crawler, "pages", { execution, ...filter });
 
-export async function executionTab({ name, query, signal, onLatest }) {
+export async function executionTab({ name, query, signal, runs }) {
   const path = crawlerPath(name, `executions/${encodeURIComponent(query.execution ?? "latest")}`);
   const element = h("div.stack");
+  const isLatest = !query.execution;
   let execution;
   let asked = 0;
 
   async function refresh() {
     const turn = ++asked;
     const fresh = await get(path);
+    // The counts are the crawler's, so they belong beside its latest execution only.
+    const stored = isLatest && hasEnded(fresh) ? await get(crawlerPath(name, "page-counts")) : null;
     if (turn !== asked) return; // A button has asked since.
     execution = fresh;
-    if (!query.execution) onLatest(execution);
-    patch(element, draw(execution, send, !query.execution));
+    if (isLatest) runs.saw(execution);
+    patch(element, draw(execution, send, isLatest, stored));
   }
 
   async function send(rest, done) {
-    await call("POST", crawlerPath(name, rest));
-    await refresh();
-    toast(done);
+    const summary = await call("POST", crawlerPath(name, rest)).finally(refresh);
+    toast(typeof done === "function" ? done(summary) : done);
     if (document.activeElement === document.body) element.querySelector("h2").focus(); // Its button has gone.
   }
 
   await refresh();
+  runs.onchange = refresh;
   poll(signal, () => (hasEnded(execution) ? 15 : 1.5), refresh);
   return element;
 }
 
-function draw(execution, send, isLatest) {
+function draw(execution, send, isLatest, stored) {
   const { counts, progress, spider } = execution;
   const usable = sum(USABLE.map((outcome) => counts[outcome]));
   const itemsHref = crawlerHref(execution.crawler, "items", { execution: execution.execution });
@@ -67,7 +72,8 @@ function draw(execution, send, isLatest) {
         ["Pages", number(usable), `${number(counts.new)} new, ${number(counts.changed)} changed`],
         ["Failed", number(counts.failed), `of ${counted(sum(Object.values(counts)), "URL")}`],
         !spider && ["Stored", bytes(execution.stored_bytes), "added by this execution"],
-        ["Time", took(execution), hasEnded(execution) ? "from start to end" : "so far"])),
+        ["Time", took(execution), hasEnded(execution) ? "from start to end" : "so far"]),
+      h("div", stored && storedPages(usable, stored, spider))),
     h("div.columns",
       card("Pages over time", h("p.caption", "Running total, whatever the outcome"), pagesOverTime(execution)),
       outcomes(execution)),
@@ -82,14 +88,26 @@ function controls({ execution, state, spider }, send) {
     state === "paused"
       ? !spider && actionButton("Resume", () => steer("resume", "Resumed."), { class: "primary" })
       : actionButton("Pause", () => steer("pause", "Paused.")),
-    actionButton("Cancel", async () => (await confirmed(CANCEL)) && steer("cancel", "Cancelled.")),
+    actionButton("Cancel", async () => (await confirmed(CANCEL)) && steer("cancel", cancelled)),
   ];
 }
 
 function progressBar({ done, queued }) {
   return h("div.progress",
     h("progress", { value: done, max: done + queued || 1, "aria-label": "URLs done" }),
-    h("p.muted", `${number(done)} done, ${number(queued)} to go`));
+    h("p.muted", `${number(done)} done`, queued > 0 && `, ${number(queued)} to go`));
+}
+
+/** Says why search and downloads have another number of pages than this execution. */
+function storedPages(usable, { stored, duplicates, notices }, spider) {
+  const causes = [
+    stored > usable && `${counted(stored - usable, "page is", "pages are")} kept from other executions`,
+    stored < usable && (spider ? "not every answer to the spider is stored" : "some pages have been removed since"),
+    duplicates > 0 && `${counted(duplicates, "duplicate is", "duplicates are")} left out`,
+    notices > 0 && `${counted(notices, "“not found” page or notice is", "“not found” pages or notices are")} left out`,
+  ].filter(Boolean);
+  const total = counted(stored - duplicates - notices, "page");
+  return causes.length > 0 && h("p.muted", `Search and downloads have ${total}: ${new Intl.ListFormat("en").format(causes)}.`);
 }
 
 function waiting({ state, progress, spider }) {

@@ -3,44 +3,63 @@
 import { actionButton, download } from "../actions.js";
 import { crawlerPath, get } from "../api.js";
 import { h, outsideLink } from "../dom.js";
-import { counted, moment, number } from "../format.js";
+import { counted, moment, sentence } from "../format.js";
 import { badge, card, facts, later, notice, pageLink } from "../parts.js";
-import { explained, plainDetail } from "../words.js";
+import { readableUrl } from "../readable-url.js";
+import { crawlerHref } from "../routes.js";
+import { explained, plainDetail, titleOf } from "../words.js";
+import { difference } from "./difference.js";
+import { linkingPages } from "./linking-pages.js";
 import { whyBox } from "./pages.js";
 
 const MOST_CHANGES_READ = 1000;
 const MOST_CHANGES_SHOWN = 10;
+const UNKNOWN = ["not_linked", "out_of_scope"];
+const STORED_ELSEWHERE = { label: "Stored under a slightly different address", advice: "The crawler knows this page as the one below." };
 
-export async function pageTab({ crawler: { spider }, name, query }) {
-  if (!query.url) return whyBox(name);
-  const why = await get(crawlerPath(name, "why"), { url: query.url });
+export async function pageTab({ crawler: { spider, latest }, name, query: { url, execution } }) {
+  if (!url) return whyBox(name);
+  const explain = (more) => get(crawlerPath(name, "why"), { url, execution, ...more });
+  let why;
+  try {
+    why = await explain();
+  } catch (error) {
+    if (error.field !== "url") throw error;
+    return whyBox(name, { value: url, error: sentence(error.message.replace(/^url: /, "")) });
+  }
+  const isEarlier = execution && execution !== latest.execution;
   const about = (what, more) => get(crawlerPath(name, what), { url: why.url, ...more });
   const feed = await about("changes", { limit: MOST_CHANGES_READ });
   // A page that failed this time may still be stored from an earlier execution.
   const isStored = why.stored;
   return h("div.stack",
+    isEarlier && notice("skipped", `${titleOf(await get(crawlerPath(name, `executions/${encodeURIComponent(execution)}`)))}.`,
+      "The result and the attempts are from then. The text and the links are the latest.",
+      h("a.button", { href: crawlerHref(name, "page", { url }) }, "Show the latest")),
     verdict(name, why, spider),
     h("div", { class: isStored ? "columns" : "halves" },
       isStored && h("div.stack",
         card("Text", later(async () => text(name, await about("text")))),
-        card("Latest change", later(async () => difference(await about("diff"))))),
+        card("Latest change", later(async () => difference(await about("diff"), () => about("diff", { source: true }))))),
       h("div", { class: isStored ? "stack" : "contents" },
         why.requests.length > 0 && requests(why, spider),
-        inboundLinks(name, why),
+        linkingPages(name, why, () => explain({ all_links: true })),
         feed.items.length > 0 && changes(feed),
         why.attempts.length > 0 && attempts(why, spider))),
     whyBox(name));
 }
 
-function verdict(name, { url, outcome, reason, detail, depth, found_on }, spider) {
-  const { label, advice } = explained(reason ?? outcome, spider);
+function verdict(name, { url, outcome, reason, detail, depth, found_on, redirected_from, stored_as, checked_at }, spider) {
+  const { label, advice } = stored_as && UNKNOWN.includes(reason) ? STORED_ELSEWHERE : explained(reason ?? outcome, spider);
   return h("section.card.verdict", { "data-tone": outcome ?? "none" },
     h("div.title", h("h2", { tabindex: -1, autofocus: true }, label),
       outcome ? badge(outcome) : badge("none", "Not crawled")),
     h("p", advice),
     facts([
       ["URL", outsideLink(url)],
-      found_on && ["Found on", pageLink(name, found_on)],
+      stored_as && ["Stored as", pageLink(name, stored_as, readableUrl(stored_as))],
+      found_on && [redirected_from.includes(found_on) ? "Redirected from" : "Found on", pageLink(name, found_on)],
+      checked_at && ["Checked", moment(checked_at)],
       depth !== null && ["Distance", depth ? `${counted(depth, "click")} from a start URL` : "A start URL"],
       ["Detail", [plainDetail(detail), reason && [" ", h("code", reason)]]],
     ]));
@@ -54,29 +73,6 @@ function text(name, { url, title, text, problems }) {
       ? h("div.page-text", { tabindex: 0, role: "group", "aria-label": "The page's text" }, text)
       : h("p.muted", "No text has been read from this page."),
     h("div.buttons", actionButton("Download the original", () => download(name, "content", { url }))));
-}
-
-function difference({ before_at, after_at, lines }) {
-  if (!before_at) return h("p.muted", "There is only one version, stored on ", moment(after_at), ".");
-  const line = (text) => {
-    if (text.startsWith("@@")) return h("hr");
-    const [tag, said] = { "+": ["ins", "Added: "], "-": ["del", "Removed: "] }[text[0]] ?? ["div"];
-    return h(tag, said && h("span.unseen", said), text.slice(1));
-  };
-  return h("div.stack",
-    h("p.muted", "From ", moment(before_at), " to ", moment(after_at)),
-    lines.length
-      ? h("div.diff", { tabindex: 0, role: "group", "aria-label": "What changed" }, lines.map(line))
-      : h("p", "The text is the same in both versions. Only the page's code differs."));
-}
-
-function inboundLinks(name, { linked_from, link_count }) {
-  const unlisted = link_count - linked_from.length;
-  return card("Linked from",
-    link_count
-      ? h("ul.plain", linked_from.map((url) => h("li", pageLink(name, url))))
-      : h("p.muted", "No crawled page links here."),
-    unlisted > 0 && h("p.muted", `and ${number(unlisted)} more`));
 }
 
 function changes({ items, next }) {

@@ -8,12 +8,13 @@ import { askBox, badge, chips, empty, notice, pageLink, table } from "../parts.j
 import { crawlerHref, go, reload } from "../routes.js";
 import { OUTCOMES, explained, hasEnded, titleOf } from "../words.js";
 
-export function whyBox(name) {
+export function whyBox(name, { value, error } = {}) {
   return h("div.card", askBox({
     id: "why", label: "Why not this URL?", button: "Explain", inputmode: "url",
-    placeholder: "Paste any URL",
+    placeholder: "Any URL, or a path such as /about", value,
+    autofocus: Boolean(error), "aria-invalid": error && "true", "aria-describedby": error && "why-error",
     onask: (url) => go(crawlerHref(name, "page", { url })),
-  }));
+  }), error && h("p.error", { id: "why-error", role: "alert" }, error));
 }
 
 const WARNINGS = {
@@ -51,7 +52,7 @@ export async function pagesTab({ crawler, name, query }) {
   const { execution, outcome, reason } = query;
   const columns = [
     ["Page", ({ url, title }) => [
-      h("p.name", pageLink(name, url, shortened(title || bareUrl(url), 200))),
+      h("p.name", pageLink(name, url, shortened(title || bareUrl(url), 200), execution)),
       title ? h("p.muted", bareUrl(url)) : null,
     ], "wide"],
     crawler.spider && ["Method", (row) => row.method ?? "GET"],
@@ -68,7 +69,7 @@ export async function pagesTab({ crawler, name, query }) {
   const isEarlier = summary.execution !== crawler.latest.execution;
   return h("div.stack",
     whyBox(name),
-    isEarlier && notice("skipped", `${titleOf(summary)}.`, "A page's own view shows the latest execution.",
+    isEarlier && notice("skipped", `${titleOf(summary)}.`, "This is not the latest execution.",
       h("a.button", { href: crawlerHref(name, "pages") }, "Show the latest")),
     !hasEnded(summary) && notice("running", "The execution has not ended.", "More pages may follow.",
       h("button.button", { id: "refresh", type: "button", onclick: reload }, "Refresh")),
