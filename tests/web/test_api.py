@@ -144,7 +144,7 @@ def test_answers_have_just_the_documented_fields(shop):
         of_spiders = {"method", "key"} if path.endswith("/pages") else set()
         assert answer.keys() == fields.keys() - of_spiders, path
         walked += 1
-    assert walked == 20
+    assert walked == 22
 
 
 def test_a_page_is_explained(shop):

@@ -275,7 +275,8 @@ def _still_holds(last: TaskRow) -> bool:
 def _stored_variant(records: Records, execution: Execution, url: str) -> str | None:
     """Return a stored URL that differs only in scheme, www., case, last slash or index file."""
     origin, (path, mark, query) = origin_of(url), target_of(url).partition("?")
-    others = [path.lower(), section_of(url) or "/", f"{section_of(url)}/index.html"]
+    section = section_of(url)
+    others = [path.lower(), section or "/", section.lower() or "/", f"{section}/index.html"]
     forms = [url, *(normalize(origin + p + mark + query) or url for p in others if "#" not in url)]
     variants = [each for form in forms for each in (form, *variants_of(form)) if each != url]
     pages = records.pages.find([(execution.crawler.id, each) for each in variants])

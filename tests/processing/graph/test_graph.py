@@ -178,7 +178,7 @@ def test_an_export_can_be_the_most_central_part():
         exported(graph_of({}), "json", most_nodes=0)
 
 
-def test_the_page_works_offline_in_a_sandboxed_frame():
+def test_the_page_works_offline_in_a_sandboxed_frame(monkeypatch):
     playwright = pytest.importorskip("playwright.sync_api")
     try:
         chromium = find_chromium(None)
@@ -201,4 +201,17 @@ def test_the_page_works_offline_in_a_sandboxed_frame():
         frame.click("#graph", position=frame.evaluate("drawn[0].renderedPosition()"))
         assert frame.text_content("h2") == frame.text_content("h1") == MARKUP
         assert frame.locator("img").count() == 0
+
+        monkeypatch.setattr("crawlerproj.processing.graph.graph_export.MOST_DRAWN", 2)
+        a, b, lone = "http://a.test/", "http://b.test/", "http://xn--e1afmkfd.test/%D0%B4"
+        graph = graph_of({a: [b], b: [a], lone: [a]})
+        graph.titles[graph.ids.index(lone)] = None
+        page.goto("about:blank")
+        page.set_content(exported(graph, "html").decode())
+        page.fill("#search", "/д")
+        page.click(".row")
+        assert page.text_content("h2") == "пример.test/д"
+        assert "only the 2 most central" in page.text_content("dl")
+        page.emulate_media(color_scheme="dark")
+        playwright.expect(page.locator("body")).to_have_css("background-color", "rgb(21, 31, 35)")
         assert trouble == []

@@ -2,12 +2,11 @@
 
 import { actionButton } from "../actions.js";
 import { ApiError, call, crawlerPath, get } from "../api.js";
-import { h } from "../dom.js";
-import { fromNow } from "../format.js";
+import { h, patch } from "../dom.js";
 import { empty, failure, heading } from "../parts.js";
-import { crawlerHref, go, href } from "../routes.js";
+import { crawlerHref, go, href, reload } from "../routes.js";
 import { STRATEGIES, hasEnded } from "../words.js";
-import { startOf } from "./crawlers.js";
+import { nextRunOf, startOf } from "./crawlers.js";
 import { downloadsTab } from "./downloads.js";
 import { entitiesTab } from "./entities.js";
 import { executionTab } from "./execution.js";
@@ -17,8 +16,10 @@ import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
 import { queriesTab } from "./queries.js";
+import { followRuns } from "./runs.js";
 import { searchTab } from "./search.js";
 import { settingsTab } from "./settings.js";
+import { tabBar } from "./tabs.js";
 
 const TABS = new Map([
   ["", { label: "Overview", view: executionTab }],
@@ -45,24 +46,25 @@ export async function crawlerView(context) {
   }, { class: "primary" });
 
   const runButton = run();
-  const onLatest = (latest) => (runButton.hidden = !latest || !hasEnded(latest));
-  onLatest(crawler.latest);
-  const content = crawler.latest || path === "settings"
-    ? await tab.view({ ...context, crawler, name, onLatest }).catch((error) => h("div.card", failure(error)))
+  const nextRun = h("span");
+  // A form keeps its edits undisturbed, also if the crawler is deleted meanwhile.
+  const runs = followRuns(crawler, path === "settings" ? AbortSignal.abort() : context.signal, (status) => {
+    runButton.hidden = !status.latest || !hasEnded(status.latest);
+    patch(nextRun, status.next_run && [" · Next run ", nextRunOf(status)]);
+  });
+  const hasContent = crawler.latest || path === "settings";
+  if (!hasContent) runs.onchange = reload;
+  const content = hasContent
+    ? await tab.view({ ...context, crawler, name, runs }).catch((error) => h("div.card", failure(error)))
     : h("div.card", empty("This crawler has not run yet", crawler.spider
       ? "Start it with its scrapy command."
       : "What it finds will appear here.", !crawler.spider && run()));
 
-  const isOffered = ([, { label, needsSpider }]) => label && (crawler.spider || !needsSpider);
-  const links = [...TABS].filter(isOffered).map(([key, { label }]) =>
-    h("a", { href: crawlerHref(name, key), id: `tab-${key}`,
-      "aria-current": key === (tab.under ?? path) && "page" }, label));
-  const about = [startOf(crawler), crawler.url_count > 0 && [" · ", STRATEGIES[crawler.strategy ?? "sub"][0]],
-    crawler.next_run && [" · Next run ", fromNow(crawler.next_run)]];
+  const about = [startOf(crawler), crawler.url_count > 0 && [" · ", STRATEGIES[crawler.strategy ?? "sub"][0]], nextRun];
   return [
     h("a.back", { href: href("") }, "Crawlers"),
     heading(name, about, !crawler.spider && runButton),
-    h("nav.tabs", { "aria-label": "This crawler" }, links),
+    tabBar(crawler, TABS, tab.under ?? path),
     content,
   ];
 }

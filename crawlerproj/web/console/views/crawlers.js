@@ -22,7 +22,7 @@ export function resultOf({ counts, items }) {
 }
 
 export function nextRunOf({ next_run, schedule_waits, latest }) {
-  if (schedule_waits) return `waits for the ${latest.state === "paused" ? "paused" : "current"} one to end`;
+  if (schedule_waits && !hasEnded(latest)) return `waits for the ${latest.state === "paused" ? "paused" : "current"} one to end`;
   return Date.parse(next_run) > Date.now() ? fromNow(next_run) : "due now";
 }
 

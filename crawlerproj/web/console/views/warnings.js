@@ -2,11 +2,14 @@
 
 import { actionButton, confirmed } from "../actions.js";
 import { h } from "../dom.js";
-import { counted, number, shortened } from "../format.js";
+import { counted, number, shortened, sum } from "../format.js";
 import { notice } from "../parts.js";
+import { readableUrl } from "../readable-url.js";
 import { crawlerHref } from "../routes.js";
+import { meansDown } from "../words.js";
 
 const LIMITS = ["max_pages", "budget"];
+const MOST_PAGES = 100_000;
 const REMOVE = {
   question: "Remove the pages that look gone?",
   consequence: "They leave search and downloads, until an execution finds them again.",
@@ -14,15 +17,32 @@ const REMOVE = {
   no: "Keep them",
 };
 
+function failed(reasons, settings) {
+  const failures = reasons.filter(({ outcome }) => outcome === "failed");
+  return failures.length && failures.every(({ reason }) => meansDown(reason))
+    ? notice("failed", "The site seems to be down.", "It gave only errors, or no answer. Stored pages are kept. If the address is right, run again when the site is back.")
+    : notice("failed", "No usable page was found.", "The reasons are below.", settings);
+}
+
+function atTheLimit(cap, counts, settings) {
+  if (cap) {
+    return notice("paused", `It stopped at your operator's cap of ${counted(cap, "page")}.`,
+      "More pages are linked. Ask your operator to raise the cap; the crawler's settings cannot.");
+  }
+  return sum(Object.values(counts)) >= MOST_PAGES
+    ? notice("paused", "It stopped at the most pages that one execution can take.", "Narrow it, or split the site between crawlers.", settings)
+    : notice("paused", "It stopped at the page limit.", "More pages are linked.", settings);
+}
+
 /** `send(path, done)` posts to the crawler, draws the execution again and says `done`. */
-export function warnings({ crawler, spider, state, stop_reason, warnings, traps }, send, isLatest) {
+export function warnings({ crawler, spider, state, stop_reason, page_cap, counts, reasons, warnings, traps }, send, isLatest) {
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
   const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
   return [
     stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
-    state === "failed" && stop_reason !== "start_error" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
+    state === "failed" && stop_reason !== "start_error" && failed(reasons, settings()),
     stop_reason && stop_reason !== "start_error" && (LIMITS.includes(stop_reason)
-      ? notice("paused", "It stopped at the page limit.", "More pages are linked.", settings())
+      ? atTheLimit(page_cap, counts, settings())
       : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
     warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
       `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
@@ -35,6 +55,6 @@ export function warnings({ crawler, spider, state, stop_reason, warnings, traps 
       "An outage could look the same, so nothing is removed until you or later executions confirm it.",
       isLatest && actionButton("Remove now", remove)),
     traps.length > 0 && notice("skipped", "These kinds of address were left alone:",
-      traps.map(({ pattern, count }) => `${pattern} (${number(count)})`).join(", ")),
+      traps.map(({ pattern, count }) => `${readableUrl(pattern)} (${number(count)})`).join(", ")),
   ];
 }
