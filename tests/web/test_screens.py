@@ -165,7 +165,7 @@ def test_the_overview_follows_a_run_and_tells_the_truth_about_it(api, browser, s
     brand, site = api.brand(pages=3), serve({"/": html("Home", "/1", "/2", "/3"), "*": html("P")})
     gate = threading.Event()
     site.routes["/1"] = site.routes["/sitemap.xml"] = lambda _: gate.wait(60) and html("Late")
-    brand.save("shop", site.url, max_pages=500, schedule="every 1h")
+    brand.save("shop", site.url, max_pages=500, connections=4, schedule="every 1h")
     crawler, latest = api.records.crawlers.get(brand.name, "shop"), f"{C}/executions/latest"
     turn = api.records.crawlers.next_scheduled_time(crawler)
     with console(browser, f"{api.url}/#token={brand.token}") as page:

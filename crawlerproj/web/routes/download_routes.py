@@ -3,6 +3,7 @@
 The files hold other people's text, so no browser may show one under our origin.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
