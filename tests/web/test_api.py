@@ -354,7 +354,7 @@ def test_bad_input_names_its_field(api, shop):
         "pages?limit=1001": (422, "limit"),
         "pages?cursor=MQ.é": (422, "cursor"),
         "pages?outcome=fine": (422, "outcome"),
-        "why?url=/a": (422, "url"),
+        "why?url=ftp://a": (422, "url"),
         "search": (422, "q"),
         "export?format=warc&entities=true": (422, "format"),
         "entities?type=%00": (400, None),
