@@ -15,7 +15,7 @@ from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.search import Hit, SearchRequest
 from crawlerproj.processing.embedding.progress import pages_to_embed
-from crawlerproj.processing.stale_entities import connector_warnings
+from crawlerproj.processing.entities.warnings import connector_warnings
 from crawlerproj.stores.backends import Backends
 
 

@@ -22,6 +22,7 @@ _METAVARS = {
     "drop_selectors": "CSS",
     "render": "never|auto|always",
     "compare": "content|bytes",
+    "max_loss": "PERCENT",
     "timeout": "SECONDS",
     "schedule": "WHEN",
     "fast_crawl": "MIN",

@@ -17,7 +17,7 @@ from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
-from crawlerproj.processing.stale_entities import connector_warnings
+from crawlerproj.processing.entities.warnings import connector_warnings
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)

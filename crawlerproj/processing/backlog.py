@@ -18,6 +18,8 @@ def crawlers_to_process(records: Records) -> set[str]:
         *records.marks.crawlers(),
         *records.executions.crawlers_to_follow_up(),
         *records.processing.flagged("index_behind"),
+        *records.processing.flagged("unsettled"),
+        *records.holds.crawlers_with_requests(),
         *records.processing.below("text_version", TEXT_VERSION),
     }
 

@@ -1,7 +1,7 @@
 """Processes one batch of a crawler's marked pages. Every write is safe to repeat."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from crawlerproj.core.model.change import Change
@@ -11,7 +11,8 @@ from crawlerproj.core.model.outcome import Outcome, Reason
 from crawlerproj.core.model.page import Extraction, Page
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.processing.claim_keeper import Claim
-from crawlerproj.processing.connectors import applies, searchable
+from crawlerproj.processing.connectors import searchable
+from crawlerproj.processing.entities.occurrences import Reading, occurrences_of, readings_of
 from crawlerproj.processing.duplicates import find_duplicates
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.site_templates import learn_templates
@@ -38,9 +39,8 @@ def process_batch(
     """Process the pages that fit in one time slice. With no `reader`, they fail as poison."""
     extractions = _read(backends, reader, crawler, _within_byte_limit(marked))
     marked, records = marked[: len(extractions)], backends.records
-    last = records.processing.count_up(
-        crawler.id, claim.holder, "seq", len(marked), index_behind=True, embedded=[]
-    )
+    to_do = {"index_behind": True, "embedded": [], "unsettled": True, "unjudged": True}
+    last = records.processing.count_up(crawler.id, claim.holder, "seq", len(marked), **to_do)
     if last is None:
         return
     pages = [entry.page for entry in marked]
@@ -55,14 +55,14 @@ def process_batch(
         for seq, (url, extraction) in enumerate(extractions.items(), last - len(marked) + 1)
     ]
 
+    write = partial(_write, records, crawler, readings_of(records, crawler, marked))
+
     def give_up(text: Text, refusal: WriteRefused) -> None:
         problem = Extraction(problems=[(Reason.UNSTORABLE, str(refusal))])
-        _write(
-            records, crawler, [text._replace(extraction=text.extraction and problem, standing=None)]
-        )
+        write([text._replace(extraction=text.extraction and problem, standing=None)])
 
     try:
-        write_around_refusals(texts, partial(_write, records, crawler), give_up)
+        write_around_refusals(texts, write, give_up)
         changes = _changes(backends, crawler, marked, duplicates.mirrors)
         records.changes.append(crawler.id, changes, to_deliver=bool(crawler.options.webhook))
     finally:
@@ -73,23 +73,23 @@ def process_batch(
         records.marks.clear(crawler.id, marked)
 
 
-def _write(records: Records, crawler: Crawler, texts: Sequence[Text]) -> None:
+def _write(records: Records, crawler: Crawler, readings: Mapping[str, Reading], texts: Sequence[Text]) -> None:
     before = records.entities.on_pages(crawler.id, [text.url for text in texts])
+    connectors = crawler.options.connector
     after = {
-        t.url: _occurrences(crawler, t.url, t.extraction, before.get(t.url, [])) for t in texts
+        t.url: occurrences_of(t.extraction, before.get(t.url, []), readings[t.url], connectors)
+        for t in texts
     }
     records.entities.replace(
         crawler.id,
         [s for each in before.values() for s in each],
         [s for each in after.values() for s in each],
     )
-    records.texts.write(
-        crawler.id,
-        [
-            text._replace(searchable=[(e.id, e.type, *searchable(e)) for e, _ in after[text.url]])
-            for text in texts
-        ],
-    )
+    indexed = {
+        url: [(each.entity.id, each.entity.type, *searchable(each.entity)) for each in occurrences]
+        for url, occurrences in after.items()
+    }
+    records.texts.write(crawler.id, [text._replace(searchable=indexed[text.url]) for text in texts])
 
 
 def _within_byte_limit(marked: list[Marked]) -> list[Page]:
@@ -132,19 +132,6 @@ def _read(
         if time.monotonic() > deadline or entities > _MOST_ENTITIES:
             break
     return extractions
-
-
-def _occurrences(
-    crawler: Crawler, url: str, extraction: Extraction | None, before: Sequence[Occurrence]
-) -> list[Occurrence]:
-    """Return the page's entities. If a connector finds none, its earlier ones stay as stale."""
-    if extraction is None or extraction.is_hidden:
-        return []
-    found = {entity.id: Occurrence(entity) for entity in extraction.entities}
-    unmatched = {c.label for c in crawler.options.connector if before and applies(c, url)}
-    unmatched -= {entity.source for entity in extraction.entities}
-    kept = {e.id: Occurrence(e, stale=True) for e, _ in before if e.source in unmatched}
-    return [*found.values(), *(occurrence for key, occurrence in kept.items() if key not in found)]
 
 
 def _changes(

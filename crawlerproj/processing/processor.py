@@ -9,7 +9,9 @@ from crawlerproj.processing.batch import process_batch
 from crawlerproj.processing.claim_keeper import Claim, claimed
 from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
 from crawlerproj.processing.page_reader import PageReader
-from crawlerproj.processing.stale_entities import connector_warnings, drop_stale_entities
+from crawlerproj.processing.entities.feed import finish_interrupted_report
+from crawlerproj.processing.entities.settling import settle
+from crawlerproj.processing.entities.warnings import connector_warnings
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -56,6 +58,7 @@ class Processor:
         )
         if crashes:
             claim.keep(deaths=crashes)
+        finish_interrupted_report(records, crawler, claim)
         reprocess_if_outdated(records, crawler, claim)
         # Read the execution before the marks: once it has ended, all its pages are marked.
         ended = records.executions.next_to_follow_up(crawler.id)
@@ -63,7 +66,7 @@ class Processor:
             reader = self._reader if crashes < _CRASHES_BEFORE_POISON else None
             process_batch(backends, reader, crawler, marked, claim)
         claim.keep(deaths=0, singly=max(singly - 1, 0) if marked else 0)
-        settled = not drop_stale_entities(records, crawler) and not marked
+        settled = not marked and settle(records, crawler, claim, ended)
         if ended and settled:
             finalize_execution(backends, crawler, ended)
             if self._warns and not ended.is_fast:
@@ -75,7 +78,7 @@ class Processor:
             try:
                 catch_up_index(backends, crawler.id)
             except CrawlerprojError:
-                if settled and not ended:  # Texts, entities and the feed go on without the index.
+                if not (marked or ended):  # Texts, entities and the feed go on without the index.
                     raise
             else:
                 claim.final_state["index_behind"] = False

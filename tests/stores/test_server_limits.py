@@ -26,7 +26,7 @@ from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.stores.frontier.redis_connection import open_frontier
 from crawlerproj.stores.frontier.redis_frontier import FrontierLost
 from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
-from crawlerproj.stores.records.entities import Occurrence
+from crawlerproj.core.model.occurrence import Occurrence
 from crawlerproj.stores.records.s3 import S3Store
 from crawlerproj.stores.records.texts import Text
 from tests.support.servers import free_port
@@ -54,7 +54,7 @@ def test_a_slow_reader_outlasts_the_servers_cursors(cli, mongo):
     readers = [
         (row.url for row in records.rows.of_execution(owner)),
         (change.url for change in records.changes.after(owner, 0)),
-        (occurrences[0].url for occurrences in records.entities.of_crawler(owner)),
+        (occurrences[0].entity.url for occurrences in records.entities.of_crawler(owner)),
         (url for url, _, _ in records.texts.problems(owner)),
     ]
     firsts = [next(reader) for reader in readers]

@@ -13,7 +13,8 @@ from crawlerproj.control.operations.lookups import body_at, stored_page
 from crawlerproj.core.extract.chunks import Chunk, chunks_of
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.occurrence import Occurrence
+from crawlerproj.core.policy.entity_merge import merged
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.page import Extraction, Page
@@ -155,15 +156,15 @@ def entities(
 ) -> Json:
     permission = _permission(backends, crawler)
 
-    def as_json(occurrences: Sequence[Entity]) -> Json | None:
-        if not (allowed := [each for each in occurrences if permission.allows(each.url)]):
+    def as_json(occurrences: Sequence[Occurrence]) -> Json | None:
+        if not (allowed := [each for each in occurrences if permission.allows(each.entity.url)]):
             return None
-        entity = knowledge.merged(allowed)
+        entity = merged(allowed)
         fields = {k: _bounded(v) for k, v in islice(entity.fields.items(), _MOST_FIELDS)}
         return {"id": entity.id, "type": entity.type, "url": entity.url, "fields": fields}
 
     found = backends.records.entities.of_crawler(crawler.id, type=type, after=after)
-    listed, last = _first(((each[0].id, as_json(each)) for each in found), limit)
+    listed, last = _first(((each[0].entity.id, as_json(each)) for each in found), limit)
     return {"entities": listed, "next": last} | _note_on(permission)
 
 

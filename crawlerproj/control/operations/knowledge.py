@@ -1,7 +1,10 @@
 """Reads the processor's results for a crawler: entities and problems."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from crawlerproj.core.model.errors import NotFound
+from crawlerproj.core.model.occurrence import WHOLE
+from crawlerproj.core.policy.entity_losses import entity_losses
+from crawlerproj.core.policy.entity_merge import merged, sources
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
@@ -14,24 +17,21 @@ def entities(
     return map(merged, backends.records.entities.of_crawler(crawler.id, type=type, after=after))
 
 
-def merged(occurrences: list[Entity]) -> Entity:
-    """Merge an entity's occurrences. The one with most fields wins, and others fill its gaps."""
-    best, *others = sorted(occurrences, key=lambda entity: -len(_filled(entity)))
-    fields, references = dict(best.fields), dict(best.references)
-    for other in others:
-        fields |= {
-            name: other.fields[name] for name in _filled(other) if fields.get(name) in _EMPTY
+def entity_with_sources(backends: Backends, crawler: Crawler, id: str) -> dict[str, object]:
+    """Return the entity, with the page and the version that each of its values came from."""
+    if not (occurrences := next(backends.records.entities.with_ids(crawler.id, [id]), None)):
+        raise NotFound(f"{crawler.name} has no entity {id!r:.40}")
+    lost = {path.partition(".")[0] for path in entity_losses(occurrences)}
+    given_by = {
+        name: {
+            "url": each.entity.url,
+            "hash": each.version_of(name).hash,
+            "stored_at": each.version_of(name).stored_at,
+            "held": name in lost or WHOLE in lost,
         }
-        for name, ids in other.references.items():
-            references[name] = list(dict.fromkeys([*references.get(name, []), *ids]))
-    return replace(best, fields=fields, references=references)
-
-
-_EMPTY: tuple[object, ...] = (None, "", [])
-
-
-def _filled(entity: Entity) -> list[str]:
-    return [name for name, value in entity.fields.items() if value not in _EMPTY]
+        for name, each in sources(occurrences).items()
+    }
+    return entity_as_json(merged(occurrences)) | {"sources": given_by}
 
 
 def problem_as_json(problem: tuple[str, str, str]) -> dict[str, object]:

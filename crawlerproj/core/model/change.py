@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from crawlerproj.core.model.entity import JSON
 from crawlerproj.core.model.execution import iso
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A page was added, changed or removed.
+    """A page, or with `entity` an entity, was added, changed or removed.
 
     An entry without a `url` marks the end of an execution, and only webhooks receive it.
     """
@@ -19,8 +20,12 @@ class Change:
     hash: str | None
     at: datetime
     id: int = 0  # Ids increase within one crawler's feed.
+    entity: str | None = None
+    type: str | None = None
+    fields: dict[str, JSON] | None = None  # Each changed field has its `before` and `after`.
 
     def as_json(self) -> dict[str, object]:
+        of_an_entity = {"entity": self.entity, "type": self.type, "fields": self.fields}
         return {
             "id": self.id,
             "execution": self.execution,
@@ -28,4 +33,5 @@ class Change:
             "outcome": self.outcome,
             "hash": self.hash,
             "at": iso(self.at),
+            **(of_an_entity if self.entity else {}),
         }

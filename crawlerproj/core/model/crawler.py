@@ -114,6 +114,13 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         max_length=1000,
         description="`QUERY = URL`: that page comes first in a search for those words. Repeatable.",
     )
+    max_loss: float = Field(
+        10,
+        ge=0,
+        le=100,
+        description="Hold a run's losses if it would remove over this percentage of a type's "
+        "entities, or empty a field in over so many. 100: never hold.",
+    )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
     )
@@ -183,6 +190,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     _in_any_case = field_validator("strategy", "render", "compare", mode="before")(lower_case)
 
     @field_validator(
+        "max_loss",
         "max_pages",
         "budget",
         "max_depth",

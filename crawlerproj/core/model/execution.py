@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.outcome import USABLE, Outcome
+from crawlerproj.core.model.outcome import USABLE, Outcome, Warn
 
 
 class State(StrEnum):
@@ -71,6 +71,7 @@ class Execution:
     serial: int = 1
     is_fast: bool = False
     reads_sitemaps: bool = False  # Whether a fast pass also reads the sitemaps.
+    records_held: int = 0  # After it, so many entities waited for their owner's decision.
 
     @property
     def is_first(self) -> bool:
@@ -95,6 +96,11 @@ class Summary:
     execution: Execution
     tally: Tally
 
+    @property
+    def warnings(self) -> dict[str, int]:
+        held = self.execution.records_held
+        return self.tally.warnings | ({Warn.RECORDS_HELD: held} if held else {})
+
     def as_json(self) -> dict[str, object]:
         execution = self.execution
         return {
@@ -111,7 +117,7 @@ class Summary:
                 for group in self.tally.reasons
             ],
             "traps": [{"pattern": pattern, "count": n} for pattern, n in self.tally.traps],
-            "warnings": self.tally.warnings,
+            "warnings": self.warnings,
             "stored_bytes": self.tally.stored_bytes,
             "spider": execution.crawler.spider and execution.crawler.spider.name,
             "items": self.tally.items,

@@ -58,6 +58,7 @@ class Reason(StrEnum):
 class Warn(StrEnum):
     BLOCKED = "blocked"  # The site showed a wall or an outage page in place of its pages.
     EMPTY_SHELL = "empty_shell"  # The page seems to need JavaScript, and was not rendered.
+    RECORDS_HELD = "records_held"  # Only an execution has this, and no row.
     REMOVAL_HELD = "removal_held"
     SOFT_404 = "soft_404"  # The page is stored, but a URL that cannot exist gives the same one.
 

@@ -1,5 +1,6 @@
 """Each crawler's feed of changes, which is also its webhook's outbox."""
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from hashlib import blake2b
@@ -8,37 +9,58 @@ from crawlerproj.core.model.change import Change
 from crawlerproj.stores.records.database import Database, Document, paged, reports_outages
 from crawlerproj.stores.records.page_documents import as_document
 
+_OF_AN_ENTITY = ("entity", "type", "fields")
+
 
 class Changes:
     def __init__(self, database: Database) -> None:
         self._changes = database.changes
 
     @reports_outages
-    def append(self, crawler: str, changes: Sequence[Change], *, to_deliver: bool) -> None:
+    def append(self, crawler: str, changes: Sequence[Change], *, to_deliver: bool, key: str = "") -> None:
         """Append the changes that are not in the feed yet.
 
         Ids are unique and written in order, so one of two concurrent writers fails, and no entry
-        ever appears behind a reader's cursor.
+        ever appears behind a reader's cursor. Changes of entities are told apart by `key`.
         """
-        fresh = {_key(crawler, change): change for change in changes}
-        for key in self._changes.distinct("_id", {"_id": {"$in": list(fresh)}}) if fresh else ():
-            del fresh[key]
+        fresh = {_id_of(crawler, change, key): change for change in changes}
+        for known in self._changes.distinct("_id", {"_id": {"$in": list(fresh)}}) if fresh else ():
+            del fresh[known]
         if fresh:
             outbox = {"undelivered_for": crawler} if to_deliver else {}
             self._changes.insert_many(
-                {"_id": key, "crawler": crawler, **as_document(change), "id": number, **outbox}
-                for number, (key, change) in enumerate(fresh.items(), self._last(crawler) + 1)
+                {"_id": _id, "crawler": crawler, **_encode(change), "id": number, **outbox}
+                for number, (_id, change) in enumerate(fresh.items(), self._last(crawler) + 1)
             )
 
     def after(
-        self, crawler: str, after: int, *, urls: Sequence[str] = (), most: int = 0
+        self,
+        crawler: str,
+        after: int,
+        *,
+        urls: Sequence[str] = (),
+        entities: bool | str = False,
+        most: int = 0,
     ) -> Iterator[Change]:
-        query = {
-            "crawler": crawler,
-            "id": {"$gt": after},
-            "url": {"$in": urls} if urls else {"$ne": None},
-        }
+        """Yield the changes of pages, or with `entities` those of all entities or of that one."""
+        query = _matching(crawler, urls, entities) | {"id": {"$gt": after}}
         return map(_decode, paged(self._changes, query, by="id", most=most))
+
+    @reports_outages
+    def before(
+        self, crawler: str, before: int, *, urls: Sequence[str], entities: bool | str, most: int
+    ) -> list[Change]:
+        """Return the changes that `after` would, but newest first."""
+        query = _matching(crawler, urls, entities) | {"id": {"$lt": before}}
+        return list(map(_decode, self._changes.find(query).sort("id", -1).limit(most)))
+
+    @reports_outages
+    def count_entities(self, crawler: str, execution: str) -> dict[str, int]:
+        """Count an execution's changes of entities, by outcome."""
+        query = _matching(crawler, (), True) | {"execution": execution}
+        count = {"_id": "$outcome", "count": {"$sum": 1}}
+        groups = self._changes.aggregate([{"$match": query}, {"$group": count}])
+        return {group["_id"]: group["count"] for group in groups}
 
     @reports_outages
     def crawlers_to_deliver_for(self) -> list[str]:
@@ -74,10 +96,25 @@ class Changes:
         return int(last["id"]) if last else 0
 
 
-def _key(crawler: str, change: Change) -> bytes:
+def _matching(crawler: str, urls: Sequence[str], entities: bool | str) -> Document:
+    return {
+        "crawler": crawler,
+        "url": {"$in": urls} if urls else {"$ne": None},
+        "entity": entities if isinstance(entities, str) else {"$exists": entities},
+    }
+
+
+def _id_of(crawler: str, change: Change, key: str) -> bytes:
     name = f"{crawler} {change.execution} {change.url} {change.outcome} {change.hash}"
+    name = f"{crawler} {change.entity} {key}" if change.entity else name
     return blake2b(name.encode(), digest_size=16).digest()
 
 
+def _encode(change: Change) -> Document:
+    document = as_document(change) | {"fields": json.dumps(change.fields, ensure_ascii=False)}
+    return {k: v for k, v in document.items() if change.entity or k not in _OF_AN_ENTITY}
+
+
 def _decode(document: Document) -> Change:
-    return Change(**{name: document[name] for name in Change.__slots__})
+    given = {name: document[name] for name in Change.__slots__ if name in document}
+    return Change(**given | {"fields": json.loads(document.get("fields", "null"))})

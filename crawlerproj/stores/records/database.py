@@ -144,6 +144,14 @@ def _create_indexes(database: Database) -> None:
     troubled = {"troubled_for": {"$exists": True}}
     database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
     database.entities.create_index("page")
+    losing = {"losing_for": {"$type": "string"}}
+    database.entities.create_index(["losing_for", "_id"], partialFilterExpression=losing)
+    unreported = {"unreported_for": {"$exists": True}}
+    database.entities.create_index(["unreported_for", "_id"], partialFilterExpression=unreported)
+    database.processing.create_index("unsettled")
+    database.processing.create_index("requests.id", sparse=True)
+    of_entities = {"entity": {"$exists": True}}
+    database.changes.create_index(["crawler", "entity", "id"], partialFilterExpression=of_entities)
     database.changes.create_index(["crawler", "id"], unique=True)
     database.changes.create_index(["crawler", "url", "id"])
     database.rows.create_index(["outcome", "_id"])

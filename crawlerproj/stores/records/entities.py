@@ -1,15 +1,19 @@
-"""Entities, as one *occurrence* for each page that describes one."""
+"""Entities, as one *occurrence* for each page that describes one.
+
+A changed occurrence keeps its earlier state in `was` until the feed has reported the change. A
+deleted one stays for that long too, with no `json`.
+"""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 
-from pymongo import DeleteMany, ReplaceOne
+from pymongo import UpdateOne
 
 from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.occurrence import WHOLE, Cause, Loss, Occurrence, PageVersion
 from crawlerproj.stores.records.database import (
     Database,
     Document,
@@ -18,12 +22,11 @@ from crawlerproj.stores.records.database import (
     owned_id,
     paged,
     reports_outages,
+    streamed,
 )
 
-
-class Occurrence(NamedTuple):
-    entity: Entity
-    stale: bool = False  # True if the entity's connector no longer finds anything on this page.
+_PRESENT: Document = {"json": {"$ne": None}}
+_AT_ONCE = 500
 
 
 class Entities:
@@ -34,38 +37,72 @@ class Entities:
     def on_pages(self, crawler: str, urls: Collection[str]) -> dict[str, list[Occurrence]]:
         found: defaultdict[str, list[Occurrence]] = defaultdict(list)
         for pages in owned_among(crawler, urls):
-            for document in self._entities.find({"page": pages}).sort("_id"):
-                found[document["url"]].append(Occurrence(_decode(document), document["stale"]))
+            for document in self._entities.find({"page": pages} | _PRESENT).sort("_id"):
+                found[document["url"]].append(_decode(document))
         return found
 
     @reports_outages
     def replace(
         self, crawler: str, before: Sequence[Occurrence], after: Sequence[Occurrence]
     ) -> None:
-        old, new = ({d["_id"]: d for d in _encode(crawler, each)} for each in (before, after))
-        changes: list[ReplaceOne[Document] | DeleteMany] = [
-            ReplaceOne({"_id": key}, document, upsert=True)
-            for key, document in new.items()
-            if old.get(key) != document
-        ]
-        gone = list(old.keys() - new.keys())
-        changes += [
-            DeleteMany({"_id": {"$in": gone[n : n + 500]}}) for n in range(0, len(gone), 500)
-        ]
-        if changes:
-            self._entities.bulk_write(changes, ordered=False)
+        old, new = ({_name(each): each for each in side} for side in (before, after))
+        # A loss of format 1 has no versions, and is written again to get into the index.
+        written = {
+            name: _encode(crawler, each)
+            for name, each in new.items()
+            if each != old.get(name) or (each.losses and not each.versions)
+        }
+        written |= {name: {"json": None, "losing_for": None} for name in old.keys() - new.keys()}
+        for ids in owned_among(crawler, written.keys() & old.keys()):
+            self._entities.update_many(
+                {"_id": ids, "unreported_for": None},
+                [{"$set": {"was": "$json", "unreported_for": crawler}}],
+            )
+        mark = {"unreported_for": crawler}
+        if updates := [
+            UpdateOne({"_id": owned_id(crawler, name)}, {"$set": fields | mark}, name in new)
+            for name, fields in written.items()
+        ]:
+            self._entities.bulk_write(updates, ordered=False)
 
     def of_crawler(
         self, crawler: str, *, type: str | None = None, after: str = ""
-    ) -> Iterator[list[Entity]]:
+    ) -> Iterator[list[Occurrence]]:
         """Yield the list of occurrences of each entity, in the order of the entity ids."""
-        query: Document = owned_by(crawler) | (
-            {"type": re.compile(f"^{re.escape(type)}$", re.I)} if type else {}
-        )
-        if after:
-            query["_id"]["$gte"] = owned_id(crawler, f"{after}!")
-        occurrences = map(_decode, paged(self._entities, query))
-        return (list(group) for _, group in groupby(occurrences, key=lambda entity: entity.id))
+        query = _after(crawler, after) | _PRESENT
+        query |= {"type": re.compile(f"^{re.escape(type)}$", re.I)} if type else {}
+        return _by_entity(paged(self._entities, query))
+
+    def with_ids(self, crawler: str, ids: Collection[str]) -> Iterator[list[Occurrence]]:
+        return _by_entity(self._documents(crawler, ids, _PRESENT))
+
+    def with_losses(self, crawler: str, *, after: str = "") -> Iterator[list[Occurrence]]:
+        """Yield all the occurrences of each entity that has one with a loss."""
+        query = _after(crawler, after) | {"losing_for": {"$eq": crawler, "$type": "string"}}
+        ids = (key for key, _ in groupby(paged(self._entities, query, fields=[]), _entity_id))
+        while some := list(islice(ids, _AT_ONCE)):
+            yield from self.with_ids(crawler, some)
+
+    @reports_outages
+    def unreported(self, crawler: str, most: int = _AT_ONCE) -> list[str]:
+        """Return the ids of some entities whose changes the feed does not have yet."""
+        found = self._entities.find({"unreported_for": crawler}, []).sort("_id").limit(most)
+        return list(dict.fromkeys(map(_entity_id, found)))
+
+    def before_and_after(
+        self, crawler: str, ids: Collection[str]
+    ) -> Iterator[tuple[list[Occurrence], list[Occurrence]]]:
+        """Yield each entity's occurrences as the feed last reported them, and as they are."""
+        for _, group in groupby(self._documents(crawler, ids, {}), _entity_id):
+            now = list(group)
+            then = [d | {"json": d.get("was")} if "unreported_for" in d else d for d in now]
+            yield [_decode(d) for d in then if d["json"]], [_decode(d) for d in now if d["json"]]
+
+    @reports_outages
+    def mark_reported(self, crawler: str, ids: Collection[str]) -> None:
+        query = _of_entities(crawler, ids) | {"unreported_for": {"$exists": True}}
+        self._entities.delete_many(query | {"json": None})
+        self._entities.update_many(query, {"$unset": {"unreported_for": "", "was": ""}})
 
     @reports_outages
     def types(self, crawler: str) -> dict[str, int]:
@@ -75,7 +112,7 @@ class Entities:
         """
         entity = {"$arrayElemAt": [{"$split": ["$_id", " "]}, 1]}
         steps: list[Document] = [
-            {"$match": owned_by(crawler)},
+            {"$match": owned_by(crawler) | _PRESENT},
             {"$group": {"_id": entity, "type": {"$first": "$type"}}},
             {"$group": {"_id": "$type", "count": {"$sum": 1}}},
             {"$sort": {"count": -1, "_id": 1}},
@@ -84,44 +121,66 @@ class Entities:
 
     @reports_outages
     def count(self, crawler: str, source: str, *, stale: bool) -> int:
-        return self._entities.count_documents(_from(crawler, source, stale))
-
-    @reports_outages
-    def pages_of(self, crawler: str, source: str, *, stale: bool) -> list[str]:
-        found = self._entities.find(_from(crawler, source, stale), ["url"])
-        return list({document["url"] for document in found})
-
-    @reports_outages
-    def delete_stale(self, crawler: str, source: str, urls: Sequence[str]) -> None:
-        for pages in owned_among(crawler, urls):
-            self._entities.delete_many({"page": pages, "source": source, "stale": True})
+        """Count a connector's occurrences that it still finds, or else those that it does not."""
+        query = owned_by(crawler) | _PRESENT | {"source": source, "stale": stale}
+        return self._entities.count_documents(query)
 
     @reports_outages
     def delete_all(self, crawler: str) -> None:
         self._entities.delete_many(owned_by(crawler))
 
-
-def _from(crawler: str, source: str, stale: bool) -> Document:
-    return owned_by(crawler) | {"source": source, "stale": stale}
-
-
-def _encode(crawler: str, occurrences: Sequence[Occurrence]) -> Iterator[Document]:
-    for entity, stale in occurrences:
-        yield {
-            "_id": owned_id(crawler, f"{entity.id} {entity.url}"),
-            "page": owned_id(crawler, entity.url),
-            "url": entity.url,
-            "type": entity.type,
-            "source": entity.source,
-            "stale": stale,
-            # These are stored as JSON text, since a site chooses the keys and the nesting depth.
-            "json": json.dumps([entity.fields, entity.references], ensure_ascii=False),
-        }
+    def _documents(self, crawler: str, ids: Collection[str], more: Document) -> Iterator[Document]:
+        return streamed(self._entities.find(_of_entities(crawler, ids) | more).sort("_id"))
 
 
-def _decode(document: Document) -> Entity:
-    fields, references = json.loads(document["json"])
-    entity_id = document["_id"].split(" ")[1]
-    return Entity(
-        entity_id, document["type"], document["url"], fields, references, document["source"]
+def _after(crawler: str, entity: str) -> Document:
+    query = owned_by(crawler)
+    if entity:
+        query["_id"]["$gte"] = owned_id(crawler, f"{entity}!")
+    return query
+
+
+def _of_entities(crawler: str, ids: Collection[str]) -> Document:
+    return {"$or": [owned_by(owned_id(crawler, each)) for each in ids]}
+
+
+def _by_entity(documents: Iterable[Document]) -> Iterator[list[Occurrence]]:
+    return (list(map(_decode, group)) for _, group in groupby(documents, _entity_id))
+
+
+def _entity_id(document: Document) -> str:
+    return str(document["_id"].split(" ")[1])
+
+
+def _name(occurrence: Occurrence) -> str:
+    return f"{occurrence.entity.id} {occurrence.entity.url}"
+
+
+def _encode(crawler: str, occurrence: Occurrence) -> Document:
+    entity, losses = occurrence.entity, occurrence.losses
+    names: defaultdict[PageVersion, list[str]] = defaultdict(list)
+    for name, version in occurrence.versions.items():
+        names[version].append(name)
+    parts = [entity.fields, entity.references, list(names.items()), losses]
+    return {
+        "page": owned_id(crawler, entity.url),
+        "url": entity.url,
+        "type": entity.type,
+        "source": entity.source,
+        "stale": WHOLE in losses,
+        "losing_for": crawler if losses else None,
+        # These are stored as JSON text, since a site chooses the keys and the nesting depth.
+        "json": json.dumps(parts, ensure_ascii=False),
+    }
+
+
+def _decode(document: Document) -> Occurrence:
+    fields, references, *rest = json.loads(document["json"])
+    versions, losses = rest or ([], {WHOLE: (0, Cause.PAGE_CHANGED)} if document["stale"] else {})
+    place = (_entity_id(document), document["type"], document["url"])
+    return Occurrence(
+        Entity(*place, fields, references, document["source"]),
+        {name: PageVersion(*version) for version, names in versions for name in names},
+        {path: Loss(*loss) for path, loss in losses.items()},
+        is_new="unreported_for" in document and "was" not in document,
     )

@@ -266,6 +266,16 @@ class Executions:
         return {e["serial"]: e["_id"] for e in self._executions.find(query, ["serial"])}
 
     @reports_outages
+    def start_times(self, crawler: Crawler) -> list[tuple[datetime, int]]:
+        """Return when each execution was created, with its serial, oldest first."""
+        found = self._executions.find({"crawler.id": crawler.id}, ["created_at", "serial"])
+        return sorted((execution["created_at"], execution["serial"]) for execution in found)
+
+    @reports_outages
+    def note_records_held(self, execution: str, count: int) -> None:
+        self._executions.update_one({"_id": execution}, {"$set": {"records_held": count}})
+
+    @reports_outages
     def ids_of_all(self, crawler: str) -> list[str]:
         return [
             execution["_id"] for execution in self._executions.find({"crawler.id": crawler}, [])
@@ -342,6 +352,7 @@ def _decode(document: Document) -> Execution:
         document["serial"],
         document["kind"] == "fast",
         document.get("reads_sitemaps", False),
+        records_held=document.get("records_held", 0),
     )
 
 

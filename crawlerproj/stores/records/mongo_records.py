@@ -17,6 +17,7 @@ from crawlerproj.stores.records.database import open_database, reports_outages
 from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.handled_messages import HandledMessages
+from crawlerproj.stores.records.holds import Holds
 from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.login_history import LoginHistory
 from crawlerproj.stores.records.marks import Marks
@@ -54,6 +55,7 @@ class Records:
         self.texts = Texts(database)
         self.site_blocks = SiteBlocks(database)
         self.entities = Entities(database)
+        self.holds = Holds(database)
         self.changes = Changes(database)
         self.processing = Claims(database.processing)
         self.embedding = Claims(database.embedding)

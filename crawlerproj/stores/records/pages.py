@@ -57,19 +57,6 @@ class Pages:
         return []
 
     @reports_outages
-    def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
-        """Return the serial of the execution that last fetched each URL.
-
-        A URL whose latest fetch was not usable is left out.
-        """
-        serials = {}
-        for ids in owned_among(crawler, urls):
-            query = {"_id": ids, "row.outcome": {"$in": list(USABLE)}}
-            for page in self._pages.find(query, ["row.url", "version"]):
-                serials[page["row"]["url"]] = page["version"] // 2
-        return serials
-
-    @reports_outages
     def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
         """Return the depth of every URL that has been a task, and the set of dead URLs.
 

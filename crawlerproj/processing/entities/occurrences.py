@@ -1,0 +1,94 @@
+"""Works out a page's occurrences from what was found on it and what it said before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from bisect import bisect
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.stores.records.mongo_records import Records
+
+from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.entity import FAQ, SCHEMA_ORG
+from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.occurrence import (
+    UNKNOWN_VERSION,
+    WHOLE,
+    Cause,
+    Loss,
+    Occurrence,
+    PageVersion,
+)
+from crawlerproj.core.model.outcome import Outcome, Reason
+from crawlerproj.core.model.page import Extraction
+from crawlerproj.core.policy.entity_losses import updated, without
+from crawlerproj.processing.connectors import applies
+from crawlerproj.stores.records.marks import Marked
+
+# These problems are ours, and say nothing about the page.
+_NOT_READ = frozenset({"lost", "poison", "internal"})
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Which version of a page was read, and what a missing value is to be blamed on."""
+
+    version: PageVersion
+    loss: Loss
+
+
+def readings_of(records: Records, crawler: Crawler, marked: Sequence[Marked]) -> dict[str, Reading]:
+    starts = cache(lambda: records.executions.start_times(crawler))
+
+    def serial_of(entry: Marked) -> int:
+        if entry.changes:
+            return entry.changes[-1].serial
+        if stored_at := entry.page.content and entry.page.content.stored_at:
+            begun = bisect(starts(), stored_at, key=lambda start: start[0])
+            return starts()[begun - 1][1] if begun else 0
+        return entry.page.serial
+
+    return {entry.page.row.url: _reading(entry, serial_of(entry)) for entry in marked}
+
+
+def _reading(marked: Marked, serial: int) -> Reading:
+    row, content = marked.page.row, marked.page.content
+    if content is None:
+        reason = Cause.MOVED if row.outcome is Outcome.REDIRECTED else row.reason
+        return Reading(UNKNOWN_VERSION, Loss(serial, reason or Outcome.REMOVED))
+    version = PageVersion(serial, content.hash, content.stored_at and iso(content.stored_at))
+    cause = Cause.PAGE_CHANGED if marked.changes else Cause.CONNECTOR_CHANGED
+    return Reading(version, Loss(serial, content.notice or cause))
+
+
+def occurrences_of(
+    extraction: Extraction | None,
+    before: Sequence[Occurrence],
+    reading: Reading,
+    connectors: Sequence[Connector],
+) -> list[Occurrence]:
+    if extraction and _NOT_READ & dict(extraction.problems).keys():
+        return list(before)
+    old = {each.entity.id: each for each in before}
+    found = {entity.id: entity for entity in extraction.entities} if extraction else {}
+    if extraction and extraction.is_hidden:
+        # A copy that still describes an entity loses nothing, since its original does so too.
+        old, found = {key: each for key, each in old.items() if key not in found}, {}
+    after = (updated(old.get(k), found.get(k), reading.version, reading.loss) for k in found | old)
+    return [
+        rest for each in after if each and (rest := without(each, intended(each, connectors)))
+    ]
+
+
+def intended(occurrence: Occurrence, connectors: Sequence[Connector]) -> list[str]:
+    """Return the losses that the owner has asked for, which no guard holds."""
+    entity, losses = occurrence.entity, occurrence.losses
+    if not losses:
+        return []
+    if WHOLE in losses and losses[WHOLE].cause == Reason.OUT_OF_SCOPE:
+        return [WHOLE]
+    own = [c for c in connectors if (c.label, c.type) == (entity.source, entity.type)]
+    if not own and entity.source in (FAQ, SCHEMA_ORG):
+        # No page has changed, so it is a new release that reads them otherwise.
+        return [path for path, loss in losses.items() if loss.cause == Cause.CONNECTOR_CHANGED]
+    wanted = {name for c in own if applies(c, entity.url) for name in (WHOLE, *c.fields)}
+    return [path for path in losses if path.partition(".")[0] not in wanted]

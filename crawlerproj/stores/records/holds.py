@@ -1,0 +1,72 @@
+"""The entity guard's holds and the owner's requests, which lie in the processor's state."""
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple, Self
+
+from crawlerproj.core.model.hold import Hold, Subject
+from crawlerproj.stores.records.database import Database, Document, reports_outages
+
+
+class Decision(NamedTuple):
+    applies: bool  # Otherwise the old values are kept.
+    hold: str | None  # None stands for all that is held.
+    serial: int  # What a later execution finds was not decided on.
+
+    def covers(self, subject: Subject, serial: int) -> bool:
+        is_meant = self.hold == subject.id if self.hold else not subject.is_kept
+        return is_meant and serial <= self.serial
+
+
+@dataclass(frozen=True, slots=True)
+class GuardState:
+    holds: list[Hold]
+    held: int  # So many entities wait for a decision.
+    # These losses were applied since the last full execution. They count toward the share, or else
+    # fast passes could erase everything a few at a time.
+    lately: Counter[Subject]
+    lately_since: datetime
+
+    @classmethod
+    def of(cls, state: Document) -> Self:
+        holds, held, lately, since = state.get("guard") or ([], 0, [], datetime.now(UTC))
+        counts = Counter({Subject(*subject): count for subject, count in lately})
+        return cls([Hold(*hold) for hold in holds], held, counts, since)
+
+    def as_state(self) -> Document:
+        holds = [astuple(hold) for hold in self.holds]
+        return {"guard": [holds, self.held, list(self.lately.items()), self.lately_since]}
+
+
+def decisions_in(requests: Sequence[Document]) -> list[Decision]:
+    return [Decision(*each["decision"]) for each in requests if each["decision"]]
+
+
+class Holds:
+    def __init__(self, database: Database) -> None:
+        self._processing = database.processing
+
+    @reports_outages
+    def of_crawler(self, crawler: str) -> tuple[list[Hold], list[Decision]]:
+        """Return the holds, and the decisions that the processor has not carried out yet."""
+        state = self._processing.find_one({"_id": crawler}, ["guard", "requests"]) or {}
+        return GuardState.of(state).holds, decisions_in(state.get("requests", []))
+
+    @reports_outages
+    def request(self, crawler: str, decision: Decision | None = None) -> None:
+        """Have the processor look at the crawler's options and judge its losses again."""
+        request = {"id": secrets.token_hex(6), "decision": decision}
+        change = {"$push": {"requests": {"$each": [request], "$slice": -1000}}}
+        self._processing.update_one({"_id": crawler}, change)
+
+    @reports_outages
+    def crawlers_with_requests(self) -> list[str]:
+        return self._processing.distinct("_id", {"requests.id": {"$gt": ""}})
+
+    @reports_outages
+    def drop_requests(self, crawler: str, done: Sequence[Document]) -> None:
+        pulled = {"requests": {"id": {"$in": [each["id"] for each in done]}}}
+        self._processing.update_one({"_id": crawler}, {"$pull": pulled})
