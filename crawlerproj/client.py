@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from crawlerproj.control.operations import knowledge, searching
+from crawlerproj.control.operations import holds, knowledge, searching
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.exporting import chunk_objects, page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
@@ -113,9 +113,22 @@ class Client:
             self._backends, self._crawler(name), limit=limit, days=days, found_nothing=found_nothing
         )
 
-    def changes(self, name: str, *, after: int = 0) -> Iterator[Json]:
-        found = self._backends.records.changes.after(self._crawler(name).id, after)
+    def changes(self, name: str, *, after: int = 0, entities: bool = False) -> Iterator[Json]:
+        feed = self._backends.records.changes
+        found = feed.after(self._crawler(name).id, after, entities=bool(entities))
         return (change.as_json() for change in found)
+
+    def held(self, name: str) -> list[Json]:
+        """Return the losses of entities and values that a guard holds back."""
+        return holds.list_holds(self._backends, self._crawler(name))
+
+    def confirm(self, name: str, hold: str | None = None) -> Json:
+        """Apply one hold, or all that the guards hold back. Return the latest summary."""
+        return self._decide("confirm", name, hold)
+
+    def discard(self, name: str, hold: str | None = None) -> Json:
+        """Keep the old values of one hold, or of all. Return the latest summary."""
+        return self._decide("discard", name, hold)
 
     def close(self) -> None:
         self._backends.close()
@@ -128,6 +141,11 @@ class Client:
 
     def _crawler(self, name: str) -> Crawler:
         return self._backends.records.crawlers.get(self._brand, name)
+
+    def _decide(self, command: str, name: str, hold: str | None) -> Json:
+        crawler = self._crawler(name)
+        which = [holds.find_hold(self._backends, crawler, hold).subject.id] if hold else []
+        return self._in_a_child(command, ["--brand", self._brand, crawler.name, *which])[0]
 
     def _in_a_child(self, name: str, arguments: list[str]) -> list[Json]:
         """Run a command that crawls. Twisted's reactor can run only once in each process."""

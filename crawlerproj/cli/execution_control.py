@@ -32,15 +32,6 @@ def cancel(arguments: Namespace) -> int:
     return _change_state(arguments, execution_lifecycle.cancel, list(State))
 
 
-def confirm(arguments: Namespace) -> int:
-    backends, crawler = named_crawler(arguments)
-    count = execution_lifecycle.confirm_removal(backends, crawler)
-    if arguments.json:
-        show_json(backends.records.summary(find_execution(backends, crawler)).as_json())
-    say(f"Removed {count:,} pages." if count else "No removal was waiting to be confirmed.")
-    return 0
-
-
 def _change_state(
     arguments: Namespace, action: Callable[[Backends, Crawler], bool], goals: list[State]
 ) -> int:

@@ -1,5 +1,6 @@
 """The commands `search`, `entities`, `changes`, `problems` and `preview`."""
 
+import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from pathlib import Path
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import safe, say, show, show_fields, show_json, show_table
 from crawlerproj.control.operations import knowledge, searching
+from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.environment import program
@@ -15,7 +17,7 @@ from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.search import Hit, SearchRequest
 from crawlerproj.processing.embedding.progress import pages_to_embed
-from crawlerproj.processing.entities.warnings import connector_warnings
+from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.stores.backends import Backends
 
 
@@ -62,7 +64,7 @@ def entities(arguments: Namespace) -> int:
         of_a_type = f" of type {arguments.type}" if arguments.type else ""
         say(f"{crawler.name} has no entities{of_a_type}.")
     if not note_backlog(backends, crawler):
-        for warning in connector_warnings(backends.records, crawler):
+        for warning in entity_warnings(backends.records, crawler):
             say(warning)
     return 0
 
@@ -83,16 +85,28 @@ def _show_entities(found: Iterable[Entity], arguments: Namespace) -> int:
 
 def changes(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
-    found = backends.records.changes.after(crawler.id, arguments.after)
+    found = backends.records.changes.after(crawler.id, arguments.after, entities=arguments.entities)
     if arguments.json:
         for change in found:
             show_json(change.as_json())
+    elif arguments.entities:
+        if not sum(map(_show_entity_change, found)):
+            say("No changes.")
     elif not show_table(
         ["ID", "AT", "OUTCOME", "URL"], ((c.id, iso(c.at), c.outcome, c.url) for c in found)
     ):
         say("No changes.")
     note_backlog(backends, crawler)
     return 0
+
+
+def _show_entity_change(change: Change) -> bool:
+    show(f"{change.id}  {iso(change.at)}  {change.outcome} {change.type} {change.entity}  {change.url}")
+    for name, sides in (change.fields or {}).items():
+        assert isinstance(sides, dict)
+        before, after = (json.dumps(side, ensure_ascii=False)[:200] for side in sides.values())
+        show(f"  {name}: {before} -> {after}")
+    return True
 
 
 def problems(arguments: Namespace) -> int:

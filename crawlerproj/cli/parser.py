@@ -126,9 +126,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "end the unfinished execution, and keep what it stored",
     )
 
-    command(
-        "confirm", "execution_control.confirm", "remove the pages that the removal guard held back"
-    )
+    for name, summary in (
+        ("held", "list the losses of entities and values that a guard holds back"),
+        ("confirm", "apply what the guards held back: removals of pages, entities and values"),
+        ("discard", "keep the old entities and values that a guard held"),
+    ):
+        command(name, f"hold_commands.{name}", summary).add_argument(
+            "hold", metavar="HOLD", nargs="?", help="the id of one hold (default: all)"
+        )
 
     pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
@@ -216,6 +221,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     changes.add_argument(
         "--after", metavar="ID", type=change_id, default=0, help="the last one seen"
     )
+    changes.add_argument("--entities", action="store_true", help="those of entities, by field")
     command("problems", "knowledge_commands.problems", "list what could not be read, and why")
 
     export = command(

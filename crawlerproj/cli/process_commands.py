@@ -8,6 +8,8 @@ import signal
 import threading
 import time
 from argparse import Namespace
+from collections.abc import Sequence
+from crawlerproj.processing.backlog import crawlers_to_process
 from itertools import islice
 
 from crawlerproj.cli.context import backends_of, named_crawler
@@ -17,13 +19,14 @@ from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
-from crawlerproj.processing.entities.warnings import connector_warnings
+from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _MOST_IDLE_S = 30
 _REPORT_EVERY_S = 3
 _EMBED_AFTER_A_CRAWL_S = 25
+_AFTER_A_COMMAND_S = 30
 
 
 def process(arguments: Namespace) -> int:
@@ -96,6 +99,16 @@ def process_now(
     _embed(backends, crawler, embed_s)
 
 
+def process_briefly(backends: Backends, crawlers: Sequence[Crawler]) -> None:
+    """Carry out what a command has just asked of the processor, unless that takes long."""
+    deadline = time.monotonic() + _AFTER_A_COMMAND_S
+    for crawler in crawlers:
+        if crawler.options.process and catch_up(backends, crawler, lambda: None, deadline):
+            _follow_up(backends, crawler)
+        elif crawler.id in crawlers_to_process(backends.records):
+            say(f"A worker does the rest, or: {program()} process {crawler.reference}")
+
+
 def _embed(backends: Backends, crawler: Crawler, most_s: float) -> None:
     report_at = time.monotonic() + _REPORT_EVERY_S
 
@@ -119,7 +132,7 @@ def _embed(backends: Backends, crawler: Crawler, most_s: float) -> None:
 
 def _follow_up(backends: Backends, crawler: Crawler) -> None:
     records = backends.records
-    for warning in connector_warnings(records, crawler):
+    for warning in entity_warnings(records, crawler):
         logger.warning("%s", warning)
     for url, reason, detail in islice(records.texts.problems(crawler.id), 1):
         logger.warning(

@@ -160,5 +160,6 @@ def ending_of(addon: AddonBase, started: Execution) -> Ending:
                 *(str(error).rstrip(".") or "interrupted", program(), crawler.reference),
             )
             return replace(ending, interrupted=isinstance(error, KeyboardInterrupt))
-        return replace(ending, searchable=True)
+        execution = backends.records.executions.get(started.id) or execution
+        return Ending(replace(ending.summary, execution=execution), searchable=True)
     return ending

@@ -124,6 +124,8 @@ def describe(summary: Summary) -> str:
             f"{held:,} stored pages look gone, but an outage could look the same. They stay until "
             f"{EXECUTIONS_THAT_MUST_AGREE} executions in a row agree, or you confirm."
         )
+    if held := execution.records_held:
+        lines.append(f"{_counted(held, 'record')} would be removed or lose values, which is held.")
     if shells := tally.warnings.get(Warn.EMPTY_SHELL):
         these = "1 page looks" if shells == 1 else f"{shells:,} pages look"
         lines.append(
@@ -171,7 +173,9 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
     steps = []
     if crawler.spider and (tally.items or crawler.has_strategy):
         steps.append((f"items {crawler.reference}", "list the spider's items"))
-    if Warn.REMOVAL_HELD in tally.warnings:
+    if execution.records_held:
+        steps.append((f"held {crawler.reference}", "see what would change, and why"))
+    if Warn.REMOVAL_HELD in tally.warnings or execution.records_held:
         steps.append((f"confirm {crawler.reference}", "remove them now"))
     if not (execution.state.ended or crawler.spider):
         steps.append((f"run {crawler.reference}", "go on from here"))

@@ -104,18 +104,21 @@ class StandingProcessor:
             logger.warning("%s. It will be tried again; nothing is lost.", failure)
 
 
-def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None]) -> None:
-    """Process the crawler until nothing is left, waiting for any other process that holds it."""
+def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None], deadline: float = math.inf) -> bool:
+    """Process the crawler, waiting for any process that holds it. Return whether all is done."""
     records = backends.records
     with contextlib.closing(Processor(backends)) as processor:
         records.processing.end_cooldown(crawler.id)
         stepped = False  # Only a step notices that the crawler's options have changed.
         while not stepped or crawler.id in crawlers_to_process(records):
+            if time.monotonic() > deadline:
+                return False
             on_progress()
             if processor.step(crawler.id):
                 stepped = True
             else:
                 time.sleep(0.1)
+    return True
 
 
 def embed_now(

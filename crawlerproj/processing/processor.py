@@ -11,7 +11,7 @@ from crawlerproj.processing.execution_end import finalize_execution, reprocess_i
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.entities.feed import finish_interrupted_report
 from crawlerproj.processing.entities.settling import settle
-from crawlerproj.processing.entities.warnings import connector_warnings
+from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Processor:
         if ended and settled:
             finalize_execution(backends, crawler, ended)
             if self._warns and not ended.is_fast:
-                for warning in connector_warnings(records, crawler):
+                for warning in entity_warnings(records, crawler):
                     logger.warning("%s", warning)
         if marked and singly % _SINGLE_PAGES_FOR_A_COMMIT:
             return

@@ -169,6 +169,9 @@ class Change(BaseModel):
     outcome: Outcome
     hash: str | None
     at: datetime
+    entity: str | None = Field(None, description="Only with `entities`, like the next two.")
+    type: str | None = None
+    fields: dict[str, dict[Literal["before", "after"], Any]] | None = None
 
 
 class Entity(BaseModel):

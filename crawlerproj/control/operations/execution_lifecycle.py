@@ -43,17 +43,6 @@ def cancel(backends: Backends, crawler: Crawler) -> bool:
     return True
 
 
-def confirm_removal(backends: Backends, crawler: Crawler) -> int:
-    """Remove the pages that the latest execution's guard held back; return how many."""
-    records, execution = backends.records, find_execution(backends, crawler)
-    if not execution.state.ended:
-        raise Conflict(f"{crawler.name} is {execution.state}; confirm when it has ended")
-    held = [p for p in records.removals.missed(execution) if execution.number in p.held_in]
-    remove(records, execution, held)
-    records.executions.keep_tally(execution.id, records.tally(execution.id))
-    return len(held)
-
-
 def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[State]) -> bool:
     execution = find_execution(backends, crawler)
     moved = backends.records.executions.move(execution.id, to, only_from=only_from)

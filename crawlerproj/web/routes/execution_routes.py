@@ -81,13 +81,6 @@ def cancel(backends: Stores, execution: NamedExecution) -> Response:
     return _change_state(backends, execution, execution_lifecycle.cancel, list(State))
 
 
-@routes.post("/confirm", response_model=Summary, dependencies=[HEAVY])
-def confirm_removal(backends: Stores, crawler: OwnCrawler) -> Response:
-    """Remove the pages that the latest execution's removal guard held back."""
-    execution_lifecycle.confirm_removal(backends, crawler)
-    return Json(_summary_now(backends, find_execution(backends, crawler)))
-
-
 def _change_state(
     backends: Backends,
     execution: Execution,

@@ -1,7 +1,8 @@
 """The routes for the processor's results: entities, changes and problems."""
 
 from itertools import groupby
-from typing import Annotated
+from typing import Annotated, Any
+from collections.abc import Iterable
 
 from fastapi import Query, Response
 
@@ -41,12 +42,20 @@ def list_changes(
     pager: Paged,
     after: Annotated[int, Query(ge=0, le=2**53, description="The last id seen.")] = 0,
     url: Url | None = None,
+    entities: Annotated[bool, Query(description="Those of entities, by field.")] = False,
+    entity: Annotated[Text | None, Query(description="Only those of this entity.")] = None,
+    newest_first: bool = False,
 ) -> Response:
-    """New, changed and removed pages, oldest first."""
+    """New, changed and removed pages or entities, oldest first."""
     with errors_in_field("url"):
         spellings = spellings_of(url) if url else []
     changes = backends.records.changes
-    found = changes.after(crawler.id, pager.after or after, urls=spellings, most=pager.wanted)
+    which: dict[str, Any] = {"urls": spellings, "entities": entity or entities, "most": pager.wanted}
+    found: Iterable[Change]
+    if newest_first:
+        found = (c for c in changes.before(crawler.id, pager.after or 2**53, **which) if c.id > after)
+    else:
+        found = changes.after(crawler.id, pager.after or after, **which)
     return pager.page(found, lambda change: change.id, Change.as_json)
 
 
