@@ -11,6 +11,10 @@ from crawlerproj.control.operations import crawler_management
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
 from crawlerproj.control.operations.operator_files import read_crawlers_file
 from crawlerproj.core.model.errors import BadInput, Unavailable
+from crawlerproj.core.model.crawler import READING_OPTIONS, CrawlerSpec
+from crawlerproj.stores.backends import Backends
+
+_REPROCESSED_FOR = READING_OPTIONS | {"max_loss"}
 
 
 def apply(arguments: Namespace) -> int:
@@ -30,7 +34,21 @@ def apply(arguments: Namespace) -> int:
     elif any(spec.options.schedule for spec in specs):
         with contextlib.suppress(Unavailable):
             warn_if_no_worker(backends, "no schedule is kept")
+    if not arguments.dry_run:
+        _reprocess(backends, [c.spec for c in changes if _REPROCESSED_FOR.intersection(c.keys)])
     return 0
+
+
+def _reprocess(backends: Backends, specs: list[CrawlerSpec]) -> None:
+    records = backends.records
+    saved = [records.crawlers.get(spec.brand, spec.name) for spec in specs]
+    if crawlers := [crawler for crawler in saved if records.executions.latest(crawler)]:
+        from crawlerproj.cli.process_commands import process_briefly
+
+        for crawler in crawlers:
+            records.holds.request(crawler.id)
+        say(f"Reading the stored pages of {', '.join(c.name for c in crawlers)} again.")
+        process_briefly(backends, crawlers)
 
 
 def delete(arguments: Namespace) -> int:

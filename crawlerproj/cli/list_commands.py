@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from datetime import datetime
 
+from crawlerproj.core.model.errors import BadInput
 from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import amount, say, show, show_json, show_table
 from crawlerproj.control.operations.lookups import find_execution, method_of, stored_body
@@ -45,8 +46,10 @@ def _remark(row: TaskRow) -> str | None:
 
 def cat(arguments: Namespace) -> int:
     if arguments.text or arguments.markdown:
+        if arguments.version:
+            raise BadInput("--version does not go with --text or --markdown")
         return _cat_text(arguments)
-    body = stored_body(*named_crawler(arguments), arguments.url)
+    body = stored_body(*named_crawler(arguments), arguments.url, arguments.version)
     # A file or a pipe gets the exact bytes, but a terminal would obey control characters in them.
     if sys.stdout.isatty():
         show(body.decode(errors="replace").replace("\r\n", "\n").expandtabs())

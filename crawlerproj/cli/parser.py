@@ -149,6 +149,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     cat.add_argument("url", metavar="URL")
     cat.add_argument("--text", action="store_true", help="its main text")
     cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
+    cat.add_argument("--version", metavar="HASH", help="the body with this hash, not the latest")
     why = command("why", "explain_commands.why", "tell why a URL was or was not fetched")
     why.add_argument("url", metavar="URL")
     command(

@@ -4,7 +4,7 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 
 from crawlerproj.core.model.change import Change
-from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.crawler import READING_OPTIONS, Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.graph.crawler_graph import rank_known_pages
@@ -12,12 +12,11 @@ from crawlerproj.processing.text.version import TEXT_VERSION
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 
-_READING_OPTIONS = {"always_fetch", "connector", "keep_selectors", "drop_selectors"}
 
 
 def reprocess_if_outdated(records: Records, crawler: Crawler, claim: Claim) -> None:
     """Mark every page for processing if the connectors, selectors or text extraction changed."""
-    written = crawler.options.model_dump_json(include=_READING_OPTIONS)
+    written = crawler.options.model_dump_json(include=READING_OPTIONS)
     digest = hashlib.sha256(f"{TEXT_VERSION} {written}".encode()).hexdigest()
     state = claim.previous_state
     if (state.get("connectors"), state.get("text_version")) != (digest, TEXT_VERSION):

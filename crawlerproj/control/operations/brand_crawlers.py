@@ -75,6 +75,7 @@ def save_for_brand(
         if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
             raise over_cap
+    backends.records.holds.request(crawler.id)
     running = backends.records.executions.unfinished_of(crawler)
     # The running execution would otherwise keep the operator's network access and secrets.
     if running and not running.crawler.api_made:

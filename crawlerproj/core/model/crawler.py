@@ -54,6 +54,8 @@ class Webhook(BaseModel, frozen=True, extra="forbid"):
 
 
 TABLES = ("auth", "connector", "webhook")
+# The stored pages are read again when one of these changes.
+READING_OPTIONS = {"always_fetch", "connector", "keep_selectors", "drop_selectors"}
 _GLOBS = ("include", "exclude", "always_fetch")
 _SELECTORS = ("keep_selectors", "drop_selectors")
 

@@ -60,11 +60,11 @@ def _file_of(types: Iterable[str]) -> dict[str, Any]:
 
 
 @routes.get("/content", dependencies=[DOWNLOAD], **_file_of([_BYTES]))
-def content(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
-    """A stored body, byte for byte."""
+def content(backends: Stores, crawler: OwnCrawler, url: PageUrl, version: Annotated[str | None, Query(max_length=100)] = None) -> Response:
+    """A stored body, byte for byte. `version` is the hash of an earlier one."""
     last_part = url.partition("?")[0].rpartition("/")[2]
     name = re.sub(r"[^A-Za-z0-9._-]", "_", last_part)[-100:].strip(".") or "page"
-    return _streamed([stored_body(backends, crawler, url)], _BYTES, _saved_as(name))
+    return _streamed([stored_body(backends, crawler, url, version)], _BYTES, _saved_as(name))
 
 
 @routes.get("/graph", dependencies=[DOWNLOAD, HEAVY], **_file_of(_GRAPHS.values()))

@@ -7,6 +7,7 @@ import { fromNow } from "../format.js";
 import { empty, failure, heading } from "../parts.js";
 import { crawlerHref, go, href } from "../routes.js";
 import { STRATEGIES, hasEnded } from "../words.js";
+import { changesTab } from "./changes.js";
 import { startOf } from "./crawlers.js";
 import { downloadsTab } from "./downloads.js";
 import { entitiesTab } from "./entities.js";
@@ -17,6 +18,8 @@ import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
 import { queriesTab } from "./queries.js";
+import { recordTab } from "./record.js";
+import { heldNotice, reviewTab } from "./review.js";
 import { searchTab } from "./search.js";
 import { settingsTab } from "./settings.js";
 
@@ -28,6 +31,9 @@ const TABS = new Map([
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
   ["entities", { label: "Entities", view: entitiesTab }],
+  ["record", { under: "entities", view: recordTab }],
+  ["changes", { label: "Changes", view: changesTab }],
+  ["review", { under: "changes", view: reviewTab }],
   ["graph", { label: "Link graph", view: graphTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],
   ["history", { label: "History", view: historyTab }],
@@ -63,6 +69,7 @@ export async function crawlerView(context) {
     h("a.back", { href: href("") }, "Crawlers"),
     heading(name, about, !crawler.spider && runButton),
     h("nav.tabs", { "aria-label": "This crawler" }, links),
+    ["entities", "changes"].includes(path) && heldNotice(name, crawler.latest?.warnings),
     content,
   ];
 }

@@ -61,7 +61,7 @@ function draw(execution, send, isLatest) {
           fromNow(execution.created_at)),
         h("div.buttons", !hasEnded(execution) && execution.kind === "full" && controls(execution, send))),
       h("div", progress && progressBar(progress)),
-      h("div.notices", waiting(execution), warnings(execution, send, isLatest)),
+      h("div.notices", waiting(execution), warnings(execution, isLatest)),
       stats(
         spider && ["Items", h("a", { href: itemsHref }, number(execution.items)), "from this execution"],
         ["Pages", number(usable), `${number(counts.new)} new, ${number(counts.changed)} changed`],

@@ -54,6 +54,8 @@ export const folded = (caps) => ({
       hint: "One CSS selector on each line." },
     { key: "drop_selectors", label: "Never part of the text", kind: "lines", placeholder: "e.g. #newsletter",
       hint: "One CSS selector on each line. A change in these is not reported." },
+    { key: "max_loss", label: "Ask me before losing more than, in %", kind: "number", placeholder: 10,
+      hint: "Of a type's records, or of a field's values, in one run. 100: never ask." },
     { key: "max_bytes", label: "Largest file, in bytes", kind: "number",
       placeholder: "10 MB for pages, 50 MB for others" },
     { key: "images", label: "Store images too", kind: "switch", usual: false },

@@ -1,23 +1,15 @@
 // What an execution needs its owner to know, each with the way to mend it.
 
-import { actionButton, confirmed } from "../actions.js";
 import { h } from "../dom.js";
 import { counted, number, shortened } from "../format.js";
 import { notice } from "../parts.js";
 import { crawlerHref } from "../routes.js";
+import { heldNotice } from "./review.js";
 
 const LIMITS = ["max_pages", "budget"];
-const REMOVE = {
-  question: "Remove the pages that look gone?",
-  consequence: "They leave search and downloads, until an execution finds them again.",
-  yes: "Remove pages",
-  no: "Keep them",
-};
 
-/** `send(path, done)` posts to the crawler, draws the execution again and says `done`. */
-export function warnings({ crawler, spider, state, stop_reason, warnings, traps }, send, isLatest) {
+export function warnings({ crawler, spider, state, stop_reason, warnings, traps }, isLatest) {
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
-  const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
   return [
     stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
     state === "failed" && stop_reason !== "start_error" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
@@ -33,7 +25,8 @@ export function warnings({ crawler, spider, state, stop_reason, warnings, traps 
     warnings.removal_held > 0 && notice("paused",
       `${counted(warnings.removal_held, "stored page looks", "stored pages look")} gone.`,
       "An outage could look the same, so nothing is removed until you or later executions confirm it.",
-      isLatest && actionButton("Remove now", remove)),
+      isLatest && h("a.button", { href: crawlerHref(crawler, "review") }, "Review")),
+    isLatest && heldNotice(crawler, warnings),
     traps.length > 0 && notice("skipped", "These kinds of address were left alone:",
       traps.map(({ pattern, count }) => `${pattern} (${number(count)})`).join(", ")),
   ];
