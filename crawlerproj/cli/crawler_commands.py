@@ -10,8 +10,8 @@ from crawlerproj.cli.terminal import say, show_json, show_table
 from crawlerproj.control.operations import crawler_management
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
 from crawlerproj.control.operations.operator_files import read_crawlers_file
-from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.crawler import READING_OPTIONS, CrawlerSpec
+from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.stores.backends import Backends
 
 _REPROCESSED_FOR = READING_OPTIONS | {"max_loss"}

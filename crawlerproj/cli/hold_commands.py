@@ -22,7 +22,10 @@ def held(arguments: Namespace) -> int:
             show_json(each)
         return 0
     found, _ = backends.records.holds.of_crawler(crawler.id)
-    rows = [(h.subject.id, "kept" if h.is_kept else "held", h.effect, ", ".join(h.causes)) for h in found]
+    rows = [
+        (h.subject.id, "kept" if h.is_kept else "held", h.effect, ", ".join(h.causes))
+        for h in found
+    ]
     if show_table(["HOLD", "STATE", "WOULD", "BECAUSE"], rows):
         say(
             f"`{program()} held {crawler.reference} HOLD` lists the records. With or without a "
@@ -51,7 +54,9 @@ def _show_records(backends: Backends, crawler: Crawler, arguments: Namespace) ->
 def confirm(arguments: Namespace) -> int:
     backends, crawler = named_crawler(arguments)
     pages, decided = holds.confirm(backends, crawler, arguments.hold)
-    said = [f"Removed {pages:,} pages."] * bool(pages) + [f"Confirmed: {h.effect}." for h in decided]
+    said = [f"Removed {pages:,} pages."] * bool(pages) + [
+        f"Confirmed: {h.effect}." for h in decided
+    ]
     return _finish(backends, crawler, arguments, said or ["Nothing was waiting to be confirmed."])
 
 

@@ -101,7 +101,8 @@ def changes(arguments: Namespace) -> int:
 
 
 def _show_entity_change(change: Change) -> bool:
-    show(f"{change.id}  {iso(change.at)}  {change.outcome} {change.type} {change.entity}  {change.url}")
+    what = f"{change.outcome} {change.type} {change.entity}"
+    show(f"{change.id}  {iso(change.at)}  {what}  {change.url}")
     for name, sides in (change.fields or {}).items():
         assert isinstance(sides, dict)
         before, after = (json.dumps(side, ensure_ascii=False)[:200] for side in sides.values())

@@ -4,13 +4,12 @@ import sys
 from argparse import Namespace
 from datetime import datetime
 
-from crawlerproj.core.model.errors import BadInput
 from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import amount, say, show, show_json, show_table
 from crawlerproj.control.operations.lookups import find_execution, method_of, stored_body
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
-from crawlerproj.core.model.errors import NotFound
+from crawlerproj.core.model.errors import BadInput, NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import TaskRow

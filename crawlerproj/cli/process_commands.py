@@ -9,7 +9,6 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Sequence
-from crawlerproj.processing.backlog import crawlers_to_process
 from itertools import islice
 
 from crawlerproj.cli.context import backends_of, named_crawler
@@ -17,9 +16,10 @@ from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.processing.backlog import crawlers_to_process
 from crawlerproj.processing.embedding.progress import pages_to_embed
-from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
 from crawlerproj.processing.entities.warnings import entity_warnings
+from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)

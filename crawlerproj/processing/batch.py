@@ -12,12 +12,11 @@ from crawlerproj.core.model.page import Extraction, Page
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.connectors import searchable
-from crawlerproj.processing.entities.occurrences import Reading, occurrences_of, readings_of
 from crawlerproj.processing.duplicates import find_duplicates
+from crawlerproj.processing.entities.occurrences import Reading, occurrences_of, readings_of
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.site_templates import learn_templates
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.records.entities import Occurrence
 from crawlerproj.stores.records.marks import Marked
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.pack_reader import records_at
@@ -73,7 +72,9 @@ def process_batch(
         records.marks.clear(crawler.id, marked)
 
 
-def _write(records: Records, crawler: Crawler, readings: Mapping[str, Reading], texts: Sequence[Text]) -> None:
+def _write(
+    records: Records, crawler: Crawler, readings: Mapping[str, Reading], texts: Sequence[Text]
+) -> None:
     before = records.entities.on_pages(crawler.id, [text.url for text in texts])
     connectors = crawler.options.connector
     after = {

@@ -13,7 +13,6 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 
 
-
 def reprocess_if_outdated(records: Records, crawler: Crawler, claim: Claim) -> None:
     """Mark every page for processing if the connectors, selectors or text extraction changed."""
     written = crawler.options.model_dump_json(include=READING_OPTIONS)

@@ -104,7 +104,12 @@ class StandingProcessor:
             logger.warning("%s. It will be tried again; nothing is lost.", failure)
 
 
-def catch_up(backends: Backends, crawler: Crawler, on_progress: Callable[[], None], deadline: float = math.inf) -> bool:
+def catch_up(
+    backends: Backends,
+    crawler: Crawler,
+    on_progress: Callable[[], None],
+    deadline: float = math.inf,
+) -> bool:
     """Process the crawler, waiting for any process that holds it. Return whether all is done."""
     records = backends.records
     with contextlib.closing(Processor(backends)) as processor:

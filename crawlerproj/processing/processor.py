@@ -7,11 +7,11 @@ from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.processing.batch import process_batch
 from crawlerproj.processing.claim_keeper import Claim, claimed
-from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
-from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.entities.feed import finish_interrupted_report
 from crawlerproj.processing.entities.settling import settle
 from crawlerproj.processing.entities.warnings import entity_warnings
+from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
+from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)

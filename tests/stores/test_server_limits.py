@@ -13,6 +13,7 @@ from redis import Redis
 from crawlerproj.core.extract.links import MOST_LINK_BYTES, MOST_LINKS
 from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.occurrence import Occurrence
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import (
     BodyLocation,
@@ -26,7 +27,6 @@ from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.stores.frontier.redis_connection import open_frontier
 from crawlerproj.stores.frontier.redis_frontier import FrontierLost
 from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
-from crawlerproj.core.model.occurrence import Occurrence
 from crawlerproj.stores.records.s3 import S3Store
 from crawlerproj.stores.records.texts import Text
 from tests.support.servers import free_port

@@ -47,6 +47,7 @@ def client_of(cli):
 def everything(client, name, pages):
     return {
         "entities": list(client.entities(name)),
+        "fields": sorted((c["entity"], c["outcome"]) for c in client.changes(name, entities=True)),
         "texts": {page["url"]: page["text"] for page in client.pages(name)},
         "changes": sorted((change["url"], change["outcome"]) for change in client.changes(name)),
         "hits": [[hit["url"] for hit in client.search(name, f"s{n}")] for n in range(0, pages, 7)],

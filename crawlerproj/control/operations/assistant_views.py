@@ -8,18 +8,18 @@ from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from crawlerproj.control.operations import knowledge, searching
+from crawlerproj.control.operations import searching
 from crawlerproj.control.operations.lookups import body_at, stored_page
 from crawlerproj.core.extract.chunks import Chunk, chunks_of
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.occurrence import Occurrence
-from crawlerproj.core.policy.entity_merge import merged
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
 from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.occurrence import Occurrence
 from crawlerproj.core.model.page import Extraction, Page
 from crawlerproj.core.model.search import PAGE, Hit, SearchRequest
 from crawlerproj.core.policy.content_signals import Permission, Use
+from crawlerproj.core.policy.entity_merge import merged
 from crawlerproj.processing.page_markdown import page_as_markdown, titled
 from crawlerproj.stores.backends import Backends
 

@@ -5,9 +5,7 @@ import contextlib
 import secrets
 
 from crawlerproj.control.coordinator.reconciling import reconcile
-from crawlerproj.control.coordinator.removing import remove
 from crawlerproj.control.coordinator.starting import Start, check_needs_no_spider, start_execution
-from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State

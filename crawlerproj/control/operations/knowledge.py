@@ -1,13 +1,13 @@
 """Reads the processor's results for a crawler: entities and problems."""
 
 from collections.abc import Iterator
+
+from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.occurrence import WHOLE
 from crawlerproj.core.policy.entity_losses import entity_losses
 from crawlerproj.core.policy.entity_merge import merged, sources
-
-from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.entity import Entity
 from crawlerproj.stores.backends import Backends
 
 

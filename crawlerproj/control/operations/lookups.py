@@ -44,7 +44,9 @@ def spellings_of(typed_url: str) -> list[str]:
     return list(dict.fromkeys([url, re.sub("^https:", "http:", url)]))
 
 
-def stored_body(backends: Backends, crawler: Crawler, typed_url: str, version: str | None = None) -> bytes:
+def stored_body(
+    backends: Backends, crawler: Crawler, typed_url: str, version: str | None = None
+) -> bytes:
     """Return the page's body, or the one with the hash `version`."""
     if version:
         for location in backends.records.bodies.find([(crawler.id, version)]).values():

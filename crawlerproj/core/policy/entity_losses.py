@@ -15,7 +15,7 @@ def updated(
 ) -> Occurrence | None:
     """Return the occurrence after its page was read, with `loss` on whatever is newly missing."""
     if old is None or (old.is_new and not old.losses):
-        return found and Occurrence(found, _versions(old, found, version))
+        return Occurrence(found, _versions(old, found, version)) if found else None
     if found is None:
         return replace(old, losses={WHOLE: loss} | old.losses)
     fields, references, losses = found.fields, found.references, {}

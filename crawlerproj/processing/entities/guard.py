@@ -93,22 +93,29 @@ class Guard:
         if source not in self._labels or loss.cause not in _BY_THE_CONNECTOR:
             return False
         if source not in self._finds_nothing:
-            found = self._records.entities.count(self._crawler.id, source, stale=False)
-            self._finds_nothing[source] = not found
+            # A page that could not be fetched is no sign that the connector still works.
+            working = self._records.entities.pages_of(self._crawler.id, source)
+            self._finds_nothing[source] = not self._records.pages.any_usable(
+                self._crawler.id, working
+            )
         return self._finds_nothing[source]
 
     def _holds(self, state: GuardState) -> list[Hold]:
         most = self._crawler.options.max_loss
-        earlier = {hold.subject: hold.count for hold in state.holds}
+        earlier = {hold.subject for hold in state.holds}
 
         def is_held(subject: Subject, total: int | None) -> bool:
             """With no total, tell whether it may be held, so that counting can mostly be spared."""
             count, lately = len(self._lost[subject]), state.lately[subject]
             if subject.is_kept or not count or most == 100:
                 return subject.is_kept and count > 0
-            was_held = subject in earlier and count >= min(earlier[subject], FEWEST_HELD)
+            was_held = subject in earlier and count >= FEWEST_HELD
             is_total = subject.path != WHOLE and count >= max(total or 0, 2)
-            if was_held or subject in self._broken or (is_total and subject in self._of_a_connector):
+            if (
+                was_held
+                or subject in self._broken
+                or (is_total and subject in self._of_a_connector)
+            ):
                 return True
             return is_too_many(count + lately, (total or 0) + lately, most)
 

@@ -1,13 +1,12 @@
 """Works out a page's occurrences from what was found on it and what it said before."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from bisect import bisect
-from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.stores.records.mongo_records import Records
 
 from crawlerproj.core.model.connector import Connector
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import FAQ, SCHEMA_ORG
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.occurrence import (
@@ -23,6 +22,7 @@ from crawlerproj.core.model.page import Extraction
 from crawlerproj.core.policy.entity_losses import updated, without
 from crawlerproj.processing.connectors import applies
 from crawlerproj.stores.records.marks import Marked
+from crawlerproj.stores.records.mongo_records import Records
 
 # These problems are ours, and say nothing about the page.
 _NOT_READ = frozenset({"lost", "poison", "internal"})
@@ -55,7 +55,7 @@ def _reading(marked: Marked, serial: int) -> Reading:
     if content is None:
         reason = Cause.MOVED if row.outcome is Outcome.REDIRECTED else row.reason
         return Reading(UNKNOWN_VERSION, Loss(serial, reason or Outcome.REMOVED))
-    version = PageVersion(serial, content.hash, content.stored_at and iso(content.stored_at))
+    version = PageVersion(serial, content.hash, iso(content.stored_at or row.at))
     cause = Cause.PAGE_CHANGED if marked.changes else Cause.CONNECTOR_CHANGED
     return Reading(version, Loss(serial, content.notice or cause))
 
@@ -74,9 +74,7 @@ def occurrences_of(
         # A copy that still describes an entity loses nothing, since its original does so too.
         old, found = {key: each for key, each in old.items() if key not in found}, {}
     after = (updated(old.get(k), found.get(k), reading.version, reading.loss) for k in found | old)
-    return [
-        rest for each in after if each and (rest := without(each, intended(each, connectors)))
-    ]
+    return [rest for each in after if each and (rest := without(each, intended(each, connectors)))]
 
 
 def intended(occurrence: Occurrence, connectors: Sequence[Connector]) -> list[str]:

@@ -1,8 +1,6 @@
 """Settles a crawler's entities once its pages are read: the guard judges, and the feed reports."""
 
 import time
-from collections import Counter
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from crawlerproj.core.model.crawler import Crawler
@@ -28,7 +26,7 @@ def settle(records: Records, crawler: Crawler, claim: Claim, ended: Execution | 
     has_changed = previous.get("unjudged") and records.entities.unreported(crawler.id, 1)
     if requests or has_changed or previous.get("left_to_end") not in (None, serial):
         if state.lately_since < (now := datetime.now(UTC)) - _LOSSES_ADD_UP_FOR:
-            state = replace(state, lately=Counter(), lately_since=now)
+            state = state.counting_anew(now)
         state = Guard(records, crawler, decisions_in(requests), serial).judge(state)
         if not claim.keep(unjudged=False, unsettled=True, left_to_end=serial, **state.as_state()):
             return False
@@ -44,5 +42,5 @@ def settle(records: Records, crawler: Crawler, claim: Claim, ended: Execution | 
         if each and each.state.ended and each.records_held != state.held:
             executions.note_records_held(each.id, state.held)
     if ended and not ended.is_fast:
-        state = replace(state, lately=Counter())
+        state = state.counting_anew(datetime.now(UTC))
     return claim.keep(unsettled=False, **state.as_state())

@@ -17,7 +17,9 @@ class Changes:
         self._changes = database.changes
 
     @reports_outages
-    def append(self, crawler: str, changes: Sequence[Change], *, to_deliver: bool, key: str = "") -> None:
+    def append(
+        self, crawler: str, changes: Sequence[Change], *, to_deliver: bool, key: str = ""
+    ) -> None:
         """Append the changes that are not in the feed yet.
 
         Ids are unique and written in order, so one of two concurrent writers fails, and no entry

@@ -23,6 +23,7 @@ from crawlerproj.stores.records.database import (
     paged,
     reports_outages,
     streamed,
+    values_of,
 )
 
 _PRESENT: Document = {"json": {"$ne": None}}
@@ -124,6 +125,12 @@ class Entities:
         """Count a connector's occurrences that it still finds, or else those that it does not."""
         query = owned_by(crawler) | _PRESENT | {"source": source, "stale": stale}
         return self._entities.count_documents(query)
+
+    @reports_outages
+    def pages_of(self, crawler: str, source: str) -> set[str]:
+        """Return the pages on which a connector still finds something."""
+        query = owned_by(crawler) | _PRESENT | {"source": source, "stale": False}
+        return values_of(self._entities, "url", query)
 
     @reports_outages
     def delete_all(self, crawler: str) -> None:

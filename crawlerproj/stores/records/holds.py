@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
@@ -35,6 +35,11 @@ class GuardState:
         holds, held, lately, since = state.get("guard") or ([], 0, [], datetime.now(UTC))
         counts = Counter({Subject(*subject): count for subject, count in lately})
         return cls([Hold(*hold) for hold in holds], held, counts, since)
+
+    def counting_anew(self, now: datetime) -> Self:
+        """Forget the losses so far, except where they are the reason for a hold."""
+        lately = +Counter({hold.subject: self.lately[hold.subject] for hold in self.holds})
+        return replace(self, lately=lately, lately_since=now)
 
     def as_state(self) -> Document:
         holds = [astuple(hold) for hold in self.holds]

@@ -1,6 +1,6 @@
 """Stores each crawler's latest state of each URL. A write never replaces a later version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pymongo.errors import BulkWriteError
 
@@ -55,6 +55,14 @@ class Pages:
         except BulkWriteError as error:
             return [rest[position] for position in duplicates_in(error)]
         return []
+
+    @reports_outages
+    def any_usable(self, crawler: str, urls: Collection[str]) -> bool:
+        """Tell whether the latest fetch of any of these URLs gave a page."""
+        usable = {"row.outcome": {"$in": list(USABLE)}}
+        return any(
+            self._pages.find_one({"_id": ids} | usable, []) for ids in owned_among(crawler, urls)
+        )
 
     @reports_outages
     def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:

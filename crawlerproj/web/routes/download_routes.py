@@ -60,7 +60,12 @@ def _file_of(types: Iterable[str]) -> dict[str, Any]:
 
 
 @routes.get("/content", dependencies=[DOWNLOAD], **_file_of([_BYTES]))
-def content(backends: Stores, crawler: OwnCrawler, url: PageUrl, version: Annotated[str | None, Query(max_length=100)] = None) -> Response:
+def content(
+    backends: Stores,
+    crawler: OwnCrawler,
+    url: PageUrl,
+    version: Annotated[str | None, Query(max_length=100)] = None,
+) -> Response:
     """A stored body, byte for byte. `version` is the hash of an earlier one."""
     last_part = url.partition("?")[0].rpartition("/")[2]
     name = re.sub(r"[^A-Za-z0-9._-]", "_", last_part)[-100:].strip(".") or "page"

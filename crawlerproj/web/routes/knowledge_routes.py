@@ -1,8 +1,8 @@
 """The routes for the processor's results: entities, changes and problems."""
 
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Annotated, Any
-from collections.abc import Iterable
 
 from fastapi import Query, Response
 
@@ -50,10 +50,16 @@ def list_changes(
     with errors_in_field("url"):
         spellings = spellings_of(url) if url else []
     changes = backends.records.changes
-    which: dict[str, Any] = {"urls": spellings, "entities": entity or entities, "most": pager.wanted}
+    which: dict[str, Any] = {
+        "urls": spellings,
+        "entities": entity or entities,
+        "most": pager.wanted,
+    }
     found: Iterable[Change]
     if newest_first:
-        found = (c for c in changes.before(crawler.id, pager.after or 2**53, **which) if c.id > after)
+        found = (
+            c for c in changes.before(crawler.id, pager.after or 2**53, **which) if c.id > after
+        )
     else:
         found = changes.after(crawler.id, pager.after or after, **which)
     return pager.page(found, lambda change: change.id, Change.as_json)
