@@ -1,6 +1,5 @@
 """Losses are held, confirmed or discarded, and the feed tells what changed by field."""
 
-
 import pytest
 
 from crawlerproj.core.model.errors import Unavailable
@@ -83,7 +82,7 @@ def test_a_redesign_is_held_until_it_is_mended_discarded_or_confirmed(cli, shops
     assert shops.process() == (14, 14) and {outcome for outcome, _ in shops.news()} == {"removed"}
     shops.client.confirm(cli.name, shops.client.held(cli.name)[0]["id"])
     assert (shops.process(), shops.holds(), len(shops.news())) == ((14, 6), [], 8)
-    assert [hit["url"] for hit in shops.client.search(cli.name, "0113 3", type="location")] == []
+    assert len(shops.client.search(cli.name, "0113", type="location")) == 5
 
 
 def test_few_or_intended_losses_pass_and_confirmed_pages_take_their_records(cli, shops):

@@ -30,7 +30,7 @@ const TABS = new Map([
   ["page", { under: "pages", view: pageTab }],
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
-  ["entities", { label: "Entities", view: entitiesTab }],
+  ["entities", { label: "Records", view: entitiesTab }],
   ["record", { under: "entities", view: recordTab }],
   ["changes", { label: "Changes", view: changesTab }],
   ["review", { under: "changes", view: reviewTab }],
