@@ -21,9 +21,10 @@ from crawlerproj.control.operations.exporting import (
     export_items,
     export_pages,
 )
-from crawlerproj.control.operations.lookups import body_at, stored_page
+from crawlerproj.control.operations.lookups import spellings_of, stored_body
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
 from crawlerproj.control.operations.spider_items import select_items
+from crawlerproj.core.extract.media_types import sniffed_type
 from crawlerproj.web.authentication import (
     DOWNLOAD,
     HEAVY,
@@ -65,12 +66,17 @@ def _file_of(types: Iterable[str]) -> dict[str, Any]:
 
 
 @routes.get("/content", dependencies=[DOWNLOAD], **_file_of([_BYTES]))
-def content(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
-    """A stored body, byte for byte."""
-    page = stored_page(backends, crawler, url)
-    assert page.body and page.content
-    name = file_name_of(page.row.url, page.content.content_type)
-    return _streamed([body_at(backends, page.body)], _BYTES, _saved_as(name))
+def content(
+    backends: Stores,
+    crawler: OwnCrawler,
+    url: PageUrl,
+    version: Annotated[str | None, Query(max_length=100)] = None,
+) -> Response:
+    """A stored body, byte for byte. `version` is the hash of an earlier one."""
+    body, url = stored_body(backends, crawler, url, version), spellings_of(url)[0]
+    page = backends.records.pages.find([(crawler.id, url)]).get((crawler.id, url))
+    type = page.content.content_type if page and page.content else sniffed_type(None, body)
+    return _streamed([body], _BYTES, _saved_as(file_name_of(url, type or _BYTES)))
 
 
 @routes.get("/graph", dependencies=[DOWNLOAD, HEAVY], **_file_of(_GRAPHS.values()))

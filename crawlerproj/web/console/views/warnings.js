@@ -1,21 +1,15 @@
 // What an execution needs its owner to know, each with the way to mend it.
 
-import { actionButton, confirmed } from "../actions.js";
 import { h } from "../dom.js";
 import { counted, number, shortened, sum } from "../format.js";
 import { notice } from "../parts.js";
 import { readableUrl } from "../readable-url.js";
 import { crawlerHref } from "../routes.js";
 import { meansDown } from "../words.js";
+import { heldNotice } from "./review.js";
 
 const LIMITS = ["max_pages", "budget"];
 const MOST_PAGES = 100_000;
-const REMOVE = {
-  question: "Remove the pages that look gone?",
-  consequence: "They leave search and downloads, until an execution finds them again.",
-  yes: "Remove pages",
-  no: "Keep them",
-};
 
 function failed(reasons, settings) {
   const failures = reasons.filter(({ outcome }) => outcome === "failed");
@@ -34,10 +28,8 @@ function atTheLimit(cap, counts, settings) {
     : notice("paused", "It stopped at the page limit.", "More pages are linked.", settings);
 }
 
-/** `send(path, done)` posts to the crawler, draws the execution again and says `done`. */
-export function warnings({ crawler, spider, state, stop_reason, page_cap, counts, reasons, warnings, traps }, send, isLatest) {
+export function warnings({ crawler, spider, state, stop_reason, page_cap, counts, reasons, warnings, traps }, isLatest) {
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
-  const remove = async () => (await confirmed(REMOVE)) && send("confirm", "The pages are removed.");
   return [
     stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
     state === "failed" && stop_reason !== "start_error" && failed(reasons, settings()),
@@ -53,7 +45,8 @@ export function warnings({ crawler, spider, state, stop_reason, page_cap, counts
     warnings.removal_held > 0 && notice("paused",
       `${counted(warnings.removal_held, "stored page looks", "stored pages look")} gone.`,
       "An outage could look the same, so nothing is removed until you or later executions confirm it.",
-      isLatest && actionButton("Remove now", remove)),
+      isLatest && h("a.button", { href: crawlerHref(crawler, "review") }, "Review")),
+    isLatest && heldNotice(crawler, warnings),
     traps.length > 0 && notice("skipped", "These kinds of address were left alone:",
       traps.map(({ pattern, count }) => `${readableUrl(pattern)} (${number(count)})`).join(", ")),
   ];
