@@ -17,9 +17,10 @@ from crawlerproj.core.model.occurrence import (
     Occurrence,
     PageVersion,
 )
-from crawlerproj.core.model.outcome import Outcome, Reason
+from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Extraction
 from crawlerproj.core.policy.entity_losses import updated, without
+from crawlerproj.core.policy.scope import Refusal
 from crawlerproj.processing.connectors import applies
 from crawlerproj.stores.records.marks import Marked
 from crawlerproj.stores.records.mongo_records import Records
@@ -82,7 +83,7 @@ def intended(occurrence: Occurrence, connectors: Sequence[Connector]) -> list[st
     entity, losses = occurrence.entity, occurrence.losses
     if not losses:
         return []
-    if WHOLE in losses and losses[WHOLE].cause == Reason.OUT_OF_SCOPE:
+    if WHOLE in losses and losses[WHOLE].cause in tuple(Refusal):
         return [WHOLE]
     own = [c for c in connectors if (c.label, c.type) == (entity.source, entity.type)]
     if not own and entity.source in (FAQ, SCHEMA_ORG):
