@@ -120,6 +120,7 @@ def new_execution(
     if retries is None:
         retries = ATTACHED_RETRIES if attached else DETACHED_RETRIES
     crawler = backends.records.within_caps(crawler)
+    caps = backends.records.brands.caps(crawler.brand) if crawler.api_made else None
     return backends.records.executions.start(
         crawler,
         retries=retries,
@@ -127,6 +128,7 @@ def new_execution(
         attached=attached,
         turn=turn,
         execution_id=execution_id,
+        page_cap=caps.page_cap_on(crawler.options) if caps else None,
     )
 
 

@@ -25,7 +25,7 @@ _NAMES = """
     analyses blocks bodies brands calls changes crawlers deliveries embedding entities
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
-    url_lists vectors
+    robots url_lists vectors
     webhook_log
 """
 COLLECTIONS = frozenset(_NAMES.split())
@@ -145,6 +145,14 @@ def _create_indexes(database: Database) -> None:
     troubled = {"troubled_for": {"$exists": True}}
     database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
     database.entities.create_index("page")
+    losing = {"losing_for": {"$type": "string"}}
+    database.entities.create_index(["losing_for", "_id"], partialFilterExpression=losing)
+    unreported = {"unreported_for": {"$exists": True}}
+    database.entities.create_index(["unreported_for", "_id"], partialFilterExpression=unreported)
+    database.processing.create_index("unsettled")
+    database.processing.create_index("requests.id", sparse=True)
+    of_entities = {"entity": {"$exists": True}}
+    database.changes.create_index(["crawler", "entity", "id"], partialFilterExpression=of_entities)
     database.changes.create_index(["crawler", "id"], unique=True)
     database.changes.create_index(["crawler", "url", "id"])
     database.rows.create_index(["outcome", "_id"])

@@ -18,6 +18,7 @@ from crawlerproj.stores.records.database import open_database, reports_outages
 from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.handled_messages import HandledMessages
+from crawlerproj.stores.records.holds import Holds
 from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.login_history import LoginHistory
 from crawlerproj.stores.records.marks import Marks
@@ -28,6 +29,7 @@ from crawlerproj.stores.records.private_values import PrivateValues
 from crawlerproj.stores.records.queries import Queries
 from crawlerproj.stores.records.removals import Removals
 from crawlerproj.stores.records.revisit_times import Revisits
+from crawlerproj.stores.records.robots_files import RobotsFiles
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.search_rules import SearchRules
 from crawlerproj.stores.records.signals import Signals
@@ -59,6 +61,7 @@ class Records:
         self.texts = Texts(database)
         self.site_blocks = SiteBlocks(database)
         self.entities = Entities(database)
+        self.holds = Holds(database)
         self.changes = Changes(database)
         self.processing = Claims(database.processing)
         self.embedding = Claims(database.embedding)
@@ -77,6 +80,7 @@ class Records:
         self.copies = Copies(database)
         self.patterns = Patterns(database)
         self.signals = Signals(database)
+        self.robots = RobotsFiles(database)
         self.temporary_crawlers = TemporaryCrawlers(database, private)
         self.notices = Notices(database)
         self.removals = Removals(database)
@@ -123,6 +127,7 @@ class Records:
             self.site_blocks,
             self.patterns,
             self.signals,
+            self.robots,
             self.entities,
             self.changes,
             self.webhook_log,

@@ -1,6 +1,6 @@
 """Stores each crawler's latest state of each URL. A write never replaces a later version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pymongo.errors import BulkWriteError
 
@@ -58,17 +58,12 @@ class Pages:
         return []
 
     @reports_outages
-    def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
-        """Return the serial of the execution that last fetched each URL.
-
-        A URL whose latest fetch was not usable is left out.
-        """
-        serials = {}
-        for ids in owned_among(crawler, urls):
-            query = {"_id": ids, "row.outcome": {"$in": list(USABLE)}}
-            for page in self._pages.find(query, ["row.url", "version"]):
-                serials[page["row"]["url"]] = page["version"] // 2
-        return serials
+    def any_usable(self, crawler: str, urls: Collection[str]) -> bool:
+        """Tell whether the latest fetch of any of these URLs gave a page."""
+        usable = {"row.outcome": {"$in": list(USABLE)}}
+        return any(
+            self._pages.find_one({"_id": ids} | usable, []) for ids in owned_among(crawler, urls)
+        )
 
     @reports_outages
     def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
@@ -97,6 +92,10 @@ class Pages:
         html = {"body": {"$exists": True}, "content.content_type": {"$in": list(HTML_TYPES)}}
         pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url"])
         return (page["row"]["url"] for page in pages)
+
+    @reports_outages
+    def count_stored(self, crawler: str) -> int:
+        return self._pages.count_documents(owned_by(crawler) | {"body": {"$exists": True}})
 
     @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:
