@@ -26,6 +26,7 @@ class LoginForm:
     password_field: str
     fields: list[tuple[str, str]]
     page_words: int
+    has_method: bool
 
     @property
     def signature(self) -> str:
@@ -79,6 +80,7 @@ def login_form(
         password_field,
         _values(controls),
         len(visible_text(tree).split()),
+        "method" in form.attributes,
     )
 
 

@@ -20,6 +20,8 @@ from crawlerproj.worker.scrapy_requests import TaskEnded
 
 _MAY_HAVE_A_FORM = re.compile(rb"<(?:script|input)", re.IGNORECASE)
 _TAKES_NO_FORM = (404, 405, 415, 501)  # With these, the password was not even tested.
+_NOT_UNDERSTOOD = (400, 403, 422)
+_TRY_A_BROWSER = "If its form needs JavaScript, set the login to use a browser"
 
 
 async def log_in_by_form(channel: LoginChannel, session: LoginSession) -> None:
@@ -68,15 +70,18 @@ async def _submit(
     landing = await channel.follow(url, headers, body)
     stayed = landing.url == url or is_login_page(landing.url, auth.login_url or "")
     failed = stayed and landing.status >= 400
-    has_scripts = may_use_browser and b"<script" in page.body.lower()
-    if failed and landing.status in _TAKES_NO_FORM and has_scripts:
-        return False
     if failed and failure_for(landing.status).error is Error.TRANSIENT:
         raise TaskEnded(failure_for(landing.status))
+    refused = failed or shows_the_form(landing, auth, session, at_any_length=stayed)
+    may_need_scripts = refused and may_use_browser and b"<script" in page.body.lower()
+    # The site shows no sign of having read the form.
+    ignored = may_need_scripts and (
+        landing.status in _NOT_UNDERSTOOD if failed else lines_on(page) == lines_on(landing)
+    )
+    if (may_need_scripts and landing.status in _TAKES_NO_FORM) or (ignored and not form.has_method):
+        return False
     channel.tell("Sent the user name and the password.")
-    if failed or shows_the_form(landing, auth, session, at_any_length=stayed):
+    if refused:
         error = refusal(channel, landing.status, lines_on(page), lines_on(landing))
-        if has_scripts and not failed and lines_on(page) == lines_on(landing):
-            raise BadInput(f"{error}, or its form needs JavaScript: set the login to use a browser")
-        raise error
+        raise BadInput(f"{error}. {_TRY_A_BROWSER}") if ignored else error
     return True

@@ -8,18 +8,22 @@ import { card, heading } from "../parts.js";
 import { crawlerHref, go, href } from "../routes.js";
 import { saveCrawler } from "../saving.js";
 import { forgetEdits } from "../unsaved.js";
-import { form } from "./fields.js";
+import { field, form } from "./fields.js";
 import { COMMON, NAME, commonLimits, folded } from "./options.js";
 import { scopePreview } from "./scope-preview.js";
 
 const VALID_NAME = /^[a-z0-9][a-z0-9._-]{0,63}$/;
+const NEEDS_LOGIN = {
+  key: "needs_login", kind: "switch", label: "This site needs a login", hint: "You enter it next, before anything is run.",
+};
 
-function crawlerForm({ crawler = {}, me, signal }, actions) {
+function crawlerForm({ crawler = {}, me, signal }, { more, ...actions }) {
   const preview = scopePreview(() => made.read());
   const made = form({
     ...actions, label: "Crawler", signal, values: crawler, oninput,
     content: (add) => [
       add(crawler.name ? COMMON : [NAME, ...COMMON]),
+      more,
       h("div.pairs", add(commonLimits(me.caps))),
       h("details", h("summary", "More options"), Object.entries(folded(me.caps)).map(([title, options]) =>
         h("fieldset", h("legend.group", title), h("div.pairs", add(options))))),
@@ -43,7 +47,7 @@ async function create({ name = "", ...values }) {
   });
 }
 
-async function open({ name }, button) {
+export async function openSaved({ name }, button) {
   if (button.value === "run") {
     await call("POST", crawlerPath(name, "executions"))
       .catch((error) => toast(`Saved, but not started. ${sentence(error.message)}`, "bad"));
@@ -53,7 +57,14 @@ async function open({ name }, button) {
 
 export async function newCrawlerView(context) {
   const buttons = [h("button.button.primary", { value: "run" }, "Create and run"), h("button.button", "Create only")];
-  const { element, preview } = crawlerForm(context, { buttons, save: create, onsaved: open });
+  const onsaved = (saved, button) =>
+    (needsLogin.read() ? go(crawlerHref(saved.name, "settings/login")) : openSaved(saved, button));
+  const needsLogin = field(NEEDS_LOGIN);
+  needsLogin.input.onchange = () => {
+    buttons[0].textContent = needsLogin.read() ? "Create and add the login" : "Create and run";
+    buttons[1].hidden = needsLogin.read();
+  };
+  const { element, preview } = crawlerForm(context, { buttons, more: needsLogin.element, save: create, onsaved });
   return [
     h("a.back", { href: href("") }, "Crawlers"),
     heading("New crawler", "A name and a URL are enough. You can change the rest later."),

@@ -5,9 +5,11 @@ import { h } from "../dom.js";
 import { chips } from "../parts.js";
 import { crawlerHref } from "../routes.js";
 import { crawlSection } from "./form.js";
+import { loginSection } from "./login.js";
 
 export const SECTIONS = new Map([
   ["", { label: "Crawl", view: crawlSection }],
+  ["login", { label: "Login", view: loginSection }],
 ]);
 
 export async function settingsTab(context) {

@@ -18,6 +18,16 @@ function failed(reasons, settings) {
     : notice("failed", "No usable page was found.", "The reasons are below.", settings);
 }
 
+function loginTrouble(crawler, reasons, state) {
+  const count = (...codes) => sum(reasons.filter(({ outcome, reason }) => outcome === "failed" && codes.includes(reason)).map(({ count }) => count));
+  const open = (label) => h("a.button", { href: crawlerHref(crawler, "settings/login") }, label);
+  if (count("login")) {
+    return notice("failed", "The login did not work", `for ${counted(count("login"), "address", "addresses")}. Stored pages are kept.`, open("Check the login"));
+  }
+  return state === "failed" && count("http_401", "login_wall") > 0
+    && notice("failed", "This site needs a login.", "It shows its pages only to people who are logged in.", open("Add a login"));
+}
+
 function atTheLimit(cap, counts, settings) {
   if (cap) {
     return notice("paused", `It stopped at your operator's cap of ${counted(cap, "page")}.`,
@@ -30,9 +40,11 @@ function atTheLimit(cap, counts, settings) {
 
 export function warnings({ crawler, spider, state, stop_reason, page_cap, counts, reasons, warnings, traps }, isLatest) {
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
+  const login = !spider && loginTrouble(crawler, reasons, state);
   return [
+    login,
     stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
-    state === "failed" && stop_reason !== "start_error" && failed(reasons, settings()),
+    state === "failed" && stop_reason !== "start_error" && !login && failed(reasons, settings()),
     stop_reason && stop_reason !== "start_error" && (LIMITS.includes(stop_reason)
       ? atTheLimit(page_cap, counts, settings())
       : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
