@@ -13,6 +13,7 @@ from crawlerproj.web.routes import (
     crawler_routes,
     download_routes,
     execution_routes,
+    form_routes,
     item_routes,
     knowledge_routes,
     mcp_routes,
@@ -51,6 +52,7 @@ def make_app(service: Service) -> FastAPI:
         search_routes,  # Routes are tried in order, and this one is called most.
         account_routes,
         crawler_routes,
+        form_routes,
         execution_routes,
         page_routes,
         item_routes,

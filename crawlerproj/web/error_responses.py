@@ -12,6 +12,7 @@ from starlette.responses import Response
 
 from crawlerproj.control.operations.conflicts import AlreadyExists, Conflict, Outdated, OverCap
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
+from crawlerproj.core.model.validation import problem_in
 from crawlerproj.stores.records.content_store import PackMissing
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,4 @@ def _invalid(error: RequestValidationError) -> Response:
     """Describe the first validation error without quoting its value, which may be a secret."""
     finding = error.errors()[0]
     field = ".".join(str(part)[:80] for part in finding["loc"][1:]) or None
-    problem = {"extra_forbidden": "unknown key", "missing": "is missing"}.get(
-        finding["type"]
-    ) or finding["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return failure(422, f"{field or 'the body'}: {problem}", field)
+    return failure(422, f"{field or 'the body'}: {problem_in(finding)}", field)

@@ -30,6 +30,13 @@ Secret = Annotated[
 ]
 
 
+def not_too_often(text: str | None) -> str | None:
+    seconds = seconds_in((text or "").lower().strip().removeprefix("every"))
+    if seconds is not None and seconds < limits.SHORTEST_INTERVAL_SECONDS:
+        raise ValueError(f"must be {limits.SHORTEST_INTERVAL_SECONDS} seconds or longer")
+    return text
+
+
 def _as_in_options(key: str, **bounds: Any) -> Any:
     field = Options.model_fields[key]
     return Field(field.default, description=field.description, **bounds)
@@ -108,13 +115,7 @@ class CrawlerKeys(Options, frozen=True):
             raise ValueError(f"takes at most {limits.GLOBS} names")
         return names
 
-    @field_validator("schedule", "fast_crawl")
-    @classmethod
-    def _not_too_often(cls, text: str | None) -> str | None:
-        seconds = seconds_in((text or "").lower().strip().removeprefix("every"))
-        if seconds is not None and seconds < limits.SHORTEST_INTERVAL_SECONDS:
-            raise ValueError(f"must be {limits.SHORTEST_INTERVAL_SECONDS} s or longer")
-        return text
+    _not_too_often = field_validator("schedule", "fast_crawl")(not_too_often)
 
     def as_toml(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude={"name", "brand"})

@@ -25,7 +25,7 @@ ROW_KEYS = {
     [
         ([], "at least one URL"),
         (["ftp://127.0.0.1/"], "not ftp"),
-        ([URL, "--max-pages", "-3"], "--max-pages: must be greater than or equal to 1"),
+        ([URL, "--max-pages", "-3"], "--max-pages: must be at least 1"),
         ([URL, "--max-pages", "100001"], "100000"),
         ([URL, "--rate", "nan"], "--rate"),
         ([URL, "--strategy", "some"], "'some'"),

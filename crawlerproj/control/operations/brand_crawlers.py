@@ -156,7 +156,7 @@ def _about_a_field(message: str) -> BadField:
     field = message.split(" ")[0].removesuffix(":")
     if field == "auth":
         message = message.replace(" or headers_env", "").replace("_env", "")
-    elif field not in ("webhook", "connector", "schedule", "timezone", "exclude"):
+    elif field not in ("webhook", "connector", "schedule", "timezone", "exclude", "pins"):
         return BadField("urls", message)
     detail = message.removeprefix(field).lstrip(": ")
     return BadField(field, f"number {detail}" if detail[:1].isdigit() else detail)

@@ -36,4 +36,4 @@ def errors_in_field(field: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:
-        raise BadField(field, str(error)) from None
+        raise BadField(field, str(error).removeprefix(f"{field}: ")) from None

@@ -42,7 +42,10 @@ def check_crawler(
     checked = validated(Options, {**options, **checked_tables(options)}, spell)
     first_run_time(checked, datetime.now(UTC), spell)
     for _, pinned in checked.pinned_urls:
-        start_url(pinned)
+        try:
+            start_url(pinned)
+        except BadInput as error:
+            raise BadInput(f"{spell('pins')}: {error}") from None
     if not urls:
         raise BadInput("give at least one URL to start from")
     starts = tuple(dict.fromkeys(map(start_url, urls[: 2 * MOST_PAGES])))

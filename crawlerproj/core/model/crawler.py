@@ -213,15 +213,24 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @field_validator("synonyms")
     @classmethod
     def _name_two_each(cls, groups: tuple[str, ...]) -> tuple[str, ...]:
-        if any(len(_members_of(group)) < 2 or len(group) > 1000 for group in groups):
-            raise ValueError("each needs two or more words with commas between, as in tv, telly")
+        for group in groups:
+            if len(group) > 1000:
+                raise ValueError(f"{group!r:.40} is longer than 1,000 characters")
+            if len(_members_of(group)) < 2:
+                raise ValueError(
+                    f"{group!r:.80} needs two or more words with commas between, as in tv, telly"
+                )
         return groups
 
     @field_validator("pins")
     @classmethod
     def _name_a_query_and_a_url(cls, pins: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(_PIN.fullmatch(pin) for pin in pins):
-            raise ValueError("each must look like: refund = https://example.com/returns")
+        for pin in pins:
+            if not _PIN.fullmatch(pin):
+                raise ValueError(
+                    f"{pin!r:.80} must be words, = and a whole URL, as in: "
+                    "refund = https://example.com/returns"
+                )
         return pins
 
     @field_validator("rate")
@@ -235,7 +244,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @classmethod
     def _is_a_duration(cls, text: str | None) -> str | None:
         if text is not None and not 1 <= (seconds_in(text) or 0) <= 30 * 86400:
-            raise ValueError("must be a time such as 30s, 10m or 2h, of 30 days at most")
+            raise ValueError("must be a time such as 10 minutes or 2 hours, of 30 days at most")
         return text
 
     @property

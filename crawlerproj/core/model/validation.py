@@ -3,13 +3,44 @@
 import difflib
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
 from crawlerproj.core.model.errors import BadInput, without_secrets
 
 Model = TypeVar("Model", bound=BaseModel)
+# These replace pydantic's wording, which speaks of Python's types.
+_PROBLEMS = {
+    "missing": "is missing",
+    "extra_forbidden": "unknown key",
+    "greater_than": "must be more than {gt}",
+    "greater_than_equal": "must be at least {ge}",
+    "less_than": "must be less than {lt}",
+    "less_than_equal": "must be at most {le}",
+    "too_short": "needs at least {min_length}",
+    "too_long": "takes at most {max_length}, not {actual_length}",
+    "string_too_short": "is too short",
+    "string_too_long": "is longer than {max_length} characters",
+    "string_type": "must be text",
+    "int_parsing_size": "is too large",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "must be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "must be a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
+    **dict.fromkeys(("list_type", "tuple_type"), "must be a list"),
+}
+
+
+def problem_in(finding: Mapping[str, Any]) -> str:
+    """Say what one of pydantic's errors is about, without quoting the value."""
+    if template := _PROBLEMS.get(finding["type"]):
+        bounds = finding.get("ctx", {}).items()
+        return template.format_map({name: _written(bound) for name, bound in bounds})
+    return str(finding["msg"]).removeprefix("Value error, ").replace("Input should", "must")
+
+
+def _written(bound: object) -> object:
+    return f"{bound:,}".removesuffix(".0") if isinstance(bound, int | float) else bound or "more"
 
 
 def validated(
@@ -26,7 +57,7 @@ def validated(
         problems = []
         for finding in error.errors()[:5]:
             key = str(finding["loc"][0]) if finding["loc"] else ""
-            message = finding["msg"].removeprefix("Value error, ").replace("Input should", "must")
+            message = problem_in(finding)
             if finding["type"] == "extra_forbidden":
                 problems.append(unknown_key(key, list(model.model_fields), spell))
             elif finding["type"] == "missing":
@@ -55,8 +86,11 @@ def one_or_many(value: object) -> object:
 
 
 def path_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
-    if not all(glob.startswith(("/", "*")) for glob in globs):
-        raise ValueError("a glob is matched against path and query, so start it with / or *")
+    for glob in globs:
+        if "://" in glob and not glob.startswith(("/", "*")):
+            raise ValueError("write only what follows the site's name in a URL, as in /cart/*")
+        if not glob.startswith(("/", "*")):
+            raise ValueError(f"{glob!r:.80} must start with / or *, as in /cart/* or *.pdf")
     return globs
 
 
@@ -68,7 +102,9 @@ def css_selectors(selectors: tuple[str, ...]) -> tuple[str, ...]:
         try:
             LexborHTMLParser("").css(selector)
         except SelectolaxError:
-            raise ValueError(f"{selector!r:.80} is not a CSS selector") from None
+            raise ValueError(
+                f"{selector!r:.80} is not a CSS selector, such as .price or #menu"
+            ) from None
     return selectors
 
 

@@ -30,17 +30,21 @@ def first_run_time(
         return None
     if interval := _interval(options.schedule):
         return now + interval
+    named = f"{spell('schedule')}: {options.schedule!r:.80}"
+    if len(options.schedule.split()) != 5:
+        raise BadInput(
+            f"{named} is not hourly, daily, weekly, an interval such as 'every 15m', or a cron "
+            "line of five parts: minute, hour, day of the month, month and day of the week"
+        )
     try:
-        if len(options.schedule.split()) != 5:
-            raise CronSimError("not five fields")
         turns = (turn.astimezone(UTC) for turn in CronSim(options.schedule, now.astimezone(zone)))
         # In the hour that a clock change repeats, the next time on the clock can lie in the past.
         return next(turn for turn in turns if turn > now)
-    except (CronSimError, StopIteration) as error:
-        raise BadInput(
-            f"{spell('schedule')}: {options.schedule!r:.80} is not hourly, daily, weekly, an "
-            f"interval such as 'every 15m', or a cron line ({str(error).lower() or 'never due'})"
-        ) from None
+    except CronSimError as error:
+        part = str(error).removeprefix("Bad ").replace("-of-", " of the ")
+        raise BadInput(f"{named} is not a cron line: check its {part}") from None
+    except StopIteration:
+        raise BadInput(f"{named} names a date that never comes") from None
 
 
 def next_run_time(options: Options, turn: datetime, now: datetime) -> datetime | None:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-from pymongo import UpdateOne
-from pymongo.errors import BulkWriteError
+from pymongo.collection import Collection
+from pymongo.errors import DuplicateKeyError
 
 from crawlerproj.core.model.crawler import (
     TABLES,
@@ -18,17 +18,17 @@ from crawlerproj.core.model.crawler import (
     SpiderRef,
 )
 from crawlerproj.core.model.environment import program
-from crawlerproj.core.model.errors import BadInput, NotFound
+from crawlerproj.core.model.errors import BadInput, NotFound, WriteRefused
 from crawlerproj.core.policy.schedules import first_run_time
 from crawlerproj.stores.records.database import (
     Database,
     Document,
-    duplicates_in,
     insert_once,
     owned_by,
     owned_id,
     reports_outages,
 )
+from crawlerproj.stores.records.pending_saves import PendingSaves
 
 TEMPORARY_BRAND = "_map"  # It owns the crawlers of `map`, and no real brand can have this name.
 _PART_BYTES = 8_000_000
@@ -39,25 +39,37 @@ class Crawlers:
     def __init__(self, database: Database) -> None:
         self._crawlers = database.crawlers
         self._url_lists = database.url_lists
+        self._pending = PendingSaves(database)
 
+    @reports_outages
     def save(self, spec: CrawlerSpec) -> Crawler:
-        return self.save_all([spec])[0]
+        while True:
+            crawler, fields = self._prepare(spec, self.find(spec.brand, spec.name))
+            try:
+                self._crawlers.update_one({"_id": crawler.id}, {"$set": fields}, upsert=True)
+                return crawler
+            except DuplicateKeyError:
+                # Another command has just created this crawler, so the next round updates it.
+                self._url_lists.delete_many(owned_by(crawler.id))
 
     @reports_outages
     def save_all(self, specs: Sequence[CrawlerSpec]) -> list[Crawler]:
-        """Save the start URLs first, and then all the crawlers in one command."""
-        while True:
-            changes = [self._prepare(spec, self.find(spec.brand, spec.name)) for spec in specs]
-            try:
-                if changes:
-                    self._crawlers.bulk_write(
-                        [UpdateOne({"_id": c.id}, {"$set": f}, upsert=True) for c, f in changes]
-                    )
-                return [crawler for crawler, _ in changes]
-            except BulkWriteError as error:
-                # Another command has just created this crawler, so the next round updates it.
-                for position in duplicates_in(error):
-                    self._url_lists.delete_many(owned_by(changes[position][0].id))
+        """Save all of these or none, even if MongoDB fails or this process is killed."""
+        if len(specs) < 2:
+            return [self.save(spec) for spec in specs]
+        prepared: list[tuple[Crawler, Document]] = []
+        try:
+            prepared.extend(self._prepare(s, self.find(s.brand, s.name)) for s in specs)
+            self._pending.save({crawler.id: fields for crawler, fields in prepared})
+        except (BadInput, WriteRefused):
+            for crawler, _ in prepared:
+                self._forget_if_missing(crawler)
+            raise
+        # One is missing if another command has just created a crawler of its name.
+        return [
+            self.save(spec) if self._forget_if_missing(crawler) else crawler
+            for spec, (crawler, _) in zip(specs, prepared, strict=True)
+        ]
 
     @reports_outages
     def save_over(self, known: Crawler, spec: CrawlerSpec) -> Crawler | None:
@@ -67,9 +79,19 @@ class Crawlers:
         unchanged = {"_id": known.id, "revision": revision}
         if self._crawlers.update_one(unchanged, {"$set": fields}).matched_count:
             return crawler
-        if not self.with_id(known.id):
-            self._url_lists.delete_many(owned_by(known.id))
+        self._forget_if_missing(known)
         return None
+
+    def _forget_if_missing(self, crawler: Crawler) -> bool:
+        """Delete the start URLs of a crawler that does not exist, and tell whether it is one."""
+        if is_missing := self.with_id(crawler.id) is None:
+            self._url_lists.delete_many(owned_by(crawler.id))
+        return is_missing
+
+    def _settled(self) -> Collection[Document]:
+        """Return the collection to read from, in which no save is half done."""
+        self._pending.finish()
+        return self._crawlers
 
     def _prepare(self, spec: CrawlerSpec, known: Crawler | None) -> tuple[Crawler, Document]:
         url_list = spec.url_list
@@ -127,12 +149,12 @@ class Crawlers:
 
     @reports_outages
     def find(self, brand: str, name: str) -> Crawler | None:
-        document = self._crawlers.find_one({"brand": brand, "name": name})
+        document = self._settled().find_one({"brand": brand, "name": name})
         return decode_crawler(document) if document else None
 
     @reports_outages
     def with_id(self, crawler: str) -> Crawler | None:
-        document = self._crawlers.find_one({"_id": crawler})
+        document = self._settled().find_one({"_id": crawler})
         return decode_crawler(document) if document else None
 
     def get(self, brand: str, name: str) -> Crawler:
@@ -144,7 +166,7 @@ class Crawlers:
     @reports_outages
     def due(self, now: datetime, most: int) -> list[tuple[Crawler, datetime]]:
         """Return the crawlers that are due for a scheduled run, each with its scheduled time."""
-        found = self._crawlers.find({"due_at": {"$lte": now}}).sort("due_at").limit(most)
+        found = self._settled().find({"due_at": {"$lte": now}}).sort("due_at").limit(most)
         return [(decode_crawler(document), document["turn"]) for document in found]
 
     @reports_outages
@@ -152,7 +174,7 @@ class Crawlers:
         self, now: datetime, most: int
     ) -> list[tuple[Crawler, dict[str, datetime]]]:
         """Return the crawlers due for a fast pass, each with the times noted by past passes."""
-        found = self._crawlers.find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
+        found = self._settled().find({"pass_at": {"$lte": now}}).sort("pass_at").limit(most)
         return [(decode_crawler(document), document["passes"]) for document in found]
 
     @reports_outages
@@ -163,7 +185,9 @@ class Crawlers:
 
     @reports_outages
     def next_scheduled_times(self) -> dict[str, datetime]:
-        return {c["_id"]: c["turn"] for c in self._crawlers.find({"turn": {"$ne": None}}, ["turn"])}
+        return {
+            c["_id"]: c["turn"] for c in self._settled().find({"turn": {"$ne": None}}, ["turn"])
+        }
 
     @reports_outages
     def advance_schedule(
@@ -186,16 +210,16 @@ class Crawlers:
     def of_brand(self, brand: str | None, *, after: str = "", most: int = 0) -> list[Crawler]:
         of_all: Document = {"brand": {"$ne": TEMPORARY_BRAND}}
         query = {"brand": brand, "name": {"$gt": after}} if brand else of_all
-        found = self._crawlers.find(query).sort(["brand", "name"]).limit(most)
+        found = self._settled().find(query).sort(["brand", "name"]).limit(most)
         return [decode_crawler(document) for document in found]
 
     @reports_outages
     def count(self, brand: str) -> int:
-        return self._crawlers.count_documents({"brand": brand})
+        return self._settled().count_documents({"brand": brand})
 
     @reports_outages
     def next_scheduled_time(self, crawler: Crawler) -> datetime | None:
-        return (self._crawlers.find_one({"_id": crawler.id}, ["turn"]) or {}).get("turn")
+        return (self._settled().find_one({"_id": crawler.id}, ["turn"]) or {}).get("turn")
 
     @reports_outages
     def first_urls(self, crawler: Crawler, most: int) -> list[str]:

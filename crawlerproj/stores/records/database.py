@@ -25,7 +25,7 @@ _NAMES = """
     analyses blocks bodies brands calls changes crawlers deliveries embedding entities
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
-    url_lists vectors
+    pending_saves url_lists vectors
 """
 COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]

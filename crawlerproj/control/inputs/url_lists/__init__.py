@@ -22,7 +22,7 @@ from crawlerproj.control.inputs.url_lists.layout import (
     url_column,
     usual_width,
 )
-from crawlerproj.control.inputs.url_lists.row_splitting import Row, rows_in
+from crawlerproj.control.inputs.url_lists.row_splitting import PLAIN, Row, rows_in
 from crawlerproj.core.model.crawler import MOST_PAGES
 from crawlerproj.core.model.errors import BadInput
 
@@ -35,6 +35,14 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 class UrlList:
     urls: list[str]
     problems: list[str]
+
+
+class NoUrls(BadInput):
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(
+            f"no URL found: write one a line, or in a column headed 'url'{_first(problems)}"
+        )
+        self.problems = problems
 
 
 def read_url_list(data: bytes) -> UrlList:
@@ -62,9 +70,7 @@ def read_url_list(data: bytes) -> UrlList:
         if len(problems) > MOST_PAGES:
             raise BadInput(f"more than {MOST_PAGES:,} lines hold no URL{_first(problems)}")
     if not urls:
-        raise BadInput(
-            f"no URL found: write one a line, or in a column headed 'url'{_first(problems)}"
-        )
+        raise NoUrls(problems)
     return UrlList(list(urls), problems)
 
 
@@ -90,6 +96,8 @@ def _only_url_cell(row: Row, usual: int, header: Row) -> int:
 def _whole_cell(row: Row, column: int, width: int, delimiter: str) -> str:
     """Return the cell's URL. If an unquoted delimiter split it, rejoin it or raise BadInput."""
     url, after = row.text(column), row.cells[column + 1 :]
+    if delimiter == PLAIN and row.cells[0].rstrip().endswith((",", ";")):
+        return cleaned(row.cells[0].rstrip().rstrip(",;"))  # Quotes keep such an ending.
     extra = delimiter != "\t" and after and any(map(str.strip, row.cells[width:]))
     if not extra or are_separate_cells(row.cells[column], after[0]):
         return url
