@@ -18,6 +18,7 @@ from crawlerproj.web.routes import (
     knowledge_routes,
     mcp_routes,
     page_routes,
+    preview_routes,
     search_box_routes,
     search_routes,
 )
@@ -57,6 +58,7 @@ def make_app(service: Service) -> FastAPI:
         page_routes,
         item_routes,
         knowledge_routes,
+        preview_routes,
         search_box_routes,
         download_routes,
         mcp_routes,

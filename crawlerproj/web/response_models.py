@@ -87,6 +87,7 @@ class SavedCrawler(CrawlerKeys, frozen=True):
 class ScopeVerdict(BaseModel):
     url: str
     in_scope: bool
+    roots: list[str] = Field(description="The sites or sections that the start URLs give.")
     reason: str | None
     detail: str
 

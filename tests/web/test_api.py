@@ -60,6 +60,8 @@ def test_no_route_answers_a_stranger(api, shop):
         "GET /v1/fleet": [403, 403],
         "GET /v1/crawlers": [200, 403],
         "POST /v1/scope": [422, 403],
+        "POST /v1/schedule": [422, 403],
+        "POST /v1/url-list": [422, 403],
         "PUT /v1/crawlers/{name}": [422, 403],
         "GET /v1/crawlers/{name}/search": [404, 200],
     }

@@ -5,13 +5,13 @@ import { h, replace } from "./dom.js";
 import { failure, heading } from "./parts.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
-import { guardAddress, mayLeave } from "./unsaved.js";
+import { guardAddress, hasEdits, mayLeave } from "./unsaved.js";
 import { topBar } from "./views/bar.js";
 import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
 import { fleetView } from "./views/fleet.js";
 import { newCrawlerView } from "./views/form.js";
-import { signInView } from "./views/sign-in.js";
+import { signInAgain, signInView } from "./views/sign-in.js";
 
 const VIEWS = new Map([
   ["", crawlersView],
@@ -32,9 +32,13 @@ function signOut(why) {
 
 async function viewOf(route, signal) {
   if (!me || route.query.brand !== me.askedFor) {
-    me = { ...(await get("/v1/me")), askedFor: route.query.brand };
+    try {
+      me = { ...(await get("/v1/me")), askedFor: route.query.brand };
+    } catch (error) {
+      if (error.status !== 403) throw error;
+      return signOut("That token is for a search box, and cannot open the console. Ask for a full token.");
+    }
   }
-  if (me.kind === "search") return signOut("That token can only search. The console needs a full one.");
   const view = VIEWS.get(route.parts[0] ?? "");
   if (!view) throw new ApiError(404, "The console has no such page.");
   return view({ ...route, me, signal });
@@ -76,6 +80,8 @@ async function show(whySignedOut) {
 document.getElementById("skip").onclick = () => main.focus();
 const noteShown = guardAddress(show);
 addEventListener("token-refused", () => {
-  signOut("That token is not valid. It may have expired, or been revoked.");
+  const why = "That token is not valid. It may have been revoked, or be from before the server's restart.";
+  if (hasEdits()) signInAgain(why);
+  else signOut(why);
 });
 show();

@@ -10,6 +10,7 @@ export function forgetToken() {
 }
 
 export function keepToken(value, { lasting = false } = {}) {
+  forgetToken();
   (lasting ? localStorage : sessionStorage).setItem(KEY, value);
 }
 
@@ -17,6 +18,6 @@ export function takeTokenFromAddress() {
   if (!location.hash.startsWith("#token=")) return false;
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
   history.replaceState(null, "", "#/");
-  keepToken(given);
+  sessionStorage.setItem(KEY, given);
   return true;
 }

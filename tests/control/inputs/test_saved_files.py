@@ -93,6 +93,10 @@ def test_the_urls_are_found(text):
     ("text", "urls"),
     [
         (COMMA, [COMMA]),
+        (
+            f'{A}\n{COMMA}\n{B},\n"{A}/1,"\n{A}/2\n{A}/3',
+            [A, COMMA, B, f"{A}/1,", f"{A}/2", f"{A}/3"],
+        ),
         (f"Links, March\n{A}\n{COMMA}", [A, COMMA]),
         (f"{A},b\n{B};v=1\n{B}/Paris,Texas", [f"{A},b", f"{B};v=1", f"{B}/Paris,Texas"]),
         (f"{A}?y=3,4\n{COMMA}", [f"{A}?y=3,4", COMMA]),

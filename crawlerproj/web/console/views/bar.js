@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { go, href } from "../routes.js";
+import { token } from "../session.js";
 
 function brandPicker(brand) {
   const input = h("input", { id: "brand", value: brand, required: true, autocapitalize: "off" });
@@ -15,7 +16,8 @@ function brandPicker(brand) {
 export function topBar(me, route, signOut) {
   const logo = h("a.logo", { href: href("") },
     h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }), "crawlerproj");
-  if (!me) return h("div", logo);
+  const leave = h("button", { type: "button", onclick: signOut }, "Sign out");
+  if (!me) return h("div", logo, token() && h("div.account", leave));
   const operator = me.kind === "operator";
   const inFleet = route.parts[0] === "fleet";
   const link = (path, label, current) =>
@@ -25,5 +27,5 @@ export function topBar(me, route, signOut) {
       link("", "Crawlers", !inFleet), operator && link("fleet", "Fleet", inFleet)),
     h("div.account",
       operator ? brandPicker(me.brand) : h("span", h("span.unseen", "Brand: "), me.brand),
-      h("button", { type: "button", onclick: signOut }, "Sign out")));
+      leave));
 }

@@ -18,16 +18,17 @@ const RULES = [
     rule: (query, value) => `${wordsOf(query)}, ${value}` },
   { key: "pins", action: "Pin a page", label: "URL of the page",
     hint: "It comes first in a search for these words.",
+    pattern: " *https?://\\S+ *", unfit: "Enter the whole URL, as in https://example.com/returns.",
     rule: (query, value) => `${wordsOf(query)} = ${value}` },
 ];
 
-function askForRule(name, query, { key, action, label, hint, rule }) {
-  const value = field({ key, label, hint, kind: "text", required: true });
+function askForRule(name, query, { action, rule, ...option }) {
+  const value = field({ ...option, kind: "text", required: true });
   const button = h("button.button.primary", "Save");
 
   async function save() {
     try {
-      await call("POST", crawlerPath(name, "search-rules"), { [key]: [rule(query, value.read() ?? "")] });
+      await call("POST", crawlerPath(name, "search-rules"), { [option.key]: [rule(query, value.read() ?? "")] });
     } catch (error) {
       return value.showError(sentence(error.message.replace(`${error.field}: `, "")));
     }
