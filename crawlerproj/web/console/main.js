@@ -1,22 +1,27 @@
 // Shows the view that the address names.
 
-import { ApiError, get } from "./api.js";
+import { ApiError } from "./api.js";
 import { h, replace } from "./dom.js";
+import { identify } from "./identity.js";
 import { failure, heading } from "./parts.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
 import { guardAddress, hasEdits, mayLeave } from "./unsaved.js";
 import { topBar } from "./views/bar.js";
+import { brandsView } from "./views/brands.js";
 import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
 import { fleetView } from "./views/fleet.js";
 import { newCrawlerView } from "./views/form.js";
+import { mapView } from "./views/map.js";
 import { signInAgain, signInView } from "./views/sign-in.js";
 
 const VIEWS = new Map([
   ["", crawlersView],
   ["new", newCrawlerView],
   ["crawlers", crawlerView],
+  ["map", mapView],
+  ["brands", brandsView],
   ["fleet", fleetView],
 ]);
 const main = document.getElementById("view");
@@ -31,13 +36,11 @@ function signOut(why) {
 }
 
 async function viewOf(route, signal) {
-  if (!me || route.query.brand !== me.askedFor) {
-    try {
-      me = { ...(await get("/v1/me")), askedFor: route.query.brand };
-    } catch (error) {
-      if (error.status !== 403) throw error;
-      return signOut("That token is for a search box, and cannot open the console. Ask for a full token.");
-    }
+  try {
+    if (!me || route.query.brand !== me.askedFor) me = await identify(route);
+  } catch (error) {
+    if (error.status !== 403) throw error;
+    return signOut("That token is for a search box, and cannot open the console. Ask for a full token.");
   }
   const view = VIEWS.get(route.parts[0] ?? "");
   if (!view) throw new ApiError(404, "The console has no such page.");
