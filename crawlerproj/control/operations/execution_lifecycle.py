@@ -5,9 +5,7 @@ import contextlib
 import secrets
 
 from crawlerproj.control.coordinator.reconciling import reconcile
-from crawlerproj.control.coordinator.removing import remove
 from crawlerproj.control.coordinator.starting import Start, check_needs_no_spider, start_execution
-from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
@@ -41,17 +39,6 @@ def cancel(backends: Backends, crawler: Crawler) -> bool:
     backends.records.executions.end(execution.id, State.CANCELLED)
     _reconcile_now(backends, execution)
     return True
-
-
-def confirm_removal(backends: Backends, crawler: Crawler) -> int:
-    """Remove the pages that the latest execution's guard held back; return how many."""
-    records, execution = backends.records, find_execution(backends, crawler)
-    if not execution.state.ended:
-        raise Conflict(f"{crawler.name} is {execution.state}; confirm when it has ended")
-    held = [p for p in records.removals.missed(execution) if execution.number in p.held_in]
-    remove(records, execution, held)
-    records.executions.keep_tally(execution.id, records.tally(execution.id))
-    return len(held)
 
 
 def _move(backends: Backends, crawler: Crawler, to: State, *, only_from: list[State]) -> bool:

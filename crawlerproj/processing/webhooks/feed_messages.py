@@ -10,6 +10,8 @@ _EXECUTION_ENDED = "execution_ended"
 
 
 def event_of(change: Change) -> str:
+    if change.entity:
+        return "entity_changes"
     return "changes" if change.url else _EXECUTION_ENDED
 
 

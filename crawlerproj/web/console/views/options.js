@@ -51,6 +51,8 @@ export const folded = (caps) => ({
       hint: "One CSS selector on each line." },
     { key: "drop_selectors", label: "Never part of the text", kind: "lines", placeholder: "e.g. #newsletter",
       hint: "One CSS selector on each line. A change in these is not reported." },
+    { key: "max_loss", label: "Ask me before losing more than, in %", kind: "number", placeholder: 10,
+      hint: "Of a type's records, or of a field's values, in one run. 100: never ask." },
     { key: "max_bytes", label: "Largest file, in MB", kind: "number", unit: 1e6, max: 100,
       placeholder: "10 for pages, 50 for others" },
     { key: "images", label: "Store images too", kind: "switch", usual: false },
