@@ -126,6 +126,10 @@ class Client:
         found = self._backends.records.changes.after(self._crawler(name).id, after)
         return (change.as_json() for change in found)
 
+    def alerts(self, name: str) -> list[Json]:
+        """Return the open incidents, and then the past alerts."""
+        return [a.as_json() for a in self._backends.records.alerts.all(self._crawler(name).id)]
+
     def close(self) -> None:
         self._backends.close()
 

@@ -13,6 +13,7 @@ from crawlerproj.control.coordinator.starting import check_requirements, start_e
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
+from crawlerproj.control.operations.notifying import warn_if_no_mail_server
 from crawlerproj.control.operations.plan_preview import analyse_last_execution
 from crawlerproj.core.model.crawler import FLAGS, Crawler
 from crawlerproj.core.model.environment import program
@@ -58,6 +59,7 @@ def _scrapy_settings(arguments: Namespace) -> dict[str, str]:
 
 def _start(backends: Backends, crawler: Crawler, arguments: Namespace) -> int:
     analyse_last_execution(backends, crawler)
+    warn_if_no_mail_server(backends.settings, [crawler.options])
     if not arguments.detach:
         if crawler.options.schedule:
             warn_if_no_worker(backends, "the schedule is not kept")

@@ -9,6 +9,7 @@ from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import say, show_json, show_table
 from crawlerproj.control.operations import crawler_management
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
+from crawlerproj.control.operations.notifying import warn_if_no_mail_server
 from crawlerproj.control.operations.operator_files import read_crawlers_file
 from crawlerproj.core.model.errors import BadInput, Unavailable
 
@@ -25,6 +26,7 @@ def apply(arguments: Namespace) -> int:
         show_table(
             ["ACTION", "BRAND", "NAME", "CHANGED"], [(*row[:3], ", ".join(row[3])) for row in rows]
         )
+    warn_if_no_mail_server(backends.settings, (spec.options for spec in specs))
     if arguments.dry_run:
         say("Nothing was saved: this was a dry run.")
     elif any(spec.options.schedule for spec in specs):

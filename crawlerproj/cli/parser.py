@@ -217,6 +217,14 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     )
     command("problems", "knowledge_commands.problems", "list what could not be read, and why")
 
+    alerts = command("alerts", "notification_commands.alerts", "list open and past incidents")
+    alerts.add_argument("--test", action="store_true", help="send a test alert instead")
+    webhook = command(
+        "webhook", "notification_commands.webhook", "list what was sent to the webhook"
+    ).add_mutually_exclusive_group()
+    webhook.add_argument("--test", action="store_true", help="send a test event instead")
+    webhook.add_argument("--resend", metavar="ID", help="send this message again instead")
+
     export = command(
         "export", "export_command.export", "write the pages, entities or items to a file"
     )

@@ -12,11 +12,18 @@ from itertools import islice
 
 from crawlerproj.cli.context import backends_of, named_crawler
 from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
+from crawlerproj.core.model.alerts import Channel
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.processing.embedding.progress import pages_to_embed
-from crawlerproj.processing.loops import StandingProcessor, catch_up, deliver_now, embed_now
+from crawlerproj.processing.loops import (
+    StandingProcessor,
+    catch_up,
+    deliver_now,
+    embed_now,
+    send_alerts_now,
+)
 from crawlerproj.processing.stale_entities import connector_warnings
 from crawlerproj.stores.backends import Backends
 
@@ -126,5 +133,6 @@ def _follow_up(backends: Backends, crawler: Crawler) -> None:
             "Not all could be read, such as %s (%s: %s). See: %s problems %s",
             *(url, reason, detail, program(), crawler.reference),
         )
-    if failure := deliver_now(backends, crawler):
+    failures = [send_alerts_now(backends, crawler, channel) for channel in Channel]
+    for failure in filter(None, [*failures, deliver_now(backends, crawler)]):
         logger.warning("%s. A worker or the next run will send the rest.", failure)

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.processing.alerts.change_notices import announce_changes
+from crawlerproj.processing.alerts.incidents import update_incidents
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.graph.crawler_graph import rank_known_pages
 from crawlerproj.processing.text.version import TEXT_VERSION
@@ -35,6 +37,8 @@ def finalize_execution(backends: Backends, crawler: Crawler, execution: Executio
         records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
     kept = timedelta(days=backends.settings.keep_changes_days)
     records.changes.expire(crawler.id, datetime.now(UTC) - kept)
+    update_incidents(backends, crawler)
+    announce_changes(records, crawler, execution)
     # This comes before the analysis, so that a graph that is too large is not retried for ever.
     records.executions.mark_followed_up(execution.id)
     if crawler.options.budget and not execution.is_fast:

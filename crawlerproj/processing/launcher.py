@@ -61,4 +61,5 @@ class ProcessorLauncher:
 def _due(backends: Backends, embeds: bool) -> list[str]:
     records = backends.records
     to_embed = due_for_embedding(records, backends.settings) if embeds else []
-    return due_for_processing(records) + due_for_delivery(records) + to_embed
+    to_alert = [crawler for crawler, _ in records.alerts.due()]
+    return due_for_processing(records) + due_for_delivery(records) + to_alert + to_embed

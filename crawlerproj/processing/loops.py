@@ -10,8 +10,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 
+from crawlerproj.core.model.alerts import Channel
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.processing.alerts.outbox import send_alerts
 from crawlerproj.processing.backlog import crawlers_to_process, due_for_delivery, due_for_processing
 from crawlerproj.processing.embedding.model_choice import loaded_model
 from crawlerproj.processing.embedding.progress import due_for_embedding, pages_to_embed
@@ -23,7 +25,8 @@ logger = logging.getLogger(__name__)
 _POLL_S = 0.5
 _IDLE_POLL_S = 3
 _WEBHOOKS_AT_ONCE = 16
-_WEBHOOK_WAIT_S = 10
+_EMAILS_AT_ONCE = 4
+_DELIVERY_WAIT_S = 10
 _REPEAT_A_WARNING_S = 600
 _EMBEDDING_TURN_S = 2
 _EMBED_WHILE_BUSY_EVERY_S = 20
@@ -31,14 +34,18 @@ _MOST_THREADS = 8
 
 
 class StandingProcessor:
-    """Keeps processing through outages. Webhooks are sent in threads, so they delay nothing."""
+    """Keeps processing through outages. Messages are sent in threads, so they delay nothing."""
 
     def __init__(self, backends: Backends, *, only: str | None = None) -> None:
         self._backends = backends
         self._only = only
         self._processor = Processor(backends, warns=only is None)
-        self._senders = ThreadPoolExecutor(_WEBHOOKS_AT_ONCE)
-        self._sending: dict[str, Future[None]] = {}
+        # Each channel has its own threads, so that a server that hangs holds up no other kind.
+        self._senders = {
+            Channel.WEBHOOK: ThreadPoolExecutor(_WEBHOOKS_AT_ONCE),
+            Channel.EMAIL: ThreadPoolExecutor(_EMAILS_AT_ONCE),
+        }
+        self._sending: dict[tuple[str, str], Future[None]] = {}
         self._muted_until: dict[str, float] = {}
         self._busy_at = self._embedded_at = time.monotonic()
         self._brands: dict[str, str] = {}
@@ -53,16 +60,17 @@ class StandingProcessor:
                     idle_s = 0 if self._sending else started_at - self._busy_at
                     time.sleep(min(max(idle_s / 2, _POLL_S), _IDLE_POLL_S))
         finally:
-            self._senders.shutdown(wait=False, cancel_futures=True)
+            for senders in self._senders.values():
+                senders.shutdown(wait=False, cancel_futures=True)
             self._processor.close()
 
     def _round(self) -> None:
         backends = self._backends
         self._sending = {name: job for name, job in self._sending.items() if not job.done()}
         for crawler in due_for_delivery(backends.records):
-            if self._only in (None, crawler) and crawler not in self._sending:
-                job = partial(deliver, backends, crawler)
-                self._sending[crawler] = self._senders.submit(self._attempt, job)
+            self._send(crawler, "feed", Channel.WEBHOOK, partial(deliver, backends, crawler))
+        for crawler, channel in backends.records.alerts.due():
+            self._send(crawler, channel, channel, partial(send_alerts, backends, crawler, channel))
         due = [each for each in due_for_processing(backends.records) if self._only in (None, each)]
         for crawler in due:
             self._attempt(partial(self._processor.step, crawler))
@@ -71,6 +79,10 @@ class StandingProcessor:
         is_overdue = time.monotonic() - self._embedded_at > _EMBED_WHILE_BUSY_EVERY_S
         if self._only is None and (is_overdue or not due):
             self._embed()
+
+    def _send(self, crawler: str, what: str, channel: Channel, job: Callable[[], object]) -> None:
+        if self._only in (None, crawler) and (crawler, what) not in self._sending:
+            self._sending[crawler, what] = self._senders[channel].submit(self._attempt, job)
 
     def _embed(self) -> None:
         """Give a turn to the brand that has waited longest, and to its crawler that has."""
@@ -141,10 +153,10 @@ def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
     """Deliver the pending changes for a short while. Return the reason if some are left."""
     records, failure = backends.records, None
     records.deliveries.end_cooldown(crawler.id)
-    deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, 0
+    deadline, first = time.monotonic() + _DELIVERY_WAIT_S, 0
     while pending := records.changes.undelivered(crawler.id, 1):
         if pending[0].id != first:
-            deadline, first = time.monotonic() + _WEBHOOK_WAIT_S, pending[0].id
+            deadline, first = time.monotonic() + _DELIVERY_WAIT_S, pending[0].id
         state = records.deliveries.state(crawler.id)
         wait_s = (state["until"] - datetime.now(UTC)).total_seconds() if state else 0
         wait_s = min(wait_s, 0.1) if state.get("holder") else wait_s
@@ -152,4 +164,21 @@ def deliver_now(backends: Backends, crawler: Crawler) -> str | None:
             return failure or f"The webhook of {crawler.name} has not taken everything yet"
         time.sleep(max(wait_s, 0))
         failure = deliver(backends, crawler.id) or failure
+    return None
+
+
+def send_alerts_now(backends: Backends, crawler: Crawler, channel: Channel) -> str | None:
+    """Send the waiting alerts for a short while. Return the reason if some are left."""
+    alerts, failure = backends.records.alerts, None
+    can_send = channel is not Channel.EMAIL or backends.settings.smtp_url
+    deadline = time.monotonic() + (_DELIVERY_WAIT_S if can_send else 0)
+    alerts.end_waits(crawler.id)
+    while alerts.waiting(crawler.id, channel):
+        failure = send_alerts(backends, crawler.id, channel) or failure
+        if not (times := [m.due_at for _, m in alerts.waiting(crawler.id, channel) if m.due_at]):
+            break
+        wait_s = max((min(times) - datetime.now(UTC)).total_seconds(), 0.1)
+        if time.monotonic() + wait_s > deadline:
+            return failure or f"Not all alerts of {crawler.name} are sent yet"
+        time.sleep(wait_s)
     return None

@@ -26,12 +26,19 @@ class _AuthenticatedRoute(APIRoute):
             service: Service = request.app.state.service
             request.state.caller = caller = await run_in_threadpool(self._admit, service, request)
             async with service.requests.taken_by(caller.account):
-                response = await handle(await with_body(request) if self.body_field else request)
+                response = await handle(
+                    await with_body(request) if self._reads(request) else request
+                )
             if request.method != "GET" and self.name != "mcp":  # Its tools only read.
                 service.search_admission.forget()
             return response
 
         return guarded
+
+    def _reads(self, request: Request) -> bool:
+        headers, body = request.headers, self.body_field
+        is_sent = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
+        return body is not None and (is_sent or body.field_info.is_required())
 
     def _admit(self, service: Service, request: Request) -> Caller:
         caller = service.caller_of(request)
@@ -92,6 +99,12 @@ async def _download(service: CurrentService, caller: CurrentCaller) -> AsyncIter
         yield
 
 
+async def _trial(service: CurrentService, caller: CurrentCaller) -> AsyncIterator[None]:
+    async with service.trials.taken_by(caller.brand):
+        yield
+
+
+TRIAL = Depends(_trial, scope="function")  # It waits for another server, which may hang.
 HEAVY = Depends(_heavy, scope="function")
 DOWNLOAD = Depends(_download)  # A download holds its slot until the last byte is sent.
 _BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="A brand's API token.")

@@ -12,7 +12,7 @@ from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits
 
-_READ_ONLY = ("url_count", "api_made", "next_run", "latest", "spider", "revision")
+_READ_ONLY = ("url_count", "api_made", "next_run", "latest", "spider", "revision", "incidents")
 
 
 def _printable(text: str) -> str:

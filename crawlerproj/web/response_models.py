@@ -80,6 +80,7 @@ class SavedCrawler(CrawlerKeys, frozen=True):
     url_count: int
     api_made: bool
     revision: str = Field(description="Its `ETag`, without the quotes.")
+    incidents: list[str] = Field(description="The titles of its open incidents.")
     next_run: datetime | None
     latest: Summary | None
 

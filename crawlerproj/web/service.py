@@ -47,6 +47,7 @@ class Service:
         self.signer = Signer(secret_key(backends.settings))
         self.requests = ConcurrencyLimiter("requests", each=8, in_all=_REQUESTS_AT_ONCE)
         self.heavy = ConcurrencyLimiter("heavy requests", each=2, in_all=4)
+        self.trials = ConcurrencyLimiter("tests", each=2, in_all=8)
         self.downloads = ConcurrencyLimiter("downloads", each=2, in_all=8)
         self.search_admission = SearchAdmission(backends)
         # Handing work to these costs less than to the threads of the other routes.

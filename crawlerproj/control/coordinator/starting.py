@@ -120,16 +120,19 @@ def new_execution(
     if retries is None:
         retries = ATTACHED_RETRIES if attached else DETACHED_RETRIES
     crawler = backends.records.within_caps(crawler)
-    starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
-    hosts = private_hosts(_start_addresses(starts))
     return backends.records.executions.start(
         crawler,
         retries=retries,
-        private_hosts=hosts,
+        private_hosts=private_start_hosts(backends, crawler),
         attached=attached,
         turn=turn,
         execution_id=execution_id,
     )
+
+
+def private_start_hosts(backends: Backends, crawler: Crawler) -> tuple[str, ...]:
+    starts = [] if crawler.api_made else backends.records.crawlers.urls(crawler)
+    return private_hosts(_start_addresses(starts))
 
 
 def check_requirements(

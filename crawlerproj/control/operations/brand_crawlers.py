@@ -9,6 +9,7 @@ from typing import Any
 from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import recent_summary
+from crawlerproj.control.operations.notifying import retry_now
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import State, iso
@@ -74,6 +75,7 @@ def save_for_brand(
         if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
             raise over_cap
+    retry_now(backends, crawler)  # The change may have mended the webhook.
     running = backends.records.executions.unfinished_of(crawler)
     # The running execution would otherwise keep the operator's network access and secrets.
     if running and not running.crawler.api_made:
@@ -107,9 +109,19 @@ def shown_to_brand(
         "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
         "revision": crawler.revision,
+        "incidents": [alert.condition.title for alert in records.alerts.open(crawler.id)],
         "next_run": turn and iso(turn),
         "latest": latest and recent_summary(backends, latest),
     }
+
+
+def with_unsaved_webhook(backends: Backends, saved: Crawler, keys: Mapping[str, Any]) -> Crawler:
+    """Return the crawler with the webhook that a PUT of these keys would give it."""
+    given = _with_webhook_url({"urls": [saved.first_url], "webhook": keys}, saved)
+    spec, (secret,) = _checked(saved.brand, saved.name, given)
+    value = secret.value or _saved_secret(backends, saved, spec, secret)
+    encrypted = encrypt_secrets({secret.variable: value}, backends.settings)
+    return replace(saved, options=spec.options, api_made=True, encrypted_secrets=encrypted)
 
 
 def _without_path(url: str) -> str:
@@ -156,7 +168,7 @@ def _about_a_field(message: str) -> BadField:
     field = message.split(" ")[0].removesuffix(":")
     if field == "auth":
         message = message.replace(" or headers_env", "").replace("_env", "")
-    elif field not in ("webhook", "connector", "schedule", "timezone", "exclude"):
+    elif field not in ("webhook", "alerts", "connector", "schedule", "timezone", "exclude"):
         return BadField("urls", message)
     detail = message.removeprefix(field).lstrip(": ")
     return BadField(field, f"number {detail}" if detail[:1].isdigit() else detail)

@@ -1,10 +1,11 @@
-"""Validates a crawler's auth, webhook and connector tables.
+"""Validates a crawler's auth, webhook, alerts and connector tables.
 
 No error message quotes a value that may be a misplaced secret.
 """
 
 from collections.abc import Mapping
 
+from crawlerproj.core.model.alert_options import Alerts
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Webhook
@@ -21,6 +22,8 @@ def checked_tables(options: Mapping[str, object]) -> dict[str, object]:
         tables["auth"] = _with_secrets("auth", Auth, auth, "login_url")
     if (webhook := options.get("webhook")) is not None:
         tables["webhook"] = _with_secrets("webhook", Webhook, webhook, "url")
+    if (alerts := options.get("alerts")) is not None:
+        tables["alerts"] = _alerts(alerts, has_webhook=webhook is not None)
     if (connectors := options.get("connector")) is not None:
         tables["connector"] = _connectors(
             connectors if isinstance(connectors, list) else [connectors]
@@ -41,6 +44,18 @@ def _with_secrets(name: str, model: type[Model], table: object, url_key: str) ->
         return validated(model, table, quote_values=False)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None
+
+
+def _alerts(table: object, *, has_webhook: bool) -> Alerts:
+    if not isinstance(table, dict):
+        raise BadInput("alerts must be a table: write [crawler.alerts] above its keys")
+    try:
+        alerts = validated(Alerts, table, quote_values=False)
+    except BadInput as error:
+        raise BadInput(f"alerts: {error}") from None
+    if alerts.webhook and not has_webhook:
+        raise BadInput("alerts: they are to go to the webhook, but the crawler has none")
+    return alerts
 
 
 def _connectors(tables: list[object]) -> tuple[Connector, ...]:

@@ -11,6 +11,7 @@ from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.lookups import find_execution
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.processing.alerts.incidents import update_incidents
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
 
@@ -51,6 +52,7 @@ def confirm_removal(backends: Backends, crawler: Crawler) -> int:
     held = [p for p in records.removals.missed(execution) if execution.number in p.held_in]
     remove(records, execution, held)
     records.executions.keep_tally(execution.id, records.tally(execution.id))
+    update_incidents(backends, crawler)
     return len(held)
 
 

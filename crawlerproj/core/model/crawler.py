@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from crawlerproj.core.model.alert_options import Alerts
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
@@ -58,7 +59,7 @@ class Webhook(BaseModel, frozen=True, extra="forbid"):
         return checked_variable(name)
 
 
-TABLES = ("auth", "connector", "webhook")
+TABLES = ("auth", "connector", "webhook", "alerts")
 _GLOBS = ("include", "exclude", "always_fetch")
 _SELECTORS = ("keep_selectors", "drop_selectors")
 
@@ -169,6 +170,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     auth: Auth | None = None
     connector: tuple[Connector, ...] = ()
     webhook: Webhook | None = None
+    alerts: Alerts | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -319,7 +321,7 @@ class CrawlerSpec:
     urls: tuple[str, ...]
     options: Options
     name_was_chosen: bool = True
-    # True if the request comes from a source that cannot give auth, connector or webhook tables,
+    # True if the request comes from a source that cannot give the TABLES,
     # such as the command line. The saved tables are then kept.
     keeps_tables: bool = False
     api_made: bool = False

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -15,6 +16,7 @@ from pydantic import Field, field_validator, model_validator
 from crawlerproj.core.model.environment import python_path
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.fleet_settings import FleetSettings
+from crawlerproj.core.model.mail_server import MailServer
 from crawlerproj.core.model.proxy import Proxy
 from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.core.model.validation import validated
@@ -69,6 +71,19 @@ class Settings(FleetSettings, frozen=True):
         "Xenova/all-MiniLM-L6-v2",
         description="The [model](search.md#the-model) for search by meaning: its name on the "
         "Hugging Face hub, a folder, or `none` for keywords only.",
+    )
+    smtp_url: str | None = Field(
+        None,
+        repr=False,
+        description="The mail server for [alerts](alerts.md): `smtp://` (plain), "
+        "`smtp+starttls://` or `smtps://`, then `host:port` or `user:password@host:port`.",
+    )
+    smtp_from: str | None = Field(
+        None, description="The alerts' sender, such as `Crawler <alerts@example.com>`."
+    )
+    console_url: str | None = Field(
+        None,
+        description="Where brands open the console. Unset: alerts name a screen, but have no link.",
     )
     contact_url: str | None = Field(
         None, description="Your page for webmasters, sent in the User-Agent."
@@ -191,9 +206,14 @@ class Settings(FleetSettings, frozen=True):
     def proxy(self) -> Proxy | None:
         return Proxy.named_by(self.proxy_url, self.proxy_bypass or "") if self.proxy_url else None
 
+    @property
+    def mail_server(self) -> MailServer | None:
+        return MailServer.named_by(self.smtp_url, self.smtp_from or "") if self.smtp_url else None
+
     @model_validator(mode="after")
-    def _proxy_is_usable(self) -> Self:
-        _ = self.proxy  # A field validator is not used, because its error would quote the password.
+    def _servers_are_usable(self) -> Self:
+        # A field validator is not used, because its error would quote the password.
+        _ = self.proxy, self.mail_server
         return self
 
     @property
@@ -211,6 +231,13 @@ class Settings(FleetSettings, frozen=True):
         if self.secret_key and len(self.secret_key) < 32:
             raise ValueError("SECRET_KEY must have at least 32 characters")
         return self
+
+    @field_validator("console_url")
+    @classmethod
+    def _can_start_a_link(cls, value: str) -> str:
+        if not re.fullmatch(r"https?://[^\s?#@]{1,500}", value):
+            raise ValueError("must be a URL such as https://crawler.example.com")
+        return value
 
     @field_validator("contact_url")
     @classmethod

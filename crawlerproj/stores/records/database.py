@@ -26,7 +26,7 @@ _NAMES = """
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
     url_lists vectors
-    webhook_log
+    alerts webhook_log
 """
 COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]
@@ -151,6 +151,9 @@ def _create_indexes(database: Database) -> None:
     database.rows.create_index(["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
     database.tokens.create_index("hash", unique=True)
     database.queries.create_index("expires_at", expireAfterSeconds=0)
+    database.alerts.create_index(["crawler", "closed_at"])
+    database.alerts.create_index("open_as", unique=True, sparse=True)
+    database.alerts.create_index("messages.due_at")
     database.webhook_log.create_index("expires_at", expireAfterSeconds=0)
     undelivered = {"undelivered_for": {"$exists": True}}
     database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)

@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from crawlerproj.core.model.alerts import Channel
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, Summary, Tally
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.stores.records.alerts import AlertStore
 from crawlerproj.stores.records.analyses import Analyses
 from crawlerproj.stores.records.api_calls import ApiCalls
 from crawlerproj.stores.records.body_index import Bodies
@@ -14,7 +16,7 @@ from crawlerproj.stores.records.changes import Changes
 from crawlerproj.stores.records.claims import Claims
 from crawlerproj.stores.records.copies import Copies
 from crawlerproj.stores.records.crawlers import Crawlers
-from crawlerproj.stores.records.database import open_database, reports_outages
+from crawlerproj.stores.records.database import open_database, owned_id, reports_outages
 from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.handled_messages import HandledMessages
@@ -64,6 +66,7 @@ class Records:
         self.embedding = Claims(database.embedding)
         self.vectors = VectorLog(database)
         self.deliveries = Claims(database.deliveries)
+        self.alerts = AlertStore(database)
         self.webhook_log = WebhookLog(database)
         self.brands = Brands(database)
         self.tokens = Tokens(database)
@@ -126,6 +129,7 @@ class Records:
             self.entities,
             self.changes,
             self.webhook_log,
+            self.alerts,
             self.analyses,
             self.queries,
             self.vectors,
@@ -137,6 +141,8 @@ class Records:
         self.processing.delete(crawler)
         self.embedding.delete(crawler)
         self.deliveries.delete(crawler)
+        for channel in Channel:
+            self.deliveries.delete(owned_id(crawler, channel))
 
     @reports_outages
     def ping(self) -> None:
