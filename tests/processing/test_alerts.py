@@ -156,7 +156,7 @@ def test_a_crawl_tells_that_its_stored_pages_now_redirect_to_a_login(cli, serve,
     assert "until the operator sets a mail server" in cli.crawl(site.url).stderr
     site.routes |= dict.fromkeys(pages, moved("/login"))
     cli.env |= FROM | {"SMTP_URL": box.url}
-    cli.run("run", cli.name)
+    cli.crawl(site.url, "--process")
     (email,) = box.emails
     assert "The site showed a login form for 5 pages" in email.get_content()
     (alert,) = cli.run("alerts", cli.name, "--json").json
