@@ -7,6 +7,7 @@ import { badge, empty, heading, outcomeBar, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { crawlerHref, href } from "../routes.js";
 import { USABLE, hasEnded } from "../words.js";
+import { incidentMarks } from "./alerts.js";
 
 export function startOf({ urls, url_count, spider }) {
   const more = url_count > 1 ? ` and ${number(url_count - 1)} more` : "";
@@ -25,6 +26,7 @@ const COLUMNS = [
   ["Crawler", (crawler) => [
     h("a.name", { href: crawlerHref(crawler.name), id: `crawler-${crawler.name}` }, crawler.name),
     h("p.muted", startOf(crawler)),
+    incidentMarks(crawler),
   ], "wide"],
   ["Status", ({ latest }) => (latest ? badge(latest.state) : badge("none", "Never run"))],
   ["Last result", ({ latest }) => (latest ? resultOf(latest) : "–")],

@@ -4,10 +4,14 @@ import { ApiError } from "../api.js";
 import { h } from "../dom.js";
 import { chips } from "../parts.js";
 import { crawlerHref } from "../routes.js";
+import { alertsSection } from "./alerts.js";
 import { crawlSection } from "./form.js";
+import { webhookSection } from "./webhook.js";
 
 export const SECTIONS = new Map([
   ["", { label: "Crawl", view: crawlSection }],
+  ["webhook", { label: "Webhook", view: webhookSection }],
+  ["alerts", { label: "Alerts", view: alertsSection }],
 ]);
 
 export async function settingsTab(context) {
