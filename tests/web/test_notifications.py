@@ -119,7 +119,9 @@ def test_an_editor_is_emailed_about_a_login_while_the_webhook_hangs(api, browser
         assert brand.put("/v1/crawlers/c", json=saved).is_success
         brand.run("c")
         (email,) = until(box.take)
-        assert f"http://c.test/#/crawlers/c/settings/login?brand={brand.name}" in email.get_content()
+        assert (
+            f"http://c.test/#/crawlers/c/settings/login?brand={brand.name}" in email.get_content()
+        )
         link(page, "Crawlers").click()
         link(page, "The crawler cannot log in").click()
         for text in ("Open", "Sent ana@brand.test", "Waiting Webhook"):
