@@ -94,6 +94,10 @@ class Pages:
         return (page["row"]["url"] for page in pages)
 
     @reports_outages
+    def count_stored(self, crawler: str) -> int:
+        return self._pages.count_documents(owned_by(crawler) | {"body": {"$exists": True}})
+
+    @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:
         current = values_of(self._pages, "body.pack", owned_by(crawler))
         return current | values_of(self._pages, "earlier.body.pack", owned_by(crawler))

@@ -21,9 +21,10 @@ from crawlerproj.control.operations.exporting import (
     export_items,
     export_pages,
 )
-from crawlerproj.control.operations.lookups import stored_body
+from crawlerproj.control.operations.lookups import spellings_of, stored_body
 from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
 from crawlerproj.control.operations.spider_items import select_items
+from crawlerproj.core.extract.media_types import sniffed_type
 from crawlerproj.web.authentication import (
     DOWNLOAD,
     HEAVY,
@@ -34,6 +35,7 @@ from crawlerproj.web.authentication import (
     router,
 )
 from crawlerproj.web.error_responses import Json
+from crawlerproj.web.file_names import attachment, file_name_of
 from crawlerproj.web.request_models import LinkRequest
 from crawlerproj.web.response_models import Link
 from crawlerproj.web.routes.item_routes import ItemsOf
@@ -71,9 +73,10 @@ def content(
     version: Annotated[str | None, Query(max_length=100)] = None,
 ) -> Response:
     """A stored body, byte for byte. `version` is the hash of an earlier one."""
-    last_part = url.partition("?")[0].rpartition("/")[2]
-    name = re.sub(r"[^A-Za-z0-9._-]", "_", last_part)[-100:].strip(".") or "page"
-    return _streamed([stored_body(backends, crawler, url, version)], _BYTES, _saved_as(name))
+    body, url = stored_body(backends, crawler, url, version), spellings_of(url)[0]
+    page = backends.records.pages.find([(crawler.id, url)]).get((crawler.id, url))
+    type = page.content.content_type if page and page.content else sniffed_type(None, body)
+    return _streamed([body], _BYTES, _saved_as(file_name_of(url, type or _BYTES)))
 
 
 @routes.get("/graph", dependencies=[DOWNLOAD, HEAVY], **_file_of(_GRAPHS.values()))
@@ -151,7 +154,7 @@ def make_link(
 
 
 def _saved_as(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    return {"Content-Disposition": attachment(name)}
 
 
 def _streamed(pieces: Iterable[bytes], type: str, headers: dict[str, str]) -> Response:
