@@ -139,6 +139,10 @@ class Client:
         """Keep the old values of one hold, or of all. Return the latest summary."""
         return self._decide("discard", name, hold)
 
+    def alerts(self, name: str) -> list[Json]:
+        """Return the open incidents, and then the past alerts."""
+        return [a.as_json() for a in self._backends.records.alerts.all(self._crawler(name).id)]
+
     def close(self) -> None:
         self._backends.close()
 
