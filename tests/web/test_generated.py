@@ -43,6 +43,8 @@ def test_generated_requests_get_documented_answers(serve):
                 case.query = {"url": site.url, "q": "page"}
                 if case.method == "PUT" and isinstance(case.body, dict):
                     case.body |= {"urls": [site.url], "name": None, "brand": None}
+            if case.path.endswith("/webhook/test") and isinstance(case.body, dict):
+                case.body["url"] = site.url  # The server itself asks this URL.
             reply = case.call(base_url=api.url, headers=headers, allow_redirects=False)
             case.validate_response(reply, checks=CHECKS)
             if reply.status_code < 300:
