@@ -1,6 +1,8 @@
 """One incident for each cause, one message for each incident, and no message lost."""
 
 import json
+from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
@@ -8,17 +10,21 @@ from crawlerproj.control.operations import notifying
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.core.model.alerts import Channel
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.execution import ReasonCount, State, Tally
+from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.outcome import Outcome
+from crawlerproj.core.model.page import TaskRow
 from crawlerproj.processing.alerts.outbox import send_alerts
 from crawlerproj.processing.execution_end import finalize_execution
+from crawlerproj.processing.webhooks import posting
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.records import webhook_log
 from tests.support.knowledge import save
 from tests.support.mail import Mailbox
 from tests.support.site import Says, html, moved
 
 ANA = 'alerts = { emails = ["ana@brand.test"] }'
+NO_ANSWER = (None, 1, 1, None, None, None, None, None, datetime.now(UTC))
 FROM = {"SMTP_FROM": "Crawler <us@crawler.test>", "CONSOLE_URL": "https://console.test/"}
 
 
@@ -29,14 +35,14 @@ def box():
 
 
 class Runs:
-    """Ends runs with given totals, as the processor would find them."""
+    """Ends runs with given rows, as the processor would find them."""
 
     def __init__(self, cli, smtp_url, toml=ANA):
         settings = FROM | {"CRAWLERPROJ_HOME": cli.home, "SMTP_URL": smtp_url}
         self.backends = cli.backends = Backends(Settings.load(settings))
         self.records, self.crawler = self.backends.records, save(cli, "http://127.0.0.1:9/", toml)
 
-    def end(self, unchanged=0, *, fast=False, changed=0, held=0, detail=None, **reasons):
+    def end(self, unchanged=0, *, fast=False, changed=0, held=0, detail=None, first=0, **reasons):
         """Return the kinds of the incidents that are open afterwards."""
         executions, crawler = self.records.executions, self.crawler
         run = (
@@ -44,15 +50,20 @@ class Runs:
             if fast
             else executions.start(crawler, retries=0, private_hosts=["*"])
         )
-        groups = tuple(
-            ReasonCount(Outcome("skipped" if r == "robots" else "failed"), r, n, "/a", detail)
-            for r, n in reasons.items()
-        )
-        counts = Tally().counts | {"unchanged": unchanged, "changed": changed}
-        tally = Tally(counts, groups, warnings={"removal_held": held} if held else {})
-        executions.end(
-            run.id, State.FINISHED if tally.usable or fast else State.FAILED, tally=tally
-        )
+        verdicts = [
+            ("skipped" if r == "robots" else "failed", r) for r in Counter(reasons).elements()
+        ]
+        verdicts += [("unchanged", None)] * unchanged + [("changed", None)] * changed
+        rows = [
+            TaskRow(f"http://a.test/{n}", Outcome(outcome), reason, None, detail, *NO_ANSWER)
+            for n, (outcome, reason) in enumerate(verdicts, first)
+        ]
+        for row in rows[:held]:
+            row.warning = "removal_held"
+        self.records.rows.revise(run.id, rows)
+        tally = self.records.tally(run.id)
+        state = State.FINISHED if tally.usable or fast else State.FAILED
+        executions.end(run.id, state, tally=tally)
         for _ in range(2):  # A crash would have it repeated.
             finalize_execution(self.backends, crawler, executions.get(run.id))
         return [alert.condition.kind for alert in self.records.alerts.open(crawler.id)]
@@ -98,6 +109,7 @@ def test_an_incident_sends_one_email_until_it_has_closed(cli, box):
     assert f"https://console.test/#/crawlers/{cli.name}" in email.get_content().split()
 
     assert runs.end(30) == runs.end(fast=True, http_403=1) == runs.end(fast=True, timeout=9) == []
+    assert runs.end(fast=True, robots=9, first=30) == []
     assert runs.end(fast=True, http_403=9) == runs.end(fast=True, http_403=1) == ["blocked"]
     assert runs.end(fast=True) == ["blocked"]
     assert runs.end(2, fast=True) == []
@@ -146,6 +158,18 @@ def test_changes_are_told_once_and_fast_passes_are_summed(cli, box):
     lines = [email.get_content().splitlines() for email in box.emails]
     assert [each[0] for each in lines] == ["Pages: 2 changed.", "Pages: 7 changed."]
     assert f"https://console.test/#/crawlers/{cli.name}/changes" in lines[0]
+
+
+def test_a_hanging_webhook_is_named_and_the_list_of_deliveries_is_bounded(cli, serve, monkeypatch):
+    hook = serve({})
+    hook.hold_after(0)
+    monkeypatch.setenv("HOOK", "s3cret")
+    monkeypatch.setattr(posting, "_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(webhook_log, "MOST_DELIVERIES", 2)
+    crawler = save(cli, hook.url, f'webhook = {{ url = "{hook.url}", secret_env = "HOOK" }}')
+    for _ in range(3):
+        notifying.try_webhook(cli.backends, crawler)
+    assert [d["result"] for d in notifying.deliveries(cli.backends, crawler)] == ["no_answer"] * 2
 
 
 def test_a_crawl_tells_that_its_stored_pages_now_redirect_to_a_login(cli, serve, box):

@@ -1,6 +1,7 @@
 """Finds the conditions that hold for a crawler now."""
 
 from collections import Counter
+from dataclasses import replace
 
 from crawlerproj.core.model.alerts import AlertKind, Condition
 from crawlerproj.core.model.crawler import Crawler
@@ -32,16 +33,20 @@ def _of_runs(records: Records, crawler: Crawler) -> list[Condition]:
             f"Run {run.number} no longer found {held:,} of the stored pages. An outage could look "
             "the same, so nothing was removed. If they are really gone, confirm that."
         )
-        found.append(Condition(AlertKind.RUN_HELD, "", text, f"crawlers/{crawler.name}"))
+        found.append(Condition(AlertKind.RUN_HELD, "", text, f"crawlers/{crawler.name}/review"))
     fast = _last_completed(records, crawler, "fast")
-    return found + (_of_a_pass(records, fast) if fast and fast.serial > run.serial else [])
+    return found + (_of_a_pass(records, fast, run) if fast and fast.serial > run.serial else [])
 
 
-def _of_a_pass(records: Records, fast: Execution) -> list[Condition]:
+def _of_a_pass(records: Records, fast: Execution, full: Execution) -> list[Condition]:
     """Keep what an earlier pass found, until a pass gets pages without any sign of a fault."""
     tally = records.summary(fast).tally
+    # A pass may ask only for URLs that never gave a page, and those say nothing about the site.
+    signs = (group for group in tally.reasons if kind_of(group, tally.usable))
+    groups = (replace(group, count=_usable_in(records, full, fast, group)) for group in signs)
+    tally = replace(tally, reasons=tuple(group for group in groups if group.count))
     fault = _fault(records, fast, tally)
-    if not fault and tally.usable and not any(kind_of(g, tally.usable) for g in tally.reasons):
+    if tally.usable and not (fault or tally.reasons):
         return []
     earlier = (alert.condition for alert in records.alerts.open(fast.crawler.id))
     kept = [each for each in earlier if each.kind in (AlertKind.LOGIN, AlertKind.BLOCKED)]
@@ -58,10 +63,7 @@ def _fault(records: Records, run: Execution, tally: Tally) -> Condition | None:
     lost = sum(group.count for group in sent_away if group.reason == Reason.LOGIN_WALL)
     for group in tally.reasons:
         if kind_of(group, tally.usable) is AlertKind.LOGIN:
-            rows = records.rows.of_execution(
-                run.id, reason=group.reason, outcome=group.outcome, most=_MOST_PAGES_LOOKED_AT
-            )
-            lost += len(_stored_among(records, run, [row.url for row in rows]))
+            lost += len(_stored_among(records, run, _urls_of(records, run, group)))
     return fault_of(run, tally.usable, [*tally.reasons, *sent_away], lost)
 
 
@@ -83,6 +85,18 @@ def _sent_to_a_wall(records: Records, run: Execution, tally: Tally) -> list[Reas
         ReasonCount(Outcome.FAILED, wall, count, examples[wall], "after a redirect")
         for wall, count in Counter(walls[ends[url]] for url in urls).items()
     ]
+
+
+def _urls_of(records: Records, run: Execution, group: ReasonCount) -> list[str]:
+    rows = records.rows.of_execution(
+        run.id, reason=group.reason, outcome=group.outcome, most=_MOST_PAGES_LOOKED_AT
+    )
+    return [row.url for row in rows]
+
+
+def _usable_in(records: Records, full: Execution, fast: Execution, group: ReasonCount) -> int:
+    rows = records.rows.find(full.id, _urls_of(records, fast, group))
+    return sum(row.outcome in USABLE for row in rows.values())
 
 
 def _stored_among(records: Records, run: Execution, urls: list[str]) -> list[str]:
