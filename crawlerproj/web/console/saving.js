@@ -6,7 +6,7 @@ import { askForSecret } from "./views/secret-prompt.js";
 import { nameOfKey } from "./views/options.js";
 import { hasEnded } from "./words.js";
 
-const NOT_SETTINGS = ["revision", "latest", "next_run", "api_made", "url_count"];
+const NOT_SETTINGS = ["revision", "latest", "next_run", "schedule_waits", "api_made", "url_count", "incidents"];
 const WITH_SECRETS = ["auth", "webhook"];
 const isSame = (one, other) => JSON.stringify(one ?? null) === JSON.stringify(other ?? null);
 const listed = (keys) => new Intl.ListFormat("en").format(keys.map(nameOfKey));

@@ -105,6 +105,10 @@ export function plainDetail(detail) {
     .replace(/^it lies (\d+) links from a start URL, and max_depth is/, "it lies $1 clicks from a start URL, and the settings allow")
     .replace("that drop_params names", "that your settings ignore")
     .replace(/ tasks(?=,| went)/, " pages")
+    .replace("add a glob to always_fetch", "add it to “Always take these as pages”")
+    .replace("add a glob for it to auth.allow_links", "allow its path in the login's settings")
+    .replace("an exclude glob", "a pattern under “Leave out”")
+    .replace("and rendering is off", "and “Run JavaScript” is off")
     .replace("no include glob", "none of the allowed paths")
     .replace("needs --render auto", "needs “Run JavaScript”"));
 }

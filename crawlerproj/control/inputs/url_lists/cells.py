@@ -166,4 +166,4 @@ def _masked(text: str) -> str:
 
 
 def quoted_for_message(text: str) -> str:
-    return repr(_masked(text)[:100])
+    return repr(_masked(text)[:100].replace("\t", "  "))

@@ -17,7 +17,7 @@ export const COMMON = [
 ];
 
 export const pageLimit = (caps) => ({
-  key: "max_pages", label: "Page limit", kind: "number", placeholder: number(caps.pages),
+  key: "max_pages", label: "Page limit", kind: "number", min: 1, placeholder: number(caps.pages),
   hint: `For each run. Your brand is held to ${number(caps.pages)}.`,
 });
 
@@ -28,7 +28,7 @@ export const folded = (caps) => ({
     { key: "drop_params", label: "Ignore URL parameters", kind: "lines", placeholder: "e.g. sort",
       hint: "One name on each line. * is all of them." },
     { key: "max_depth", label: "Most clicks from a start URL", kind: "number", placeholder: "No limit" },
-    { key: "budget", label: "Page budget", kind: "number", placeholder: "None",
+    { key: "budget", label: "Page budget", kind: "number", min: 1, placeholder: "None",
       hint: "Shared between the sites, by their importance." },
     { key: "subdomains", label: "Include subdomains", kind: "switch", usual: false, widens: true,
       hint: "Goes with “Whole site”." },
@@ -43,8 +43,9 @@ export const folded = (caps) => ({
   ],
   "Content": [
     { key: "render", label: "Run JavaScript", kind: "select", usual: "",
-      choices: { "": "When a page looks empty, if there is a browser and no login",
-        never: "Never", auto: "When a page looks empty", always: "Always (slower)" } },
+      choices: { "": "Automatic",
+        never: "Never", auto: "When a page looks empty", always: "Always (slower)" },
+      hint: "Automatic: when a page looks empty, unless the crawler has a login." },
     { key: "compare", label: "A page has changed when", kind: "select", usual: "content",
       choices: { content: "Its content differs", bytes: "Any byte differs" } },
     { key: "keep_selectors", label: "Always part of the text", kind: "lines", placeholder: "e.g. .opening-hours",
@@ -66,7 +67,7 @@ export const folded = (caps) => ({
   "Speed and timing": [
     { key: "rate", label: "Requests a second", kind: "number", placeholder: Math.min(5, caps.rate),
       hint: `For each site. Your brand is held to ${caps.rate}.` },
-    { key: "connections", label: "Requests at once", kind: "number",
+    { key: "connections", label: "Requests at once", kind: "number", min: 1,
       placeholder: Math.min(2, caps.connections), hint: `For each site. Your brand is held to ${caps.connections}.` },
     { key: "timeout", label: "Time limit for a page, in seconds", kind: "number", placeholder: 30 },
     { key: "retries", label: "Retries after a failure", kind: "number", placeholder: "Automatic" },

@@ -8,7 +8,7 @@ import { explained, plainDetail } from "../words.js";
 import { problemIn } from "./fields.js";
 
 const TYPING_MS = 350;
-const KEYS = ["strategy", "subdomains", "any_site", "include", "exclude", "drop_params", "always_fetch", "max_depth"];
+const KEYS = ["strategy", "subdomains", "any_site", "include", "exclude", "drop_params", "always_fetch", "max_depth", "render"];
 const NARROW = matchMedia("(max-width: 899px)");
 
 function coverage({ urls, strategy, subdomains, any_site, include, exclude, max_depth }, roots) {
