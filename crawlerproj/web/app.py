@@ -17,6 +17,7 @@ from crawlerproj.web.routes import (
     knowledge_routes,
     mcp_routes,
     page_routes,
+    picking_routes,
     search_box_routes,
     search_routes,
 )
@@ -55,6 +56,7 @@ def make_app(service: Service) -> FastAPI:
         page_routes,
         item_routes,
         knowledge_routes,
+        picking_routes,
         search_box_routes,
         download_routes,
         mcp_routes,

@@ -55,17 +55,21 @@ def seconds_left() -> float:
     return left
 
 
+def is_xpath(written: str) -> bool:
+    return written.strip() == "." or written.lstrip().startswith(_XPATH_STARTS)
+
+
+def as_xpath(written: str) -> str:
+    if is_xpath(written):
+        return written.strip().removeprefix("xpath:").strip()
+    return _translator.css_to_xpath(written.strip())
+
+
 @lru_cache(maxsize=1024)
 def selector(written: str) -> Any:
     """Compile CSS or XPath to a function that selects from an element, or raise ValueError."""
-    written = written.strip()
-    is_xpath = written == "." or written.startswith(_XPATH_STARTS)
     try:
-        path = (
-            written.removeprefix("xpath:").strip()
-            if is_xpath
-            else _translator.css_to_xpath(written)
-        )
+        path = as_xpath(written)
         etree.XPath(path)
         code = re.sub(_LITERAL, "''", path)
         if unknown := [name for name in _CALL.findall(code) if name not in _FUNCTIONS]:
@@ -79,7 +83,8 @@ def selector(written: str) -> Any:
         )
         Context().run(compiled, etree.Element("html"))  # This trial run has no deadline.
     except (SelectorError, etree.XPathError, ValueError, RecursionError) as error:
-        raise ValueError(f"bad {'XPath' if is_xpath else 'CSS selector'}: {error}") from None
+        language = "XPath" if is_xpath(written) else "CSS selector"
+        raise ValueError(f"bad {language}: {error}") from None
     return compiled
 
 

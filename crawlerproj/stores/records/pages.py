@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pymongo.errors import BulkWriteError
 
+from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.outcome import USABLE, Error
 from crawlerproj.core.model.page import Page
 from crawlerproj.stores.records.database import (
@@ -90,6 +91,13 @@ class Pages:
         query = owned_by(crawler) | {"body": {"$exists": True}}
         fields = None if with_links else WITHOUT_LINKS
         return map(decode_page, paged(self._pages, query, fields=fields))
+
+    def html_titles(self, crawler: str) -> Iterator[tuple[str, str | None]]:
+        """Yield the URL and title of each stored HTML page, in URL order."""
+        query = owned_by(crawler) | {"body": {"$exists": True}}
+        query["content.content_type"] = {"$in": list(HTML_TYPES)}
+        for page in paged(self._pages, query, fields=["row.url", "content.title"]):
+            yield page["row"]["url"], page["content"].get("title")
 
     @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:

@@ -48,6 +48,7 @@ _EXPORTS = {
     "warc": "application/gzip",
     "jsonld": "application/ld+json",
 }
+_LINKED = ("graph", "export", "content", "editor/page")
 _IN_A_FRAME = {
     "Content-Security-Policy": "sandbox allow-scripts allow-popups",
     "X-Frame-Options": "SAMEORIGIN",
@@ -127,8 +128,8 @@ def make_link(
 ) -> Response:
     """A link that needs no token, good for a minute and for that one GET."""
     path, _, query = wanted.path.partition("?")
-    if path not in (f"/v1/crawlers/{crawler.name}/{end}" for end in ("graph", "export", "content")):
-        raise BadField("path", f"must be /v1/crawlers/{crawler.name}/graph, /export or /content")
+    if path not in (f"/v1/crawlers/{crawler.name}/{end}" for end in _LINKED):
+        raise BadField("path", f"must be /v1/crawlers/{crawler.name}/{', /'.join(_LINKED)}")
     pairs = [pair for pair in parse_qsl(query) if pair[0] != SIGNATURE]
     return Json({"url": service.link(caller, path, pairs + [("inline", "true")] * wanted.inline)})
 
