@@ -46,6 +46,11 @@ class Compare(StrEnum):
 class Webhook(BaseModel, frozen=True, extra="forbid"):
     url: str
     secret_env: str
+    entities: bool = Field(
+        False,
+        description="Also send changes of records, by field.",
+        exclude_if=lambda is_on: not is_on,
+    )
 
     @field_validator("secret_env")
     @classmethod
@@ -345,6 +350,9 @@ class Crawler:
     extras: RequestExtras | None = None
     # This changes whenever anything above does, so that a save can tell that it is out of date.
     revision: str = field(default="", compare=False)
+    # Its encrypted user name and webhook URL, if this process has another key. The options then
+    # hold placeholders, and none of its secrets can be read.
+    unreadable: str | None = field(default=None, repr=False)
 
     @property
     def has_strategy(self) -> bool:

@@ -94,10 +94,12 @@ class Pages:
 
     def html_titles(self, crawler: str) -> Iterator[tuple[str, str | None]]:
         """Yield the URL and title of each stored HTML page, in URL order."""
-        query = owned_by(crawler) | {"body": {"$exists": True}}
-        query["content.content_type"] = {"$in": list(HTML_TYPES)}
-        for page in paged(self._pages, query, fields=["row.url", "content.title"]):
-            yield page["row"]["url"], page["content"].get("title")
+        html = {"body": {"$exists": True}, "content.content_type": {"$in": list(HTML_TYPES)}}
+        pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url", "content.title"])
+        return ((page["row"]["url"], page["content"].get("title")) for page in pages)
+
+    def html_urls(self, crawler: str) -> Iterator[str]:
+        return (url for url, _ in self.html_titles(crawler))
 
     @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:

@@ -64,6 +64,9 @@ class Scope:
             self._labels[node] = min(worded, key=lambda label: not label.is_certain, default=None)
         return self._labels[node]
 
+    def has_words(self, label: Label) -> bool:
+        return _key(label.words) in self.texts
+
     def matches(self, select: str, most: int) -> list[Node]:
         found = nodes_matching(select, self.element)
         return list(islice(found, most))
@@ -102,9 +105,9 @@ class Example:
         own, label = self.node and self.scope.label_of(self.node), scope.label_of(node)
         if own and label and _key(label.words) == _key(own.words):
             return 1
-        if own and _key(own.words) in scope.texts:
+        if own and scope.has_words(own):
             return -1  # The label is there too, but beside something else.
-        if label and _key(label.words) in self.scope.texts and (own or label.is_certain):
+        if label and self.scope.has_words(label) and (own or label.is_certain):
             return -1  # Its label is that of another of the example's values.
         look = look_of(node.element, scope.element)
         is_alike = look in self.looks

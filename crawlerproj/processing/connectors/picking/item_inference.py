@@ -40,7 +40,7 @@ def item_levels(clicked: Element, *, alone: bool = False) -> tuple[list[list[Ele
     place = next(records, 0)
     if len(levels[place]) * 2 <= len(levels[0]) and _repeats_in(levels[place][0], levels[0]) > 1:
         place = 0 if levels[0][0].tag in ("li", "dt", "a", "h2", "h3", "h4") else place
-    while place + 1 < len(levels) and len(levels[place + 1]) >= len(levels[place]):
+    while place + 1 < len(levels) and len(levels[place + 1]) >= 0.7 * len(levels[place]):
         place += 1
     return levels, place
 
@@ -80,6 +80,8 @@ def _peers(element: Element) -> list[Element]:
             return False
         if element.tag == "tr" and _columns(other) != _columns(element):
             return False
+        if element.tag in ("dt", "h2", "h3", "h4") or (element.tag == "li" and len(shape) < 3):
+            return True
         shared = len(shape & theirs) / len(shape | theirs) if shape | theirs else 1
         return shared >= (0.2 if classes & their_classes else 0.4)
 
@@ -116,7 +118,7 @@ def _best(lists: Sequence[Sequence[Element]], other_roots: Sequence[Element]) ->
         if not clicked <= found or overlap <= 0.5 or 24 * overlap + 6 <= to_beat:
             return WRONG
         filled = [bool(elements_matching(candidate.select, root)) for root in other_roots] or [True]
-        return 24 * overlap + 6 * sum(filled) / len(filled)
+        return 24 * overlap + 6 * sum(filled) / len(filled) - 2 * bool(found - wanted)
 
     return best_of((each for item in clicked for each in _candidates(item)), 30, score)
 
@@ -128,11 +130,16 @@ def _candidates(item: Element) -> list[Candidate]:
         joint = "/" if expressions.is_xpath(outer.select) else " > "
         found.append(Candidate(f"{outer.select}{joint}{tag_of(item)}", outer.cost + 0.8))
     # A row of headings, or a list's item that is only a divider, lacks what the others hold.
-    inner = "td" if item.tag == "tr" else next(map(tag_of, item.iterchildren("*")), None)
-    tests = [inner] if inner else []
+    tests = list(dict.fromkeys(map(tag_of, item.iterchildren("*"))))[-2:]
     tests += [f"count(td) = {len(item.findall('td'))}"] if item.tag == "tr" else []
     return found + [
-        Candidate(f"({expressions.as_xpath(each.select)})[{test}]", each.cost + 0.3 + n)
+        Candidate(_having(each.select, test), each.cost + 0.3 + n / 2)
         for each in cheapest_first(found)[:60]
         for n, test in enumerate(tests)
     ]
+
+
+def _having(select: str, test: str) -> str:
+    if test.isalnum() and not expressions.is_xpath(select):
+        return f"{select}:has(> {test})"
+    return f"({expressions.as_xpath(select)})[{test}]"

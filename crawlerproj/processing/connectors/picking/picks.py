@@ -24,7 +24,8 @@ from crawlerproj.processing.connectors.picking.nodes import (
     elements_matching,
     text_of,
 )
-from crawlerproj.processing.connectors.picking.suggestions import suggest_name, suggest_rule
+from crawlerproj.processing.connectors.picking.field_names import suggest_name
+from crawlerproj.processing.connectors.picking.field_types import suggest_rule
 from crawlerproj.processing.connectors.picking.value_kinds import (
     kind_of,
     may_be_part_of_hours,
@@ -116,9 +117,9 @@ def pick_field(
         select = union([extends, select])
     found = [match for sample in samples for match in sample.matches(select, 1)]
     values = [offers[take], *(_value(match, take) for match in found)]
-    rule = {"select": select} | suggest_rule(page, node, take, values)
+    rule = {"select": select} | suggest_rule(page, take, values)
     return {
-        "name": suggest_name(node, scope, take, rule),
+        "name": suggest_name(node, scope, samples, take, rule),
         "rule": rule,
         "level": level,
         "levels": len(levels),

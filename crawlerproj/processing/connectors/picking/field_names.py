@@ -1,4 +1,4 @@
-"""Suggests a field's name, type and transforms from what was clicked."""
+"""Suggests a field's name from what was clicked."""
 
 import re
 from collections.abc import Sequence
@@ -28,28 +28,7 @@ _STREET = re.compile(
 )
 
 
-def suggest_rule(page: NumberedPage, node: Node, take: str, values: Sequence[str]) -> dict[str, Any]:
-    """Return the keys beside `select`. `values` are the clicked one and those of other pages."""
-    rule: dict[str, Any] = {}
-    label = leading_label(values[0]) if take == "text" else None
-    scheme = re.match("tel:|mailto:", values[0])
-    if (prefix := scheme[0] if scheme else label) and _mostly([v.startswith(prefix) for v in values]):
-        values = [value.removeprefix(prefix).strip() for value in values]
-        if kind_of(values[0]) != "hours" or not re.search(r"day|[-\u2013]", prefix, re.I):
-            rule["transforms"] = [{"do": "replace", "find": prefix, "with": ""}, {"do": "trim"}]
-    if not scheme and (take == "href" or take.endswith("src")):
-        return {"as": "url"}
-    kind = kind_of(values[0])
-    if kind not in ("text", "email") and _mostly([kind_of(value) == kind for value in values]):
-        rule["as"] = kind
-    return rule
-
-
-def _mostly(verdicts: Sequence[bool]) -> bool:
-    return 3 * sum(verdicts) >= 2 * len(verdicts)
-
-
-def suggest_name(node: Node, scope: Scope, take: str, rule: dict[str, Any]) -> str:
+def suggest_name(node: Node, scope: Scope, samples: Sequence[Scope], take: str, rule: dict[str, Any]) -> str:
     element = node.element
     if rule.get("as") == "url":
         return "link" if take == "href" else "image"
@@ -59,6 +38,8 @@ def suggest_name(node: Node, scope: Scope, take: str, rule: dict[str, Any]) -> s
     wrappers = [element, *(e for e in outer if len(Node(e).text) <= len(node.text) + 30)]
     own = wrappers if node.piece is None else []
     label = scope.label_of(node)
+    if label and samples and not any(sample.has_words(label) for sample in samples):
+        label = None  # It is another of this record's values.
     columns = filter(None, map(column_label, wrappers))
     kind = rule.get("as") or kind_of(node.text)
     classes = [name for each in own for name in (*classes_of(each), each.get("id", ""))]
@@ -66,6 +47,7 @@ def suggest_name(node: Node, scope: Scope, take: str, rule: dict[str, Any]) -> s
         *(each.get("itemprop") for each in own),
         element.get("property") or element.get("name") if element.tag == "meta" else None,
         "hours" if kind == "hours" else None,
+        {"tel": "phone", "mailto": "email"}.get(element.get(take, "").partition(":")[0]),
         label.words if label and label.is_certain else None,
         *(column.words for column in columns),
         kind if kind not in ("text", "number") else None,
