@@ -47,7 +47,7 @@ def read_row(connector: Connector, order: list[str], item: Any, url: str, base: 
         for text in ["\n".join(result.texts)] if is_week else result.texts:
             expressions.seconds_left()
             try:
-                values += _converted(text, rule, base)
+                values += converted(text, rule, base)
             except ValueError as cause:
                 row.problems.append((name, f"{text[:60].replace(CENTS_MARK, ' ')!r} {cause}"))
         if values:
@@ -117,7 +117,7 @@ def _text_inside(element: Any, rule: FieldRule) -> str:
     return "".join(parts)
 
 
-def _converted(text: str, rule: FieldRule, base: str) -> list[JSON]:
+def converted(text: str, rule: FieldRule, base: str) -> list[JSON]:
     match rule.kind:
         case "number":
             return [number(text, rule.decimal)]

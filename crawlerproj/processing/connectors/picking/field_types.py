@@ -11,7 +11,15 @@ from crawlerproj.processing.connectors.picking.labels import leading_label
 from crawlerproj.processing.connectors.picking.nodes import NumberedPage
 from crawlerproj.processing.connectors.picking.value_kinds import kind_of
 
-_ENGLISH_SPEAKING = ("US", "GB", "AU", "IE", "NZ")
+_COUNTRIES_SPEAKING = {
+    "en": "US GB AU IE NZ", "de": "DE AT CH", "fr": "FR BE CA", "es": "ES MX", "it": "IT",
+    "nl": "NL BE", "pt": "PT BR", "pl": "PL", "sv": "SE", "da": "DK", "nb": "NO", "ja": "JP",
+}  # fmt: skip
+# These currencies share their signs with others.
+_CURRENCIES = {
+    "US": "USD", "CA": "CAD", "AU": "AUD", "NZ": "NZD", "MX": "MXN", "SG": "SGD",
+    "SE": "SEK", "DK": "DKK", "NO": "NOK", "JP": "JPY", "CN": "CNY",
+}  # fmt: skip
 
 
 def suggest_rule(page: NumberedPage, take: str, values: Sequence[str]) -> dict[str, Any]:
@@ -33,15 +41,13 @@ def suggest_rule(page: NumberedPage, take: str, values: Sequence[str]) -> dict[s
 
 
 def _typings(kind: str, page: NumberedPage) -> Iterator[dict[str, str]]:
-    from babel.numbers import get_territory_currencies
-
     if kind == "phone":
         yield from ({"as": kind, "region": country} for country in _countries(page))
     if kind not in ("text", "email"):
         yield {"as": kind}
     if kind == "price":
-        for country in _countries(page):
-            yield from ({"as": kind, "currency": c} for c in get_territory_currencies(country))
+        currencies = filter(None, map(_CURRENCIES.get, _countries(page)))
+        yield from ({"as": kind, "currency": currency} for currency in currencies)
 
 
 def _read_by(keys: dict[str, str], values: Sequence[str]) -> int:
@@ -57,19 +63,16 @@ def _read_by(keys: dict[str, str], values: Sequence[str]) -> int:
 
 def _countries(page: NumberedPage) -> list[str]:
     """Return the countries that a page may be about, by its links, its host and its language."""
-    from babel.core import get_global
     from phonenumbers import SUPPORTED_REGIONS, PhoneNumberMatcher, region_code_for_number
 
     links = page.root.xpath("//a/@href[starts-with(., 'tel:+')]")[:5]
     numbers = (match.number for link in links for match in PhoneNumberMatcher(link[:40], None))
     ending = (urlsplit(page.url).hostname or "").rpartition(".")[2].upper().replace("UK", "GB")
     language, *rest = re.split("[-_]", page.root.get("lang", ""))
-    likely = get_global("likely_subtags").get(language.lower(), "").rpartition("_")[2]
     countries = [
         *map(region_code_for_number, numbers),
         None if ending in ("IO", "CO", "AI", "TV", "ME") else ending,
         *map(str.upper, rest),
-        likely,
-        *(_ENGLISH_SPEAKING if likely in ("US", "") else ()),
+        *_COUNTRIES_SPEAKING.get(language.lower() or "en", "").split(),
     ]
     return [country for country in dict.fromkeys(countries) if country in SUPPORTED_REGIONS]
