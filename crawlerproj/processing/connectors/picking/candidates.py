@@ -64,8 +64,8 @@ def _for_element(element: Element, scope: Element) -> Iterator[Candidate]:
         inner = chain[:distance][::-1]
         if outer is scope:
             yield from _by_children(Candidate(".", 1.5), inner)
-        elif outer.getparent() is scope and (label := column_label(outer)):
-            yield from _below(Candidate(label.path, label.cost), inner)
+        elif outer.getparent() is scope and (column := column_label(outer)):
+            yield from _below(Candidate(column.path, column.cost), inner)
         if not distance:
             continue
         if outer is not scope and distance <= _LABELLED_ANCESTORS:

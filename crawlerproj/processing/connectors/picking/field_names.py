@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 from crawlerproj.processing.connectors.picking.field_inference import Scope
-from crawlerproj.processing.connectors.picking.labels import column_label, leading_label
+from crawlerproj.processing.connectors.picking.labels import column_label
 from crawlerproj.processing.connectors.picking.names import classes_of
-from crawlerproj.processing.connectors.picking.nodes import Node, NumberedPage, ancestors_of
+from crawlerproj.processing.connectors.picking.nodes import Node, ancestors_of
 from crawlerproj.processing.connectors.picking.value_kinds import kind_of
 
 _USUAL_NAMES = {
@@ -28,7 +28,9 @@ _STREET = re.compile(
 )
 
 
-def suggest_name(node: Node, scope: Scope, samples: Sequence[Scope], take: str, rule: dict[str, Any]) -> str:
+def suggest_name(
+    node: Node, scope: Scope, samples: Sequence[Scope], take: str, rule: dict[str, Any]
+) -> str:
     element = node.element
     if rule.get("as") == "url":
         return "link" if take == "href" else "image"
@@ -71,7 +73,9 @@ def _words(text: str) -> list[str]:
 
 
 def _usual(words: str) -> str | None:
-    return next((name for name, others in _USUAL_NAMES.items() if re.fullmatch(others, words)), None)
+    return next(
+        (name for name, others in _USUAL_NAMES.items() if re.fullmatch(others, words)), None
+    )
 
 
 def _as_name(text: str) -> str:

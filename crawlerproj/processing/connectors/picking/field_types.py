@@ -30,10 +30,10 @@ def suggest_rule(page: NumberedPage, take: str, values: Sequence[str]) -> dict[s
     rule: dict[str, Any] = {}
     prefix = scheme[0] if scheme else leading_label(values[0])
     # In opening hours, what looks like a label may be the first day.
-    if prefix and kind_of(values[0]) != "hours":
-        if 3 * sum(value.startswith(prefix) for value in values) >= 2 * len(values):
-            values = [value.removeprefix(prefix).strip() for value in values]
-            rule["transforms"] = [{"do": "replace", "find": prefix, "with": ""}]
+    is_label = prefix and 3 * sum(value.startswith(prefix) for value in values) >= 2 * len(values)
+    if prefix and is_label and kind_of(values[0]) != "hours":
+        values = [value.removeprefix(prefix).strip() for value in values]
+        rule["transforms"] = [{"do": "replace", "find": prefix, "with": ""}]
     kind = "phone" if prefix == "tel:" else kind_of(values[0])
     counted = [(keys, _read_by(keys, values)) for keys in _typings(kind, page)]
     keys, count = max(counted, key=lambda each: each[1], default=({}, 0))

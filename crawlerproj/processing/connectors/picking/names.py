@@ -67,7 +67,9 @@ def _descriptions(element: Element) -> Iterator[tuple[str, float]]:
         yield f'{tag}[href^="{scheme[0]}"]', 1.5
     if _IDENTIFIER.fullmatch(own_id := element.get("id", "")):
         yield f"#{own_id}", 1.5 if class_cost(own_id) < _LAYOUT_COST else _GENERATED_COST + 1
-    classes = sorted(filter(_IDENTIFIER.fullmatch, element.get("class", "").split()), key=class_cost)
+    classes = sorted(
+        filter(_IDENTIFIER.fullmatch, element.get("class", "").split()), key=class_cost
+    )
     for name in (classes := classes[:_MOST_CLASSES]):
         yield f".{name}", class_cost(name)
         yield f"{tag}.{name}", class_cost(name) + 0.3

@@ -111,7 +111,7 @@ def nodes_matching(select: str, scope: Element) -> Iterator[Node]:
                 yield node
         elif isinstance(match, str) and match.strip():
             owners = owners or _owners(select, scope)
-            if match in owners and owners[match]:
+            if owners.get(match):
                 yield owners[match].pop(0)
 
 

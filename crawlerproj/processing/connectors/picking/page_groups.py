@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 
 from crawlerproj.core.policy.urls import target_of
 
@@ -21,10 +20,13 @@ def page_groups(urls: Sequence[str]) -> dict[str, list[str]]:
             members[glob].append(url)
     groups: dict[tuple[str, ...], str] = {}
     # Of the globs that have the same pages, the one with the fewest stars is kept.
-    for glob in sorted(members, key=lambda glob: (-len(members[glob]), glob.count("*"), -len(glob))):
+    for glob in sorted(
+        members, key=lambda glob: (-len(members[glob]), glob.count("*"), -len(glob))
+    ):
         if len(members[glob]) > 1 and len(glob) < _LONGEST_GLOB - 50:
             groups.setdefault(tuple(members[glob]), glob)
-    return {_narrowed(glob, found): list(found) for found, glob in groups.items()}
+    targets = set(map(target_of, urls))
+    return {_narrowed(glob, found, targets): list(found) for found, glob in groups.items()}
 
 
 def _globs_of(target: str) -> Iterator[str]:
@@ -42,15 +44,15 @@ def _globs_of(target: str) -> Iterator[str]:
     for fixed in range(1, len(parts)):
         yield glob(parts[:fixed] + ["*"] * (len(parts) - fixed))
         yield glob([*parts[: fixed - 1], "*", *parts[fixed:]])
-    if first_word := re.match(r"[^\W\d_]+(?:[-_](?=.)|(?=\d))", parts[-1]):
-        yield from [glob([f"{first_word[0]}*"])] if len(parts) == 1 else []
     if len(parts) == 1 and parts[0]:
+        if first_word := re.match(r"[^\W\d_]+(?:[-_](?=.)|(?=\d))", parts[0]):
+            yield glob([f"{first_word[0]}*"])
         yield glob(["*"])
 
 
-def _narrowed(glob: str, urls: Sequence[str]) -> str:
-    """Add a word that all the pages start with, so that their index page does not match."""
-    before, _, after = glob.partition("*")
-    shared = commonprefix([target_of(url)[len(before) :] for url in urls])
-    word = re.match(r"[^\W\d_]{1,40}(?:[-_]|$)", shared) if len(urls) > 4 else None
-    return f"{before}{word[0] if word else ''}*{after}"
+def _narrowed(glob: str, urls: Sequence[str], targets: set[str]) -> str:
+    """If the group's index page matches too, add the word that all the others start with."""
+    if (index := glob.removesuffix("*")) not in targets:
+        return glob
+    starts = {re.split(r"(?<=[-_])|\d", target_of(url)[len(index) :])[0] for url in urls}
+    return f"{index}{starts.pop()}*" if len(starts) == 1 and len(urls) > 4 else glob

@@ -14,6 +14,8 @@ from crawlerproj.processing.connectors.picking.field_inference import (
     look_of,
     union,
 )
+from crawlerproj.processing.connectors.picking.field_names import suggest_name
+from crawlerproj.processing.connectors.picking.field_types import suggest_rule
 from crawlerproj.processing.connectors.picking.item_inference import infer_each, item_levels
 from crawlerproj.processing.connectors.picking.labels import labels_of
 from crawlerproj.processing.connectors.picking.nodes import (
@@ -24,8 +26,6 @@ from crawlerproj.processing.connectors.picking.nodes import (
     elements_matching,
     text_of,
 )
-from crawlerproj.processing.connectors.picking.field_names import suggest_name
-from crawlerproj.processing.connectors.picking.field_types import suggest_rule
 from crawlerproj.processing.connectors.picking.value_kinds import (
     kind_of,
     may_be_part_of_hours,

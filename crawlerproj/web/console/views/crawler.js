@@ -7,6 +7,7 @@ import { fromNow } from "../format.js";
 import { empty, failure, heading } from "../parts.js";
 import { crawlerHref, go, href } from "../routes.js";
 import { STRATEGIES, hasEnded } from "../words.js";
+import { connectorsTab } from "./connectors/list.js";
 import { startOf } from "./crawlers.js";
 import { downloadsTab } from "./downloads.js";
 import { entitiesTab } from "./entities.js";
@@ -28,6 +29,7 @@ const TABS = new Map([
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
   ["entities", { label: "Records", view: entitiesTab }],
+  ["connectors", { label: "Connectors", view: connectorsTab, beforeRun: "Run it once first. A connector is made by clicking values on the pages that a run has stored." }],
   ["graph", { label: "Link graph", view: graphTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],
   ["history", { label: "History", view: historyTab }],
@@ -51,7 +53,7 @@ export async function crawlerView(context) {
     ? await tab.view({ ...context, crawler, name, onLatest }).catch((error) => h("div.card", failure(error)))
     : h("div.card", empty("This crawler has not run yet", crawler.spider
       ? "Start it with its scrapy command."
-      : "What it finds will appear here.", !crawler.spider && run()));
+      : tab.beforeRun ?? "What it finds will appear here.", !crawler.spider && run()));
 
   const isOffered = ([, { label, needsSpider }]) => label && (crawler.spider || !needsSpider);
   const links = [...TABS].filter(isOffered).map(([key, { label }]) =>
