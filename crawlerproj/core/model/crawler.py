@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from crawlerproj.core.model.alert_options import Alerts
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
@@ -58,7 +59,9 @@ class Webhook(BaseModel, frozen=True, extra="forbid"):
         return checked_variable(name)
 
 
-TABLES = ("auth", "connector", "webhook")
+TABLES = ("auth", "connector", "webhook", "alerts")
+# The stored pages are read again when one of these changes.
+READING_OPTIONS = {"always_fetch", "connector", "keep_selectors", "drop_selectors"}
 _GLOBS = ("include", "exclude", "always_fetch")
 _SELECTORS = ("keep_selectors", "drop_selectors")
 
@@ -119,6 +122,13 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         max_length=1000,
         description="`QUERY = URL`: that page comes first in a search for those words. Repeatable.",
     )
+    max_loss: float = Field(
+        10,
+        ge=0,
+        le=100,
+        description="Hold a run's losses if it would remove over this percentage of a type's "
+        "entities, or empty a field in over so many. 100: never hold.",
+    )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
     )
@@ -169,6 +179,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     auth: Auth | None = None
     connector: tuple[Connector, ...] = ()
     webhook: Webhook | None = None
+    alerts: Alerts | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -188,6 +199,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     _in_any_case = field_validator("strategy", "render", "compare", mode="before")(lower_case)
 
     @field_validator(
+        "max_loss",
         "max_pages",
         "budget",
         "max_depth",
@@ -319,7 +331,7 @@ class CrawlerSpec:
     urls: tuple[str, ...]
     options: Options
     name_was_chosen: bool = True
-    # True if the request comes from a source that cannot give auth, connector or webhook tables,
+    # True if the request comes from a source that cannot give the TABLES,
     # such as the command line. The saved tables are then kept.
     keeps_tables: bool = False
     api_made: bool = False

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.outcome import USABLE, Outcome
+from crawlerproj.core.model.outcome import USABLE, Outcome, Warn
 
 
 class State(StrEnum):
@@ -71,6 +71,10 @@ class Execution:
     serial: int = 1
     is_fast: bool = False
     reads_sitemaps: bool = False  # Whether a fast pass also reads the sitemaps.
+    page_cap: int | None = None  # The brand's cap, if that and not an option limits the tasks.
+    # The frontier had so many tasks when it was paused. The figure outlasts the frontier.
+    tasks_at_pause: int = 0
+    records_held: int = 0  # After it, so many entities waited for their owner's decision.
 
     @property
     def is_first(self) -> bool:
@@ -95,6 +99,11 @@ class Summary:
     execution: Execution
     tally: Tally
 
+    @property
+    def warnings(self) -> dict[str, int]:
+        held = self.execution.records_held
+        return self.tally.warnings | ({Warn.RECORDS_HELD: held} if held else {})
+
     def as_json(self) -> dict[str, object]:
         execution = self.execution
         return {
@@ -105,13 +114,14 @@ class Summary:
             "kind": "fast" if execution.is_fast else "full",
             "state": execution.state,
             "stop_reason": execution.stop_reason,
+            "page_cap": execution.page_cap,
             "counts": self.tally.counts,
             "reasons": [
                 {"outcome": group.outcome, "reason": group.reason, "count": group.count}
                 for group in self.tally.reasons
             ],
             "traps": [{"pattern": pattern, "count": n} for pattern, n in self.tally.traps],
-            "warnings": self.tally.warnings,
+            "warnings": self.warnings,
             "stored_bytes": self.tally.stored_bytes,
             "spider": execution.crawler.spider and execution.crawler.spider.name,
             "items": self.tally.items,

@@ -25,8 +25,8 @@ _NAMES = """
     analyses blocks bodies brands calls changes crawlers deliveries embedding entities
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
-    url_lists vectors
-    webhook_log
+    robots url_lists vectors
+    alerts webhook_log
 """
 COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]
@@ -145,12 +145,23 @@ def _create_indexes(database: Database) -> None:
     troubled = {"troubled_for": {"$exists": True}}
     database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
     database.entities.create_index("page")
+    losing = {"losing_for": {"$type": "string"}}
+    database.entities.create_index(["losing_for", "_id"], partialFilterExpression=losing)
+    unreported = {"unreported_for": {"$exists": True}}
+    database.entities.create_index(["unreported_for", "_id"], partialFilterExpression=unreported)
+    database.processing.create_index("unsettled")
+    database.processing.create_index("requests.id", sparse=True)
+    of_entities = {"entity": {"$exists": True}}
+    database.changes.create_index(["crawler", "entity", "id"], partialFilterExpression=of_entities)
     database.changes.create_index(["crawler", "id"], unique=True)
     database.changes.create_index(["crawler", "url", "id"])
     database.rows.create_index(["outcome", "_id"])
     database.rows.create_index(["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
     database.tokens.create_index("hash", unique=True)
     database.queries.create_index("expires_at", expireAfterSeconds=0)
+    database.alerts.create_index(["crawler", "closed_at"])
+    database.alerts.create_index("open_as", unique=True, sparse=True)
+    database.alerts.create_index("messages.due_at")
     database.webhook_log.create_index("expires_at", expireAfterSeconds=0)
     undelivered = {"undelivered_for": {"$exists": True}}
     database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)
