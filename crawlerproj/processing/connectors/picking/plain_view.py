@@ -22,7 +22,7 @@ _KEPT = frozenset(
     }
 )  # fmt: skip
 _REPLACED = {"summary": "h4", "legend": "h4", "button": "span", "picture": "span", "strike": "s"}
-_LEFT_OUT = HIDDEN_TAGS | {"head", "colgroup", "noembed", "noframes"}
+_LEFT_OUT = (HIDDEN_TAGS - {"noscript"}) | {"head", "colgroup", "noembed", "noframes"}
 # An element without text is shown by its kind, and the first of these attributes that it has.
 _PLACEHOLDERS = {
     "img": ("Image", "alt", "src", "data-src"),
