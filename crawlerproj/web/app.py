@@ -10,6 +10,7 @@ from crawlerproj.web.error_responses import Json, error_response
 from crawlerproj.web.middleware import ResponseMiddleware
 from crawlerproj.web.routes import (
     account_routes,
+    apply_routes,
     brand_routes,
     crawler_routes,
     download_routes,
@@ -56,6 +57,7 @@ def make_app(service: Service) -> FastAPI:
         account_routes,
         brand_routes,
         map_routes,
+        apply_routes,
         crawler_routes,
         execution_routes,
         page_routes,

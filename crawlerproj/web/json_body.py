@@ -1,6 +1,7 @@
 """Reads a request's body within the limits, before any model sees it."""
 
 import asyncio
+from typing import Any
 
 from fastapi import Request
 from pydantic_core import from_json
@@ -46,6 +47,10 @@ def _check_json(body: bytearray) -> None:
         raise Refused(400, f"the body is not valid JSON in UTF-8: {error}") from None
     if not isinstance(document, dict):
         raise Refused(422, "the body must be a JSON object")
+    check_values(document)
+
+
+def check_values(document: dict[str, Any]) -> None:
     pending: list[tuple[str, object]] = [("", document)]
     for place, value in pending:
         if isinstance(value, str) and "\0" in value:

@@ -59,6 +59,7 @@ def test_no_route_answers_a_stranger(api, shop):
         "GET /v1/me": [200, 403],
         "GET /v1/fleet": [403, 403],
         "GET /v1/crawlers": [200, 403],
+        "POST /v1/apply": [422, 403],
         "POST /v1/maps": [422, 403],
         "POST /v1/scope": [422, 403],
         "PUT /v1/crawlers/{name}": [422, 403],

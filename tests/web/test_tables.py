@@ -165,3 +165,42 @@ def test_a_brand_tries_a_site_within_its_caps_and_saves_nothing(api, browser, sh
     scheduled = brand.post("/v1/maps", json={"urls": [shop.site.url], "schedule": "daily"})
     assert scheduled.json()["error"]["field"] == "schedule"
     assert (brand.delete(path).status_code, brand.get(path).status_code) == (204, 404)
+
+
+def test_problems_the_plan_and_importing_a_file(api, browser, shop):
+    def table(name, more=""):
+        return f'[[crawler]]\nname = "{name}"\nurls = ["{shop.site.url}"]\n{more}\n'
+
+    def applied(toml):
+        return shop.post("/v1/apply", json={"toml": toml}).json()
+
+    with console(browser, f"{api.url}/#token={shop.token}", refusals=[422]) as page:
+        link(page, "Import").click()
+        text = page.get_by_label("Or paste its text")
+        text.fill(table("one") + table("two", "max_pages = -1"))
+        button(page, "Check").click()
+        shows_as_text(page, "Crawler 2: max_pages")
+        file = {"name": "c.toml", "mimeType": "text/plain", "buffer": table("one").encode()}
+        page.get_by_label("Choose a file").set_input_files(file)
+        expect(text).to_have_value(table("one"))
+        button(page, "Check").click()
+        expect(page.locator("td")).to_contain_text(["one", "New"])
+        assert len(shop.all("/v1/crawlers")) == 1
+        button(page, "Save these crawlers").click()
+        expect(link(page, "one")).to_be_visible()
+
+        page.goto(f"{api.url}/#/crawlers/c/problems")
+        expect(page.get_by_role("table", name="Broken links")).to_contain_text("/gone")
+        expect(page.get_by_role("table", name="Not read in full")).to_contain_text("damaged")
+        button(page, "Read all pages again").click()
+        expect(page.locator("#toast")).to_contain_text("made anew")
+        link(page, "Link graph").click()
+        link(page, "The next run's plan").click()
+        expect(page.get_by_role("table", name="Plan")).to_contain_text(shop.site.host)
+
+    login = 'auth = { type = "bearer", token = "%s" }'
+    changes = [applied(table("one", login % token))["items"][0]["keys"] for token in "aab"]
+    assert changes == [["auth"], [], ["secrets"]]
+    for mistake in ('auth = { type = "bearer" }', 'urls_file = "list.txt"', 'brand = "other"'):
+        assert "error" in applied(table("three") + table("four", mistake))
+    assert [crawler["name"] for crawler in shop.all("/v1/crawlers")] == ["c", "one"]

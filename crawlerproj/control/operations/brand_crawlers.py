@@ -11,7 +11,7 @@ from crawlerproj.control.operations.crawler_management import check_crawler, che
 from crawlerproj.control.operations.live_figures import recent_summary
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.execution import State, iso
+from crawlerproj.core.model.execution import Execution, State, iso
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of
@@ -20,7 +20,7 @@ from crawlerproj.stores.secret_encryption import encrypt_secrets, secrets_of
 
 _HIDDEN = "/…"
 _SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
-_saving = threading.Lock()
+SAVING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +54,10 @@ def save_for_brand(
         raise _outdated(name, saved)
     if not only_new:
         check_replaceable(saved)
-    spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
-    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
-    spec = replace(
-        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
-    )
+    spec = spec_for_brand(backends, saved, brand, name, keys)
     most = backends.records.brands.caps(brand).crawlers
     over_cap = OverCap(f"{brand} may have {most:,} crawlers; delete one, or ask the operator")
-    with _saving:
+    with SAVING:
         is_new = crawlers.find(brand, name) is None
         if only_new and not is_new:
             raise AlreadyExists(f"a crawler named {name} exists")
@@ -74,11 +70,30 @@ def save_for_brand(
         if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
             raise over_cap
-    running = backends.records.executions.unfinished_of(crawler)
-    # The running execution would otherwise keep the operator's network access and secrets.
-    if running and not running.crawler.api_made:
-        backends.records.executions.end(running.id, State.CANCELLED)
+    after_saving(backends, crawler)
     return crawler, is_new
+
+
+def spec_for_brand(
+    backends: Backends, saved: Crawler | None, brand: str, name: str, keys: Mapping[str, Any]
+) -> CrawlerSpec:
+    """Return what is to be saved, with the secrets of `saved` that the keys leave out."""
+    spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
+    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
+    return replace(
+        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
+    )
+
+
+def after_saving(backends: Backends, crawler: Crawler) -> None:
+    # The running execution would otherwise keep the operator's network access and secrets.
+    if running := operators_run(backends, crawler):
+        backends.records.executions.end(running.id, State.CANCELLED)
+
+
+def operators_run(backends: Backends, crawler: Crawler) -> Execution | None:
+    running = backends.records.executions.unfinished_of(crawler)
+    return running if running and not running.crawler.api_made else None
 
 
 def _outdated(name: str, now: Crawler | None) -> Outdated:

@@ -34,7 +34,7 @@ def read_crawlers_file(path: Path, brand: str) -> list[CrawlerSpec]:
     """Return the crawlers of a TOML file, or raise one BadInput with the mistakes of them all."""
     data = _read(path, _MOST_TOML_BYTES)
     try:
-        tables = _tables(read_toml(data))
+        tables = crawler_tables(read_toml(data))
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     specs: dict[tuple[str, str], CrawlerSpec] = {}
@@ -52,7 +52,7 @@ def read_crawlers_file(path: Path, brand: str) -> list[CrawlerSpec]:
     return list(specs.values())
 
 
-def _tables(document: dict[str, Any]) -> list[dict[str, Any]]:
+def crawler_tables(document: dict[str, Any]) -> list[dict[str, Any]]:
     for key in document.keys() - {"crawler"}:
         if key in TABLES:
             raise BadInput(f"write [crawler.{key}], not [{key}]")

@@ -13,6 +13,7 @@ import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
 import { fleetView } from "./views/fleet.js";
 import { newCrawlerView } from "./views/form.js";
+import { importView } from "./views/import.js";
 import { mapView } from "./views/map.js";
 import { signInView } from "./views/sign-in.js";
 
@@ -20,6 +21,7 @@ const VIEWS = new Map([
   ["", crawlersView],
   ["new", newCrawlerView],
   ["crawlers", crawlerView],
+  ["import", importView],
   ["map", mapView],
   ["brands", brandsView],
   ["fleet", fleetView],

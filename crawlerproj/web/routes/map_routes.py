@@ -16,9 +16,8 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.web.authentication import HEAVY, CurrentCaller, Stores, router
 from crawlerproj.web.error_responses import Json
 from crawlerproj.web.paging import Paged
-from crawlerproj.web.request_models import CrawlerKeys
+from crawlerproj.web.request_models import CrawlerKeys, Url
 from crawlerproj.web.response_models import Listing
-from crawlerproj.web.routes.page_routes import PageUrl
 
 routes = router("maps", "/v1/maps")
 
@@ -78,7 +77,7 @@ def list_mapped_pages(backends: Stores, crawler: OwnMap, pager: Paged) -> Respon
 
 
 @routes.get("/{id}/read", response_model=ReadPage, dependencies=[HEAVY])
-def read_mapped_page(backends: Stores, crawler: OwnMap, url: PageUrl) -> Response:
+def read_mapped_page(backends: Stores, crawler: OwnMap, url: Url) -> Response:
     """One of its pages or documents as Markdown."""
     return Json(brand_maps.read_page(backends, crawler, url))
 

@@ -16,6 +16,8 @@ import { historyTab } from "./history.js";
 import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
+import { planTab } from "./plan.js";
+import { problemsTab } from "./problems.js";
 import { queriesTab } from "./queries.js";
 import { searchTab } from "./search.js";
 import { settingsTab } from "./settings.js";
@@ -25,10 +27,12 @@ const TABS = new Map([
   ["items", { label: "Items", view: itemsTab, needsSpider: true }],
   ["pages", { label: "Pages", view: pagesTab }],
   ["page", { under: "pages", view: pageTab }],
+  ["problems", { label: "Problems", view: problemsTab }],
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
   ["entities", { label: "Records", view: entitiesTab }],
   ["graph", { label: "Link graph", view: graphTab }],
+  ["plan", { under: "graph", view: planTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],
   ["history", { label: "History", view: historyTab }],
   ["settings", { label: "Settings", view: settingsTab }],

@@ -42,7 +42,8 @@ export async function crawlersView({ me, signal }) {
   const isBusy = ({ latest }) => latest && !hasEnded(latest);
   poll(signal, () => (list.items().some(isBusy) ? 3 : 15), list.refresh);
   return [
-    heading("Crawlers", `The sites that are read for the brand ${me.brand}.`, create("New crawler")),
+    heading("Crawlers", `The sites that are read for the brand ${me.brand}.`,
+      h("a.button", { href: href("import") }, "Import"), create("New crawler")),
     h("div.card.flush", list.element),
   ];
 }

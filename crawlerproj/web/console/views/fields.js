@@ -28,6 +28,10 @@ const KINDS = {
     const area = h("textarea", { ...attributes, rows: 2 }, value.join("\n"));
     return [area, () => area.value.split("\n").map((line) => line.trim()).filter(Boolean)];
   },
+  code(attributes, value) {
+    const area = h("textarea.code", { ...attributes, rows: 12 }, value);
+    return [area, () => area.value || undefined];
+  },
   select(attributes, chosen, { choices }) {
     const select = h("select", attributes, Object.entries(choices).map(([value, label]) =>
       h("option", { value, selected: value === chosen }, label)));

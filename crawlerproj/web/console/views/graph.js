@@ -19,9 +19,9 @@ async function frame(name, sites) {
 export async function graphTab({ name, query }) {
   const sites = Boolean(query.sites);
   return h("div.stack",
-    chips("Nodes", [
+    h("div.row", chips("Nodes", [
       { text: "By page", href: crawlerHref(name, "graph"), current: !sites },
       { text: "By site", href: crawlerHref(name, "graph", { sites: true }), current: sites },
-    ]),
+    ]), h("a", { href: crawlerHref(name, "plan") }, "The next run's plan")),
     h("div.card.flush", later(() => frame(name, sites))));
 }

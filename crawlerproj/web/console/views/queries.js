@@ -61,16 +61,19 @@ function columns({ name, spider }) {
   ];
 }
 
-export async function queriesTab({ crawler, name, query: { found_nothing } }) {
-  const list = await listing(crawlerPath(name, "queries"), { found_nothing },
+export async function queriesTab({ crawler, name, query: { found_nothing, days } }) {
+  const list = await listing(crawlerPath(name, "queries"), { found_nothing, days },
     (items) => table("Queries", columns(crawler), items),
     () => (found_nothing
       ? empty("No query went without a result", "Those that do will appear here.", null, "search")
       : empty("No queries yet", "What visitors type into your search box appears here. Your own searches in "
         + "this console do not.", h("a.button", { href: crawlerHref(name, "search") }, "Get a search box"), "search")));
   const choice = (text, value) =>
-    ({ text, href: crawlerHref(name, "queries", { found_nothing: value }), current: value === found_nothing });
+    ({ text, href: crawlerHref(name, "queries", { found_nothing: value, days }), current: value === found_nothing });
+  const period = (text, value) =>
+    ({ text, href: crawlerHref(name, "queries", { found_nothing, days: value }), current: value === days });
   return h("div.stack",
-    chips("Show", [choice("Most frequent"), choice("Found nothing", "true")]),
+    h("div.row", chips("Show", [choice("Most frequent"), choice("Found nothing", "true")]),
+      chips("Period", [period("Today", "1"), period("7 days", "7"), period("30 days", "30"), period("All")])),
     h("div.card.flush", list.element));
 }
