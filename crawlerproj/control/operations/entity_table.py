@@ -48,7 +48,7 @@ def outline(backends: Backends, crawler: Crawler, wanted: EntityFilter) -> dict[
     own = list({connector.type: None for connector in crawler.options.connector})
     wanted = replace(wanted, type=wanted.type or next(iter(own), None), exact_type=True)
     totals, nameless, filled = Counter(dict.fromkeys(own, 0)), Counter[str](), Counter[str]()
-    count = 0
+    inside, count = Counter[str](), 0
 
     def tally(entity: Entity) -> None:
         nonlocal count
@@ -58,11 +58,15 @@ def outline(backends: Backends, crawler: Crawler, wanted: EntityFilter) -> dict[
     for entity in knowledge.entities(backends, crawler):
         totals[entity.type] += 1
         nameless[entity.type] += entity.source == SCHEMA_ORG and not _name_of(entity, [])
+        # An item inside another refers back to it by a relation that is none of its fields.
+        if entity.references.keys() - entity.fields.keys():
+            inside[entity.type] += 1
         if entity.type == wanted.type:
             tally(entity)
     minor = {type for type in totals if type not in own and 2 * nameless[type] > totals[type]}
+    secondary = {*_ABOUT_THE_SITE, *(type for type in inside if inside[type] == totals[type])}
     others = sorted(
-        totals.keys() - own, key=lambda t: (t in minor, t in _ABOUT_THE_SITE, -totals[t], t)
+        totals.keys() - own, key=lambda t: (t in minor, t in secondary, -totals[t], t)
     )
     if wanted.type is None and others:
         wanted = replace(wanted, type=others[0])

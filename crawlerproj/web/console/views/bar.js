@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { go, href } from "../routes.js";
 
+const ICON = h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }); // A new one would flicker.
 const PLACES = [["", "Crawlers"], ["map", "Try a site"]];
 const FOR_AN_OPERATOR = [["brands", "Brands"], ["fleet", "Fleet"]];
 
@@ -16,8 +17,7 @@ function brandPicker({ brand, brands }) {
 }
 
 export function topBar(me, route, signOut) {
-  const logo = h("a.logo", { href: href("") },
-    h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }), "crawlerproj");
+  const logo = h("a.logo", { href: href("") }, ICON, "crawlerproj");
   if (!me) return h("div", logo);
   const operator = me.kind === "operator";
   const places = operator ? [...PLACES, ...FOR_AN_OPERATOR] : PLACES;

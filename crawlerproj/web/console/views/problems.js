@@ -10,6 +10,7 @@ import { poll } from "../polling.js";
 import { explained } from "../words.js";
 
 const LINKS_SHOWN = 3;
+const FOR_DEVELOPERS = ["broken", "internal", "poison"]; // Their details name exceptions.
 const PROBLEMS = {
   broken: "The file is damaged",
   encrypted: "The file needs a password",
@@ -47,7 +48,7 @@ function unreadPages(name) {
   const columns = [
     ["Page", ({ url }) => pageLink(name, url)],
     ["Problem", ({ reason, detail }) =>
-      [h("p", PROBLEMS[reason] ?? "It could not be read"), h("p.muted", sentence(detail))], "wide"],
+      [h("p", PROBLEMS[reason] ?? "It could not be read"), !FOR_DEVELOPERS.includes(reason) && h("p.muted", sentence(detail))], "wide"],
   ];
   return listing(crawlerPath(name, "problems"), {}, (problems) => table("Not read in full", columns, problems),
     () => h("p.none.muted", "Every stored page could be read."));
