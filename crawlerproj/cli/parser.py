@@ -23,6 +23,7 @@ _METAVARS = {
     "drop_selectors": "CSS",
     "render": "never|auto|always",
     "compare": "content|bytes",
+    "max_loss": "PERCENT",
     "timeout": "SECONDS",
     "schedule": "WHEN",
     "fast_crawl": "MIN",
@@ -120,9 +121,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "end the unfinished execution, and keep what it stored",
     )
 
-    command(
-        "confirm", "execution_control.confirm", "remove the pages that the removal guard held back"
-    )
+    for name, summary in (
+        ("held", "list the losses of entities and values that a guard holds back"),
+        ("confirm", "apply what the guards held back: removals of pages, entities and values"),
+        ("discard", "keep the old entities and values that a guard held"),
+    ):
+        command(name, f"hold_commands.{name}", summary).add_argument(
+            "hold", metavar="HOLD", nargs="?", help="the id of one hold (default: all)"
+        )
 
     pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
@@ -138,8 +144,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     cat.add_argument("url", metavar="URL")
     cat.add_argument("--text", action="store_true", help="its main text")
     cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
+    cat.add_argument("--version", metavar="HASH", help="the body with this hash, not the latest")
     why = command("why", "explain_commands.why", "tell why a URL was or was not fetched")
-    why.add_argument("url", metavar="URL")
+    why.add_argument("url", metavar="URL", help="or a path on the crawler's site")
+    why.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
+    why.add_argument("--all-links", action="store_true", help="list every page that links to it")
     command(
         "broken", "explain_commands.broken", "list each failed URL with the pages that link to it"
     )
@@ -210,6 +219,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     changes.add_argument(
         "--after", metavar="ID", type=change_id, default=0, help="the last one seen"
     )
+    changes.add_argument("--entities", action="store_true", help="those of entities, by field")
     command("problems", "knowledge_commands.problems", "list what could not be read, and why")
 
     export = command(

@@ -147,7 +147,7 @@ def test_answers_have_just_the_documented_fields(shop):
         of_spiders = {"method", "key"} if path.endswith("/pages") else set()
         assert answer.keys() == fields.keys() - of_spiders, path
         walked += 1
-    assert walked == 20
+    assert walked == 22
 
 
 def test_a_page_is_explained(shop):
@@ -355,7 +355,7 @@ def test_bad_input_names_its_field(api, shop):
         "pages?limit=1001": (422, "limit"),
         "pages?cursor=MQ.é": (422, "cursor"),
         "pages?outcome=fine": (422, "outcome"),
-        "why?url=/a": (422, "url"),
+        "why?url=ftp://a": (422, "url"),
         "search": (422, "q"),
         "export?format=warc&entities=true": (422, "format"),
         "entities?type=%00": (400, None),

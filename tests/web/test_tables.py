@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from crawlerproj.stores.records.crawlers import TEMPORARY_BRAND
 from tests.control.test_spreadsheets import OFFER, sheets_in
 from tests.support.site import Says, Site, html
 from tests.web.browsing import button, console, expect, link, shows_as_text
@@ -162,6 +163,8 @@ def test_a_brand_tries_a_site_within_its_caps_and_saves_nothing(api, browser, sh
         path = "/v1/maps/" + page.url.partition("?")[0].rpartition("/")[2]
     assert len(brand.all(f"{path}/pages", limit=1)) == 3 and brand.all("/v1/crawlers") == []
     assert shop.get(path).status_code == 404
+    (temporary,) = api.records.crawlers.of_brand(TEMPORARY_BRAND)
+    assert temporary.api_made  # So the address rule for brands holds.
     scheduled = brand.post("/v1/maps", json={"urls": [shop.site.url], "schedule": "daily"})
     assert scheduled.json()["error"]["field"] == "schedule"
     assert (brand.delete(path).status_code, brand.get(path).status_code) == (204, 404)
@@ -189,11 +192,15 @@ def test_problems_the_plan_and_importing_a_file(api, browser, shop):
         button(page, "Save these crawlers").click()
         expect(link(page, "one")).to_be_visible()
 
-        page.goto(f"{api.url}/#/crawlers/c/problems")
+        page.goto(f"{api.url}/#/crawlers/c")
+        link(page, "Problems").click()
         expect(page.get_by_role("table", name="Broken links")).to_contain_text("/gone")
         expect(page.get_by_role("table", name="Not read in full")).to_contain_text("damaged")
         button(page, "Read all pages again").click()
         expect(page.locator("#toast")).to_contain_text("made anew")
+        page.goto(f"{api.url}/#/crawlers/c/page?url=/desk")
+        button(page, "Show as Markdown").click()
+        expect(page.get_by_label("As Markdown")).to_contain_text("**oak**")
         link(page, "Link graph").click()
         link(page, "The next run's plan").click()
         expect(page.get_by_role("table", name="Plan")).to_contain_text(shop.site.host)

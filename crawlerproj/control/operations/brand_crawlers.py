@@ -8,10 +8,10 @@ from typing import Any
 
 from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
-from crawlerproj.control.operations.live_figures import recent_summary
+from crawlerproj.control.operations.live_figures import crawler_status
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.execution import Execution, State, iso
+from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of
@@ -86,6 +86,7 @@ def spec_for_brand(
 
 
 def after_saving(backends: Backends, crawler: Crawler) -> None:
+    backends.records.holds.request(crawler.id)
     # The running execution would otherwise keep the operator's network access and secrets.
     if running := operators_run(backends, crawler):
         backends.records.executions.end(running.id, State.CANCELLED)
@@ -111,8 +112,7 @@ def shown_to_brand(
     if options.webhook:
         keys["webhook"] |= {"url": _without_path(options.webhook.url)}
         del keys["webhook"]["secret_env"]
-    crawlers, latest = records.crawlers, records.executions.latest(crawler)
-    turn = crawlers.next_scheduled_time(crawler)
+    crawlers = records.crawlers
     return {
         "brand": crawler.brand,
         "name": crawler.name,
@@ -122,8 +122,7 @@ def shown_to_brand(
         "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
         "revision": crawler.revision,
-        "next_run": turn and iso(turn),
-        "latest": latest and recent_summary(backends, latest),
+        **crawler_status(backends, crawler),
     }
 
 
