@@ -65,9 +65,7 @@ def outline(backends: Backends, crawler: Crawler, wanted: EntityFilter) -> dict[
             tally(entity)
     minor = {type for type in totals if type not in own and 2 * nameless[type] > totals[type]}
     secondary = {*_ABOUT_THE_SITE, *(type for type in inside if inside[type] == totals[type])}
-    others = sorted(
-        totals.keys() - own, key=lambda t: (t in minor, t in secondary, -totals[t], t)
-    )
+    others = sorted(totals.keys() - own, key=lambda t: (t in minor, t in secondary, -totals[t], t))
     if wanted.type is None and others:
         wanted = replace(wanted, type=others[0])
         for entity in EntityFilter(wanted.type, exact_type=True).read(backends, crawler):
