@@ -12,7 +12,10 @@ from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits
 
-_READ_ONLY = ("url_count", "api_made", "next_run", "schedule_waits", "latest", "spider", "revision")
+_READ_ONLY = (
+    *("url_count", "api_made", "next_run", "schedule_waits", "latest", "spider", "revision"),
+    "incidents",
+)
 
 
 def _printable(text: str) -> str:
@@ -28,6 +31,13 @@ Secret = Annotated[
     Field(max_length=limits.SECRET_LENGTH, json_schema_extra={"writeOnly": True}),
     AfterValidator(_printable),
 ]
+
+
+def not_too_often(text: str | None) -> str | None:
+    seconds = seconds_in((text or "").lower().strip().removeprefix("every"))
+    if seconds is not None and seconds < limits.SHORTEST_INTERVAL_SECONDS:
+        raise ValueError(f"must be {limits.SHORTEST_INTERVAL_SECONDS} seconds or longer")
+    return text
 
 
 def _as_in_options(key: str, **bounds: Any) -> Any:
@@ -109,13 +119,7 @@ class CrawlerKeys(Options, frozen=True):
             raise ValueError(f"takes at most {limits.GLOBS} names")
         return names
 
-    @field_validator("schedule", "fast_crawl")
-    @classmethod
-    def _not_too_often(cls, text: str | None) -> str | None:
-        seconds = seconds_in((text or "").lower().strip().removeprefix("every"))
-        if seconds is not None and seconds < limits.SHORTEST_INTERVAL_SECONDS:
-            raise ValueError(f"must be {limits.SHORTEST_INTERVAL_SECONDS} s or longer")
-        return text
+    _not_too_often = field_validator("schedule", "fast_crawl")(not_too_often)
 
     def as_toml(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude={"name", "brand"})

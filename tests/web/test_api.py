@@ -62,6 +62,8 @@ def test_no_route_answers_a_stranger(api, shop):
         "POST /v1/apply": [422, 403],
         "POST /v1/maps": [422, 403],
         "POST /v1/scope": [422, 403],
+        "POST /v1/schedule": [422, 403],
+        "POST /v1/url-list": [422, 403],
         "PUT /v1/crawlers/{name}": [422, 403],
         "GET /v1/crawlers/{name}/search": [404, 200],
     }

@@ -10,6 +10,7 @@ from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.hold import Hold
 from crawlerproj.core.policy.entity_losses import entity_losses, leads_to
 from crawlerproj.core.policy.entity_merge import merged, value_at
+from crawlerproj.processing.alerts.incidents import update_incidents
 from crawlerproj.processing.connectors import searchable
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.holds import Decision
@@ -66,6 +67,7 @@ def _remove_held_pages(backends: Backends, crawler: Crawler) -> int:
     held = [p for p in records.removals.missed(execution) if execution.number in p.held_in]
     remove(records, execution, held)
     records.executions.keep_tally(execution.id, records.tally(execution.id))
+    update_incidents(backends, crawler)
     return len(held)
 
 
