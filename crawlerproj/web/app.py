@@ -10,10 +10,12 @@ from crawlerproj.web.error_responses import Json, error_response
 from crawlerproj.web.middleware import ResponseMiddleware
 from crawlerproj.web.routes import (
     account_routes,
+    apply_routes,
     brand_routes,
     crawler_routes,
     download_routes,
     execution_routes,
+    form_routes,
     item_routes,
     knowledge_routes,
     map_routes,
@@ -59,7 +61,9 @@ def make_app(service: Service) -> FastAPI:
         account_routes,
         brand_routes,
         map_routes,
+        apply_routes,
         crawler_routes,
+        form_routes,
         execution_routes,
         page_routes,
         item_routes,

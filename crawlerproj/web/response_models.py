@@ -103,6 +103,7 @@ class PageCounts(BaseModel):
 class ScopeVerdict(BaseModel):
     url: str
     in_scope: bool
+    roots: list[str] = Field(description="The sites or sections that the start URLs give.")
     reason: str | None
     detail: str
 

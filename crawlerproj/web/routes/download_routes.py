@@ -138,7 +138,7 @@ def export(
     suffix = "warc.gz" if format == "warc" else format
     what = "chunks" if chunks else "items" if items else "entities" if entities else "pages"
     if exact_type:
-        what = re.sub(r"[^A-Za-z0-9]+", "-", wanted.type or "").strip("-")[:64] or what
+        what = re.sub(r"\W+", "-", wanted.type or "").strip("-")[:40] or what
     return _streamed(pieces, _EXPORTS[format], _saved_as(f"{crawler.name}-{what}.{suffix}"))
 
 
