@@ -54,6 +54,7 @@ _EXPORTS = {
     "warc": "application/gzip",
     "jsonld": "application/ld+json",
 }
+_LINKED = ("graph", "export", "content", "editor/page")
 _IN_A_FRAME = {
     "Content-Security-Policy": "sandbox allow-scripts allow-popups",
     "X-Frame-Options": "SAMEORIGIN",
@@ -137,7 +138,7 @@ def export(
     suffix = "warc.gz" if format == "warc" else format
     what = "chunks" if chunks else "items" if items else "entities" if entities else "pages"
     if exact_type:
-        what = re.sub(r"[^A-Za-z0-9]+", "-", wanted.type or "").strip("-")[:64] or what
+        what = re.sub(r"\W+", "-", wanted.type or "").strip("-")[:40] or what
     return _streamed(pieces, _EXPORTS[format], _saved_as(f"{crawler.name}-{what}.{suffix}"))
 
 
@@ -147,8 +148,8 @@ def make_link(
 ) -> Response:
     """A link that needs no token, good for a minute and for that one GET."""
     path, _, query = wanted.path.partition("?")
-    if path not in (f"/v1/crawlers/{crawler.name}/{end}" for end in ("graph", "export", "content")):
-        raise BadField("path", f"must be /v1/crawlers/{crawler.name}/graph, /export or /content")
+    if path not in (f"/v1/crawlers/{crawler.name}/{end}" for end in _LINKED):
+        raise BadField("path", f"must be /v1/crawlers/{crawler.name}/{', /'.join(_LINKED)}")
     pairs = [pair for pair in parse_qsl(query) if pair[0] != SIGNATURE]
     return Json({"url": service.link(caller, path, pairs + [("inline", "true")] * wanted.inline)})
 

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { go, href } from "../routes.js";
 import { token } from "../session.js";
 
+const ICON = h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }); // A new one would flicker.
 const PLACES = [["", "Crawlers"], ["map", "Try a site"]];
 const FOR_AN_OPERATOR = [["brands", "Brands"], ["fleet", "Fleet"]];
 
@@ -17,8 +18,7 @@ function brandPicker({ brand, brands }) {
 }
 
 export function topBar(me, route, signOut) {
-  const logo = h("a.logo", { href: href("") },
-    h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }), "crawlerproj");
+  const logo = h("a.logo", { href: href("") }, ICON, "crawlerproj");
   const leave = h("button", { type: "button", onclick: signOut }, "Sign out");
   if (!me) return h("div", logo, token() && h("div.account", leave));
   const operator = me.kind === "operator";

@@ -2,12 +2,13 @@
 
 import { actionButton, download } from "../actions.js";
 import { crawlerPath, get } from "../api.js";
-import { h, outsideLink } from "../dom.js";
+import { h, outsideLink, replace } from "../dom.js";
 import { counted, moment, sentence } from "../format.js";
 import { badge, card, facts, later, notice, pageLink } from "../parts.js";
 import { readableUrl } from "../readable-url.js";
 import { crawlerHref } from "../routes.js";
 import { explained, plainDetail, titleOf } from "../words.js";
+import { copyBox } from "./copy-box.js";
 import { difference } from "./difference.js";
 import { linkingPages } from "./linking-pages.js";
 import { whyBox } from "./pages.js";
@@ -66,13 +67,21 @@ function verdict(name, { url, outcome, reason, detail, depth, found_on, redirect
 }
 
 function text(name, { url, title, text, problems }) {
+  const markdown = h("div.contents");
+  async function showMarkdown() {
+    const page = await get(crawlerPath(name, "text"), { url, markdown: true });
+    replace(markdown, copyBox({ id: "markdown", label: "As Markdown", text: page.text, rows: 12 }));
+    markdown.querySelector("textarea").focus();
+  }
   return h("div.stack",
     problems.map(({ reason, detail }) => notice("paused", "Not all of it could be read:", detail || reason)),
     title ? h("h3", title) : null,
     text
       ? h("div.page-text", { tabindex: 0, role: "group", "aria-label": "The page's text" }, text)
       : h("p.muted", "No text has been read from this page."),
-    h("div.buttons", actionButton("Download the original", () => download(name, "content", { url }))));
+    h("div.buttons", actionButton("Download the original", () => download(name, "content", { url })),
+      text ? actionButton("Show as Markdown", showMarkdown) : null),
+    markdown);
 }
 
 function changes({ items, next }) {
