@@ -1,0 +1,58 @@
+"""Groups URLs into sister pages, which a site makes from one template."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from crawlerproj.core.policy.urls import target_of
+
+_LONGEST_GLOB = 500
+
+
+def page_groups(urls: Sequence[str]) -> dict[str, list[str]]:
+    """Map a glob to the URLs that have its form, the largest group first.
+
+    A glob may match more than these, since its * also matches slashes, and nothing at all.
+    """
+    members: defaultdict[str, list[str]] = defaultdict(list)
+    for url in urls:
+        for glob in dict.fromkeys(_globs_of(target_of(url))):
+            members[glob].append(url)
+    groups: dict[tuple[str, ...], str] = {}
+    # Of the globs that have the same pages, the one with the fewest stars is kept.
+    for glob in sorted(
+        members, key=lambda glob: (-len(members[glob]), glob.count("*"), -len(glob))
+    ):
+        if len(members[glob]) > 1 and len(glob) < _LONGEST_GLOB - 50:
+            groups.setdefault(tuple(members[glob]), glob)
+    targets = set(map(target_of, urls))
+    return {_narrowed(glob, found, targets): list(found) for found, glob in groups.items()}
+
+
+def _globs_of(target: str) -> Iterator[str]:
+    path, mark, query = target.partition("?")
+    if mark:
+        yield f"{path}?{''.join(query.partition('=')[:2]) if '=' in query else ''}*"
+        return
+    ending = re.search(r"/$|(?:/index)?\.\w{2,5}$|$", path)
+    assert ending
+    parts = path[1 : ending.start()].split("/")[:12]
+
+    def glob(parts: Sequence[str]) -> str:
+        return f"/{'/'.join(parts)}{ending[0]}"
+
+    for fixed in range(1, len(parts)):
+        yield glob(parts[:fixed] + ["*"] * (len(parts) - fixed))
+        yield glob([*parts[: fixed - 1], "*", *parts[fixed:]])
+    if len(parts) == 1 and parts[0]:
+        if first_word := re.match(r"[^\W\d_]+(?:[-_](?=.)|(?=\d))", parts[0]):
+            yield glob([f"{first_word[0]}*"])
+        yield glob(["*"])
+
+
+def _narrowed(glob: str, urls: Sequence[str], targets: set[str]) -> str:
+    """If the group's index page matches too, add the word that all the others start with."""
+    if (index := glob.removesuffix("*")) not in targets:
+        return glob
+    starts = {re.split(r"(?<=[-_])|\d", target_of(url)[len(index) :])[0] for url in urls}
+    return f"{index}{starts.pop()}*" if len(starts) == 1 and len(urls) > 4 else glob
