@@ -82,6 +82,7 @@ class SavedCrawler(CrawlerKeys, frozen=True):
     url_count: int
     api_made: bool
     revision: str = Field(description="Its `ETag`, without the quotes.")
+    incidents: list[str] = Field(description="The titles of its open incidents.")
     next_run: datetime | None
     schedule_waits: bool
     latest: Summary | None
@@ -102,6 +103,7 @@ class PageCounts(BaseModel):
 class ScopeVerdict(BaseModel):
     url: str
     in_scope: bool
+    roots: list[str] = Field(description="The sites or sections that the start URLs give.")
     reason: str | None
     detail: str
 

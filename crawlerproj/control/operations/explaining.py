@@ -123,7 +123,13 @@ def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
         detail = scope.rule_against(url, depth)
     else:
         detail = "it is fetched if a page or sitemap leads to it" if depth else "it is a start URL"
-    return {"url": url, "in_scope": refusal is None, "reason": refusal, "detail": detail}
+    return {
+        "url": url,
+        "in_scope": refusal is None,
+        "reason": refusal,
+        "detail": detail,
+        "roots": scope.roots(),
+    }
 
 
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:

@@ -7,20 +7,22 @@ import { failure, heading } from "./parts.js";
 import { beginVisit, resumeVisit } from "./revisits.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
-import { guardAddress, mayLeave } from "./unsaved.js";
+import { guardAddress, hasEdits, mayLeave } from "./unsaved.js";
 import { topBar } from "./views/bar.js";
 import { brandsView } from "./views/brands.js";
 import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
 import { fleetView } from "./views/fleet.js";
 import { newCrawlerView } from "./views/form.js";
+import { importView } from "./views/import.js";
 import { mapView } from "./views/map.js";
-import { signInView } from "./views/sign-in.js";
+import { signInAgain, signInView } from "./views/sign-in.js";
 
 const VIEWS = new Map([
   ["", crawlersView],
   ["new", newCrawlerView],
   ["crawlers", crawlerView],
+  ["import", importView],
   ["map", mapView],
   ["brands", brandsView],
   ["fleet", fleetView],
@@ -37,8 +39,12 @@ function signOut(why) {
 }
 
 async function viewOf(route, signal) {
-  if (!me || route.query.brand !== me.askedFor) me = await identify(route);
-  if (me.kind === "search") return signOut("That token can only search. The console needs a full one.");
+  try {
+    if (!me || route.query.brand !== me.askedFor) me = await identify(route);
+  } catch (error) {
+    if (error.status !== 403) throw error;
+    return signOut("That token is for a search box, and cannot open the console. Ask for a full token.");
+  }
   const view = VIEWS.get(route.parts[0] ?? "");
   if (!view) throw new ApiError(404, "The console has no such page.");
   return view({ ...route, me, signal });
@@ -80,6 +86,8 @@ async function show(whySignedOut) {
 document.getElementById("skip").onclick = () => main.focus();
 const noteShown = guardAddress(show);
 addEventListener("token-refused", () => {
-  signOut("That token is not valid. It may have expired, or been revoked.");
+  const why = "That token is not valid. It may have been revoked, or be from before the server's restart.";
+  if (hasEdits()) signInAgain(why);
+  else signOut(why);
 });
 show();

@@ -2,7 +2,9 @@
 
 import { h } from "../dom.js";
 import { go, href } from "../routes.js";
+import { token } from "../session.js";
 
+const ICON = h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }); // A new one would flicker.
 const PLACES = [["", "Crawlers"], ["map", "Try a site"]];
 const FOR_AN_OPERATOR = [["brands", "Brands"], ["fleet", "Fleet"]];
 
@@ -16,9 +18,9 @@ function brandPicker({ brand, brands }) {
 }
 
 export function topBar(me, route, signOut) {
-  const logo = h("a.logo", { href: href("") },
-    h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }), "crawlerproj");
-  if (!me) return h("div", logo);
+  const logo = h("a.logo", { href: href("") }, ICON, "crawlerproj");
+  const leave = h("button", { type: "button", onclick: signOut }, "Sign out");
+  if (!me) return h("div", logo, token() && h("div.account", leave));
   const operator = me.kind === "operator";
   const places = operator ? [...PLACES, ...FOR_AN_OPERATOR] : PLACES;
   const [current] = places.find(([path]) => path === route.parts[0]) ?? places[0];
@@ -27,5 +29,5 @@ export function topBar(me, route, signOut) {
       h("a", { href: href(path), "aria-current": path === current && "true" }, label))),
     h("div.account",
       operator ? brandPicker(me) : h("span", h("span.unseen", "Brand: "), me.brand),
-      h("button", { type: "button", onclick: signOut }, "Sign out")));
+      leave));
 }

@@ -7,6 +7,7 @@ import { badge, empty, heading, outcomeBar, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { crawlerHref, href } from "../routes.js";
 import { USABLE, hasEnded } from "../words.js";
+import { incidentMarks } from "./alerts.js";
 
 export function startOf({ urls, url_count, spider }) {
   const more = url_count > 1 ? ` and ${number(url_count - 1)} more` : "";
@@ -30,6 +31,7 @@ const COLUMNS = [
   ["Crawler", (crawler) => [
     h("a.name", { href: crawlerHref(crawler.name), id: `crawler-${crawler.name}` }, crawler.name),
     h("p.muted", startOf(crawler)),
+    incidentMarks(crawler),
   ], "wide"],
   ["Status", ({ latest }) => (latest ? badge(latest.state) : badge("none", "Never run"))],
   ["Last result", ({ latest }) => (latest ? resultOf(latest) : "–")],
@@ -47,7 +49,8 @@ export async function crawlersView({ me, signal }) {
   const isBusy = ({ latest }) => latest && !hasEnded(latest);
   poll(signal, () => (list.items().some(isBusy) ? 3 : 15), list.refresh);
   return [
-    heading("Crawlers", `The sites that are read for the brand ${me.brand}.`, create("New crawler")),
+    heading("Crawlers", `The sites that are read for the brand ${me.brand}.`,
+      h("a.button", { href: href("import") }, "Import"), create("New crawler")),
     h("div.card.flush", list.element),
   ];
 }

@@ -6,23 +6,20 @@ import { STRATEGIES } from "../words.js";
 export const NAME = {
   key: "name", label: "Name", kind: "text", required: true, placeholder: "e.g. help-center",
   hint: "Lower-case letters, digits, dots, dashes and underscores.",
+  pattern: " *[a-z0-9][a-z0-9._\\-]{0,63} *",
+  unfit: "Use up to 64 of these, without spaces or capitals, and start with a letter or digit.",
 };
 
 export const COMMON = [
-  { key: "urls", label: "Start URLs", kind: "lines", required: true,
-    placeholder: "https://example.com/help/", hint: "One on each line." },
   { key: "strategy", label: "What to crawl", kind: "cards", usual: "sub", choices: STRATEGIES },
   { key: "exclude", label: "Leave out", kind: "lines", placeholder: "e.g. /cart/* or *.pdf",
     hint: "Paths to skip, one on each line. * stands for anything." },
 ];
 
-export const commonLimits = (caps) => [
-  { key: "schedule", label: "Schedule", kind: "text", placeholder: "Only when I run it",
-    suggestions: ["hourly", "daily", "weekly", "every 15m"],
-    hint: "hourly, daily, weekly, every 15m, or a cron line." },
-  { key: "max_pages", label: "Page limit", kind: "number", placeholder: number(caps.pages),
-    hint: `For each execution. Your brand is held to ${number(caps.pages)}.` },
-];
+export const pageLimit = (caps) => ({
+  key: "max_pages", label: "Page limit", kind: "number", min: 1, placeholder: number(caps.pages),
+  hint: `For each run. Your brand is held to ${number(caps.pages)}.`,
+});
 
 export const folded = (caps) => ({
   "Scope": [
@@ -31,7 +28,7 @@ export const folded = (caps) => ({
     { key: "drop_params", label: "Ignore URL parameters", kind: "lines", placeholder: "e.g. sort",
       hint: "One name on each line. * is all of them." },
     { key: "max_depth", label: "Most clicks from a start URL", kind: "number", placeholder: "No limit" },
-    { key: "budget", label: "Page budget", kind: "number", placeholder: "None",
+    { key: "budget", label: "Page budget", kind: "number", min: 1, placeholder: "None",
       hint: "Shared between the sites, by their importance." },
     { key: "subdomains", label: "Include subdomains", kind: "switch", usual: false, widens: true,
       hint: "Goes with “Whole site”." },
@@ -46,8 +43,9 @@ export const folded = (caps) => ({
   ],
   "Content": [
     { key: "render", label: "Run JavaScript", kind: "select", usual: "",
-      choices: { "": "When a page looks empty, if there is a browser and no login",
-        never: "Never", auto: "When a page looks empty", always: "Always (slower)" } },
+      choices: { "": "Automatic",
+        never: "Never", auto: "When a page looks empty", always: "Always (slower)" },
+      hint: "Automatic: when a page looks empty, unless the crawler has a login." },
     { key: "compare", label: "A page has changed when", kind: "select", usual: "content",
       choices: { content: "Its content differs", bytes: "Any byte differs" } },
     { key: "keep_selectors", label: "Always part of the text", kind: "lines", placeholder: "e.g. .opening-hours",
@@ -56,8 +54,8 @@ export const folded = (caps) => ({
       hint: "One CSS selector on each line. A change in these is not reported." },
     { key: "max_loss", label: "Ask me before losing more than, in %", kind: "number", placeholder: 10,
       hint: "Of a type's records, or of a field's values, in one run. 100: never ask." },
-    { key: "max_bytes", label: "Largest file, in bytes", kind: "number",
-      placeholder: "10 MB for pages, 50 MB for others" },
+    { key: "max_bytes", label: "Largest file, in MB", kind: "number", unit: 1e6, max: 100,
+      placeholder: "10 for pages, 50 for others" },
     { key: "images", label: "Store images too", kind: "switch", usual: false },
   ],
   "Search": [
@@ -69,14 +67,23 @@ export const folded = (caps) => ({
   "Speed and timing": [
     { key: "rate", label: "Requests a second", kind: "number", placeholder: Math.min(5, caps.rate),
       hint: `For each site. Your brand is held to ${caps.rate}.` },
-    { key: "connections", label: "Requests at once", kind: "number",
+    { key: "connections", label: "Requests at once", kind: "number", min: 1,
       placeholder: Math.min(2, caps.connections), hint: `For each site. Your brand is held to ${caps.connections}.` },
     { key: "timeout", label: "Time limit for a page, in seconds", kind: "number", placeholder: 30 },
     { key: "retries", label: "Retries after a failure", kind: "number", placeholder: "Automatic" },
     { key: "fast_crawl", label: "Fast passes", kind: "text", placeholder: "Off",
-      hint: "Revisit pages that change often, at most once in a time such as 10m." },
-    { key: "timezone", label: "Time zone of a cron line", kind: "text", placeholder: "UTC",
-      suggestions: Intl.supportedValuesOf("timeZone") },
+      hint: "Revisit pages that change often, at most once in a time such as 10 minutes.",
+      suggestions: ["10 minutes", "1 hour", "6 hours"] },
+    { key: "process", label: "Read pages during a command-line crawl", kind: "switch", usual: true,
+      hint: "Otherwise a worker reads them. Runs that start here or on schedule are not affected." },
     { key: "verify_tls", label: "Check security certificates", kind: "switch", usual: true },
   ],
 });
+
+const UNLISTED = { urls: "the start URLs", schedule: "the schedule", timezone: "the time zone", auth: "the login", connector: "the connectors" };
+
+/** A crawler's key as a part of a sentence. */
+export function nameOfKey(key) {
+  const option = [...COMMON, pageLimit({}), ...Object.values(folded({})).flat()].find((each) => each.key === key);
+  return option ? `“${option.label}”` : UNLISTED[key] ?? `the ${key.replaceAll("_", " ")}`;
+}
