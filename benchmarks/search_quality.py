@@ -25,7 +25,7 @@ from crawlerproj.control.operations import searching
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.core.policy.urls import target_of
-from crawlerproj.processing.backlog import pages_after
+from crawlerproj.processing.backlog import catch_up_index, pages_after
 from crawlerproj.processing.embedding.meaning import ModelMeaning
 from crawlerproj.processing.embedding.model_choice import loaded_model, model_tag
 from crawlerproj.processing.embedding.progress import progress_of
@@ -36,7 +36,7 @@ from crawlerproj.stores.search.words import spaced
 
 QUESTIONS = Path(__file__).parent / "questions"
 MANUALS = {"postgresql": SITES["postgresql-doc-15"], "python": SITES["python3-doc"]}
-STEMMERS = {"en": "english", "de": "german"}
+STEMMERS = {"en": "english", "de": "german", "es": "spanish"}
 
 
 def prepare(backends, name, root, *options):
@@ -124,6 +124,7 @@ def vectors_alone(pages, meaning):
 
 def contenders(backends, crawler, language):
     records, settings = backends.records, backends.settings
+    catch_up_index(backends, crawler.id)
     pages = [p for batch in pages_after(records, crawler.id, 0) for p in batch if not p.removed]
     space = progress_of(records, crawler.id, model_tag(settings)).space
     meaning = ModelMeaning(loaded_model(settings), backends.index.vectors(crawler.id, space))
@@ -181,7 +182,7 @@ def main():
         home = arguments.home or Path(folder)
         try:
             backends = Backends(Settings.load({"CRAWLERPROJ_HOME": home}))
-            run(backends, [QUESTIONS / "german.json", *arguments.faqs], arguments.manuals)
+            run(backends, [QUESTIONS / "german.json", QUESTIONS / "spanish.json", *arguments.faqs], arguments.manuals)
         finally:
             for server in () if arguments.home else local_servers(home):
                 server.stop()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from crawlerproj.core.model.entity import SITE_TYPES
 from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.stores.search.clauses import Best, Clause, Equals, Finder, Group, Match, Phrase
+from crawlerproj.stores.search.fragments import fragments_of, fragments_of_a_part, shares_a_word
 from crawlerproj.stores.search.index_contract import Meaning
 from crawlerproj.stores.search.languages import code_of, indexed_stems
 from crawlerproj.stores.search.parts import folder_label, title_label
@@ -13,6 +14,8 @@ from crawlerproj.stores.search.questions import Form, Question, Word
 
 POOL = 60  # So many parts of each kind of match are scored in full.
 MOST_KEYWORDS = 3  # A longer query is a sentence, and a good answer may lack some of its words.
+_MOST_FRAGMENTS = 60
+_READ_FOR_FRAGMENTS = 10
 _TITLE_WEIGHT = 2
 _EXACT_WEIGHT = 0.2
 _PHRASE_WEIGHT = 0.5
@@ -27,6 +30,8 @@ _OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
 class Candidate:
     match: Match
     words: float = 0  # Its BM25 score.
+    fragments: float = 0  # The BM25 score of its words' fragments, as a share of the best.
+    shares_a_word: bool = False  # It has a good piece of one of the words.
     has_all_words: bool = False
     is_titled: bool = False
     head: float | None = None  # The similarities of its two vectors, if they are there yet.
@@ -63,6 +68,22 @@ class Candidates:
         if count > 1 and (count > MOST_KEYWORDS or self._question.asks or not self._found):
             self._widest = self.filtered([Group(should=self._words)], self._extras)
             self._collect(has_all_words=False)
+        return list(self._found.values())
+
+    def by_fragments(self) -> list[Candidate]:
+        """Add the parts that have pieces of the words."""
+        words = [form.folded for word in self._question.words for form in word.forms]
+        wanted = list(dict.fromkeys(fragments_of(" ".join(words))))[:_MOST_FRAGMENTS]
+        clause = self.filtered([Group(should=[Phrase("fragments", each) for each in wanted])])
+        matches = self._finder.best(clause, POOL) if wanted else []
+        found = [self._found.setdefault((m.page, m.slot), Candidate(m)) for m in matches]
+        for each, match in zip(found, matches, strict=True):
+            each.fragments = round(match.score / matches[0].score, 3)
+        unsure = [each for each in found[:_READ_FOR_FRAGMENTS] if not each.words]
+        for each, part in zip(unsure, self._finder.load([e.match for e in unsure]), strict=True):
+            if part:
+                title = " ".join([part.title, *part.headings[-1:]])
+                each.shares_a_word = shares_a_word(words, fragments_of_a_part(title, part.text))
         return list(self._found.values())
 
     def by_meaning(self, meaning: Meaning) -> list[Candidate]:

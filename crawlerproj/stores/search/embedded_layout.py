@@ -29,7 +29,8 @@ def _schema_builder() -> SchemaBuilder:
     builder = SchemaBuilder()
     for name in ("key", "folder", "type", "language", "whole_title", "vector"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    for name, option in (("title", "position"), ("text", "freq"), ("words", "position")):
+    options = {"title": "position", "text": "freq", "words": "position", "fragments": "freq"}
+    for name, option in options.items():
         builder.add_text_field(name, tokenizer_name="whitespace", index_option=option)
     for name in _NUMBERS:
         builder.add_unsigned_field(name, fast=True)

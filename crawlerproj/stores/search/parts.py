@@ -10,13 +10,14 @@ from crawlerproj.core.extract.chunks import LONGEST_CHUNK, Chunk, chunks_of
 from crawlerproj.core.model.entity import FAQ, SITE_TYPES
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.search import PAGE
+from crawlerproj.stores.search.fragments import fragments_of_a_part, has_fragments
 from crawlerproj.stores.search.index_contract import IndexedEntity, IndexedPage
 from crawlerproj.stores.search.languages import indexed_stems, language_of
 from crawlerproj.stores.search.spellings import with_unpunctuated
 from crawlerproj.stores.search.words import spaced
 
 # Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
-LAYOUT = 4
+LAYOUT = 5
 _DEEPEST_FOLDER = 10
 _LONGEST_ENTITY = 20_000
 _MOST_ENTITIES_PLACED = 100
@@ -59,13 +60,15 @@ class IndexedPart(NamedTuple):
     passages: Passages
 
     def searched_fields(self) -> dict[str, str]:
-        """Return the fields that are split at spaces: two of stems, and one of words as written."""
+        """Return the fields that are split at spaces: stems, words and fragments."""
         part, title = self.part, with_unpunctuated(self.own_title)
         text = with_unpunctuated(f"{self.context}\n{part.text}")
+        fragments = fragments_of_a_part(title, part.text) if has_fragments(part.language) else []
         return {
             "title": indexed_stems(title, part.language),
             "text": indexed_stems(text, part.language),
             "words": spaced(f"{title}\n{text}"),
+            "fragments": " ".join(fragments),
         }
 
     def labels(self) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from crawlerproj.stores.search.answers import mark_answers
 from crawlerproj.stores.search.candidates import POOL, Candidate, Candidates
 from crawlerproj.stores.search.clauses import Equals, Finder
 from crawlerproj.stores.search.expansion import Expansion
+from crawlerproj.stores.search.fragments import has_fragments
 from crawlerproj.stores.search.index_contract import Meaning
 from crawlerproj.stores.search.languages import code_of, stems
 from crawlerproj.stores.search.parts import Part, Role, digest
@@ -29,9 +30,11 @@ def find_hits(finder: Finder, request: SearchRequest, meaning: Meaning | None) -
     question = read_question(request.query, languages)
     if not (question.words and languages) or count <= request.offset:
         return []
-    Expansion(finder, languages, meaning).apply(question, request)
+    # An English model's words would turn another language's words into typos.
+    vocabulary = meaning if meaning and meaning.understands(languages[0]) else None
+    Expansion(finder, languages, vocabulary).apply(question, request)
     candidates = Candidates(finder, question, request, languages)
-    ranked = _ranked(finder, candidates, question, meaning)
+    ranked = _ranked(finder, candidates, question, meaning, languages)
     ranked[:0] = _pinned(finder, candidates, question, request, ranked, languages[0])
     ordered = _distinct(_with_the_rest(ranked, candidates), request)
     found = list(islice(_loaded(finder, ordered, request, count), count - request.offset))
@@ -41,12 +44,16 @@ def find_hits(finder: Finder, request: SearchRequest, meaning: Meaning | None) -
 
 
 def _ranked(
-    finder: Finder, candidates: Candidates, question: Question, meaning: Meaning | None
+    finder: Finder, candidates: Candidates, question: Question, meaning: Meaning | None, languages: Sequence[str]
 ) -> list[Candidate]:
     found = candidates.by_words()
     # An identifier or a number has no other words, so what is merely like it is no hit.
     is_exact = all(" " in w.folded or not w.folded.isalpha() for w in question.words)
-    if meaning and not (question.is_nonsense or (is_exact and found) or _is_a_code(question)):
+    is_open = not ((is_exact and found) or _is_a_code(question))
+    if is_open and any(map(has_fragments, languages)):
+        found = candidates.by_fragments()
+    makes_sense = not question.is_nonsense or any(each.shares_a_word for each in found)
+    if meaning and is_open and makes_sense:
         found = candidates.by_meaning(meaning)
     understands = meaning.understands if meaning else lambda _: False
     ranked = sorted(score(found, question, understands), key=_order)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from crawlerproj.stores.search.candidates import MOST_KEYWORDS, Candidate
+from crawlerproj.stores.search.fragments import has_fragments
 from crawlerproj.stores.search.parts import Role
 from crawlerproj.stores.search.questions import Question
 
@@ -11,6 +12,7 @@ from crawlerproj.stores.search.questions import Question
 _WORDS_BY_ROLE = {Role.TOP: 1.15, Role.SECTION: 1, Role.LIST: 0.1, Role.FAQ: 0.6, Role.ENTITY: 1}
 _ALL_WORDS = 1.15
 _TITLED = 1
+_FRAGMENTS = 0.8  # Their share of the score for words, in the languages that have them.
 _LIST_MEANING = 0.6
 # The better of a part's two vectors counts most: a heading may say all, or nothing.
 _BETTER_VECTOR = 0.7
@@ -38,9 +40,12 @@ def score(
     trusted = [near + weight * each.words / most for each, near, trust in judged if trust == 1]
     # A part that is not embedded yet competes as if it were as near as its words suggest.
     best = max(*trusted, _USUAL_BEST / 2) if trusted else _USUAL_BEST
-    kept = []
+    kept, any_fragments = [], any(each.fragments for each in candidates)
     for each, near, trust in judged:
         words = each.words / most
+        if has_fragments(each.match.language) and any_fragments:
+            pieces = each.fragments * _WORDS_BY_ROLE[Role(each.match.role)]
+            words = _FRAGMENTS * pieces + (1 - _FRAGMENTS) * words
         each.score = trust * (near + weight * words) + (1 - trust) * best * words
         each.score += _TITLED * each.is_titled
         if each.has_all_words or _is_worth_showing(each, near, trust, best, understands):
@@ -63,7 +68,7 @@ def _meaning_of(each: Candidate, understands: Callable[[str], bool]) -> tuple[fl
 def _is_worth_showing(
     each: Candidate, near: float, trust: float, best: float, understands: Callable[[str], bool]
 ) -> bool:
-    if each.words:
+    if each.words or each.shares_a_word:
         return trust < 1 or near >= _RELATED
     is_close = near >= max(_CLOSE, best - _BEHIND_THE_BEST)
     return is_close and understands(each.match.language)

@@ -14,7 +14,8 @@ from crawlerproj.stores.search.server_client import Json
 from crawlerproj.stores.search.server_documents import CRAWLER, Documents
 
 _LONGEST_TOKEN = 100  # The server's tokenizer would cut one of more than 255 characters in two.
-_USUAL_LENGTHS = {"title": 2, "text": 120, "words": 120}  # Many parts have no title.
+# Many parts have no title.
+_USUAL_LENGTHS = {"title": 2, "text": 120, "words": 120, "fragments": 200}
 _DELETED_AT_ONCE = 5000
 # This is BM25 without the server's statistics, which all crawlers would share. A query brings its
 # words' rarity as a boost.
@@ -33,7 +34,7 @@ def definition(generation: str) -> Json:
         field: {"type": "text", "analyzer": "whitespace", "similarity": field}
         for field in _USUAL_LENGTHS
     }
-    texts["text"]["index_options"] = "freqs"
+    texts["text"]["index_options"] = texts["fragments"]["index_options"] = "freqs"
     return {
         "settings": {"index": {"gc_deletes": "0s", "similarity": similarities}},
         "mappings": {
