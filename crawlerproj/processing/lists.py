@@ -15,6 +15,7 @@ _MOST_TEASERS = 100
 _MOST_LINES = 400
 _MOST_LINKS = 1000
 _FEWEST_LINKS = 3
+_FEWEST_ENTRIES = 30
 _TEASER_DEPTH = 4
 _LINE_START = 60
 _LONGEST_TEASER = 400
@@ -35,8 +36,19 @@ def is_list(tree: LexborHTMLParser, text: str, own_urls: Collection[str]) -> boo
         labels[_bare(link.text())].append(link)
     if _is_quoted(lines, _read_more_links(labels, own_urls)):
         return True
+    if _is_an_index(lines, labels):
+        return True
     linked = [line for line in lines if line in labels]
     return len(linked) >= _FEWEST_LINKS and 3 * sum(map(len, linked)) > 2 * whole
+
+
+def _is_an_index(lines: list[str], labels: Collection[str]) -> bool:
+    """Tell whether most lines end in a comma and a link of their own, as in a book's index."""
+    if len(lines) < _FEWEST_ENTRIES or 2 * len(labels) < len(lines):
+        return False
+    ends = [line.rpartition(",")[2] for line in lines]
+    linked = [end for end in ends if end in labels]
+    return 3 * len(linked) > 2 * len(lines) and 3 * len(set(linked)) > len(lines)
 
 
 def _is_quoted(lines: list[str], links: list[LexborNode]) -> bool:

@@ -218,6 +218,16 @@ class SearchCases:
         assert shop.urls(index, "gift cards", pins=pins) == ["/privacy"]
         assert shop.urls(index, "otters swim", pins=pins) == ["/otters"]
 
+    def test_compounds_and_languages_without_a_stemmer(self, index):
+        log = Log(
+            page("/konto", "Wie kann ich mein Konto löschen?", "In den Optionen.", language="de"),
+            page("/porto", "Versandkostenübersicht", "Vier Euro je Paket.", language="de"),
+            page("/zwrot", "Zwroty", "Jak złożyć reklamację zamówienia?", language="pl"),
+        ).into(index)
+        queries = ("Kontolöschung", "Kosten für den Versand", "reklamacja", "Elefantenrüssel")
+        found = [log.urls(index, query) for query in queries]
+        assert found == [["/konto"], ["/porto"], ["/zwrot"], []]
+
     def test_languages_and_filters(self, index):
         site = "https://a.test"
         log = Log(
