@@ -146,7 +146,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
     cat.add_argument("--version", metavar="HASH", help="the body with this hash, not the latest")
     why = command("why", "explain_commands.why", "tell why a URL was or was not fetched")
-    why.add_argument("url", metavar="URL")
+    why.add_argument("url", metavar="URL", help="or a path on the crawler's site")
+    why.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
+    why.add_argument("--all-links", action="store_true", help="list every page that links to it")
     command(
         "broken", "explain_commands.broken", "list each failed URL with the pages that link to it"
     )
@@ -219,6 +221,14 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     )
     changes.add_argument("--entities", action="store_true", help="those of entities, by field")
     command("problems", "knowledge_commands.problems", "list what could not be read, and why")
+
+    alerts = command("alerts", "notification_commands.alerts", "list open and past incidents")
+    alerts.add_argument("--test", action="store_true", help="send a test alert instead")
+    webhook = command(
+        "webhook", "notification_commands.webhook", "list what was sent to the webhook"
+    ).add_mutually_exclusive_group()
+    webhook.add_argument("--test", action="store_true", help="send a test event instead")
+    webhook.add_argument("--resend", metavar="ID", help="send this message again instead")
 
     export = command(
         "export", "export_command.export", "write the pages, entities or items to a file"

@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from crawlerproj.core.model.alert_options import Alerts
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
@@ -58,7 +59,7 @@ class Webhook(BaseModel, frozen=True, extra="forbid"):
         return checked_variable(name)
 
 
-TABLES = ("auth", "connector", "webhook")
+TABLES = ("auth", "connector", "webhook", "alerts")
 # The stored pages are read again when one of these changes.
 READING_OPTIONS = {"always_fetch", "connector", "keep_selectors", "drop_selectors"}
 _GLOBS = ("include", "exclude", "always_fetch")
@@ -178,6 +179,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     auth: Auth | None = None
     connector: tuple[Connector, ...] = ()
     webhook: Webhook | None = None
+    alerts: Alerts | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -228,15 +230,24 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @field_validator("synonyms")
     @classmethod
     def _name_two_each(cls, groups: tuple[str, ...]) -> tuple[str, ...]:
-        if any(len(_members_of(group)) < 2 or len(group) > 1000 for group in groups):
-            raise ValueError("each needs two or more words with commas between, as in tv, telly")
+        for group in groups:
+            if len(group) > 1000:
+                raise ValueError(f"{group!r:.40} is longer than 1,000 characters")
+            if len(_members_of(group)) < 2:
+                raise ValueError(
+                    f"{group!r:.80} needs two or more words with commas between, as in tv, telly"
+                )
         return groups
 
     @field_validator("pins")
     @classmethod
     def _name_a_query_and_a_url(cls, pins: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(_PIN.fullmatch(pin) for pin in pins):
-            raise ValueError("each must look like: refund = https://example.com/returns")
+        for pin in pins:
+            if not _PIN.fullmatch(pin):
+                raise ValueError(
+                    f"{pin!r:.80} must be words, = and a whole URL, as in: "
+                    "refund = https://example.com/returns"
+                )
         return pins
 
     @field_validator("rate")
@@ -250,7 +261,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @classmethod
     def _is_a_duration(cls, text: str | None) -> str | None:
         if text is not None and not 1 <= (seconds_in(text) or 0) <= 30 * 86400:
-            raise ValueError("must be a time such as 30s, 10m or 2h, of 30 days at most")
+            raise ValueError("must be a time such as 10 minutes or 2 hours, of 30 days at most")
         return text
 
     @property
@@ -329,7 +340,7 @@ class CrawlerSpec:
     urls: tuple[str, ...]
     options: Options
     name_was_chosen: bool = True
-    # True if the request comes from a source that cannot give auth, connector or webhook tables,
+    # True if the request comes from a source that cannot give the TABLES,
     # such as the command line. The saved tables are then kept.
     keeps_tables: bool = False
     api_made: bool = False

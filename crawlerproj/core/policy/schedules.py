@@ -8,6 +8,7 @@ from cronsim import CronSim, CronSimError
 
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.validation import seconds_in
 
 _NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}
@@ -30,17 +31,26 @@ def first_run_time(
         return None
     if interval := _interval(options.schedule):
         return now + interval
+    named = f"{spell('schedule')}: {options.schedule!r:.80}"
+    if len(options.schedule.split()) != 5:
+        raise BadInput(
+            f"{named} is not hourly, daily, weekly, an interval such as 'every 15m', or a cron "
+            "line of five parts: minute, hour, day of the month, month and day of the week"
+        )
     try:
-        if len(options.schedule.split()) != 5:
-            raise CronSimError("not five fields")
         turns = (turn.astimezone(UTC) for turn in CronSim(options.schedule, now.astimezone(zone)))
         # In the hour that a clock change repeats, the next time on the clock can lie in the past.
         return next(turn for turn in turns if turn > now)
-    except (CronSimError, StopIteration) as error:
-        raise BadInput(
-            f"{spell('schedule')}: {options.schedule!r:.80} is not hourly, daily, weekly, an "
-            f"interval such as 'every 15m', or a cron line ({str(error).lower() or 'never due'})"
-        ) from None
+    except CronSimError as error:
+        part = str(error).removeprefix("Bad ").replace("-of-", " of the ")
+        raise BadInput(f"{named} is not a cron line: check its {part}") from None
+    except StopIteration:
+        raise BadInput(f"{named} names a date that never comes") from None
+
+
+def schedule_waits(turn: datetime | None, latest: Execution | None, now: datetime) -> bool:
+    """Tell whether a run is due, and starts only when the unfinished execution has ended."""
+    return bool(turn and turn <= now and latest and not latest.state.ended)
 
 
 def next_run_time(options: Options, turn: datetime, now: datetime) -> datetime | None:

@@ -69,6 +69,10 @@ class Scope:
         if self.options.auth:
             self._admin_roots.add((site_of(url), admin_area_of(url)))
 
+    def roots(self) -> list[str]:
+        """Name the sites or sections that the start URLs give, for people."""
+        return sorted(self._sites or (s.replace(":/", "/", 1).rstrip(":") for s in self._sections))
+
     def is_under_a_start_url(self, url: str) -> bool:
         # Walking up the path costs the same for one start URL as for 100,000.
         place = _section_of(url)
@@ -163,9 +167,7 @@ class Scope:
         if refusal is Refusal.OUT_OF_SCOPE:
             if self._strategy is Strategy.SPECIFIC:
                 return "the strategy is specific, and it is not one of the start URLs"
-            roots = sorted(
-                self._sites or (s.replace(":/", "/", 1).rstrip(":") for s in self._sections)
-            )
+            roots = self.roots()
             listed = ", ".join(roots[:3]) + (f" and {len(roots) - 3:,} more" if roots[3:] else "")
             return f"the strategy is {self._strategy}, which covers only {listed}"
         if _CDN_STAND_IN.match(target_of(url)):

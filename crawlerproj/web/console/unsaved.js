@@ -3,7 +3,7 @@
 import { confirmed } from "./actions.js";
 
 const guards = new Set();
-const hasEdits = () => [...guards].some((isDirty) => isDirty());
+export const hasEdits = () => [...guards].some((isDirty) => isDirty());
 
 /** Until `signal` aborts, leaving asks first whenever `isDirty()` is true. */
 export function guardUnsaved(signal, isDirty) {

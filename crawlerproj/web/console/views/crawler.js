@@ -2,13 +2,13 @@
 
 import { actionButton } from "../actions.js";
 import { ApiError, call, crawlerPath, get } from "../api.js";
-import { h } from "../dom.js";
-import { fromNow } from "../format.js";
+import { h, patch } from "../dom.js";
 import { empty, failure, heading } from "../parts.js";
-import { crawlerHref, go, href } from "../routes.js";
+import { crawlerHref, go, href, reload } from "../routes.js";
 import { STRATEGIES, hasEnded } from "../words.js";
 import { changesTab } from "./changes.js";
-import { startOf } from "./crawlers.js";
+import { connectorsTab } from "./connectors/list.js";
+import { nextRunOf, startOf } from "./crawlers.js";
 import { downloadsTab } from "./downloads.js";
 import { entitiesTab } from "./entities.js";
 import { executionTab } from "./execution.js";
@@ -17,24 +17,31 @@ import { historyTab } from "./history.js";
 import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
+import { planTab } from "./plan.js";
+import { problemsTab } from "./problems.js";
 import { queriesTab } from "./queries.js";
 import { recordTab } from "./record.js";
 import { heldNotice, reviewTab } from "./review.js";
+import { followRuns } from "./runs.js";
 import { searchTab } from "./search.js";
 import { settingsTab } from "./settings.js";
+import { tabBar } from "./tabs.js";
 
 const TABS = new Map([
   ["", { label: "Overview", view: executionTab }],
   ["items", { label: "Items", view: itemsTab, needsSpider: true }],
   ["pages", { label: "Pages", view: pagesTab }],
   ["page", { under: "pages", view: pageTab }],
+  ["problems", { label: "Problems", view: problemsTab }],
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
   ["entities", { label: "Records", view: entitiesTab }],
+  ["connectors", { label: "Connectors", view: connectorsTab, beforeRun: "Run it once first. A connector is made by clicking values on the pages that a run has stored." }],
   ["record", { under: "entities", view: recordTab }],
   ["changes", { label: "Changes", view: changesTab }],
   ["review", { under: "changes", view: reviewTab }],
   ["graph", { label: "Link graph", view: graphTab }],
+  ["plan", { under: "graph", view: planTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],
   ["history", { label: "History", view: historyTab }],
   ["settings", { label: "Settings", view: settingsTab }],
@@ -51,24 +58,25 @@ export async function crawlerView(context) {
   }, { class: "primary" });
 
   const runButton = run();
-  const onLatest = (latest) => (runButton.hidden = !latest || !hasEnded(latest));
-  onLatest(crawler.latest);
-  const content = crawler.latest || path === "settings"
-    ? await tab.view({ ...context, crawler, name, onLatest }).catch((error) => h("div.card", failure(error)))
+  const nextRun = h("span");
+  // A form keeps its edits undisturbed, also if the crawler is deleted meanwhile.
+  const runs = followRuns(crawler, path === "settings" ? AbortSignal.abort() : context.signal, (status) => {
+    runButton.hidden = !status.latest || !hasEnded(status.latest);
+    patch(nextRun, status.next_run && [" · Next run ", nextRunOf(status)]);
+  });
+  const hasContent = crawler.latest || path === "settings";
+  if (!hasContent) runs.onchange = reload;
+  const content = hasContent
+    ? await tab.view({ ...context, crawler, name, runs }).catch((error) => h("div.card", failure(error)))
     : h("div.card", empty("This crawler has not run yet", crawler.spider
       ? "Start it with its scrapy command."
-      : "What it finds will appear here.", !crawler.spider && run()));
+      : tab.beforeRun ?? "What it finds will appear here.", !crawler.spider && run()));
 
-  const isOffered = ([, { label, needsSpider }]) => label && (crawler.spider || !needsSpider);
-  const links = [...TABS].filter(isOffered).map(([key, { label }]) =>
-    h("a", { href: crawlerHref(name, key), id: `tab-${key}`,
-      "aria-current": key === (tab.under ?? path) && "page" }, label));
-  const about = [startOf(crawler), crawler.url_count > 0 && [" · ", STRATEGIES[crawler.strategy ?? "sub"][0]],
-    crawler.next_run && [" · Next run ", fromNow(crawler.next_run)]];
+  const about = [startOf(crawler), crawler.url_count > 0 && [" · ", STRATEGIES[crawler.strategy ?? "sub"][0]], nextRun];
   return [
     h("a.back", { href: href("") }, "Crawlers"),
     heading(name, about, !crawler.spider && runButton),
-    h("nav.tabs", { "aria-label": "This crawler" }, links),
+    tabBar(crawler, TABS, tab.under ?? path),
     ["entities", "changes"].includes(path) && heldNotice(name, crawler.latest?.warnings),
     content,
   ];

@@ -1,20 +1,40 @@
 // What an execution needs its owner to know, each with the way to mend it.
 
 import { h } from "../dom.js";
-import { counted, number, shortened } from "../format.js";
+import { counted, number, shortened, sum } from "../format.js";
 import { notice } from "../parts.js";
+import { readableUrl } from "../readable-url.js";
 import { crawlerHref } from "../routes.js";
+import { meansDown } from "../words.js";
 import { heldNotice } from "./review.js";
 
 const LIMITS = ["max_pages", "budget"];
+const MOST_PAGES = 100_000;
 
-export function warnings({ crawler, spider, state, stop_reason, warnings, traps }, isLatest) {
+function failed(reasons, settings) {
+  const failures = reasons.filter(({ outcome }) => outcome === "failed");
+  return failures.length && failures.every(({ reason }) => meansDown(reason))
+    ? notice("failed", "The site seems to be down.", "It gave only errors, or no answer. Stored pages are kept. If the address is right, run again when the site is back.")
+    : notice("failed", "No usable page was found.", "The reasons are below.", settings);
+}
+
+function atTheLimit(cap, counts, settings) {
+  if (cap) {
+    return notice("paused", `It stopped at your operator's cap of ${counted(cap, "page")}.`,
+      "More pages are linked. Ask your operator to raise the cap; the crawler's settings cannot.");
+  }
+  return sum(Object.values(counts)) >= MOST_PAGES
+    ? notice("paused", "It stopped at the most pages that one execution can take.", "Narrow it, or split the site between crawlers.", settings)
+    : notice("paused", "It stopped at the page limit.", "More pages are linked.", settings);
+}
+
+export function warnings({ crawler, spider, state, stop_reason, page_cap, counts, reasons, warnings, traps }, isLatest) {
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
   return [
     stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
-    state === "failed" && stop_reason !== "start_error" && notice("failed", "No usable page was found.", "The reasons are below.", settings()),
+    state === "failed" && stop_reason !== "start_error" && failed(reasons, settings()),
     stop_reason && stop_reason !== "start_error" && (LIMITS.includes(stop_reason)
-      ? notice("paused", "It stopped at the page limit.", "More pages are linked.", settings())
+      ? atTheLimit(page_cap, counts, settings())
       : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
     warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
       `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
@@ -28,6 +48,6 @@ export function warnings({ crawler, spider, state, stop_reason, warnings, traps 
       isLatest && h("a.button", { href: crawlerHref(crawler, "review") }, "Review")),
     isLatest && heldNotice(crawler, warnings),
     traps.length > 0 && notice("skipped", "These kinds of address were left alone:",
-      traps.map(({ pattern, count }) => `${pattern} (${number(count)})`).join(", ")),
+      traps.map(({ pattern, count }) => `${readableUrl(pattern)} (${number(count)})`).join(", ")),
   ];
 }
