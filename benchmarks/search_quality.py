@@ -182,7 +182,11 @@ def main():
         home = arguments.home or Path(folder)
         try:
             backends = Backends(Settings.load({"CRAWLERPROJ_HOME": home}))
-            run(backends, [QUESTIONS / "german.json", QUESTIONS / "spanish.json", *arguments.faqs], arguments.manuals)
+            run(
+                backends,
+                [QUESTIONS / "german.json", QUESTIONS / "spanish.json", *arguments.faqs],
+                arguments.manuals,
+            )
         finally:
             for server in () if arguments.home else local_servers(home):
                 server.stop()

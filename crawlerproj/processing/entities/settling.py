@@ -24,11 +24,16 @@ def settle(records: Records, crawler: Crawler, claim: Claim, ended: Execution | 
         return False
     state, serial = GuardState.of(previous), running.serial if running else None
     has_changed = previous.get("unjudged") and records.entities.unreported(crawler.id, 1)
-    if requests or has_changed or previous.get("left_to_end") not in (None, serial):
+    was_left = previous.get("left_to_end") not in (None, serial)
+    # A full execution may show that a connector works, although no page has changed.
+    ended_id = ended.id if ended and not ended.is_fast else None
+    may_release = state.holds and ended_id not in (None, previous.get("judged_after"))
+    if requests or has_changed or was_left or may_release:
         if state.lately_since < (now := datetime.now(UTC)) - _LOSSES_ADD_UP_FOR:
             state = state.counting_anew(now)
         state = Guard(records, crawler, decisions_in(requests), serial).judge(state)
-        if not claim.keep(unjudged=False, unsettled=True, left_to_end=serial, **state.as_state()):
+        judged = {"unjudged": False, "left_to_end": serial, "judged_after": ended_id}
+        if not claim.keep(unsettled=True, **judged, **state.as_state()):
             return False
         records.holds.drop_requests(crawler.id, requests)
     latest, deadline = executions.latest(crawler), time.monotonic() + _TIME_SLICE_S

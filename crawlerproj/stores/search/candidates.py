@@ -30,10 +30,10 @@ _OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
 class Candidate:
     match: Match
     words: float = 0  # Its BM25 score.
-    fragments: float = 0  # The BM25 score of its words' fragments, as a share of the best.
-    shares_a_word: bool = False  # It has a good piece of one of the words.
     has_all_words: bool = False
     is_titled: bool = False
+    fragments: float = 0  # The BM25 score of its words' fragments, as a share of the best.
+    shares_a_word: bool = False  # It has a good piece of one of the words.
     head: float | None = None  # The similarities of its two vectors, if they are there yet.
     body: float | None = None
     score: float = 0

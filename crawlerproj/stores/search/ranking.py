@@ -44,7 +44,11 @@ def find_hits(finder: Finder, request: SearchRequest, meaning: Meaning | None) -
 
 
 def _ranked(
-    finder: Finder, candidates: Candidates, question: Question, meaning: Meaning | None, languages: Sequence[str]
+    finder: Finder,
+    candidates: Candidates,
+    question: Question,
+    meaning: Meaning | None,
+    languages: Sequence[str],
 ) -> list[Candidate]:
     found = candidates.by_words()
     # An identifier or a number has no other words, so what is merely like it is no hit.
