@@ -129,7 +129,7 @@ class Connector(BaseModel, frozen=True, extra="forbid"):
     @classmethod
     def _globs_can_match(cls, pages: tuple[str, ...]) -> tuple[str, ...]:
         if not all(glob.startswith(("/", "*")) and glob.isprintable() for glob in pages):
-            raise ValueError("a glob matches the path and query, so it must start with / or *")
+            raise ValueError("each must be a path that starts with / or *, as in /stores/*")
         return pages
 
     @model_validator(mode="after")

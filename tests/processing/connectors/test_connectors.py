@@ -159,7 +159,7 @@ def test_what_is_in_doubt_is_refused_unless_an_option_settles_it():
     ({"id": "sku"}, "id: 'sku' is none of the fields"),
     ({"each": "li["}, "each: bad CSS selector"),
     ({"each": "li::text"}, "each: must select elements"),
-    ({"pages": "stores"}, "pages: a glob matches the path"),
+    ({"pages": "stores"}, "pages: each must be a path"),
     ({"fields": {"code": "//a["}}, "fields.code: bad XPath"),
     ({"fields": {"code": "//a[document('x')]"}}, "document() is no function"),
     ({"fields": {"code": "//a[re:test(., 'x')]"}}, "re:test() is no function"),
