@@ -10,6 +10,7 @@ from crawlerproj.core import __version__
 from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS
 from crawlerproj.core.model.environment import program
+from crawlerproj.core.model.option_groups import MAP_OPTIONS, READ_OPTIONS
 from crawlerproj.core.model.outcome import Outcome
 
 _METAVARS = {
@@ -22,17 +23,12 @@ _METAVARS = {
     "drop_selectors": "CSS",
     "render": "never|auto|always",
     "compare": "content|bytes",
+    "max_loss": "PERCENT",
     "timeout": "SECONDS",
     "schedule": "WHEN",
     "fast_crawl": "MIN",
     "timezone": "ZONE",
 }
-_FETCH_OPTIONS = ("render", "rate", "timeout", "max_bytes", "retries", "verify_tls")
-READ_OPTIONS = (*_FETCH_OPTIONS, "keep_selectors", "drop_selectors")
-MAP_OPTIONS = (
-    *("strategy", "subdomains", "any_site", "include", "exclude", "drop_params", "sitemaps"),
-    *("cut_traps", "always_fetch", "max_pages", "max_depth", "connections", *_FETCH_OPTIONS),
-)
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -125,9 +121,15 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "end the unfinished execution, and keep what it stored",
     )
 
-    command(
-        "confirm", "execution_control.confirm", "remove the pages that the removal guard held back"
-    )
+    for name, summary in (
+        ("held", "list the losses of entities and values that a guard holds back"),
+        ("confirm", "apply what the guards held back: removals of pages, entities and values"),
+        ("discard", "keep the old entities and values that a guard held"),
+    ):
+        command(name, f"hold_commands.{name}", summary).add_argument(
+            "hold", metavar="HOLD", nargs="?", help="the id of one hold (default: all)"
+        )
+    command("try-login", "login_command.try_login", "log in once, and tell what happened")
 
     pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
@@ -143,8 +145,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     cat.add_argument("url", metavar="URL")
     cat.add_argument("--text", action="store_true", help="its main text")
     cat.add_argument("--markdown", action="store_true", help="its main text, as Markdown")
+    cat.add_argument("--version", metavar="HASH", help="the body with this hash, not the latest")
     why = command("why", "explain_commands.why", "tell why a URL was or was not fetched")
-    why.add_argument("url", metavar="URL")
+    why.add_argument("url", metavar="URL", help="or a path on the crawler's site")
+    why.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
+    why.add_argument("--all-links", action="store_true", help="list every page that links to it")
     command(
         "broken", "explain_commands.broken", "list each failed URL with the pages that link to it"
     )
@@ -215,7 +220,16 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     changes.add_argument(
         "--after", metavar="ID", type=change_id, default=0, help="the last one seen"
     )
+    changes.add_argument("--entities", action="store_true", help="those of entities, by field")
     command("problems", "knowledge_commands.problems", "list what could not be read, and why")
+
+    alerts = command("alerts", "notification_commands.alerts", "list open and past incidents")
+    alerts.add_argument("--test", action="store_true", help="send a test alert instead")
+    webhook = command(
+        "webhook", "notification_commands.webhook", "list what was sent to the webhook"
+    ).add_mutually_exclusive_group()
+    webhook.add_argument("--test", action="store_true", help="send a test event instead")
+    webhook.add_argument("--resend", metavar="ID", help="send this message again instead")
 
     export = command(
         "export", "export_command.export", "write the pages, entities or items to a file"
@@ -224,7 +238,7 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     export.add_argument(
         "--format",
         type=str.lower,
-        choices=["jsonl", "csv", "warc", "jsonld"],
+        choices=["jsonl", "csv", "xlsx", "warc", "jsonld"],
         help="default: by FILE, or jsonl",
     )
     export.add_argument("--entities", action="store_true", help="the entities, not the pages")

@@ -25,7 +25,7 @@ _ADVICE: dict[str, str] = {
     Reason.CONNECTION: "Check the URL's port and scheme, and that the site is up.",
     Reason.CONSENT_WALL: "Give the crawler the site's consent cookie, in an auth table.",
     Reason.DNS: "Check the spelling of the host name.",
-    Reason.LOGIN: "Check the crawler's auth table, and the variables that it names.",
+    Reason.LOGIN: "Check the crawler's auth table and its variables, with `try-login`.",
     Reason.LOGIN_WALL: _NEEDS_A_LOGIN,
     Reason.MAINTENANCE: "The site is down for maintenance; run again when it is back.",
     Reason.OUTAGE: "Run again when the site is back. If those are its real pages now, "
@@ -33,7 +33,8 @@ _ADVICE: dict[str, str] = {
     Reason.PRIVATE_ADDRESS: "Only a crawl that starts on a private address may reach one, "
     "and none may reach a link-local one.",
     Reason.ROBOTS: "The site's robots.txt forbids these pages.",
-    Reason.ROBOTS_UNAVAILABLE: "Nothing may be fetched until the site serves robots.txt, or a 404.",
+    Reason.ROBOTS_UNAVAILABLE: "Run again when the site is back: nothing may be fetched until "
+    "it serves robots.txt, or a 404.",
     Reason.TIMEOUT: "A longer --timeout may help.",
     Reason.TLS: "If you trust the site, --no-verify-tls skips the check; or try http://.",
     Reason.TOO_LARGE: "A higher --max-bytes would admit larger pages.",
@@ -124,6 +125,8 @@ def describe(summary: Summary) -> str:
             f"{held:,} stored pages look gone, but an outage could look the same. They stay until "
             f"{EXECUTIONS_THAT_MUST_AGREE} executions in a row agree, or you confirm."
         )
+    if held := execution.records_held:
+        lines.append(f"{_counted(held, 'record')} would be removed or lose values, which is held.")
     if shells := tally.warnings.get(Warn.EMPTY_SHELL):
         these = "1 page looks" if shells == 1 else f"{shells:,} pages look"
         lines.append(
@@ -139,6 +142,11 @@ def _why_it_stopped(execution: Execution) -> str:
         return "The spider's `start` raised an error; see its log."
     if execution.stop_reason != name:
         return f"The spider was closed early: {execution.stop_reason:.200}."
+    if execution.page_cap:
+        return (
+            f"It stopped at the brand's cap of {limit:,} pages; more URLs are linked. The operator "
+            f"raises it with `{program()} caps {execution.crawler.brand} --pages N`."
+        )
     option = name if execution.crawler.spider else "--" + name.replace("_", "-")
     which = "the limit of" if limit == MOST_PAGES else option
     return f"It stopped at {which} {limit:,}; more URLs are linked."
@@ -171,7 +179,9 @@ def next_steps(summary: Summary, *, searchable: bool) -> str:
     steps = []
     if crawler.spider and (tally.items or crawler.has_strategy):
         steps.append((f"items {crawler.reference}", "list the spider's items"))
-    if Warn.REMOVAL_HELD in tally.warnings:
+    if execution.records_held:
+        steps.append((f"held {crawler.reference}", "see what would change, and why"))
+    if Warn.REMOVAL_HELD in tally.warnings or execution.records_held:
         steps.append((f"confirm {crawler.reference}", "remove them now"))
     if not (execution.state.ended or crawler.spider):
         steps.append((f"run {crawler.reference}", "go on from here"))

@@ -5,14 +5,17 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from crawlerproj.control.operations.search_rules import MOST_RULES
-from crawlerproj.core.model.auth import AuthType
+from crawlerproj.core.model.auth import AuthType, ClientAuth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import MOST_PAGES, Options
 from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits
 
-_READ_ONLY = ("url_count", "api_made", "next_run", "latest", "spider", "revision")
+_READ_ONLY = (
+    *("url_count", "api_made", "next_run", "schedule_waits", "latest", "spider", "revision"),
+    "incidents",
+)
 
 
 def _printable(text: str) -> str:
@@ -30,6 +33,13 @@ Secret = Annotated[
 ]
 
 
+def not_too_often(text: str | None) -> str | None:
+    seconds = seconds_in((text or "").lower().strip().removeprefix("every"))
+    if seconds is not None and seconds < limits.SHORTEST_INTERVAL_SECONDS:
+        raise ValueError(f"must be {limits.SHORTEST_INTERVAL_SECONDS} seconds or longer")
+    return text
+
+
 def _as_in_options(key: str, **bounds: Any) -> Any:
     field = Options.model_fields[key]
     return Field(field.default, description=field.description, **bounds)
@@ -45,11 +55,17 @@ class AuthKeys(BaseModel, extra="forbid"):
     login_url: Url | None = None
     username_field: Text | None = None
     password_field: Text | None = None
+    browser: bool | None = Field(None, description="Null: only if the form needs one.")
+    token_url: Url | None = None
+    client_id: Text | None = None
+    client_secret: Secret | None = None
+    scope: Text | None = None
+    client_auth: ClientAuth | None = Field(None, description="Null: whichever works.")
     fields: dict[Text, Text] = Field({}, max_length=limits.HEADERS)
     headers: dict[Text, Secret | None] = Field({}, max_length=limits.HEADERS)
     allow_links: list[Text] = Field([], max_length=limits.GLOBS)
 
-    _in_any_case = field_validator("type", mode="before")(lower_case)
+    _in_any_case = field_validator("type", "client_auth", mode="before")(lower_case)
 
 
 class WebhookKeys(BaseModel, extra="forbid"):
@@ -109,13 +125,7 @@ class CrawlerKeys(Options, frozen=True):
             raise ValueError(f"takes at most {limits.GLOBS} names")
         return names
 
-    @field_validator("schedule", "fast_crawl")
-    @classmethod
-    def _not_too_often(cls, text: str | None) -> str | None:
-        seconds = seconds_in((text or "").lower().strip().removeprefix("every"))
-        if seconds is not None and seconds < limits.SHORTEST_INTERVAL_SECONDS:
-            raise ValueError(f"must be {limits.SHORTEST_INTERVAL_SECONDS} s or longer")
-        return text
+    _not_too_often = field_validator("schedule", "fast_crawl")(not_too_often)
 
     def as_toml(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude={"name", "brand"})

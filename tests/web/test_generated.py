@@ -38,9 +38,13 @@ def test_generated_requests_get_documented_answers(serve):
                 case.path_parameters["name"] = "new" if case.method == "PUT" else api.cli.name
             if aimed:
                 case.path_parameters = (case.path_parameters or {}) | {"id": "latest"}
+                if "{brand}" in case.path:
+                    case.path_parameters["brand"] = "default"
                 case.query = {"url": site.url, "q": "page"}
                 if case.method == "PUT" and isinstance(case.body, dict):
                     case.body |= {"urls": [site.url], "name": None, "brand": None}
+            if case.path.endswith("/webhook/test") and isinstance(case.body, dict):
+                case.body["url"] = site.url  # The server itself asks this URL.
             reply = case.call(base_url=api.url, headers=headers, allow_redirects=False)
             case.validate_response(reply, checks=CHECKS)
             if reply.status_code < 300:
@@ -64,4 +68,5 @@ def test_generated_requests_get_documented_answers(serve):
                 if mode is GenerationMode.POSITIVE or "{" in operation.path:
                     check()
         unanswered = {o.label for o in operations if o.method == "get"} - answered
+        unanswered = {label for label in unanswered if "/maps/" not in label}  # None has this id.
         assert unanswered == {"GET /v1/crawlers/{name}/items"}  # This crawler has no spider.

@@ -8,10 +8,11 @@ from typing import Any
 
 from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Outdated, OverCap
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
-from crawlerproj.control.operations.live_figures import recent_summary
-from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
+from crawlerproj.control.operations.live_figures import crawler_status
+from crawlerproj.control.operations.notifying import retry_now
+from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.execution import State, iso
+from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of
@@ -19,8 +20,8 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.secret_encryption import encrypt_secrets, secrets_of
 
 _HIDDEN = "/…"
-_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
-_saving = threading.Lock()
+_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token", "oauth2": "client_secret"}
+SAVING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +55,10 @@ def save_for_brand(
         raise _outdated(name, saved)
     if not only_new:
         check_replaceable(saved)
-    spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
-    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
-    spec = replace(
-        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
-    )
+    spec = spec_for_brand(backends, saved, brand, name, keys)
     most = backends.records.brands.caps(brand).crawlers
     over_cap = OverCap(f"{brand} may have {most:,} crawlers; delete one, or ask the operator")
-    with _saving:
+    with SAVING:
         is_new = crawlers.find(brand, name) is None
         if only_new and not is_new:
             raise AlreadyExists(f"a crawler named {name} exists")
@@ -74,11 +71,44 @@ def save_for_brand(
         if is_new and crawlers.count(brand) > most:
             crawlers.delete(crawler)
             raise over_cap
-    running = backends.records.executions.unfinished_of(crawler)
-    # The running execution would otherwise keep the operator's network access and secrets.
-    if running and not running.crawler.api_made:
-        backends.records.executions.end(running.id, State.CANCELLED)
+    after_saving(backends, crawler)
     return crawler, is_new
+
+
+def spec_for_brand(
+    backends: Backends, saved: Crawler | None, brand: str, name: str, keys: Mapping[str, Any]
+) -> CrawlerSpec:
+    """Return what is to be saved, with the secrets of `saved` that the keys leave out."""
+    spec, secrets = _checked(brand, name, _with_webhook_url(keys, saved))
+    values = {s.variable: s.value or _saved_secret(backends, saved, spec, s) for s in secrets}
+    return replace(
+        spec, api_made=True, encrypted_secrets=encrypt_secrets(values, backends.settings)
+    )
+
+
+def after_saving(backends: Backends, crawler: Crawler) -> None:
+    backends.records.holds.request(crawler.id)
+    retry_now(backends, crawler)  # The change may have mended the webhook.
+    # The running execution would otherwise keep the operator's network access and secrets.
+    if running := operators_run(backends, crawler):
+        backends.records.executions.end(running.id, State.CANCELLED)
+
+
+def operators_run(backends: Backends, crawler: Crawler) -> Execution | None:
+    running = backends.records.executions.unfinished_of(crawler)
+    return running if running and not running.crawler.api_made else None
+
+
+def with_draft_login(backends: Backends, saved: Crawler, auth: Mapping[str, Any]) -> Crawler:
+    """Return the crawler as it would be if it were saved with this login. Nothing is saved."""
+    check_replaceable(saved)
+    keys = saved.options.model_dump(mode="json", exclude=set(TABLES))
+    keys |= {"urls": backends.records.crawlers.urls(saved), "auth": auth}
+    spec = spec_for_brand(backends, saved, saved.brand, saved.name, keys)
+    secrets = spec.encrypted_secrets
+    return replace(
+        saved, options=spec.options, api_made=True, encrypted_secrets=secrets, unreadable=None
+    )
 
 
 def _outdated(name: str, now: Crawler | None) -> Outdated:
@@ -96,8 +126,7 @@ def shown_to_brand(
     if options.webhook:
         keys["webhook"] |= {"url": _without_path(options.webhook.url)}
         del keys["webhook"]["secret_env"]
-    crawlers, latest = records.crawlers, records.executions.latest(crawler)
-    turn = crawlers.next_scheduled_time(crawler)
+    crawlers = records.crawlers
     return {
         "brand": crawler.brand,
         "name": crawler.name,
@@ -107,9 +136,18 @@ def shown_to_brand(
         "spider": crawler.spider and crawler.spider.name,
         "api_made": crawler.api_made,
         "revision": crawler.revision,
-        "next_run": turn and iso(turn),
-        "latest": latest and recent_summary(backends, latest),
+        "incidents": [alert.condition.title for alert in records.alerts.open(crawler.id)],
+        **crawler_status(backends, crawler),
     }
+
+
+def with_unsaved_webhook(backends: Backends, saved: Crawler, keys: Mapping[str, Any]) -> Crawler:
+    """Return the crawler with the webhook that a PUT of these keys would give it."""
+    given = _with_webhook_url({"urls": [saved.first_url], "webhook": keys}, saved)
+    spec, (secret,) = _checked(saved.brand, saved.name, given)
+    value = secret.value or _saved_secret(backends, saved, spec, secret)
+    encrypted = encrypt_secrets({secret.variable: value}, backends.settings)
+    return replace(saved, options=spec.options, api_made=True, encrypted_secrets=encrypted)
 
 
 def _without_path(url: str) -> str:
@@ -137,7 +175,7 @@ def _checked(brand: str, name: str, keys: Mapping[str, Any]) -> tuple[CrawlerSpe
 
     if options.get("auth"):
         options["auth"] = auth = dict(options["auth"])
-        for key in ("password", "token"):
+        for key in ("password", "token", "client_secret"):
             if (value := auth.pop(key, None)) or key == _SECRET_OF.get(auth["type"]):
                 auth[f"{key}_env"] = named(f"auth.{key}", value)
         headers = auth.pop("headers", {})
@@ -156,7 +194,7 @@ def _about_a_field(message: str) -> BadField:
     field = message.split(" ")[0].removesuffix(":")
     if field == "auth":
         message = message.replace(" or headers_env", "").replace("_env", "")
-    elif field not in ("webhook", "connector", "schedule", "timezone", "exclude"):
+    elif field not in Options.model_fields:
         return BadField("urls", message)
     detail = message.removeprefix(field).lstrip(": ")
     return BadField(field, f"number {detail}" if detail[:1].isdigit() else detail)
@@ -186,7 +224,7 @@ def _has_same_destination(
         return bool(old.webhook and new.webhook and old.webhook.url == new.webhook.url)
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
-    login_keys = ("type", "login_url", "password_field")
+    login_keys = ("type", "login_url", "password_field", "token_url")
     return (
         all(getattr(old.auth, key) == getattr(new.auth, key) for key in login_keys)
         and new.verify_tls >= old.verify_tls

@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from crawlerproj.core.model.alert_options import Alerts
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
@@ -58,7 +59,9 @@ class Webhook(BaseModel, frozen=True, extra="forbid"):
         return checked_variable(name)
 
 
-TABLES = ("auth", "connector", "webhook")
+TABLES = ("auth", "connector", "webhook", "alerts")
+# The stored pages are read again when one of these changes.
+READING_OPTIONS = {"always_fetch", "connector", "keep_selectors", "drop_selectors"}
 _GLOBS = ("include", "exclude", "always_fetch")
 _SELECTORS = ("keep_selectors", "drop_selectors")
 
@@ -95,7 +98,8 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     render: Render | None = Field(
         None,
         description="Run JavaScript in a browser: `never`, `always`, or `auto` for pages that "
-        "look like an empty shell. Unset: `auto` if there is a browser and no login.",
+        "look like an empty shell. Unset: `auto` if there is a browser, and no login or "
+        "one that needs it.",
     )
     compare: Compare = Field(
         Compare.CONTENT,
@@ -118,6 +122,13 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         (),
         max_length=1000,
         description="`QUERY = URL`: that page comes first in a search for those words. Repeatable.",
+    )
+    max_loss: float = Field(
+        10,
+        ge=0,
+        le=100,
+        description="Hold a run's losses if it would remove over this percentage of a type's "
+        "entities, or empty a field in over so many. 100: never hold.",
     )
     max_pages: int = Field(
         MOST_PAGES, ge=1, le=MOST_PAGES, description="Exact cap on the tasks of one execution."
@@ -169,6 +180,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     auth: Auth | None = None
     connector: tuple[Connector, ...] = ()
     webhook: Webhook | None = None
+    alerts: Alerts | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -188,6 +200,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     _in_any_case = field_validator("strategy", "render", "compare", mode="before")(lower_case)
 
     @field_validator(
+        "max_loss",
         "max_pages",
         "budget",
         "max_depth",
@@ -218,15 +231,24 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @field_validator("synonyms")
     @classmethod
     def _name_two_each(cls, groups: tuple[str, ...]) -> tuple[str, ...]:
-        if any(len(_members_of(group)) < 2 or len(group) > 1000 for group in groups):
-            raise ValueError("each needs two or more words with commas between, as in tv, telly")
+        for group in groups:
+            if len(group) > 1000:
+                raise ValueError(f"{group!r:.40} is longer than 1,000 characters")
+            if len(_members_of(group)) < 2:
+                raise ValueError(
+                    f"{group!r:.80} needs two or more words with commas between, as in tv, telly"
+                )
         return groups
 
     @field_validator("pins")
     @classmethod
     def _name_a_query_and_a_url(cls, pins: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(_PIN.fullmatch(pin) for pin in pins):
-            raise ValueError("each must look like: refund = https://example.com/returns")
+        for pin in pins:
+            if not _PIN.fullmatch(pin):
+                raise ValueError(
+                    f"{pin!r:.80} must be words, = and a whole URL, as in: "
+                    "refund = https://example.com/returns"
+                )
         return pins
 
     @field_validator("rate")
@@ -240,7 +262,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @classmethod
     def _is_a_duration(cls, text: str | None) -> str | None:
         if text is not None and not 1 <= (seconds_in(text) or 0) <= 30 * 86400:
-            raise ValueError("must be a time such as 30s, 10m or 2h, of 30 days at most")
+            raise ValueError("must be a time such as 10 minutes or 2 hours, of 30 days at most")
         return text
 
     @property
@@ -269,7 +291,9 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @property
     def may_render(self) -> bool:
         # With a login, a page's scripts could change the site, so the owner has to ask for them.
-        return self.auth is None if self.render is None else self.render is not Render.NEVER
+        if self.render is None:
+            return self.auth is None or self.auth.needs_browser
+        return self.render is not Render.NEVER
 
     def byte_limit(self, *, html: bool) -> int:
         return self.max_bytes or (10_000_000 if html else 50_000_000)
@@ -319,7 +343,7 @@ class CrawlerSpec:
     urls: tuple[str, ...]
     options: Options
     name_was_chosen: bool = True
-    # True if the request comes from a source that cannot give auth, connector or webhook tables,
+    # True if the request comes from a source that cannot give the TABLES,
     # such as the command line. The saved tables are then kept.
     keeps_tables: bool = False
     api_made: bool = False

@@ -8,7 +8,7 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.delivery import Attempt
 from crawlerproj.core.policy.retry_rules import retry_wait_s
 from crawlerproj.processing.claim_keeper import claimed
-from crawlerproj.processing.webhooks.feed_messages import first_group, message_of
+from crawlerproj.processing.webhooks.feed_messages import event_of, first_group, message_of
 from crawlerproj.processing.webhooks.posting import post, post_and_log
 from crawlerproj.stores.backends import Backends
 
@@ -76,7 +76,8 @@ def _try_send(
         _send_or_skip(backends, crawler, changes[0])
     else:
         state["batch"] = min(2 * state["batch"], _CHANGES_AT_ONCE)
-        state["accepted"] = changes[-1].id if changes[0].url else state["accepted"]
+        if event_of(changes[0]) == "changes":  # A test entry is looked for among these.
+            state["accepted"] = changes[-1].id
     return True
 
 

@@ -46,6 +46,7 @@ class Executions:
         attached: bool = False,
         turn: datetime | None = None,
         execution_id: str | None = None,
+        page_cap: int | None = None,
     ) -> Execution:
         """Start an execution, or return the crawler's unfinished one; a unique index allows one.
 
@@ -64,6 +65,7 @@ class Executions:
                 "_id": execution_id,
                 "kind": "full",
                 "number": latest.number + 1 if latest else 1,
+                "page_cap": page_cap,
             }
             fields |= {"retries": retries, "private_hosts": list(private_hosts), "turn": turn}
             if started := self._insert(crawler, fields | _reservation(attached)) or self.get(
@@ -119,6 +121,10 @@ class Executions:
     @reports_outages
     def record_job(self, execution: str, scrapyd_job: str) -> None:
         self._executions.update_one({"_id": execution}, {"$set": {"scrapyd_job": scrapyd_job}})
+
+    @reports_outages
+    def keep_task_count(self, execution: str, tasks: int) -> None:
+        self._executions.update_one({"_id": execution}, {"$max": {"tasks_at_pause": tasks}})
 
     @reports_outages
     def keep_method(self, execution: str, hops: int) -> None:
@@ -270,6 +276,16 @@ class Executions:
         return {e["serial"]: e["_id"] for e in self._executions.find(query, ["serial"])}
 
     @reports_outages
+    def start_times(self, crawler: Crawler) -> list[tuple[datetime, int]]:
+        """Return when each execution was created, with its serial, oldest first."""
+        found = self._executions.find({"crawler.id": crawler.id}, ["created_at", "serial"])
+        return sorted((execution["created_at"], execution["serial"]) for execution in found)
+
+    @reports_outages
+    def note_records_held(self, execution: str, count: int) -> None:
+        self._executions.update_one({"_id": execution}, {"$set": {"records_held": count}})
+
+    @reports_outages
     def ids_of_all(self, crawler: str) -> list[str]:
         return [
             execution["_id"] for execution in self._executions.find({"crawler.id": crawler}, [])
@@ -346,6 +362,9 @@ def _decode(document: Document, private: PrivateValues) -> Execution:
         document["serial"],
         document["kind"] == "fast",
         document.get("reads_sitemaps", False),
+        page_cap=document.get("page_cap"),
+        tasks_at_pause=document.get("tasks_at_pause", 0),
+        records_held=document.get("records_held", 0),
     )
 
 

@@ -1,6 +1,6 @@
 """Stores each crawler's latest state of each URL. A write never replaces a later version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pymongo.errors import BulkWriteError
 
@@ -58,17 +58,12 @@ class Pages:
         return []
 
     @reports_outages
-    def last_read_in(self, crawler: str, urls: Sequence[str]) -> dict[str, int]:
-        """Return the serial of the execution that last fetched each URL.
-
-        A URL whose latest fetch was not usable is left out.
-        """
-        serials = {}
-        for ids in owned_among(crawler, urls):
-            query = {"_id": ids, "row.outcome": {"$in": list(USABLE)}}
-            for page in self._pages.find(query, ["row.url", "version"]):
-                serials[page["row"]["url"]] = page["version"] // 2
-        return serials
+    def any_usable(self, crawler: str, urls: Collection[str]) -> bool:
+        """Tell whether the latest fetch of any of these URLs gave a page."""
+        usable = {"row.outcome": {"$in": list(USABLE)}}
+        return any(
+            self._pages.find_one({"_id": ids} | usable, []) for ids in owned_among(crawler, urls)
+        )
 
     @reports_outages
     def depths(self, crawler: str) -> tuple[dict[str, int], set[str]]:
@@ -92,11 +87,18 @@ class Pages:
         fields = None if with_links else WITHOUT_LINKS
         return map(decode_page, paged(self._pages, query, fields=fields))
 
-    def html_urls(self, crawler: str) -> Iterator[str]:
-        """Yield the URLs of the stored HTML pages, in order."""
+    def html_titles(self, crawler: str) -> Iterator[tuple[str, str | None]]:
+        """Yield the URL and title of each stored HTML page, in URL order."""
         html = {"body": {"$exists": True}, "content.content_type": {"$in": list(HTML_TYPES)}}
-        pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url"])
-        return (page["row"]["url"] for page in pages)
+        pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url", "content.title"])
+        return ((page["row"]["url"], page["content"].get("title")) for page in pages)
+
+    def html_urls(self, crawler: str) -> Iterator[str]:
+        return (url for url, _ in self.html_titles(crawler))
+
+    @reports_outages
+    def count_stored(self, crawler: str) -> int:
+        return self._pages.count_documents(owned_by(crawler) | {"body": {"$exists": True}})
 
     @reports_outages
     def packs_in_use(self, crawler: str) -> set[str]:

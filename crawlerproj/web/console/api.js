@@ -5,6 +5,12 @@ import { token } from "./session.js";
 
 const PATIENCE_MS = 120_000;
 const UNREACHABLE = "The server cannot be reached. Check your connection.";
+const FAILURES = {
+  408: "Your connection was too slow to send this. Try again.",
+  413: "That is too much to send at once. Split it into smaller parts.",
+  500: "The service failed. Try again, and tell your operator if it keeps failing.",
+  503: "The service cannot reach its storage just now. Try again in a moment.",
+};
 
 export class ApiError extends Error {
   /** `status` is 0 if no answer came. */
@@ -22,7 +28,7 @@ export const get = (path, query = {}) => call("GET", path + queryString(query));
 export async function call(method, path, body, more = {}) {
   const headers = { Authorization: `Bearer ${token()}`, ...more };
   const { brand } = currentRoute().query;
-  if (brand) headers["X-Brand"] = encodeURIComponent(brand);
+  if (brand) headers["X-Brand"] ??= encodeURIComponent(brand);
   if (body) headers["Content-Type"] = "application/json";
   let response, text;
   try {
@@ -45,7 +51,7 @@ function errorOf({ status, headers }, text) {
   }
   try {
     const { message, field } = JSON.parse(text).error;
-    return new ApiError(status, message, { field });
+    return new ApiError(status, FAILURES[status] ?? message, { field });
   } catch {
     return new ApiError(status, `The server answered with error ${status}.`); // A proxy's page.
   }

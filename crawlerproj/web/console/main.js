@@ -1,22 +1,30 @@
 // Shows the view that the address names.
 
-import { ApiError, get } from "./api.js";
+import { ApiError } from "./api.js";
 import { h, replace } from "./dom.js";
+import { identify } from "./identity.js";
 import { failure, heading } from "./parts.js";
+import { beginVisit, resumeVisit } from "./revisits.js";
 import { currentRoute, href } from "./routes.js";
 import { forgetToken, takeTokenFromAddress, token } from "./session.js";
-import { guardAddress, mayLeave } from "./unsaved.js";
+import { guardAddress, hasEdits, mayLeave } from "./unsaved.js";
 import { topBar } from "./views/bar.js";
+import { brandsView } from "./views/brands.js";
 import { crawlerView } from "./views/crawler.js";
 import { crawlersView } from "./views/crawlers.js";
 import { fleetView } from "./views/fleet.js";
 import { newCrawlerView } from "./views/form.js";
-import { signInView } from "./views/sign-in.js";
+import { importView } from "./views/import.js";
+import { mapView } from "./views/map.js";
+import { signInAgain, signInView } from "./views/sign-in.js";
 
 const VIEWS = new Map([
   ["", crawlersView],
   ["new", newCrawlerView],
   ["crawlers", crawlerView],
+  ["import", importView],
+  ["map", mapView],
+  ["brands", brandsView],
   ["fleet", fleetView],
 ]);
 const main = document.getElementById("view");
@@ -31,10 +39,12 @@ function signOut(why) {
 }
 
 async function viewOf(route, signal) {
-  if (!me || route.query.brand !== me.askedFor) {
-    me = { ...(await get("/v1/me")), askedFor: route.query.brand };
+  try {
+    if (!me || route.query.brand !== me.askedFor) me = await identify(route);
+  } catch (error) {
+    if (error.status !== 403) throw error;
+    return signOut("That token is for a search box, and cannot open the console. Ask for a full token.");
   }
-  if (me.kind === "search") return signOut("That token can only search. The console needs a full one.");
   const view = VIEWS.get(route.parts[0] ?? "");
   if (!view) throw new ApiError(404, "The console has no such page.");
   return view({ ...route, me, signal });
@@ -50,6 +60,7 @@ async function show(whySignedOut) {
   const { signal } = (leaving = new AbortController());
   if (takeTokenFromAddress()) me = null;
   noteShown();
+  beginVisit();
   const route = currentRoute();
   main.setAttribute("aria-busy", "true");
   const content = token() ? await viewOf(route, signal).catch(failedView) : signInView(whySignedOut);
@@ -68,14 +79,15 @@ async function show(whySignedOut) {
   const start = main.querySelector("[autofocus]") ?? (shownPath !== null && main.querySelector("h1"));
   if (kept || start) (kept || start).focus({ preventScroll: true });
   if (!kept || path !== shownPath) scrollTo(0, 0);
-  const tab = main.querySelector(".tabs [aria-current]");
-  tab?.parentNode.scrollTo(tab.offsetLeft - tab.parentNode.clientWidth / 2, 0);
+  resumeVisit(main, signal);
   shownPath = path;
 }
 
 document.getElementById("skip").onclick = () => main.focus();
 const noteShown = guardAddress(show);
 addEventListener("token-refused", () => {
-  signOut("That token is not valid. It may have expired, or been revoked.");
+  const why = "That token is not valid. It may have been revoked, or be from before the server's restart.";
+  if (hasEdits()) signInAgain(why);
+  else signOut(why);
 });
 show();

@@ -1,49 +1,63 @@
 // Creates, edits and deletes a crawler.
 
 import { actionButton, confirmed, toast } from "../actions.js";
-import { call, crawlerPath } from "../api.js";
+import { ApiError, call, crawlerPath } from "../api.js";
 import { h } from "../dom.js";
 import { sentence } from "../format.js";
 import { card, heading } from "../parts.js";
 import { crawlerHref, go, href } from "../routes.js";
 import { saveCrawler } from "../saving.js";
 import { forgetEdits } from "../unsaved.js";
-import { form } from "./fields.js";
-import { COMMON, NAME, commonLimits, folded } from "./options.js";
+import { field, form } from "./fields.js";
+import { COMMON, NAME, folded, pageLimit } from "./options.js";
+import { scheduleFields } from "./schedule.js";
 import { scopePreview } from "./scope-preview.js";
+import { urlList } from "./url-list.js";
 
-const VALID_NAME = /^[a-z0-9][a-z0-9._-]{0,63}$/;
+const NEEDS_LOGIN = {
+  key: "needs_login", kind: "switch", label: "This site needs a login", hint: "You enter it next, before anything is run.",
+};
 
-function crawlerForm({ crawler = {}, me, signal }, actions) {
-  const preview = scopePreview(() => made.read());
+/** `save(keys)` gets the crawler's keys that were edited. */
+function crawlerForm({ crawler = {}, me, signal }, { save, more, ...actions }) {
+  const [list, schedule] = [urlList(crawler.urls), scheduleFields(crawler)];
+  const preview = scopePreview(() => made.read(), list.read, signal);
+  const isOfSchedule = (key) => schedule.options.some((option) => option.key === key);
   const made = form({
-    ...actions, label: "Crawler", signal, values: crawler, oninput,
+    ...actions, label: "Crawler", signal, values: { ...crawler, ...schedule.values }, oninput,
     content: (add) => [
-      add(crawler.name ? COMMON : [NAME, ...COMMON]),
-      h("div.pairs", add(commonLimits(me.caps))),
+      add([...(crawler.name ? [] : [NAME]), list.option, ...COMMON]),
+      preview.inside,
+      more,
+      h("div", h("div.pairs.schedule", add(schedule.options)), schedule.note),
+      h("div.pairs", add([pageLimit(me.caps)])),
       h("details", h("summary", "More options"), Object.entries(folded(me.caps)).map(([title, options]) =>
         h("fieldset", h("legend.group", title), h("div.pairs", add(options))))),
     ],
+    async save(values) {
+      const edited = Object.entries(made.changes()).filter(([key]) => !isOfSchedule(key));
+      return save({ ...Object.fromEntries(edited), ...schedule.keysOf(values), urls: await list.urls() });
+    },
   });
 
-  function oninput({ strategy }) {
-    for (const { input } of made.fields.filter(({ widens }) => widens)) input.disabled = strategy !== "all";
+  function oninput(values) {
+    for (const { input } of made.fields.filter(({ widens }) => widens)) input.disabled = values.strategy !== "all";
+    schedule.update(values, !made.element.querySelector(".schedule :invalid"));
     preview.update();
   }
 
   oninput(made.read());
-  return { ...made, preview: preview.element };
+  return [made.element, preview.beside];
 }
 
-async function create({ name = "", ...values }) {
-  const badName = (message) => Object.assign(new Error(message), { field: "name" });
-  if (!VALID_NAME.test(name)) throw badName("Use up to 64 of these, and start with a letter or digit.");
-  return call("PUT", crawlerPath(name), values, { "If-None-Match": "*" }).catch((error) => {
-    throw error.status === 412 ? badName("You already have a crawler with this name.") : error;
+function create({ name, ...keys }) {
+  return call("PUT", crawlerPath(name), keys, { "If-None-Match": "*" }).catch((error) => {
+    if (error.status !== 412) throw error;
+    throw new ApiError(412, "You already have a crawler with this name.", { field: "name" });
   });
 }
 
-async function open({ name }, button) {
+export async function openSaved({ name }, button) {
   if (button.value === "run") {
     await call("POST", crawlerPath(name, "executions"))
       .catch((error) => toast(`Saved, but not started. ${sentence(error.message)}`, "bad"));
@@ -53,18 +67,24 @@ async function open({ name }, button) {
 
 export async function newCrawlerView(context) {
   const buttons = [h("button.button.primary", { value: "run" }, "Create and run"), h("button.button", "Create only")];
-  const { element, preview } = crawlerForm(context, { buttons, save: create, onsaved: open });
+  const onsaved = (saved, button) =>
+    (needsLogin.read() ? go(crawlerHref(saved.name, "settings/login")) : openSaved(saved, button));
+  const needsLogin = field(NEEDS_LOGIN);
+  needsLogin.input.onchange = () => {
+    buttons[0].textContent = needsLogin.read() ? "Create and add the login" : "Create and run";
+    buttons[1].hidden = needsLogin.read();
+  };
   return [
     h("a.back", { href: href("") }, "Crawlers"),
     heading("New crawler", "A name and a URL are enough. You can change the rest later."),
-    h("div.columns", element, preview),
+    h("div.columns", crawlerForm(context, { buttons, more: needsLogin.element, save: create, onsaved })),
   ];
 }
 
 async function remove(name) {
   const agreed = await confirmed({
     question: `Delete ${name}?`,
-    consequence: "Its pages, entities and history are deleted too. This cannot be undone.",
+    consequence: "Its pages, records and history are deleted too. This cannot be undone.",
     yes: "Delete crawler",
     no: "Keep it",
   });
@@ -90,9 +110,9 @@ function spiderSettings({ spider }) {
 export async function crawlSection(context) {
   const { crawler, name } = context;
   if (crawler.spider) return h("div.columns", spiderSettings(crawler), deletion(name));
-  const { element, preview, changes } = crawlerForm(context, {
+  const [element, preview] = crawlerForm(context, {
     buttons: [h("button.button.primary", "Save changes")],
-    save: () => saveCrawler(crawler, changes()),
+    save: (keys) => saveCrawler(crawler, keys),
     onsaved(saved) {
       toast(saved === crawler ? "Nothing was changed." : "Saved. The next run uses these settings.");
       go(crawlerHref(name));

@@ -18,16 +18,17 @@ const RULES = [
     rule: (query, value) => `${wordsOf(query)}, ${value}` },
   { key: "pins", action: "Pin a page", label: "URL of the page",
     hint: "It comes first in a search for these words.",
+    pattern: " *https?://\\S+ *", unfit: "Enter the whole URL, as in https://example.com/returns.",
     rule: (query, value) => `${wordsOf(query)} = ${value}` },
 ];
 
-function askForRule(name, query, { key, action, label, hint, rule }) {
-  const value = field({ key, label, hint, kind: "text", required: true });
+function askForRule(name, query, { action, rule, ...option }) {
+  const value = field({ ...option, kind: "text", required: true });
   const button = h("button.button.primary", "Save");
 
   async function save() {
     try {
-      await call("POST", crawlerPath(name, "search-rules"), { [key]: [rule(query, value.read() ?? "")] });
+      await call("POST", crawlerPath(name, "search-rules"), { [option.key]: [rule(query, value.read() ?? "")] });
     } catch (error) {
       return value.showError(sentence(error.message.replace(`${error.field}: `, "")));
     }
@@ -61,16 +62,19 @@ function columns({ name, spider }) {
   ];
 }
 
-export async function queriesTab({ crawler, name, query: { found_nothing } }) {
-  const list = await listing(crawlerPath(name, "queries"), { found_nothing },
+export async function queriesTab({ crawler, name, query: { found_nothing, days } }) {
+  const list = await listing(crawlerPath(name, "queries"), { found_nothing, days },
     (items) => table("Queries", columns(crawler), items),
     () => (found_nothing
       ? empty("No query went without a result", "Those that do will appear here.", null, "search")
       : empty("No queries yet", "What visitors type into your search box appears here. Your own searches in "
         + "this console do not.", h("a.button", { href: crawlerHref(name, "search") }, "Get a search box"), "search")));
   const choice = (text, value) =>
-    ({ text, href: crawlerHref(name, "queries", { found_nothing: value }), current: value === found_nothing });
+    ({ text, href: crawlerHref(name, "queries", { found_nothing: value, days }), current: value === found_nothing });
+  const period = (text, value) =>
+    ({ text, href: crawlerHref(name, "queries", { found_nothing, days: value }), current: value === days });
   return h("div.stack",
-    chips("Show", [choice("Most frequent"), choice("Found nothing", "true")]),
+    h("div.row", chips("Show", [choice("Most frequent"), choice("Found nothing", "true")]),
+      chips("Period", [period("Today", "1"), period("7 days", "7"), period("30 days", "30"), period("All")])),
     h("div.card.flush", list.element));
 }
