@@ -6,19 +6,30 @@ from tests.processing.connectors.test_entities import faqs, find, script
 
 PAIRS = [("Can I collect my order?", "From any shop."), ("Do you wrap gifts?", "For two pounds.")]
 ITEMS = {
-    "aria-controls": "<div><div><button aria-controls=c{n}>{q}</button></div><div id=c{n}>{a}</div></div>",
+    "aria-controls": "<div><div><button aria-controls=c{n}>{q}</button></div>"
+    "<div id=c{n}>{a}</div></div>",
     "copied ids": "<div><button aria-controls=c>{q}</button><div id=c>{a}</div></div>",
-    "bootstrap 3": "<div class=panel><div><a data-toggle=collapse href=#c{n}>{q}</a></div><div id=c{n}>{a}</div></div>",
-    "bootstrap 5": "<h2><button data-bs-toggle=collapse data-bs-target=#c{n}>{q}</button></h2><div id=c{n}>{a}</div>",
-    "elementor": "<div class=elementor-accordion-item><div class=elementor-tab-title aria-controls=e{n} role=button>"
-    "<span aria-hidden=true>+</span><a class=elementor-accordion-title href=''>{q}</a></div><div id=e{n}><p>{a}</div></div>",
-    "divi": "<div class=et_pb_toggle><h5 class=et_pb_toggle_title>{q}</h5><div class=et_pb_toggle_content>{a}</div></div>",
-    "yoast": "<div class=schema-faq-section><strong class=schema-faq-question>{q}</strong><p class=schema-faq-answer>{a}</div>",
-    "webflow": "<div class=w-dropdown><div class=w-dropdown-toggle><div>{q}</div></div><div class=w-dropdown-list>{a}</div></div>",
-    "uikit": "<li><a class=uk-accordion-title href=#>{q}</a><div class=uk-accordion-content>{a}</div></li>",
+    "bootstrap 3": "<div class=panel><div><a data-toggle=collapse href=#c{n}>{q}</a></div>"
+    "<div id=c{n}>{a}</div></div>",
+    "bootstrap 5": "<h2><button data-bs-toggle=collapse data-bs-target=#c{n}>{q}</button></h2>"
+    "<div id=c{n}>{a}</div>",
+    "elementor": "<div class=elementor-accordion-item>"
+    "<div class=elementor-tab-title aria-controls=e{n} role=button>"
+    "<span aria-hidden=true>+</span><a class=elementor-accordion-title href=''>{q}</a></div>"
+    "<div id=e{n}><p>{a}</div></div>",
+    "divi": "<div class=et_pb_toggle><h5 class=et_pb_toggle_title>{q}</h5>"
+    "<div class=et_pb_toggle_content>{a}</div></div>",
+    "yoast": "<div class=schema-faq-section><strong class=schema-faq-question>{q}</strong>"
+    "<p class=schema-faq-answer>{a}</div>",
+    "webflow": "<div class=w-dropdown><div class=w-dropdown-toggle><div>{q}</div></div>"
+    "<div class=w-dropdown-list>{a}</div></div>",
+    "uikit": "<li><a class=uk-accordion-title href=#>{q}</a>"
+    "<div class=uk-accordion-content>{a}</div></li>",
     "flat": "<button class=accordion>{q}</button><div class=panel>{a}</div>",
-    "check box": "<div class=accordion><input type=checkbox id=c{n}><label for=c{n}>{q}</label><div>{a}</div></div>",
-    "alpine": "<div><button @click='open = {n}'><span>{q}</span></button><div x-show>{a}</div></div>",
+    "check box": "<div class=accordion><input type=checkbox id=c{n}><label for=c{n}>{q}</label>"
+    "<div>{a}</div></div>",
+    "alpine": "<div><button @click='open = {n}'><span>{q}</span></button><div x-show>{a}</div>"
+    "</div>",
     "bold paragraph": "<p><strong>{q}</strong></p><p>{a}</p>",
     "bold line": "<p><b>{q}</b><br>{a}</p>",
     "bold start": "<li><strong>{q}</strong> {a}</li>",
@@ -60,7 +71,8 @@ def test_lines_that_begin_with_q():
     "<button aria-controls=c>Do you have a code?</button><div id=c>Code: <input></div>",
     "<button aria-controls=c aria-haspopup=dialog>How do we ship?</button><div id=c>By van.</div>",
     "<nav><button aria-controls=c>Why shop with us?</button><div id=c>Our story</div></nav>",
-    "<p><b>Which is the capital?</b><p><input type=radio>Rome<p><b>Which is a river?</b><p><input type=radio>Po",
+    "<p><b>Which is the capital?</b><p><input type=radio>Rome<p><b>Which is a river?</b><p>"
+    "<input type=radio>Po",
     "<title>FAQ</title><a href=/a><p><b>How do I pay?</b></p><p>2 minutes</p></a>",
     "<div class=faq><a href=/a>How do I pay?</a> Updated today</div>",
     "<div><button aria-controls=gone aria-expanded=false>How do I pay?</button></div>Other text.",

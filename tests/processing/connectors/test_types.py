@@ -41,7 +41,8 @@ def test_a_phone_number_in_doubt_is_reported():
     ("£1,299", None, 1299, "GBP"), ("1.299,00 €", "USD", 1299, "EUR"), ("$5", "cad", 5, "CAD"),
     ("US$ 5.50", "CAD", 5.5, "USD"), ("$5 AUD", None, 5, "AUD"), ("NZD $5", None, 5, "NZD"),
     ("From 12.50", "EUR", 12.5, "EUR"), ("CHF 1'299.\u2013", None, 1299, "CHF"),
-    ("1 299 kr", "SEK", 1299, "SEK"), ("49,99 zł", None, 49.99, "PLN"), ("35€99", None, 35.99, "EUR"),
+    ("1 299 kr", "SEK", 1299, "SEK"), ("49,99 zł", None, 49.99, "PLN"),
+    ("35€99", None, 35.99, "EUR"),
     ("<del>£20</del> £15 (25% off)", None, 15, "GBP"), ("£2 per 100 g", None, 2, "GBP"),
     ("<sup>$</sup>1,219<sup>99</sup>", "USD", 1219.99, "USD"), ("-€5", None, -5, "EUR"),
     ("2 for £5", None, 5, "GBP"), ("£5 £5", None, 5, "GBP"), ("Size M 20 EUR", None, 20, "EUR"),
@@ -57,7 +58,8 @@ def test_prices(html, default, amount, currency):
     ("5", None, "names no currency"), ("1,299", "EUR", "set decimal"), ("Free", "EUR", "no price"),
     ("€ 17 62", None, "several prices"),
     ("Was £20, now £15", None, "several prices"), ("£10-20", None, "several prices"),
-    ("€5 / £5", None, "several prices"), ("€1.2M", None, "abbreviated"), ("£2.5m", None, "abbreviated"),
+    ("€5 / £5", None, "several prices"), ("€1.2M", None, "abbreviated"),
+    ("£2.5m", None, "abbreviated"),
 ])  # fmt: skip
 def test_a_price_in_doubt_is_reported(html, default, cause):
     assert cause in read(html, "price", currency=default)
@@ -72,7 +74,8 @@ ROWS = list(zip(DAYS, TIMES, strict=True))
 @pytest.mark.parametrize("html", [
     "Mon&ndash;Fri 9am-5:30pm, Sat 10-4, Sun closed",
     "Mo,Tu,We,Th,Fr 09:00-17:30; Sa 10:00-16:00; Su off",
-    "Our Leeds opening hours: weekdays from 9 a.m. to 5.30 p.m. Saturdays 10 till 4. Closed Sundays",
+    "Our Leeds opening hours: weekdays from 9 a.m. to 5.30 p.m. Saturdays 10 till 4. "
+    "Closed Sundays",
     "9-5:30 M-F, Sat 10-4pm; closed Sun",
     "Closed Sunday, Monday through Friday 0900-1730, Saturday 1000-1600",
     "Daily 9-5:30; Sat 10-4; Sun closed",
@@ -96,11 +99,14 @@ def test_a_list_of_days_is_one_week():
     ("Mon 9am-5pm EST", "Mo 09:00-17:00"),
     ("24/7", "Mo-Su 00:00-24:00"), ("Open 24 hours", "Mo-Su 00:00-24:00"),
     ("Sat & Sun noon to midnight", "Sa-Su 12:00-24:00"), ("Fri 6pm-2am", "Fr 18:00-02:00"),
-    ("Tues-Thurs 9-12, 1-5", "Tu-Th 09:00-12:00,13:00-17:00"), ("Mon 12-2, 6-10", "Mo 12:00-14:00,18:00-22:00"),
-    ("Mo 08:00-12:00 Mo 14:00-18:00", "Mo 08:00-12:00,14:00-18:00"), ("Mo 10:00-11:30", "Mo 10:00-11:30"),
+    ("Tues-Thurs 9-12, 1-5", "Tu-Th 09:00-12:00,13:00-17:00"),
+    ("Mon 12-2, 6-10", "Mo 12:00-14:00,18:00-22:00"),
+    ("Mo 08:00-12:00 Mo 14:00-18:00", "Mo 08:00-12:00,14:00-18:00"),
+    ("Mo 10:00-11:30", "Mo 10:00-11:30"),
     ("Sun-Mon 5-10pm", "Mo 17:00-22:00; Su 17:00-22:00"), ("Monday 9:00 17:00", "Mo 09:00-17:00"),
     ("Sun by appointment. Bank holidays closed", 'Su "by appointment"; PH closed'),
-    ("Sa 10:00-02:00", "Sa 10:00-02:00"), ("Sat 11-11", "Sa 11:00-23:00"), ("Sat 8-12", "Sa 08:00-12:00"),
+    ("Sa 10:00-02:00", "Sa 10:00-02:00"), ("Sat 11-11", "Sa 11:00-23:00"),
+    ("Sat 8-12", "Sa 08:00-12:00"),
     ("Fri 5-1am", "Fr 17:00-01:00"), ("Sat 11-2pm", "Sa 11:00-14:00"),
 ])  # fmt: skip
 def test_hours(text, hours):
@@ -108,8 +114,10 @@ def test_hours(text, hours):
 
 
 @pytest.mark.parametrize("text", [
-    "9am-5pm", "Mon-Fri", "Call us", "Mon 7-10", "Mon 9-10pm", "Mon 10-11", "Mon 9am-late", "Mon 25-26",
-    "Daily except Sunday 9-5", "First Sunday 10-4", "Mon-Fri 9-5, closed 12-1", "T 9-5", "Fri 11-1am",
+    "9am-5pm", "Mon-Fri", "Call us", "Mon 7-10", "Mon 9-10pm", "Mon 10-11", "Mon 9am-late",
+    "Mon 25-26",
+    "Daily except Sunday 9-5", "First Sunday 10-4", "Mon-Fri 9-5, closed 12-1", "T 9-5",
+    "Fri 11-1am",
     "Mon-Wed-Fri 9-5", "Mon ✗ Tue 9-5",
     "Mon-Fri 9-5, Mon-Fri 10-6", "Mon-Fri 9-5, closed 25 Dec", "Mo 09:00-17:00,12:00-18:00",
     "Summer hours: Mon 9-5 Winter hours: Mon 10-4", "Mon-Fri 9-5 Sat Sun", "Su[1] 10:00-16:00",
@@ -119,7 +127,27 @@ def test_hours_in_doubt_are_refused(text):
         opening_hours(text)
 
 
-WORDS = ["Mon", "Fri", "sat", "-", ",", ";", "9", "5", "12", "09:00", "17:30", "24:00", "2am", "11pm", "closed", "noon", "daily", "PH", "24/7"]
+WORDS = [
+    "Mon",
+    "Fri",
+    "sat",
+    "-",
+    ",",
+    ";",
+    "9",
+    "5",
+    "12",
+    "09:00",
+    "17:30",
+    "24:00",
+    "2am",
+    "11pm",
+    "closed",
+    "noon",
+    "daily",
+    "PH",
+    "24/7",
+]
 
 
 @given(st.lists(st.sampled_from([*WORDS, "9-5", "Mo-Su", "18:00-02:00"]), max_size=8))
