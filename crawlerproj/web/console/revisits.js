@@ -29,6 +29,7 @@ export function resumeVisit(view, signal) {
   const growth = new ResizeObserver(() => {
     if (link) view.querySelector(`a[href="${CSS.escape(link)}"]`)?.focus({ preventScroll: true });
     scrollTo(0, top);
+    if (!view.querySelector(".loading")) growth.disconnect();
   });
   growth.observe(view.lastElementChild);
   signal.addEventListener("abort", () => growth.disconnect());

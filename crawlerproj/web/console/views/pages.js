@@ -11,7 +11,7 @@ import { OUTCOMES, explained, hasEnded, titleOf } from "../words.js";
 export function whyBox(name, { value, error } = {}) {
   return h("div.card", askBox({
     id: "why", label: "Why not this URL?", button: "Explain", inputmode: "url",
-    placeholder: "Any URL, or a path such as /about", value,
+    placeholder: "Any URL, or /a/path", value,
     autofocus: Boolean(error), "aria-invalid": error && "true", "aria-describedby": error && "why-error",
     onask: (url) => go(crawlerHref(name, "page", { url })),
   }), error && h("p.error", { id: "why-error", role: "alert" }, error));
