@@ -87,11 +87,14 @@ class Pages:
         fields = None if with_links else WITHOUT_LINKS
         return map(decode_page, paged(self._pages, query, fields=fields))
 
-    def html_urls(self, crawler: str) -> Iterator[str]:
-        """Yield the URLs of the stored HTML pages, in order."""
+    def html_titles(self, crawler: str) -> Iterator[tuple[str, str | None]]:
+        """Yield the URL and title of each stored HTML page, in URL order."""
         html = {"body": {"$exists": True}, "content.content_type": {"$in": list(HTML_TYPES)}}
-        pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url"])
-        return (page["row"]["url"] for page in pages)
+        pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url", "content.title"])
+        return ((page["row"]["url"], page["content"].get("title")) for page in pages)
+
+    def html_urls(self, crawler: str) -> Iterator[str]:
+        return (url for url, _ in self.html_titles(crawler))
 
     @reports_outages
     def count_stored(self, crawler: str) -> int:

@@ -7,6 +7,7 @@ import { empty, failure, heading } from "../parts.js";
 import { crawlerHref, go, href, reload } from "../routes.js";
 import { STRATEGIES, hasEnded } from "../words.js";
 import { changesTab } from "./changes.js";
+import { connectorsTab } from "./connectors/list.js";
 import { nextRunOf, startOf } from "./crawlers.js";
 import { downloadsTab } from "./downloads.js";
 import { entitiesTab } from "./entities.js";
@@ -16,6 +17,8 @@ import { historyTab } from "./history.js";
 import { itemsTab } from "./items.js";
 import { pageTab } from "./page.js";
 import { pagesTab } from "./pages.js";
+import { planTab } from "./plan.js";
+import { problemsTab } from "./problems.js";
 import { queriesTab } from "./queries.js";
 import { recordTab } from "./record.js";
 import { heldNotice, reviewTab } from "./review.js";
@@ -29,13 +32,16 @@ const TABS = new Map([
   ["items", { label: "Items", view: itemsTab, needsSpider: true }],
   ["pages", { label: "Pages", view: pagesTab }],
   ["page", { under: "pages", view: pageTab }],
+  ["problems", { label: "Problems", view: problemsTab }],
   ["search", { label: "Search", view: searchTab }],
   ["queries", { label: "Queries", view: queriesTab }],
   ["entities", { label: "Records", view: entitiesTab }],
+  ["connectors", { label: "Connectors", view: connectorsTab, beforeRun: "Run it once first. A connector is made by clicking values on the pages that a run has stored." }],
   ["record", { under: "entities", view: recordTab }],
   ["changes", { label: "Changes", view: changesTab }],
   ["review", { under: "changes", view: reviewTab }],
   ["graph", { label: "Link graph", view: graphTab }],
+  ["plan", { under: "graph", view: planTab }],
   ["downloads", { label: "Downloads", view: downloadsTab }],
   ["history", { label: "History", view: historyTab }],
   ["settings", { label: "Settings", view: settingsTab }],
@@ -64,7 +70,7 @@ export async function crawlerView(context) {
     ? await tab.view({ ...context, crawler, name, runs }).catch((error) => h("div.card", failure(error)))
     : h("div.card", empty("This crawler has not run yet", crawler.spider
       ? "Start it with its scrapy command."
-      : "What it finds will appear here.", !crawler.spider && run()));
+      : tab.beforeRun ?? "What it finds will appear here.", !crawler.spider && run()));
 
   const about = [startOf(crawler), crawler.url_count > 0 && [" · ", STRATEGIES[crawler.strategy ?? "sub"][0]], nextRun];
   return [

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { crawlerHref } from "../routes.js";
 
 const GROUPS = {
-  Crawl: ["", "pages", "graph", "history"],
+  Crawl: ["", "pages", "problems", "graph", "history"],
   Data: ["entities", "changes", "connectors", "items"],
   Visitors: ["search", "queries"],
   Manage: ["downloads", "settings"],
