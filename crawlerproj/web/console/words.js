@@ -118,5 +118,5 @@ export function whyWaiting(said) {
     return "No worker is running. The execution goes on as soon as your operator starts one.";
   }
   if (said === "its spider is not running") return `Its spider is not running. ${SAME_COMMAND}`;
-  return `${said}.`;
+  return `${readableUrl(said)}.`;
 }

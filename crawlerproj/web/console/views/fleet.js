@@ -5,6 +5,7 @@ import { h, patch } from "../dom.js";
 import { counted, duration, number, sentence, sum } from "../format.js";
 import { badge, heading, notice, stats, table } from "../parts.js";
 import { poll } from "../polling.js";
+import { readableUrl } from "../readable-url.js";
 import { crawlerHref, href } from "../routes.js";
 
 const meter = (label, value, max, text) =>
@@ -26,7 +27,7 @@ const WORKERS = [
   ["State", (w) => badge(w.state), "numeric"],
 ];
 const SITES = [
-  ["Site", (s) => h("span.name", s.site)],
+  ["Site", (s) => h("span.name", readableUrl(s.site))],
   ["Because it", (s) => s.why, "wide"],
   ["Crawler", (s) => s.crawler],
   ["Waits for", (s) => (s.seconds ? duration(s.seconds) : "–"), "numeric"],
