@@ -155,7 +155,7 @@ def test_a_brand_tries_a_site_within_its_caps_and_saves_nothing(api, browser, sh
     brand = api.brand(pages=3)
     with console(browser, f"{api.url}/#token={brand.token}") as page:
         link(page, "Try a site").click()
-        page.get_by_label("Addresses").fill(shop.site.url)
+        page.get_by_label("Start URLs").fill(shop.site.url)
         button(page, "Look").click()
         shows_as_text(page, "The list may be incomplete")
         link(page, "Desk").click()

@@ -17,7 +17,7 @@ const CAPS = [
   ["rate", "Requests a second", "To one site."],
   ["connections", "Requests at once", "To one site."],
   ["calls", "API calls a minute", "The console's calls count. Search boxes get as many again."],
-].map(([key, label, hint]) => ({ key, label, hint, kind: "number", required: true }));
+].map(([key, label, hint]) => ({ key, label, hint, kind: "number", step: key === "rate" ? "any" : 1, required: true }));
 
 const brandHref = (brand) => href(`brands/${brand}`, { brand });
 

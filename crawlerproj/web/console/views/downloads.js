@@ -46,7 +46,7 @@ const OFFERS = [
     options: [
       { key: "sites", label: "One node for each site", kind: "switch" },
       { key: "linked", label: "Also addresses that are only linked to", kind: "switch" },
-      { key: "top", label: "Only this many, the most central", kind: "number", placeholder: "All" },
+      { key: "top", label: "Only this many, the most central", kind: "number", min: 1, max: 1e9, step: 1, placeholder: "All" },
     ],
   },
 ];
@@ -61,7 +61,6 @@ export const downloadButton = (label, name, what, query, attributes) =>
 
 function offer(name, { title, what, query, formats, options = [], note }) {
   const fields = options.map((option) => field(option));
-  for (const { kind, input } of fields) if (kind === "number") Object.assign(input, { min: 1, max: 1e9, step: 1 });
   const start = (format) => fields.every(({ input }) => input.reportValidity())
     && save(name, what, { ...query, ...format, ...Object.fromEntries(fields.map(({ key, read }) => [key, read()])) });
   return h("section.card", h("h2", title),

@@ -9,25 +9,23 @@ import { badge, card, heading, later, notice, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { go, href } from "../routes.js";
 import { STRATEGIES, USABLE, explained, hasEnded } from "../words.js";
-import { form } from "./fields.js";
 import { copyBox } from "./copy-box.js";
+import { form } from "./fields.js";
+import { urlList } from "./url-list.js";
 
-const OPTIONS = [
-  { key: "urls", label: "Addresses", kind: "lines", required: true, placeholder: "https://example.com/help/",
-    hint: "One on each line." },
-  { key: "strategy", label: "What to look at", kind: "cards", usual: "sub", choices: STRATEGIES },
-];
+const STRATEGY = { key: "strategy", label: "What to look at", kind: "cards", usual: "sub", choices: STRATEGIES };
 const LIMITS = [
   { key: "exclude", label: "Leave out", kind: "lines", placeholder: "e.g. /cart/*", hint: "Paths to skip, one on each line." },
-  { key: "max_pages", label: "Page limit", kind: "number", usual: 200, required: true },
+  { key: "max_pages", label: "Page limit", kind: "number", min: 1, step: 1, usual: 200, required: true },
 ];
 
 function startForm(signal) {
+  const list = urlList();
   return form({
     label: "Try a site", signal,
-    content: (add) => [add(OPTIONS), h("div.pairs", add(LIMITS))],
+    content: (add) => [add([list.option, STRATEGY]), h("div.pairs", add(LIMITS))],
     buttons: [h("button.button.primary", "Look")],
-    save: (values) => call("POST", "/v1/maps", values),
+    save: async (values) => call("POST", "/v1/maps", { ...values, urls: await list.urls() }),
     onsaved: ({ id }) => go(href(`map/${id}`)),
   }).element;
 }

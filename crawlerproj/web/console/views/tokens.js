@@ -21,8 +21,8 @@ const FOR_SEARCH = [
   { key: "crawler", label: "Only this crawler", kind: "text", placeholder: "All of the brand's" },
   { key: "origins", label: "Sites that may use it", kind: "lines", placeholder: "https://example.com",
     hint: "One on each line. Empty: any site." },
-  { key: "calls", label: "Searches a minute", kind: "number", placeholder: "The brand's cap" },
-  { key: "visitor_share", label: "One visitor's share of those, in percent", kind: "number", placeholder: 10 },
+  { key: "calls", label: "Searches a minute", kind: "number", min: 1, step: 1, placeholder: "The brand's cap" },
+  { key: "visitor_share", label: "One visitor's share of those, in percent", kind: "number", min: 1, max: 100, step: 1, placeholder: 10 },
   { key: "behind_login", label: "Also find pages from behind a login", kind: "switch" },
 ];
 
