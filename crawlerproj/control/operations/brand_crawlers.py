@@ -10,7 +10,7 @@ from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Ou
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import crawler_status
 from crawlerproj.control.operations.notifying import retry_now
-from crawlerproj.core.model.crawler import Crawler, CrawlerSpec, Options
+from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.secrets import SecretMissing
@@ -20,7 +20,7 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.secret_encryption import encrypt_secrets, secrets_of
 
 _HIDDEN = "/…"
-_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token"}
+_SECRET_OF = {"basic": "password", "form": "password", "bearer": "token", "oauth2": "client_secret"}
 SAVING = threading.Lock()
 
 
@@ -99,6 +99,18 @@ def operators_run(backends: Backends, crawler: Crawler) -> Execution | None:
     return running if running and not running.crawler.api_made else None
 
 
+def with_draft_login(backends: Backends, saved: Crawler, auth: Mapping[str, Any]) -> Crawler:
+    """Return the crawler as it would be if it were saved with this login. Nothing is saved."""
+    check_replaceable(saved)
+    keys = saved.options.model_dump(mode="json", exclude=set(TABLES))
+    keys |= {"urls": backends.records.crawlers.urls(saved), "auth": auth}
+    spec = spec_for_brand(backends, saved, saved.brand, saved.name, keys)
+    secrets = spec.encrypted_secrets
+    return replace(
+        saved, options=spec.options, api_made=True, encrypted_secrets=secrets, unreadable=None
+    )
+
+
 def _outdated(name: str, now: Crawler | None) -> Outdated:
     return Outdated(f"{name} was {'changed' if now else 'deleted'} after you read it")
 
@@ -163,7 +175,7 @@ def _checked(brand: str, name: str, keys: Mapping[str, Any]) -> tuple[CrawlerSpe
 
     if options.get("auth"):
         options["auth"] = auth = dict(options["auth"])
-        for key in ("password", "token"):
+        for key in ("password", "token", "client_secret"):
             if (value := auth.pop(key, None)) or key == _SECRET_OF.get(auth["type"]):
                 auth[f"{key}_env"] = named(f"auth.{key}", value)
         headers = auth.pop("headers", {})
@@ -212,7 +224,7 @@ def _has_same_destination(
         return bool(old.webhook and new.webhook and old.webhook.url == new.webhook.url)
     assert old.auth and new.auth
     origins = OwnOrigins(backends.records.crawlers.urls(saved))
-    login_keys = ("type", "login_url", "password_field")
+    login_keys = ("type", "login_url", "password_field", "token_url")
     return (
         all(getattr(old.auth, key) == getattr(new.auth, key) for key in login_keys)
         and new.verify_tls >= old.verify_tls

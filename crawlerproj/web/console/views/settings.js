@@ -6,10 +6,12 @@ import { chips } from "../parts.js";
 import { crawlerHref } from "../routes.js";
 import { alertsSection } from "./alerts.js";
 import { crawlSection } from "./form.js";
+import { loginSection } from "./login.js";
 import { webhookSection } from "./webhook.js";
 
 export const SECTIONS = new Map([
   ["", { label: "Crawl", view: crawlSection }],
+  ["login", { label: "Login", view: loginSection }],
   ["webhook", { label: "Webhook", view: webhookSection }],
   ["alerts", { label: "Alerts", view: alertsSection }],
 ]);
