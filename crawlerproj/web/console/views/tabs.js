@@ -4,9 +4,9 @@ import { h } from "../dom.js";
 import { crawlerHref } from "../routes.js";
 
 const GROUPS = {
-  Crawl: ["", "pages", "problems", "graph", "history"],
+  Crawl: ["", "pages", "problems", "history"],
   Data: ["entities", "changes", "connectors", "items"],
-  Visitors: ["search", "queries"],
+  Explore: ["search", "queries", "graph"],
   Manage: ["downloads", "settings"],
 };
 
