@@ -167,9 +167,10 @@ def test_an_editor_puts_the_box_on_a_site_and_answers_a_query(api, browser, serv
             "style-src 'self'; require-trusted-types-for 'script'"
         )
         front = html("Shop", head='<link rel="stylesheet" href="/s.css">') + tag
+        styles = "* { letter-spacing: 9px !important } body { zoom: 1.5 }"
         site.routes |= {
             "/": Says(front, headers={"Content-Security-Policy": policy}),
-            "/s.css": Says("* { letter-spacing: 9px !important }", type="text/css"),
+            "/s.css": Says(styles, type="text/css"),
             "/favicon.ico": Says(status=204),
         }
         with console(browser, site.url, width=360) as page:
@@ -178,6 +179,11 @@ def test_an_editor_puts_the_box_on_a_site_and_answers_a_query(api, browser, serv
             expect(hits.first.locator(".answer")).to_have_text(ANSWER)
             expect(box).to_have_css("letter-spacing", "normal")
             assert page.locator("crawlerproj-search img").count() == 0
+            field, panel = box.bounding_box(), page.locator(".panel").bounding_box()
+            assert 0 < panel["y"] - field["y"] - field["height"] < 8 and panel["width"] < 360
+            page.evaluate("() => { onkeydown = onkeypress = onkeyup = () => (window.heard = 1) }")
+            box.press("s")
+            assert page.evaluate("window.heard") is None
             box.press("Escape")
             expect(box).to_have_attribute("aria-expanded", "false")
             box.fill("qqqzzz")

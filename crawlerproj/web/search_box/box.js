@@ -59,7 +59,9 @@
   function option(hit, index) {
     const line = (look, content) => element("span", { class: look, dir: "auto" }, content);
     const title = hit.title || hit.url;
-    const headings = hit.headings.filter((heading) => heading !== title).join(" › ");
+    // A page's title is often its first heading and the site's name.
+    const isRepeated = (heading, depth) => heading === title || (depth === 0 && title.includes(heading));
+    const headings = hit.headings.filter((heading, depth) => !isRepeated(heading, depth)).join(" › ");
     const attributes = { id: `hit-${index}`, role: "option", href: hit.link, tabindex: -1, "aria-selected": "false" };
     if (hit.language) attributes.lang = hit.language;
     return element("a", attributes, line("title", title), headings && line("headings", headings),
@@ -76,10 +78,13 @@
     const below = visualViewport.offsetTop + visualViewport.height - field.bottom - 2 * MARGIN_PX;
     const above = field.top - visualViewport.offsetTop - 2 * MARGIN_PX;
     const goesUp = below < SHORTEST_PANEL_PX && above > below;
-    panel.style.width = `${width}px`;
-    panel.style.maxHeight = `${Math.max(goesUp ? above : below, SHORTEST_PANEL_PX)}px`;
-    panel.style.left = `${left + scrollX}px`;
-    panel.style.top = `${scrollY + (goesUp ? field.top - panel.offsetHeight - 4 : field.bottom + 4)}px`;
+    // An ancestor's CSS zoom multiplies the lengths that are set here, but not those measured above.
+    const pixels = (length) => `${length / (panel.currentCSSZoom ?? 1)}px`;
+    panel.style.width = pixels(width);
+    panel.style.maxHeight = pixels(Math.max(goesUp ? above : below, SHORTEST_PANEL_PX));
+    panel.style.left = pixels(left + scrollX);
+    const { height } = panel.getBoundingClientRect();
+    panel.style.top = pixels(scrollY + (goesUp ? field.top - height - 4 : field.bottom + 4));
   }
 
   function select(chosen) {
@@ -164,6 +169,10 @@
     event.preventDefault();
     KEYS.get(event.key)();
   });
+  // Some pages' shortcuts listen for these, and cannot see that the keys go to a field.
+  for (const name of ["keypress", "keyup"]) {
+    input.addEventListener(name, (event) => ["Tab", "Escape"].includes(event.key) || event.stopPropagation());
+  }
   input.addEventListener("input", () => {
     cancel();
     select(null);
