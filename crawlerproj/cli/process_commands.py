@@ -125,9 +125,8 @@ def _embed(backends: Backends, crawler: Crawler, most_s: float) -> None:
             report_at = time.monotonic() + 3 * _REPORT_EVERY_S
             heads = pages_to_embed(backends.records, backends.settings, crawler.id, heads_only=True)
             what = "titles and headings" if heads else "text"
-            logger.info(
-                "Embedding %s, for search by meaning: %s pages to go.", what, f"{heads or left:,}"
-            )
+            pages = "1 page" if (heads or left) == 1 else f"{heads or left:,} pages"
+            logger.info("Embedding %s, for search by meaning: %s to go.", what, pages)
 
     if left := embed_now(backends, crawler, most_s, report):
         logger.info(

@@ -218,6 +218,48 @@ class SearchCases:
         assert shop.urls(index, "gift cards", pins=pins) == ["/privacy"]
         assert shop.urls(index, "otters swim", pins=pins) == ["/otters"]
 
+    def test_a_piece_of_the_sites_name_finds_nothing(self, index):
+        headings = [Heading(0, 7, 1, "")]
+        log = Log(
+            page(
+                "/de",
+                "Versand | Kettleworks",
+                "Versand\nVier Euro.",
+                language="de",
+                headings=headings,
+            ),
+            page("/en", "Aurora | Kettleworks", "A steel kettle.", language="en"),
+        ).into(index)
+        assert log.urls(index, "kettle") == ["/en"]
+
+    def test_a_half_typed_identifier_is_found_among_frequent_numbers(self, index):
+        numbers = [page(f"/{n}", "Sizes", "20 21 22 23 24 25") for n in range(2)]
+        log = Log(page("/kettle", "Kettle", "Part KX-290."), *numbers).into(index)
+        assert log.urls(index, "kx-2", typing=True) == ["/kettle"]
+
+    def test_an_entity_without_a_name_is_found_only_by_type(self, index):
+        offer = IndexedEntity("o", "Offer", "Offer", "49 GBP")
+        kettle = IndexedEntity("k", "Product", "Kettle", "Steel 49 GBP")
+        log = Log(page("/kettle", "Shop", "Tea.", offer, kettle)).into(index)
+        assert log.hits(index, "offer") == []
+        assert [hit.title for hit in log.hits(index, "49")] == ["Kettle"]
+        for type in ("Offer", "offer"):
+            assert [hit.type for hit in log.hits(index, "49", type=type)] == ["Offer"]
+
+    def test_a_folder_may_be_typed_without_its_scheme(self, index):
+        urls = ["https://a.test/v1.2/a", "http://b.test/v1.2/a"]
+        log = Log(*(page(url, "Otters") for url in urls)).into(index)
+        assert log.urls(index, "otter", under="a.test/v1.2") == urls[:1]
+        assert log.urls(index, "otter", under="b.test") == urls[1:]
+        assert set(log.urls(index, "otter", under="v1.2")) == set(urls)
+
+    def test_a_pin_keeps_its_anchor_or_its_route(self, index):
+        headings = [Heading(6, 13, 2, "z%C3%B6lle")]
+        log = Log(page("/a", "A", "Post.\nCustoms\nDuty.", headings=headings), page("/#/b", "B"))
+        pins = [("tax", "/a#zölle"), ("mail", "/a#gone"), ("app", "/#/b")]
+        links = [log.into(index).hits(index, query, pins=pins)[0].link for query, _ in pins]
+        assert links == ["/a#z%C3%B6lle", "/a", "/#/b"]
+
     def test_compounds_and_languages_without_a_stemmer(self, index):
         log = Log(
             page("/konto", "Wie kann ich mein Konto löschen?", "In den Optionen.", language="de"),

@@ -29,7 +29,8 @@ def public(api, brand, **access):
 @pytest.fixture(scope="module")
 def shop(api):
     pages = {
-        "/help/a": html("Refunds") + "<p>A parcel can be sent back.",
+        "/help/a": html("Refunds")
+        + '<p>A parcel can be sent back.<h2 id="how">How</h2><p>By post.',
         "/de/a": '<html lang="de">' + html("Versand") + "<p>Das parcel kommt morgen.",
     }
     site, brand = Site({"/": html("Home", *pages), **pages}), api.brand()
@@ -53,6 +54,12 @@ def test_a_search_takes_filters_and_new_rules_at_once(shop):
         reply = shop.post(f"{C}/search-rules", json=bad)
         assert reply.json()["error"]["field"] in bad and "secret" not in reply.text
     assert {key: shop.get(C).json()[key] for key in rules} == rules
+
+
+def test_a_pin_leads_to_its_section(shop):
+    link = f"{shop.site.url}help/a#how"
+    shop.post(f"{C}/search-rules", json={"pins": [f"zither = {link}"]})
+    assert shop.get(f"{C}/search?q=zither&log=false").json()["items"][0]["link"] == link
 
 
 def test_a_token_has_its_origins_until_it_is_revoked(api, shop):

@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 from crawlerproj.control.operations.search_signals import within_signals
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.core.model.search import Hit, SearchRequest
+from crawlerproj.core.model.search import Hit, SearchRequest, link_to
+from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.urls import start_url
 from crawlerproj.processing.embedding.model_choice import loaded_model
 from crawlerproj.processing.index_follower import IndexFollower
@@ -24,13 +25,19 @@ def search(
     """Search with the crawler's synonyms and pins. An index that is behind gets `patience_s`."""
     _check(request)
     options = crawler.options
-    pins = [(query, start_url(url)) for query, url in options.pinned_urls]
+    pins = [(query, _link(url)) for query, url in options.pinned_urls]
     request = replace(request, synonyms=options.synonym_groups, pins=pins)
     request = within_signals(backends, crawler, request)
     follower = _followers.get(backends) or _followers.setdefault(backends, IndexFollower(backends))
     space = follower.freshen(crawler.id, patience_s)
     meaning = _meaning(backends, crawler, space) if space else None
     return backends.index.search(crawler.id, request, meaning)
+
+
+def _link(typed: str) -> str:
+    """Spell a pin's URL as the index does, and keep its hash route or its anchor."""
+    url, route = start_url(typed).partition("#")[0], route_in(typed)
+    return url + route if route else link_to(url, typed.partition("#")[2])
 
 
 def _check(request: SearchRequest) -> None:

@@ -27,7 +27,7 @@ class SearchRequest:
     under: str | None = None  # A path such as /docs, or a URL.
     typing: bool = False  # The last word may be the start of a longer one, even if it is a word.
     synonyms: Sequence[Sequence[str]] = ()
-    pins: Sequence[tuple[str, str]] = ()  # Each has a query, and the URL that it finds first.
+    pins: Sequence[tuple[str, str]] = ()  # Each has a query, and the link that it finds first.
     allows: Callable[[str], bool] | None = None  # Only the URLs that it accepts are found.
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crawlerproj.core.model.entity import SITE_TYPES
 from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.stores.search.clauses import Best, Clause, Equals, Finder, Group, Match, Phrase
 from crawlerproj.stores.search.fragments import fragments_of, fragments_of_a_part, shares_a_word
 from crawlerproj.stores.search.index_contract import Meaning
 from crawlerproj.stores.search.languages import code_of, indexed_stems
-from crawlerproj.stores.search.parts import folder_label, title_label
+from crawlerproj.stores.search.parts import ONLY_BY_TYPE, folder_labels, name_of_a_page, title_label
 from crawlerproj.stores.search.questions import Form, Question, Word
 
 POOL = 60  # So many parts of each kind of match are scored in full.
@@ -22,8 +21,6 @@ _PHRASE_WEIGHT = 0.5
 # No BM25 score comes near this, so it marks the parts whose whole title is the query.
 _TITLED = 1000
 _NEAREST, _NEAREST_WITH_A_FILTER = 40, 400
-# These entities would make a hit of every page that has them, so only a search by type finds them.
-_OF_THE_SITE = [Equals("type", name) for name in SITE_TYPES]
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +46,7 @@ class Candidates:
         self._question = question
         self._languages = languages
         self._filters = _filters(request) + [Phrase("words", each) for each in question.quoted]
-        self._excluded = [] if request.type else _OF_THE_SITE
+        self._excluded = [] if request.type else [Equals("type", ONLY_BY_TYPE)]
         self._words = [self._anywhere(word) for word in question.words]
         self._extras: list[Clause] = [Equals("whole_title", title_label(question.phrase), _TITLED)]
         if len(question.words) > 1 or question.has_stop_words:
@@ -82,7 +79,9 @@ class Candidates:
         unsure = [each for each in found[:_READ_FOR_FRAGMENTS] if not each.words]
         for each, part in zip(unsure, self._finder.load([e.match for e in unsure]), strict=True):
             if part:
-                title = " ".join([part.title, *part.headings[-1:]])
+                # A piece of the site's name would make a hit of every page.
+                name = part.title if part.entity else name_of_a_page(part.title, part.headings)
+                title = " ".join([name, *part.headings[-1:]])
                 each.shares_a_word = shares_a_word(words, fragments_of_a_part(title, part.text))
         return list(self._found.values())
 
@@ -129,8 +128,10 @@ class Candidates:
 
 def _filters(request: SearchRequest) -> list[Clause]:
     labels = {
-        "type": request.type,
+        "type": request.type and request.type.lower(),
         "language": request.language and code_of(request.language),
-        "folder": request.under and folder_label(request.under),
     }
-    return [Equals(field, value) for field, value in labels.items() if value]
+    filters: list[Clause] = [Equals(field, value) for field, value in labels.items() if value]
+    if request.under:
+        filters.append(Best([Equals("folder", each) for each in folder_labels(request.under)]))
+    return filters

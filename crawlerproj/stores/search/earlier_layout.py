@@ -7,7 +7,7 @@ from tantivy import Filter, Index, Query, TextAnalyzerBuilder, Tokenizer
 
 from crawlerproj.core.model.entity import SITE_TYPES
 from crawlerproj.core.model.search import Hit, SearchRequest
-from crawlerproj.stores.search.parts import folder_label, folders_of
+from crawlerproj.stores.search.parts import lies_under
 from crawlerproj.stores.search.questions import read_question
 from crawlerproj.stores.search.snippets import Wanted, snippet
 
@@ -54,6 +54,6 @@ class EarlierIndex:
 def _is_wanted(request: SearchRequest, url: str, type: str) -> bool:
     return (
         (type == request.type if request.type else type not in SITE_TYPES)
-        and (not request.under or folder_label(request.under) in folders_of(url))
+        and (not request.under or lies_under(url, request.under))
         and (request.allows is None or request.allows(url))
     )

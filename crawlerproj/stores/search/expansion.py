@@ -1,9 +1,11 @@
 """Adds the other ways to find a query's words: mended typos, completions and synonyms."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 from crawlerproj.core.model.search import SearchRequest
-from crawlerproj.stores.search.clauses import Finder
+from crawlerproj.stores.search.clauses import Finder, Phrase
 from crawlerproj.stores.search.index_contract import Meaning
 from crawlerproj.stores.search.languages import indexed_stems, stems
 from crawlerproj.stores.search.questions import Form, Question, Word
@@ -13,6 +15,7 @@ _SHORTEST_TYPO, _SHORTEST_DOUBLE_TYPO, _LONGEST_TYPO = 4, 8, 30
 _MOST_TYPOS = 4
 _SHORTEST_START = 2
 _COMPLETIONS = 5
+_PARTS_READ_FOR_AN_IDENTIFIER = 20
 _COMPLETION_WEIGHT = 0.7
 _SYNONYM_WEIGHT = 0.9
 
@@ -54,9 +57,20 @@ class Expansion:
         before, space, start = word.folded.rpartition(" ")
         if is_whole or len(start) < _SHORTEST_START - bool(before) or UNSPACED.match(start):
             return None
-        found = [each for each in self._finder.completions(start, _COMPLETIONS) if each != start]
+        following = self._following(before, start) if before else []
+        frequent = self._finder.completions(start, _COMPLETIONS)
+        found = [each for each in dict.fromkeys([*following, *frequent]) if each != start]
         word.forms += [Form(before + space + each, _COMPLETION_WEIGHT) for each in found]
         return found[0] if found and not before else None
+
+    def _following(self, before: str, start: str) -> list[str]:
+        """Return the tokens that go on an identifier. The 200 of KX-200 is no frequent word."""
+        matches = self._finder.best(Phrase("words", before), _PARTS_READ_FOR_AN_IDENTIFIER)
+        parts = filter(None, self._finder.load(matches))
+        texts = " ".join(text for part in parts for text in (part.title, *part.headings, part.text))
+        pattern = rf"(?<!\S){re.escape(before)} ({re.escape(start)}\S+)"
+        found = Counter(re.findall(pattern, " ".join(spaced(texts).split())))
+        return [token for token, _ in found.most_common(_COMPLETIONS)]
 
     def _mend(self, word: Word) -> str | None:
         """Add the word that was most likely meant, and return it."""

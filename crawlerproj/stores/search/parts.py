@@ -17,7 +17,9 @@ from crawlerproj.stores.search.spellings import with_unpunctuated
 from crawlerproj.stores.search.words import spaced
 
 # Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
-LAYOUT = 5
+LAYOUT = 6
+# A part with this among its types is found only by a search for its type.
+ONLY_BY_TYPE = "only by type"
 _DEEPEST_FOLDER = 10
 _LONGEST_ENTITY = 20_000
 _MOST_ENTITIES_PLACED = 100
@@ -43,6 +45,15 @@ class Part(NamedTuple):
     anchor: str
     headings: list[str]
     language: str
+
+    @property
+    def is_a_detail(self) -> bool:
+        """Tell whether it is an entity that would make a poor hit.
+
+        One that describes the site would make a hit of every page. One without a name, such as an
+        Offer, has only its type for a title, and its words are mostly in the entity around it.
+        """
+        return self.entity is not None and self.type in (*SITE_TYPES, self.title)
 
 
 class Passages(NamedTuple):
@@ -76,7 +87,7 @@ class IndexedPart(NamedTuple):
         part = self.part
         is_titled = self.own_title and self.role is not Role.SECTION
         return {
-            "type": [part.type],
+            "type": [part.type.lower(), *([ONLY_BY_TYPE] if part.is_a_detail else [])],
             "language": [part.language or "none"],
             "whole_title": [title_label(self.own_title if part.entity else part.title)]
             if is_titled
@@ -101,13 +112,17 @@ def parts_of(page: IndexedPage) -> list[IndexedPart]:
     return parts
 
 
+def name_of_a_page(title: str, headings: list[str]) -> str:
+    """A page's title often ends in the site's name, which its first heading lacks."""
+    return headings[0] if headings and headings[0] in title else title
+
+
 def _of_a_chunk(
     page: IndexedPage, title: str, chunk: Chunk, language: str, *, is_first: bool
 ) -> IndexedPart:
     headings, text = list(chunk.headings), chunk.body if chunk.opens_a_section else chunk.text
     heading = headings[-1] if headings else ""
-    # A page's title often ends in the site's name, which its first heading lacks.
-    name = headings[0] if headings and headings[0] in title else title
+    name = name_of_a_page(title, headings)
     head = name if heading in name else f"{name}: {heading}".removeprefix(": ")
     body = f"{heading or name}\n{text}" if text else ""
     if is_first:
@@ -148,9 +163,15 @@ def folders_of(url: str) -> list[str]:
     return [digest(f"{start}/{path}") for start in {"", origin} for path in paths]
 
 
-def folder_label(under: str) -> str:
-    origin, segments = _split(under)
-    return digest(f"{origin}/{'/'.join(segments)}")
+def folder_labels(under: str) -> list[str]:
+    """Return a label for each folder that may be meant: a.b/c is a path, or a URL as typed."""
+    schemes = ("",) if under.startswith("/") or "://" in under else ("", "https://", "http://")
+    meant = (_split(scheme + under) for scheme in schemes)
+    return [digest(f"{origin}/{'/'.join(segments)}") for origin, segments in meant]
+
+
+def lies_under(url: str, under: str) -> bool:
+    return not set(folder_labels(under)).isdisjoint(folders_of(url))
 
 
 def _split(url: str) -> tuple[str, list[str]]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from urllib.parse import unquote
 
 from crawlerproj.core.model.entity import FAQ
-from crawlerproj.core.model.search import Hit, SearchRequest
+from crawlerproj.core.model.search import PAGE, Hit, SearchRequest
+from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.stores.search.answers import mark_answers
 from crawlerproj.stores.search.candidates import POOL, Candidate, Candidates
-from crawlerproj.stores.search.clauses import Equals, Finder
+from crawlerproj.stores.search.clauses import Equals, Finder, Match
 from crawlerproj.stores.search.expansion import Expansion
 from crawlerproj.stores.search.fragments import has_fragments
 from crawlerproj.stores.search.index_contract import Meaning
@@ -20,6 +22,7 @@ from crawlerproj.stores.search.snippets import Wanted, snippet
 DEEPEST_HIT = 10_000  # This is a search server's default result window.
 _MOST_LANGUAGES = 12
 _LONGEST_ANSWER = 2000
+_PARTS_READ_FOR_AN_ANCHOR = 500
 _SECOND_SECTION = 0.05  # A page that has a second good section is the more likely to be meant.
 
 
@@ -101,15 +104,29 @@ def _pinned(
 
     typed = [{stemmed(form.folded) for form in word.forms} for word in question.words]
     pinned: list[Candidate] = []
-    for query, url in request.pins:
+    for query, link in request.pins:
         words = {stemmed(word.folded) for word in read_question(query, [language]).words}
-        if all(forms & words for forms in typed) and words <= set().union(*typed):
-            matches = finder.best(candidates.filtered([Equals("key", digest(url))]), POOL)
-            for first in sorted(matches, key=lambda match: match.slot)[:1]:
-                shown = next((e.match for e in ranked if e.match.page == first.page), first)
-                top = ranked[0].score if ranked else 0
-                pinned.append(Candidate(shown, score=top + 1, is_pinned=True))
+        is_asked = all(forms & words for forms in typed) and words <= set().union(*typed)
+        if is_asked and (shown := _part_at(link, finder, candidates, ranked)):
+            top = ranked[0].score if ranked else 0
+            pinned.append(Candidate(shown, score=top + 1, is_pinned=True))
     return pinned
+
+
+def _part_at(
+    link: str, finder: Finder, candidates: Candidates, ranked: Sequence[Candidate]
+) -> Match | None:
+    """Return the section with the link's anchor, or else the page's best part, or its first."""
+    url, _, anchor = (link, "", "") if route_in(link) else link.partition("#")
+    of_the_page = candidates.filtered([Equals("key", digest(url))])
+    matches = finder.best(of_the_page, _PARTS_READ_FOR_AN_ANCHOR if anchor else POOL)
+    if not (matches := sorted(matches, key=lambda match: match.slot)):
+        return None
+    if anchor:
+        for match, part in zip(matches, finder.load(matches), strict=True):
+            if part and unquote(part.anchor) == unquote(anchor):
+                return match
+    return next((e.match for e in ranked if e.match.page == matches[0].page), matches[0])
 
 
 def _with_the_rest(ranked: list[Candidate], candidates: Candidates) -> Iterator[Candidate]:
@@ -127,7 +144,7 @@ def _with_the_rest(ranked: list[Candidate], candidates: Candidates) -> Iterator[
 def _distinct(ordered: Iterator[Candidate], request: SearchRequest) -> Iterator[Candidate]:
     seen = set()
     for each in ordered:
-        is_an_entity = request.type not in (None, "page")
+        is_an_entity = (request.type or PAGE).lower() != PAGE
         key = (each.match.page, each.match.slot if is_an_entity else 0)
         if key not in seen:
             seen.add(key)

@@ -4,7 +4,7 @@ from typing import Self
 
 from crawlerproj.core.model.entity import SITE_TYPES
 from crawlerproj.core.model.search import PAGE, Hit, SearchRequest
-from crawlerproj.stores.search.parts import LAYOUT, folder_label, folders_of
+from crawlerproj.stores.search.parts import LAYOUT, lies_under
 from crawlerproj.stores.search.questions import read_question
 from crawlerproj.stores.search.server_client import Json, ServerClient
 from crawlerproj.stores.search.server_documents import CRAWLER, Description, Documents, describe
@@ -76,5 +76,5 @@ def _query(words: list[str], type: str | None, count: int) -> Json:
 
 
 def _is_allowed(request: SearchRequest, url: str) -> bool:
-    is_under = not request.under or folder_label(request.under) in folders_of(url)
+    is_under = not request.under or lies_under(url, request.under)
     return is_under and (request.allows is None or request.allows(url))
