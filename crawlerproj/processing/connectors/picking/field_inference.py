@@ -12,8 +12,8 @@ from lxml import etree
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.processing.connectors import expressions
 from crawlerproj.processing.connectors.picking.candidates import candidates_for, reading
-from crawlerproj.processing.connectors.picking.labels import Label, labels_of
-from crawlerproj.processing.connectors.picking.names import Candidate, classes_of
+from crawlerproj.processing.connectors.picking.labels import ICON_TAGS, Label, labels_of
+from crawlerproj.processing.connectors.picking.names import Candidate, classes_of, traits_of
 from crawlerproj.processing.connectors.picking.nodes import (
     Element,
     Node,
@@ -32,10 +32,10 @@ Look = tuple[tuple[str, frozenset[str]], ...]
 
 
 def look_of(element: Element, scope: Element = None) -> Look:
-    """Return the tags and meaningful classes of an element and its nearest ancestors."""
+    """Return the tags and traits of an element and its nearest ancestors."""
     outer = (each for each in ancestors_of(element, scope) if each is not scope)
     nearest = [element, *islice(outer, 3)]
-    return tuple((each.tag, frozenset(classes_of(each))) for each in nearest if each.tag != "body")
+    return tuple((each.tag, traits_of(each)) for each in nearest if each.tag != "body")
 
 
 @dataclass(frozen=True)
@@ -47,21 +47,22 @@ class Scope:
 
     @cached_property
     def texts(self) -> set[str]:
-        """The start of each text, which is enough to tell whether a label occurs."""
-        return {_key(text) for text in self.element.itertext()}
+        """The start of each text and the names of icons, which tell whether a label occurs."""
+        icons = (name for each in self.element.iter(*ICON_TAGS) for name in classes_of(each))
+        return {_key(text) for text in chain(self.element.itertext(), icons)}
 
     @cached_property
     def looks(self) -> set[Look]:
         return {look_of(each, self.element) for each in islice(self.element.iter("*"), 20_000)}
 
     def label_of(self, node: Node) -> Label | None:
-        """Return the term or heading of a node, or of the cell or line that it is in."""
+        """Return the term, heading or icon of a node, or of the cell or line that it is in."""
         if node not in self._labels:
             outer = islice(ancestors_of(node.element, self.element), 2)
             lines = takewhile(lambda line: len(line.text) <= len(node.text) + 30, map(Node, outer))
             labels = [label for each in (node, *lines) for label in labels_of(each)]
-            worded = (label for label in labels if label.cost < 4 and "@class" not in label.path)
-            self._labels[node] = min(worded, key=lambda label: not label.is_certain, default=None)
+            likely = (label for label in labels if label.cost < 4)
+            self._labels[node] = min(likely, key=lambda label: not label.is_certain, default=None)
         return self._labels[node]
 
     def has_words(self, label: Label) -> bool:
@@ -89,6 +90,18 @@ class Example:
         inner = islice(node.element.iterdescendants(etree.Element), 3)
         return [node, *(Node(each) for each in (*outer, *inner) if text_of(each) == node.text)]
 
+    @cached_property
+    def repeats(self) -> set[Element]:
+        """The elements that are like the node, in the smallest part of the scope that has any."""
+        assert self.node
+        tags = {node.element.tag for node in self.same_nodes}
+        own = {node.element for node in self.same_nodes}
+        for outer in ancestors_of(self.node.element, self.scope.element) if self.node.piece is None else ():
+            inner = islice(outer.iter(*tags), 1000)
+            if (alike := {e for e in inner if look_of(e, self.scope.element) in self.looks}) - own:
+                return alike
+        return own
+
     def candidates(self) -> Iterator[Candidate]:
         for node in self.same_nodes:
             for each in candidates_for(node, self.scope.element):
@@ -102,12 +115,13 @@ class Example:
     def likeness(self, node: Node, scope: Scope, by_position: bool) -> float:
         """Judge whether a node in another scope is this example's counterpart, from -1 to 1."""
         assert self.node
-        own, label = self.node and self.scope.label_of(self.node), scope.label_of(node)
+        own, label = self.scope.label_of(self.node), scope.label_of(node)
         if own and label and _key(label.words) == _key(own.words):
-            return 1
-        if own and scope.has_words(own):
+            if not own.is_icon:
+                return 1
+        elif own and scope.has_words(own):
             return -1  # The label is there too, but beside something else.
-        if label and self.scope.has_words(label) and (own or label.is_certain):
+        elif label and self.scope.has_words(label) and (own or label.is_certain):
             return -1  # Its label is that of another of the example's values.
         look = look_of(node.element, scope.element)
         is_alike = look in self.looks
@@ -204,8 +218,9 @@ def _best(
 
         found, left = own.matches(select, _MOST_MATCHES if every else 2), float(_FIT_WEIGHT)
         if every:
-            alike = sum(look_of(node.element, own.element) in positive[0].looks for node in found)
-            left -= 8 * (alike < 2) + 12 * (1 - alike / len(found))
+            alike = sum(any(node.element in each.repeats for each in positive) for node in found)
+            wanted = min(len(positive[0].repeats) / len(positive[0].same_nodes), _MOST_MATCHES)
+            left -= 8 * (alike < 2) + 20 * (1 - alike / max(len(found), wanted))
         elif len({node.text for node in found}) > 1:
             left -= 2.5  # Where the value is missing, one of the further matches would be taken.
         for sample in samples:

@@ -57,7 +57,7 @@ def suggest_name(
         label and _usual(" ".join(_words(label.words))),
         *(word for name in classes for word in _words(name)[-1:] if _usual(word)),
         "address" if _STREET.search(node.text[:200]) else None,
-        label and label.words,
+        label and (_words(label.words)[-1] if label.is_icon else label.words),
         *(word for name in classes for word in _words(name)[-1:]),
         "name" if scope.element.getparent() is not None and _is_first(node, scope) else None,
     ]

@@ -22,6 +22,7 @@ from crawlerproj.processing.connectors.picking.nodes import (
 )
 
 _MOST_PEERS = 3000
+_ENTRIES = ("li", "dt", "a", "h2", "h3", "h4")
 _PARTS_OF_ITEMS = ("td", "th", "tbody", "body", "html")
 
 
@@ -30,24 +31,18 @@ def item_levels(clicked: Element, *, alone: bool = False) -> tuple[list[list[Ele
 
     Each list starts with the item that was clicked in. With `alone`, that may be its only one.
     """
-    chain = islice((clicked, *ancestors_of(clicked)), 12)
+    chain = islice((clicked, *ancestors_of(clicked)), 16)
     levels = [_peers(each) for each in chain if each.tag not in _PARTS_OF_ITEMS]
     if not (levels := [peers for peers in levels if len(peers) > 1 or alone]):
         raise BadInput("nothing on this page repeats what you picked; pick a value in the list")
-    # A record has several values, and fills its wrappers. A list that has far fewer items than
-    # the clicked value has peers is rather a list of lists.
-    records = (n for n, peers in enumerate(levels) if _values_in(peers[0]) > 1)
-    place = next(records, 0)
-    if len(levels[place]) * 2 <= len(levels[0]) and _repeats_in(levels[place][0], levels[0]) > 1:
-        place = 0 if levels[0][0].tag in ("li", "dt", "a", "h2", "h3", "h4") else place
-    while place + 1 < len(levels) and len(levels[place + 1]) >= 0.7 * len(levels[place]):
-        place += 1
-    return levels, place
-
-
-def _repeats_in(item: Element, peers: Sequence[Element]) -> int:
-    inner = set(item.iter())
-    return sum(peer in inner for peer in peers)
+    around = {outer for peer in levels[0] for outer in (peer, *ancestors_of(peer))}
+    holders = [len(around.intersection(peers)) for peers in levels]
+    # A record has several values, unless those are only the entries of a plain list.
+    first = next((n for n, peers in enumerate(levels) if _values_in(peers[0]) > 1), 0)
+    if levels[0][0].tag in _ENTRIES and holders[0] >= 3 * holders[first]:
+        first = 0
+    # It reaches as far out as it can without taking in its neighbours.
+    return levels, max(n for n, count in enumerate(holders) if count >= 0.9 * holders[first])
 
 
 def _values_in(element: Element) -> int:

@@ -10,6 +10,7 @@ from lxml import etree
 from crawlerproj.processing.connectors.picking.names import classes_of, tag_of
 from crawlerproj.processing.connectors.picking.nodes import Element, Node, pieces_of, text_of
 
+ICON_TAGS = ("i", "span", "svg", "img")
 _LONGEST = 40
 _TERMS = {"dt", "th", "label", "legend", "caption", "summary"}
 _HEADINGS = {"h2", "h3", "h4", "h5", "h6", "b", "strong", "button"}
@@ -20,6 +21,7 @@ class Label(NamedTuple):
     words: str
     path: str  # This XPath leads from a page or an item to the labelled node.
     cost: float
+    is_icon: bool = False  # Its words are then a class.
 
     @property
     def is_certain(self) -> bool:
@@ -86,9 +88,9 @@ def _of_element(element: Element, template: str) -> Iterator[Label]:
     if text_of(element):
         text = etree.tostring(element, method="text", encoding="unicode", with_tail=False)
         yield from _label(text, tag_of(element), template)
-    elif element.tag in ("i", "span", "svg", "img") and (classes := classes_of(element)):
+    elif element.tag in ICON_TAGS and (classes := classes_of(element)):
         name = max(classes, key=lambda name: (name.count("-") > 0, classes.index(name)))
-        yield Label(name, template.format(f"*[contains(@class, '{name}')]"), 3.4)
+        yield Label(name, template.format(f"*[contains(@class, '{name}')]"), 3.4, True)
 
 
 def _label(text: str, step: str, template: str) -> Iterator[Label]:

@@ -17,6 +17,7 @@ _MEANINGFUL_TAGS = {"h1": 1.4, "title": 1.4, "address": 1.6, "time": 2.6, "main"
 _MEANINGFUL_TAGS |= dict.fromkeys(("h2", "h3", "h4", "article", "blockquote", "caption"), 3.0)
 _NAMING_ATTRIBUTES = {"itemprop": 0.5, "property": 1.0, "itemtype": 1.5, "name": 2.2, "rel": 2.8}
 _NAMING_ATTRIBUTES |= {"role": 3.0, "aria-label": 3.0, "headers": 2.4}
+_TEST_ID = re.compile("data-(?:test|qa|cy|field)")
 _GENERATED = re.compile(
     r"^(?:css|sc|jsx|jss|svelte|emotion|astro|ng|ember|yui|data-v|data-astro)-|^_|\d{3}"
     r"|\d[a-zA-Z]+\d|(?<![a-zA-Z])[a-zA-Z]{1,4}\d+[a-zA-Z]{2}|[a-z][A-Z][a-z]?[A-Z]"
@@ -51,6 +52,14 @@ def classes_of(element: Element) -> list[str]:
     return [name for name in element.get("class", "").split() if class_cost(name) < _LAYOUT_COST]
 
 
+def traits_of(element: Element) -> frozenset[str]:
+    """Return whatever tells the element from others with its tag, and is the same on each page."""
+    hashed = (name for name in element.get("class", "").split() if class_cost(name) > _LAYOUT_COST)
+    sources = (found[1] for name in hashed if (found := _HASHED.fullmatch(name)))
+    named = (value for name, value in element.items() if name == "itemprop" or _TEST_ID.match(name))
+    return frozenset([*classes_of(element), *sources, *named])
+
+
 def tag_of(element: Element) -> str:
     return str(element.tag) if _IDENTIFIER.fullmatch(element.tag) else "*"
 
@@ -82,6 +91,6 @@ def _descriptions(element: Element) -> Iterator[tuple[str, float]]:
         if is_data:
             yield f"[{name}]", 3.2
         if (is_data or name in _NAMING_ATTRIBUTES) and re.fullmatch(r"[\w :/.-]{2,60}", value):
-            cost = _NAMING_ATTRIBUTES.get(name, 1.8 if re.search("test|qa|field", name) else 2.6)
+            cost = _NAMING_ATTRIBUTES.get(name, 1.8 if _TEST_ID.match(name) else 2.6)
             is_changing = re.search(r"\d|^true$|^false$", value)
             yield f'[{name}="{value}"]', _GENERATED_COST if is_changing else cost

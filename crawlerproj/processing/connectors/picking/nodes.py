@@ -1,7 +1,7 @@
 """Numbers the nodes that connectors see, so that a click in a browser can name one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -31,6 +31,11 @@ class Node:
         if self.piece is None:
             return text_of(self.element)
         return " ".join(pieces_of(self.element)[self.piece].split())
+
+    @cached_property
+    def spaced_text(self) -> str:
+        """The text with a space at every tag, as opening hours are read."""
+        return self.text if self.piece is not None else text_of(self.element, inline=())
 
 
 class NumberedPage:
@@ -62,12 +67,12 @@ def pieces_of(element: Element) -> list[str]:
     return [element.text or "", *(child.tail or "" for child in element)]
 
 
-def text_of(element: Element) -> str:
+def text_of(element: Element, inline: Container[str] = INLINE) -> str:
     """Return the element's words on one line. A very long text is cut off."""
     parts = []
     walk = etree.iterwalk(element, events=("start", "end", "comment", "pi"))
     for event, each in islice(walk, _MOST_PARTS):
-        gap = "" if each.tag in INLINE or event in ("comment", "pi") else " "
+        gap = "" if each.tag in inline or event in ("comment", "pi") else " "
         if event != "start":
             parts += [gap, (each.tail or "") if each is not element else ""]
         elif each.tag in HIDDEN_TAGS and each is not element:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, TypeVar
 
 from crawlerproj.core.model.errors import BadInput
@@ -17,7 +17,7 @@ from crawlerproj.processing.connectors.picking.field_inference import (
 from crawlerproj.processing.connectors.picking.field_names import suggest_name
 from crawlerproj.processing.connectors.picking.field_types import suggest_rule
 from crawlerproj.processing.connectors.picking.item_inference import infer_each, item_levels
-from crawlerproj.processing.connectors.picking.labels import labels_of
+from crawlerproj.processing.connectors.picking.labels import leading_label
 from crawlerproj.processing.connectors.picking.nodes import (
     Element,
     Node,
@@ -26,11 +26,7 @@ from crawlerproj.processing.connectors.picking.nodes import (
     elements_matching,
     text_of,
 )
-from crawlerproj.processing.connectors.picking.value_kinds import (
-    kind_of,
-    may_be_part_of_hours,
-    time_ranges_in,
-)
+from crawlerproj.processing.connectors.picking.value_kinds import hours_in, kind_of
 
 TEXT = "text"
 _MOST_LEVELS = 8
@@ -116,7 +112,7 @@ def pick_field(
     if extends and not scope.matches(extends, 1):
         select = union([extends, select])
     found = [match for sample in samples for match in sample.matches(select, 1)]
-    values = [offers[take], *(_value(match, take) for match in found)]
+    values = [_value(match, take) for match in (examples[0].node, *found) if match]
     rule = {"select": select} | suggest_rule(page, take, values)
     return {
         "name": suggest_name(node, scope, samples, take, rule),
@@ -165,20 +161,17 @@ def _levels(clicked: Node, scope: Scope) -> list[Node]:
 def _likeliest_level(levels: Sequence[Node]) -> int:
     """Choose the whole week for a click in opening hours, and all lines of an address."""
     clicked = levels[0]
-    if may_be_part_of_hours(clicked.text):
-        ranges = [time_ranges_in(node.text) for node in levels[:4]]
-        if max(ranges):
-            return ranges.index(max(ranges))
+    counts = list(takewhile(bool, (hours_in(node.spaced_text) for node in levels)))
+    if counts:
+        return counts.index(max(counts))
     if clicked.piece is None or len(levels) == 1 or kind_of(clicked.text) != "text":
         return 0
-    element = clicked.element
-    lines = [*element.itertext()]
-    is_mixed = any(
-        line.strip().endswith(":") or kind_of(" ".join(line.split())) in ("phone", "email", "hours")
-        for line in lines[:50]
+    lines = (" ".join(line.split()) for line in islice(clicked.element.itertext(), 50))
+    has_other_values = clicked.element.xpath("h1 | h2 | h3 | h4 | p | div") or any(
+        line.endswith(":") or leading_label(line) or kind_of(line) in ("phone", "email", "hours")
+        for line in lines
     )
-    is_inner = [label for label in labels_of(clicked) if label.is_certain]
-    return 0 if is_mixed or is_inner or element.xpath("h1 | h2 | h3 | h4 | p | div") else 1
+    return 0 if has_other_values else 1
 
 
 def _counterpart(levels: Sequence[Node], first: Node, widened: int) -> Node:
@@ -233,4 +226,6 @@ def _example(scope: Scope, node: Node | None, take: str) -> Example:
 
 
 def _value(node: Node, take: str) -> str:
-    return node.text if take == TEXT else str(node.element.get(take, "")).strip()
+    if take != TEXT:
+        return str(node.element.get(take, "")).strip()
+    return node.spaced_text if kind_of(node.spaced_text) == "hours" else node.text

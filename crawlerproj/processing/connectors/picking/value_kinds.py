@@ -2,15 +2,13 @@
 
 import re
 
+from crawlerproj.processing.connectors.hours_words import tokens_of
+
+_LONGEST_HOURS = 1000
 _TIME = r"\d{1,2}(?:[:.h]\d\d)?\s?(?:[ap]\.?m\.?|h|uhr)?"
 _TIME_RANGE = re.compile(
     rf"(?<![\d:.-])(?=[^a-z]{{0,12}}(?:\d[:.]\d\d|\d\s?(?:[ap]\.?m|h|uhr))){_TIME}"
     rf"\s?(?:[-\u2013\u2014]|to|bis|à|a|tot)\s?{_TIME}(?![\d-])",
-    re.I,
-)
-_DAY = re.compile(
-    r"(?:mo|tu|we|th|fr|sa|su|di|mi|do|so|lu|ma|me|je|ve|ju|vi|gi|wo|vr|za|zo|clos|ges|ferm|cerr)"
-    r"\w{0,8}\W{0,2}",
     re.I,
 )
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|CAD|AUD|kr\.?|zł)"
@@ -26,17 +24,22 @@ _SHAPES = {
 
 def kind_of(text: str) -> str:
     """Return hours, email, date, price, number, phone, or else text."""
-    if time_ranges_in(text):
+    if _is_mostly_time_ranges(text):
         return "hours"
     fitting = (kind for kind, shape in _SHAPES.items() if re.fullmatch(shape, text))
     return next(fitting, "text") if len(text) <= 80 else "text"
 
 
-def time_ranges_in(text: str) -> int:
-    """Count the ranges of a text that holds little but opening hours. Other text has none."""
-    rest, ranges = _TIME_RANGE.subn("", text[:1000])
-    return ranges if len(rest) <= 20 * ranges + 40 and not re.search(r"\d\d", rest) else 0
+def hours_in(text: str) -> int:
+    """Count the days and times of a text that holds little but opening hours, or a part of them."""
+    try:
+        tokens = tokens_of(text)[0] if len(text) < _LONGEST_HOURS else []
+    except ValueError:
+        return 3 * len(_TIME_RANGE.findall(text)) if _is_mostly_time_ranges(text) else 0
+    says_when = any(isinstance(token, list) or token == "closed" for token in tokens)
+    return sum(t not in ("-", ",", ";") for t in tokens) if says_when or kind_of(text) == "hours" else 0
 
 
-def may_be_part_of_hours(text: str) -> bool:
-    return bool(time_ranges_in(text) or _DAY.fullmatch(text))
+def _is_mostly_time_ranges(text: str) -> bool:
+    rest, ranges = _TIME_RANGE.subn("", text[:_LONGEST_HOURS])
+    return ranges > 0 and len(rest) <= 20 * ranges + 40 and not re.search(r"\d\d", rest)
