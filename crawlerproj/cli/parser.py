@@ -129,6 +129,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command(name, f"hold_commands.{name}", summary).add_argument(
             "hold", metavar="HOLD", nargs="?", help="the id of one hold (default: all)"
         )
+    command("try-login", "login_command.try_login", "log in once, and tell what happened")
 
     pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")

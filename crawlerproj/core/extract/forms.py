@@ -26,6 +26,7 @@ class LoginForm:
     password_field: str
     fields: list[tuple[str, str]]
     page_words: int
+    has_method: bool
 
     @property
     def signature(self) -> str:
@@ -79,7 +80,18 @@ def login_form(
         password_field,
         _values(controls),
         len(visible_text(tree).split()),
+        "method" in form.attributes,
     )
+
+
+def screen_signature(html: bytes) -> tuple[str, int]:
+    """Return a rendered page's inputs, which may have no form or name, and its word count."""
+    tree = parse(html)
+    for hidden in tree.css("[hidden], [style*='display: none'], [style*='display:none']")[::-1]:
+        hidden.decompose()
+    inputs = [node for node in tree.css("input") if _type(node) in (*_TEXT_INPUTS, "password")]
+    marks = [(_type(node), _name(node) or node.attributes.get("placeholder")) for node in inputs]
+    return " ".join(f"{kind}:{name}" for kind, name in marks)[:500], len(visible_text(tree).split())
 
 
 def _controls(form: LexborNode) -> list[LexborNode]:
