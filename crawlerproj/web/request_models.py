@@ -148,6 +148,6 @@ class SearchRules(BaseModel, extra="forbid"):
 class LinkRequest(BaseModel, extra="forbid"):
     path: str = Field(
         max_length=3 * limits.URL_LENGTH,
-        description="This crawler's graph, export or content path, with its query.",
+        description="This crawler's graph, export, content or editor/page path, with its query.",
     )
     inline: bool = Field(False, description="The same as `inline=true` in the query.")

@@ -42,7 +42,7 @@ def item_levels(clicked: Element, *, alone: bool = False) -> tuple[list[list[Ele
     if levels[0][0].tag in _ENTRIES and holders[0] >= 3 * holders[first]:
         first = 0
     # It reaches as far out as it can without taking in its neighbours.
-    return levels, max(n for n, count in enumerate(holders) if count >= 0.9 * holders[first])
+    return levels, max(n for n, count in enumerate(holders) if count >= 0.7 * holders[first])
 
 
 def _values_in(element: Element) -> int:

@@ -18,6 +18,8 @@ import { itemCount, recordRules, sourceControls } from "./source.js";
 import { storedPage } from "./stored-page.js";
 
 const MOST_SISTERS = 1000;
+const WAIT_MS = 500;
+const MOST_WAITS = 24;
 
 /** "store" for /stores/*. */
 function typeFor(glob) {
@@ -26,14 +28,24 @@ function typeFor(glob) {
 }
 
 /** Words the server's refusal of a draft, and finds the field that it is about. */
-function refusalOf(draft, { field: key, message }) {
+function refusalOf(draft, { field: key, message, status }) {
   const [, name, step, option] = /^connector\.fields\.([^.]+)(?:\.transforms\.(\d+))?(?:\.(\w+))?/.exec(key) ?? [];
   const cause = message.replace(`${key}: `, "");
   const filter = /^connector\.where\.(\d+)/.exec(key)?.[1];
   const place = name ? [`field ${name}`, step && `step ${Number(step) + 1}`, option]
     : [filter ? `filter ${Number(filter) + 1}` : key?.replace(/^connector\.?/, "").replace(/^type$/, "kind of record")];
   const where = place.filter(Boolean).join(", ");
-  return { field: draft.named(name), text: sentence(where ? `${where}: ${cause}` : cause) };
+  return { field: draft.named(name), mayPass: ![undefined, 422].includes(status), text: sentence(where ? `${where}: ${cause}` : cause) };
+}
+
+/** Waits a moment for the stored pages to be read again, so that the Records tab has something to show. */
+async function recordsAreMade(name) {
+  for (let tries = 0; tries < MOST_WAITS; tries++) {
+    await new Promise((resolve) => setTimeout(resolve, WAIT_MS));
+    const status = await get(crawlerPath(name, "search-status")).catch(() => null);
+    if (status?.pages_to_process === 0) return true;
+  }
+  return false;
 }
 
 /** `index` is the saved connector's place, or null for a new one. */
@@ -135,10 +147,11 @@ export async function connectorEditor({ crawler, name, query, signal }, index) {
       const base = JSON.stringify(latest.connector?.[index]) === JSON.stringify(saved) ? latest : crawler;
       const connector = (base.connector ?? []).toSpliced(index ?? Infinity, 1, draft.connector());
       if (!(await saveCrawler(base, { connector }))) return;
-      toast("Saved. The records are being made from the stored pages.");
+      forgetEdits();
+      outlook.textContent = "Saved. Making the records…";
+      toast(await recordsAreMade(name) ? "Saved. Here are the records." : "Saved. The records are still being made, so look again in a while.");
     }
-    forgetEdits();
-    go(crawlerHref(name, "entities", { type: draft.keys.type }));
+    if (!signal.aborted) go(crawlerHref(name, "entities", { type: draft.keys.type }));
   }
 
   guardUnsaved(signal, isEdited);

@@ -88,7 +88,8 @@ export function picker(editor) {
     const { pick, rule } = field;
     const correct = (click) => {
       const earlier = pick?.clicks.filter(({ url }) => url !== click.url || draft.keys.each || rule.all) ?? [];
-      const wanted = earlier[0]?.node ? { ...pick, clicks: withClick(earlier, click) } : { clicks: [click], extends: rule.select };
+      const take = /(?:::attr\(|@)([\w-]+)\)?$/.exec(rule.select)?.[1];
+      const wanted = earlier[0]?.node ? { ...pick, clicks: withClick(earlier, click) } : { clicks: [click], take, extends: rule.select };
       return apply(field, wanted, { suggests: false });
     };
     const mayLack = pick && pick.clicks[0].url !== editor.url && !draft.keys.each;

@@ -1,7 +1,7 @@
 // What the draft finds on the stored pages, and how that differs from today's records.
 
 import { h } from "../../dom.js";
-import { counted, number, sentence, shortened } from "../../format.js";
+import { counted, number, shortened } from "../../format.js";
 import { badge, notice, table } from "../../parts.js";
 import { shownValue } from "../../values.js";
 import { smallButton } from "./controls.js";
@@ -9,6 +9,16 @@ import { smallButton } from "./controls.js";
 const FIRST_SHOWN = 5;
 const OUTCOMES = ["new", "changed", "removed", "unchanged"];
 
+// The server's advice names keys of the TOML file, which have other names here.
+const ADVICE = [
+  [/set a region.*/, "choose the field's country"],
+  [/set (a|the) currency.*/, "choose the field's currency"],
+  [/set decimal = .*/, "choose the field's decimal mark"],
+  [/set a format.*/, "choose the order of the date"],
+  [/pick one with regex$/, "pick a narrower part, or add a step that extracts one"],
+];
+
+const reworded = (detail) => ADVICE.reduce((text, [theirs, ours]) => text.replace(theirs, ours), detail);
 export const pathOf = (url) => url.replace(/^\w+:\/\/[^/]*/, "");
 const shown = (value) => shortened(shownValue(value), 200) || h("span.muted", "Empty");
 const pageButton = (editor, url, label = shortened(pathOf(url), 80)) =>
@@ -53,13 +63,16 @@ function difference(editor, { examples, ...counts }) {
 
 export function previewOf(editor) {
   const { result, refusal } = editor;
-  if (refusal) return notice(editor.draft.fields.length ? "failed" : "skipped", "No preview yet.", refusal.text);
+  if (refusal) {
+    return notice(editor.draft.fields.length ? "failed" : "skipped", "No preview yet.", refusal.text,
+      refusal.mayPass && smallButton("preview-again", "Try again", editor.changed));
+  }
   if (!result) return h("p.muted", "Reading the stored pages…");
   const { pages_matching, pages_read, records_found, filtered_out, problems } = result;
   const columns = Object.keys(result.filled).map((name, n) =>
     [name, ({ url, fields }) => (n ? shown(fields[name]) : pageButton(editor, url, shown(fields[name])))]);
   const records = result.records.toSorted((one, other) => one.url.localeCompare(other.url, "en", { numeric: true }));
-  const problem = ({ url, detail }) => h("li", pageButton(editor, url), h("p", sentence(detail)));
+  const problem = ({ url, detail }) => h("li", pageButton(editor, url), h("p", reworded(detail)));
   return [
     h("p", h("span.name", counted(records_found, "record")), " from ",
       pages_read < pages_matching ? `a sample of ${number(pages_read)} of the ${number(pages_matching)} pages` : counted(pages_read, "page"),
