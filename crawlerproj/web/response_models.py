@@ -244,6 +244,7 @@ class LoggedQuery(BaseModel):
 class SearchStatus(BaseModel):
     pages_to_process: int
     pages_to_embed: int
+    applying_changes: bool = Field(description="Saved options or a decision await the processor.")
     behind_login: bool
 
 

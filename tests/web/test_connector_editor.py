@@ -83,13 +83,10 @@ def test_an_editor_makes_store_records_by_clicking(api, browser, shop):
         expect(field(page, "name").locator(".sample")).to_have_text("ASHBY")
         expect(page.locator("main")).to_contain_text("30 new")
         button(page, "Save connector").click()
-        page.wait_for_url("**/entities?type=store")
+        expect(page.get_by_role("table", name="store records")).to_contain_text("ASHBY")
 
-    def stores():
-        found = brand.all(f"{PATH}/entities", type="store")
-        return len(found) == 30 and {each["fields"]["name"]: each["fields"] for each in found}
-
-    found = until(stores)
+    stores = brand.all(f"{PATH}/entities", type="store")
+    found = {each["fields"]["name"]: each["fields"] for each in stores}
     assert sorted(found) == [town.upper() for town in TOWNS]
     assert found["ASHHAM"] == {
         "name": "ASHHAM",

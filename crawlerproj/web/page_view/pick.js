@@ -57,9 +57,10 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("click", ({ target }) => {
-  const node = target.closest("[data-n]");
-  if (node?.matches("[data-value]")) makeCurrent(node);
-  if (node) tell({ picked: node.dataset.n });
+  const value = target.closest("[data-value]");
+  if (!value) return;
+  makeCurrent(value);
+  tell({ picked: value.dataset.n });
 });
 
 addEventListener("message", ({ source, data: { items, fields, active } }) => {

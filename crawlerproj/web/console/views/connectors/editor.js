@@ -43,7 +43,7 @@ async function recordsAreMade(name) {
   for (let tries = 0; tries < MOST_WAITS; tries++) {
     await new Promise((resolve) => setTimeout(resolve, WAIT_MS));
     const status = await get(crawlerPath(name, "search-status")).catch(() => null);
-    if (status?.pages_to_process === 0) return true;
+    if (status?.pages_to_process === 0 && !status.applying_changes) return true;
   }
   return false;
 }

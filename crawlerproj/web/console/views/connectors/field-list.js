@@ -5,6 +5,7 @@ import { counted, number, shortened } from "../../format.js";
 import { badge } from "../../parts.js";
 import { shownValue } from "../../values.js";
 import { bound, redraw, smallButton } from "./controls.js";
+import { reworded } from "./preview.js";
 import { stepsEditor } from "./steps.js";
 import { TYPES, typeControls } from "./types.js";
 
@@ -86,6 +87,7 @@ function summary(editor, field) {
     ? [filled.records, result.records_found, "record"]
     : [filled.pages, result.pages_read - result.filtered_out, "page"];
   const here = result?.records.filter((record) => record.url === url).map(({ fields }) => shownValue(fields[field.name]));
+  const problem = result?.problems.find((each) => each.url === url && each.detail.startsWith(`${field.name}: `));
   const gaps = filled && some < all ? gapsOf(editor, field.name) : [];
   const showGap = async () => {
     await editor.showPage(gaps[(gaps.indexOf(url) + 1) % gaps.length]);
@@ -96,7 +98,7 @@ function summary(editor, field) {
     h("button.field-summary", { type: "button", id: field.key, "aria-expanded": String(isOpen), onclick: () => editor.open(isOpen ? null : field) },
       h("span.name", field.name || "No name"), " ", h("span.muted", TYPES[field.rule.as ?? "text"]), " ",
       filled && badge(some === all && all ? "new" : some ? "paused" : "failed", `${number(some)} of ${counted(all, unit)}`), " ",
-      filled && h("span.sample", shortened(here.filter(Boolean).slice(0, 3).join(" · "), 160) || h("span.muted", "Nothing on this page"))),
+      filled && h("span.sample", shortened(here.filter(Boolean).slice(0, 3).join(" · "), 160) || h("span.muted", problem ? reworded(problem.detail.slice(field.name.length + 2)) : "Nothing on this page"))),
     refusal?.field === field && h("p.error", refusal.text),
     gaps.length > 0 && field.rule.select && h("p.hint", h("button.link", { type: "button", id: `${field.key}-gap`, onclick: showGap },
       `Show a page without ${field.name}`)),

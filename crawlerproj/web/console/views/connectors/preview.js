@@ -18,7 +18,7 @@ const ADVICE = [
   [/pick one with regex$/, "pick a narrower part, or add a step that extracts one"],
 ];
 
-const reworded = (detail) => ADVICE.reduce((text, [theirs, ours]) => text.replace(theirs, ours), detail);
+export const reworded = (detail) => ADVICE.reduce((text, [theirs, ours]) => text.replace(theirs, ours), detail);
 export const pathOf = (url) => url.replace(/^\w+:\/\/[^/]*/, "");
 const shown = (value) => shortened(shownValue(value), 200) || h("span.muted", "Empty");
 const pageButton = (editor, url, label = shortened(pathOf(url), 80)) =>
