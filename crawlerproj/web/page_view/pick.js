@@ -81,5 +81,5 @@ addEventListener("message", ({ source, data: { items, fields, active } }) => {
 });
 
 if (current) makeCurrent(current);
-if (heading) reveal(heading);
+if (heading?.offsetTop > innerHeight / 3) scrollTo(0, heading.offsetTop - 40);
 tell({ ready: true });

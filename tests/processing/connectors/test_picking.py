@@ -103,7 +103,8 @@ def test_a_click_in_opening_hours_takes_the_whole_week(hours, text):
 def test_a_pick_is_widened_narrowed_and_read_from_a_link_or_image():
     html = """<h1>Leeds</h1><div><address>1 High St<br>Leeds LS1</address><p>Rear door</p></div>
     <a href="/map?1"><b>Directions</b></a><img src="data:," data-src="/1.jpg" alt="Front">
-    <a href="mailto:a@example.com">Write to us</a><a href="tel:+441134960000">Call</a>"""
+    <a href="mailto:a@example.com">Write to us</a><a href="tel:+441134960000">Call</a>
+    <p><span>£</span><span>32</span><span>.99</span></p>"""
 
     def value(text, **options):
         picked = pick([html], click(html, text), **options)
@@ -115,6 +116,7 @@ def test_a_pick_is_widened_narrowed_and_read_from_a_link_or_image():
     assert value("Directions", take="href") == ("link", "https://example.co.uk/map?1")
     assert value("Front") == ("image", "https://example.co.uk/1.jpg")
     assert value("Write") == ("email", "a@example.com")
+    assert value("32") == ("price", {"amount": 32.99, "currency": "GBP"})
     assert value("Call") == ("phone", "+441134960000")
 
 

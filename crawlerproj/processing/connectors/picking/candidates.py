@@ -63,7 +63,7 @@ def _for_element(element: Element, scope: Element) -> Iterator[Candidate]:
     for distance, outer in enumerate(chain):
         inner = chain[:distance][::-1]
         if outer is scope:
-            yield from _by_children(Candidate(".", 1.5), inner)
+            yield from _by_children(Candidate(".", 5 if scope.tag == "html" else 1.5), inner)
         elif outer.getparent() is scope and (column := column_label(outer)):
             yield from _below(Candidate(column.path, column.cost), inner)
         if not distance:

@@ -159,11 +159,14 @@ def _levels(clicked: Node, scope: Scope) -> list[Node]:
 
 
 def _likeliest_level(levels: Sequence[Node]) -> int:
-    """Choose the whole week for a click in opening hours, and all lines of an address."""
+    """Choose the whole of opening hours, of a price or of an address for a click in a part."""
     clicked = levels[0]
     counts = list(takewhile(bool, (hours_in(node.spaced_text) for node in levels)))
     if counts:
         return counts.index(max(counts))
+    prices = (n for n, node in enumerate(levels[:3]) if kind_of(node.text) == "price")
+    if re.fullmatch(r"[\d.,]{1,9}", clicked.text) and (place := next(prices, 0)):
+        return place
     if clicked.piece is None or len(levels) == 1 or kind_of(clicked.text) != "text":
         return 0
     lines = (" ".join(line.split()) for line in islice(clicked.element.itertext(), 50))

@@ -55,7 +55,7 @@ function difference(editor, { examples, ...counts }) {
   const change = ({ url, outcome, fields }) => h("li", badge(outcome), " ", pageButton(editor, url),
     outcome === "removed" ? h("p.muted", shown(Object.values(fields)[0]?.before))
       : Object.entries(fields).map(([name, { before, after }]) =>
-        h("p", h("span.name", name), ": ", h("del.muted", shown(before)), " → ", shown(after))));
+        h("p", h("span.name", name), ": ", before === null ? shown(before) : h("del.muted", shown(before)), " → ", shown(after))));
   return h("div.stack.tight", h("h3.group", "Compared with today's records"),
     h("p.buttons", OUTCOMES.filter((outcome) => counts[outcome]).map((outcome) => [badge(outcome, `${number(counts[outcome])} ${outcome}`), " "])),
     changes.length > 0 && folded("more-changes", changes, (some) => h("ul.findings", some.map(change))));
