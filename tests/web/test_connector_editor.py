@@ -59,7 +59,8 @@ def field(page, name):
 def test_an_editor_makes_store_records_by_clicking(api, browser, shop):
     site, brand = shop
     requests = len(site.log)
-    with console(browser, f"{api.url}/#token={brand.token}") as page:
+    # The preview refuses a step until it is filled in.
+    with console(browser, f"{api.url}/#token={brand.token}", refusals=[422]) as page:
         stored = open_at(page, api, "")
         link(page, "New connector").click()
         page.get_by_role("button", name="/stores/* (30 pages)").click()

@@ -1,9 +1,8 @@
 """The routes behind the console's connector editor."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Response
-from fastapi.responses import HTMLResponse
 
 from crawlerproj.control.operations import picking
 from crawlerproj.processing.connectors.picking.picks import pick_field, pick_items
@@ -18,6 +17,7 @@ from crawlerproj.web.response_models import Listing
 from crawlerproj.web.routes.page_routes import PageUrl
 
 routes = router("editor", "/v1/crawlers/{name}/editor")
+_HTML: dict[str, Any] = {"content": {"text/html": {}}}
 
 
 @routes.get("/pages", response_model=Listing[models.StoredPage], dependencies=[HEAVY])
@@ -41,7 +41,7 @@ def list_page_groups(
     return pager.part_of(picking.sister_groups(backends, crawler, url))
 
 
-@routes.get("/page", response_class=HTMLResponse, dependencies=[HEAVY])
+@routes.get("/page", response_class=Response, responses={200: _HTML}, dependencies=[HEAVY])
 def show_page(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
     """A stored page for a sandboxed frame, without its scripts, styles and addresses."""
     return framed_page(picking.numbered_page(backends, crawler, url))

@@ -60,7 +60,7 @@ def store(n, phone, fax):
         ("<p>{}</p>", "Phone:&nbsp;<span>{v}</span> ", "Fax:&nbsp;<span>{v}</span> "),
         ("<p>{}</p>", "Phone: <!-- -->{v}<br>", "Fax: <!-- -->{v}<br>"),
         ("<div>{}</div>", "<h3>Call us</h3><p>{v}</p>", "<h3>Fax us</h3><p>{v}</p>"),
-        ("{}", "<div><div>Phone</div><div>{v}</div></div>", "<div><div>Fax</div><div>{v}</div></div>"),
+        ("{}", "<div><p>Phone<p>{v}</div>", "<div><p>Fax<p>{v}</div>"),
         ("<ul>{}</ul>", "<li><i class='fa fa-phone'></i> {v}", "<li><i class='fa fa-fax'></i> {v}"),
         ("<div>{}</div>", "<a href='tel:{v}'>{v}</a>", "<span>{v}</span>"),
         ("{}", "<p itemprop=telephone id=p{n}>{v}</p>", "<p itemprop=faxNumber>{v}</p>"),
@@ -153,8 +153,8 @@ def test_all_matches_are_the_clicked_value_and_its_like():
         ("<ul>{}</ul>", "<li><a href=/s>{name}</a> <span>{phone}</span>"),
         ("<table><tr><th>Store<th>Phone{}</table>", "<tr><td>{name}<td>{phone}"),
         ("<table><tr><td colspan=2>North{}</table>", "<tr><td>{name}<td>{phone}"),
-        ("<div class=row>{}</div>", "<div class=col><div class=card><h3>{name}</h3><p>{phone}</div></div>{row}"),
-        ("<div>{}</div>", "<div><h3>{name}</h3><p><b>Town:</b> X</p><p><b>Tel:</b> {phone}</p></div>"),
+        ("<div class=row>{}</div>", "<div class=card><h3>{name}</h3><p>{phone}</div>{row}"),
+        ("<div>{}</div>", "<div><h3>{name}</h3><p><b>Town:</b> X<p><b>Tel:</b> {phone}</div>"),
         ("<dl>{}</dl>", "<dt>{name}<dd>{phone}"),
         ("<div>{}</div>", "<h3>{name}</h3><p>1 High St</p><p>{phone}</p>"),
     ],
@@ -191,7 +191,7 @@ def test_any_value_of_any_page_can_be_picked():
     chance = random.Random(17)
     tags = ["div", "p", "span", "b", "li", "dt", "dd", "h2", "x-y", "o:p", "a", "td", "table"]
     names = ["a", "1st", "md:flex", "é", "it's", 'a"b', "a]", "\\", "-", "phone"]
-    words = ["Phone:", "it's \"so\":", "x", "a\xa0b:", "\xa0", "<br>", "<!-- c -->", "&lt;i&gt;"]
+    words = ["Phone:", 'it\'s "so":', "x", "a\xa0b:", "\xa0", "<br>", "<!-- c -->", "&lt;i&gt;"]
 
     def markup(depth):
         tag, name = chance.choice(tags), chance.choice(names).replace('"', "&quot;")

@@ -96,7 +96,9 @@ class Example:
         assert self.node
         tags = {node.element.tag for node in self.same_nodes}
         own = {node.element for node in self.same_nodes}
-        for outer in ancestors_of(self.node.element, self.scope.element) if self.node.piece is None else ():
+        for outer in (
+            ancestors_of(self.node.element, self.scope.element) if self.node.piece is None else ()
+        ):
             inner = islice(outer.iter(*tags), 1000)
             if (alike := {e for e in inner if look_of(e, self.scope.element) in self.looks}) - own:
                 return alike

@@ -37,7 +37,11 @@ def hours_in(text: str) -> int:
     except ValueError:
         return 3 * len(_TIME_RANGE.findall(text)) if _is_mostly_time_ranges(text) else 0
     says_when = any(isinstance(token, list) or token == "closed" for token in tokens)
-    return sum(t not in ("-", ",", ";") for t in tokens) if says_when or kind_of(text) == "hours" else 0
+    return (
+        sum(t not in ("-", ",", ";") for t in tokens)
+        if says_when or kind_of(text) == "hours"
+        else 0
+    )
 
 
 def _is_mostly_time_ranges(text: str) -> bool:
