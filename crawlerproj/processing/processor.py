@@ -4,6 +4,7 @@ import logging
 
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.processing.alerts.incidents import update_incidents
 from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.processing.batch import process_batch
 from crawlerproj.processing.claim_keeper import Claim, claimed
@@ -72,6 +73,8 @@ class Processor:
             if self._warns and not ended.is_fast:
                 for warning in entity_warnings(records, crawler):
                     logger.warning("%s", warning)
+        elif settled:
+            update_incidents(backends, crawler)  # A new connector or a decision may end one.
         if marked and singly % _SINGLE_PAGES_FOR_A_COMMIT:
             return
         if marked or claim.previous_state.get("index_behind"):

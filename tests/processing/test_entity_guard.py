@@ -49,6 +49,9 @@ class Shops:
         self.cursor = found[-1]["id"] if found else self.cursor
         return [(change["outcome"], change["fields"]) for change in found]
 
+    def incidents(self):
+        return [each.condition.kind for each in self.cli.backends.records.alerts.open(self.crawler.id)]
+
     def holds(self):
         return [(h["state"], h["field"], h["count"]) for h in self.client.held(self.cli.name)]
 
@@ -64,20 +67,21 @@ def test_a_redesign_is_held_until_it_is_mended_discarded_or_confirmed(cli, shops
     renamed = {f"n{n}": store(n, "tel") for n in range(8)}
     assert shops.run(**renamed, n19=store(19, phone="999")) == (20, 20)
     assert shops.news() == [("changed", {"phone": {"before": "0113 19", "after": "999"}})]
-    assert shops.holds() == [("held", "phone", 8)]
+    assert (shops.holds(), shops.incidents()) == ([("held", "phone", 8)], ["field_empty"])
     assert cli.run("executions", cli.name, "--json").json[-1]["warnings"] == {"records_held": 8}
     [hold] = shops.client.held(cli.name)
     listed = cli.run("held", cli.name, hold["id"], "--json").json
     assert sorted(each["before"] for each in listed) == [f"0113 {n}" for n in range(8)]
 
     assert shops.save(CONNECTOR.replace('".phone"', '".phone, .tel"')) == (20, 20)
-    assert (shops.holds(), shops.news()) == ([], [])
+    assert (shops.holds(), shops.news(), shops.incidents()) == ([], [], [])
     assert shops.save(CONNECTOR) == (20, 20)
     assert shops.client.discard(cli.name)["warnings"] == {}
 
     gone = {f"n{n}": Says(status=404) for n in range(10, 16)}
     assert shops.run(**gone, n0=store(0, "tel", "new")) == (20, 20)
     assert shops.holds() == [("held", None, 6), ("kept", "phone", 8)]
+    assert shops.incidents() == ["records_held"]
     assert "remove 6 of 20 location records" in cli.run("confirm", cli.name).stderr
     assert shops.process() == (14, 14) and {outcome for outcome, _ in shops.news()} == {"removed"}
     shops.client.confirm(cli.name, shops.client.held(cli.name)[0]["id"])

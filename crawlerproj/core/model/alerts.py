@@ -18,6 +18,8 @@ class AlertKind(StrEnum):
     BLOCKED = "blocked"
     RUN_FAILED = "run_failed"
     RUN_HELD = "run_held"
+    RECORDS_HELD = "records_held"
+    FIELD_EMPTY = "field_empty"
     CHANGES = "changes"  # This and TEST are no incidents, and are never open.
     TEST = "test"
 
@@ -28,6 +30,8 @@ TITLES = {
     AlertKind.BLOCKED: "The site blocks the crawler",
     AlertKind.RUN_FAILED: "A run failed",
     AlertKind.RUN_HELD: "A run waits for your decision",
+    AlertKind.RECORDS_HELD: "Many records would be removed",
+    AlertKind.FIELD_EMPTY: "A field has stopped filling",
     AlertKind.CHANGES: "A run found changes",
     AlertKind.TEST: "This is a test alert",
 }

@@ -41,7 +41,9 @@ def _counts(records: Records, runs: list[Execution]) -> dict[str, str]:
     """Return what these runs changed, for each kind of thing."""
     tallies = [records.summary(run).tally for run in runs]
     pages = {str(each): sum(tally.counts[each] for tally in tallies) for each in _CHANGES}
-    return {"Pages": _listed(pages)}
+    ids = [run.id for run in runs] if any(pages.values()) else []
+    entities = records.changes.count_entities(runs[0].crawler.id, ids) if ids else {}
+    return {"Records": _listed({k: entities.get(k, 0) for k in pages}), "Pages": _listed(pages)}
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -10,6 +10,7 @@ from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.run_faults import FEWEST_PAGES, fault_of, kind_of
 from crawlerproj.core.policy.wall_rules import WALLS
+from crawlerproj.processing.alerts.hold_conditions import conditions_of_holds
 from crawlerproj.stores.records.mongo_records import Records
 
 _MOST_RUNS_LOOKED_AT = 20
@@ -17,7 +18,7 @@ _MOST_PAGES_LOOKED_AT = 20_000
 
 
 def conditions_of(records: Records, crawler: Crawler) -> list[Condition]:
-    return _of_runs(records, crawler)
+    return _of_runs(records, crawler) + conditions_of_holds(records, crawler)
 
 
 def _of_runs(records: Records, crawler: Crawler) -> list[Condition]:

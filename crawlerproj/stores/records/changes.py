@@ -57,9 +57,9 @@ class Changes:
         return list(map(_decode, self._changes.find(query).sort("id", -1).limit(most)))
 
     @reports_outages
-    def count_entities(self, crawler: str, execution: str) -> dict[str, int]:
-        """Count an execution's changes of entities, by outcome."""
-        query = _matching(crawler, (), True) | {"execution": execution}
+    def count_entities(self, crawler: str, executions: Sequence[str]) -> dict[str, int]:
+        """Count these executions' changes of entities, by outcome."""
+        query = _matching(crawler, (), True) | {"execution": {"$in": executions}}
         count = {"_id": "$outcome", "count": {"$sum": 1}}
         groups = self._changes.aggregate([{"$match": query}, {"$group": count}])
         return {group["_id"]: group["count"] for group in groups}
