@@ -198,8 +198,9 @@ class Change(BaseModel):
     outcome: Outcome
     hash: str | None
     at: datetime
-    entity: str | None = Field(None, description="Only with `entities`, like the next two.")
+    entity: str | None = Field(None, description="Only with `entities`, like the next three.")
     type: str | None = None
+    title: str | None = None
     fields: dict[str, dict[Literal["before", "after"], Any]] | None = None
 
 

@@ -24,7 +24,8 @@ def console(browser, address, *, refusals=(), width=1280):
     yield page
     page.close()
     expected = tuple(f"responded with a status of {status}" for status in refusals)
-    assert [error for error in errors if not any(text in error for text in expected)] == []
+    unexpected = [error for error in errors if not any(text in error for text in expected)]
+    assert not unexpected, unexpected
 
 
 def link(page, name):

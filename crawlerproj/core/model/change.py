@@ -6,6 +6,8 @@ from datetime import datetime
 from crawlerproj.core.model.entity import JSON
 from crawlerproj.core.model.execution import iso
 
+OF_AN_ENTITY = ("entity", "type", "title", "fields")
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -23,9 +25,10 @@ class Change:
     entity: str | None = None
     type: str | None = None
     fields: dict[str, JSON] | None = None  # Each changed field has its `before` and `after`.
+    title: str | None = None
 
     def as_json(self) -> dict[str, object]:
-        of_an_entity = {"entity": self.entity, "type": self.type, "fields": self.fields}
+        of_an_entity = {name: getattr(self, name) for name in OF_AN_ENTITY}
         return {
             "id": self.id,
             "execution": self.execution,

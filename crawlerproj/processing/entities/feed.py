@@ -10,6 +10,7 @@ from crawlerproj.core.model.occurrence import Occurrence
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.policy.entity_merge import field_changes, merged, sources
 from crawlerproj.processing.claim_keeper import Claim
+from crawlerproj.processing.connectors import searchable
 from crawlerproj.stores.records.mongo_records import Records
 
 
@@ -49,5 +50,5 @@ def _change(before: list[Occurrence], after: list[Occurrence], execution: str) -
     url, version, given_by = entity.url, None, sources(after)
     if name := next((name for name in fields if name in given_by), None):
         url, version = given_by[name].entity.url, given_by[name].version_of(name).hash
-    now = datetime.now(UTC)
-    return Change(execution, url, outcome, version, now, 0, entity.id, entity.type, fields)
+    now, title = datetime.now(UTC), searchable(entity)[0][:200]
+    return Change(execution, url, outcome, version, now, 0, entity.id, entity.type, fields, title)

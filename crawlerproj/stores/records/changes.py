@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from hashlib import blake2b
 
-from crawlerproj.core.model.change import Change
+from crawlerproj.core.model.change import OF_AN_ENTITY, Change
 from crawlerproj.stores.records.database import Database, Document, paged, reports_outages
 from crawlerproj.stores.records.page_documents import as_document
 
-_OF_AN_ENTITY = ("entity", "type", "fields")
 
 
 class Changes:
@@ -114,7 +113,7 @@ def _id_of(crawler: str, change: Change, key: str) -> bytes:
 
 def _encode(change: Change) -> Document:
     document = as_document(change) | {"fields": json.dumps(change.fields, ensure_ascii=False)}
-    return {k: v for k, v in document.items() if change.entity or k not in _OF_AN_ENTITY}
+    return {k: v for k, v in document.items() if change.entity or k not in OF_AN_ENTITY}
 
 
 def _decode(document: Document) -> Change:

@@ -17,13 +17,11 @@ function difference({ before, after }) {
     after !== null && h("ins", h("span.unseen", "After: "), shown(after)));
 }
 
-function recordChange(name, { entity, type, url, outcome, at, fields }, withLink) {
-  const title = shortened(shownValue(["name", "question", "headline", "title"]
-    .map((key) => fields[key]?.after ?? fields[key]?.before).find(Boolean)), 100) || `${type} record`;
+function recordChange(name, { entity, type, title, url, outcome, at, fields }, withLink) {
   return h("li",
     h("div.title",
       withLink && h("h3", outcome === "removed" ? title : h("a", { href: crawlerHref(name, "record", { id: entity }) }, title)),
-      badge(outcome), h("span.muted", moment(at))),
+      badge(outcome), h("span.muted", type, " · ", moment(at))),
     h("p.address", pageLink(name, url)),
     facts(Object.entries(fields).map(([key, sides]) => [key, difference(sides)])));
 }

@@ -16,9 +16,9 @@ export async function recordTab({ name, query: { id = "" } }) {
   const columns = [
     ["Field", ([key]) => key],
     ["Value", ([key, { held }]) => [shortened(shownValue(fields[key]), 2000), " ",
-      held && h("a", { href: crawlerHref(name, "review") }, badge("paused", "No longer on the page"))], "widest"],
+      held && h("a", { href: crawlerHref(name, "review") }, badge("paused", "No longer on the page"))]],
     ["From the page", ([, { url }]) => pageLink(name, url)],
-    ["First seen in its version of", ([, source]) => version(source)],
+    ["Since its version of", ([, source]) => version(source)],
   ];
   const title = shownValue(fields.name ?? fields.question ?? fields.headline ?? fields.title);
   return h("div.stack",

@@ -61,7 +61,7 @@ function holdCard({ name, crawler }, hold, decide) {
         mayBeMended && h("a.button.primary", { href: crawlerHref(name, "connectors") }, "Mend the connector"),
         hold.state === "held" && actionButton("Keep old values", () => decide(`discard?hold=${hold.id}`, "The old values stay.")),
         actionButton("Confirm the change…", apply, { class: "risky" }))),
-    heldRecords(name, hold));
+    !hold.decided && heldRecords(name, hold));
 }
 
 function heldPages(name, count, decide) {
