@@ -8,14 +8,18 @@ import { card, heading } from "../parts.js";
 import { crawlerHref, go, href } from "../routes.js";
 import { saveCrawler } from "../saving.js";
 import { forgetEdits } from "../unsaved.js";
-import { form } from "./fields.js";
+import { field, form } from "./fields.js";
 import { COMMON, NAME, folded, pageLimit } from "./options.js";
 import { scheduleFields } from "./schedule.js";
 import { scopePreview } from "./scope-preview.js";
 import { urlList } from "./url-list.js";
 
+const NEEDS_LOGIN = {
+  key: "needs_login", kind: "switch", label: "This site needs a login", hint: "You enter it next, before anything is run.",
+};
+
 /** `save(keys)` gets the crawler's keys that were edited. */
-function crawlerForm({ crawler = {}, me, signal }, { save, ...actions }) {
+function crawlerForm({ crawler = {}, me, signal }, { save, more, ...actions }) {
   const [list, schedule] = [urlList(crawler.urls), scheduleFields(crawler)];
   const preview = scopePreview(() => made.read(), list.read, signal);
   const isOfSchedule = (key) => schedule.options.some((option) => option.key === key);
@@ -24,6 +28,7 @@ function crawlerForm({ crawler = {}, me, signal }, { save, ...actions }) {
     content: (add) => [
       add([...(crawler.name ? [] : [NAME]), list.option, ...COMMON]),
       preview.inside,
+      more,
       h("div", h("div.pairs.schedule", add(schedule.options)), schedule.note),
       h("div.pairs", add([pageLimit(me.caps)])),
       h("details", h("summary", "More options"), Object.entries(folded(me.caps)).map(([title, options]) =>
@@ -52,7 +57,7 @@ function create({ name, ...keys }) {
   });
 }
 
-async function open({ name }, button) {
+export async function openSaved({ name }, button) {
   if (button.value === "run") {
     await call("POST", crawlerPath(name, "executions"))
       .catch((error) => toast(`Saved, but not started. ${sentence(error.message)}`, "bad"));
@@ -62,10 +67,17 @@ async function open({ name }, button) {
 
 export async function newCrawlerView(context) {
   const buttons = [h("button.button.primary", { value: "run" }, "Create and run"), h("button.button", "Create only")];
+  const onsaved = (saved, button) =>
+    (needsLogin.read() ? go(crawlerHref(saved.name, "settings/login")) : openSaved(saved, button));
+  const needsLogin = field(NEEDS_LOGIN);
+  needsLogin.input.onchange = () => {
+    buttons[0].textContent = needsLogin.read() ? "Create and add the login" : "Create and run";
+    buttons[1].hidden = needsLogin.read();
+  };
   return [
     h("a.back", { href: href("") }, "Crawlers"),
     heading("New crawler", "A name and a URL are enough. You can change the rest later."),
-    h("div.columns", crawlerForm(context, { buttons, save: create, onsaved: open })),
+    h("div.columns", crawlerForm(context, { buttons, more: needsLogin.element, save: create, onsaved })),
   ];
 }
 
