@@ -50,7 +50,9 @@ class Shops:
         return [(change["outcome"], change["fields"]) for change in found]
 
     def incidents(self):
-        return [each.condition.kind for each in self.cli.backends.records.alerts.open(self.crawler.id)]
+        return [
+            each.condition.kind for each in self.cli.backends.records.alerts.open(self.crawler.id)
+        ]
 
     def holds(self):
         return [(h["state"], h["field"], h["count"]) for h in self.client.held(self.cli.name)]

@@ -1,4 +1,4 @@
-"""`api`: one real `serve --worker` for a module, which may crawl loopback."""
+"""`api`: one real `serve --worker` for the package, which may crawl loopback."""
 
 import os
 import shutil
@@ -97,7 +97,7 @@ def served(*arguments, **env):
             cli.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def api():
     with served(
         "--worker", ALLOWED_NETWORKS="127.0.0.0/8", OPERATOR_SECRET="not-for-brands"

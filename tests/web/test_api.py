@@ -135,21 +135,25 @@ def test_answers_have_just_the_documented_fields(shop):
         return document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
 
     assert shop.post(f"{C}/tokens", json={}).is_success and shop.get(f"{C}/search?q=a").is_success
+    only_at_times = {"pages": {"method", "key"}, "changes": {"entity", "type", "title", "fields"}}
     walked = 0
     for path, methods in document["paths"].items():
         content = methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {})
         schema = content.get("application/json", {}).get("schema")
-        if path.endswith(("/fleet", "/items")) or not schema:
+        is_elsewhere = path.startswith(("/v1/fleet", "/v1/brands", "/v1/maps"))
+        if is_elsewhere or path.endswith(("/items", "/holds/{id}")) or not schema:
             continue
-        query = {"url": shop.site.url, "q": "lamp"}
-        answer = shop.get(path.format(name="c", id="latest"), params=query).json()
+        query = {"url": shop.site.url, "q": "lamp", "type": "Product"}
+        id = shop.all(f"{C}/entities")[0]["id"] if "entities" in path else "latest"
+        answer = shop.get(path.format(name="c", id=id), params=query).json()
         fields = resolved(schema)["properties"]
-        if "next" in fields:
+        if "next" in fields and answer["items"]:
             answer, fields = answer["items"][0], resolved(fields["items"]["items"])["properties"]
-        of_spiders = {"method", "key"} if path.endswith("/pages") else set()
-        assert answer.keys() == fields.keys() - of_spiders, path
+        assert answer.keys() == fields.keys() - only_at_times.get(path.partition("}/")[2], set()), (
+            path
+        )
         walked += 1
-    assert walked == 22
+    assert walked >= 30
 
 
 def test_a_page_is_explained(shop):

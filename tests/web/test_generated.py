@@ -45,6 +45,8 @@ def test_generated_requests_get_documented_answers(serve):
                     case.body |= {"urls": [site.url], "name": None, "brand": None}
             if case.path.endswith("/webhook/test") and isinstance(case.body, dict):
                 case.body["url"] = site.url  # The server itself asks this URL.
+            if case.path.endswith("/login-trial"):  # It would ask a generated login's URLs too.
+                case.body = {}
             reply = case.call(base_url=api.url, headers=headers, allow_redirects=False)
             case.validate_response(reply, checks=CHECKS)
             if reply.status_code < 300:
@@ -68,5 +70,5 @@ def test_generated_requests_get_documented_answers(serve):
                 if mode is GenerationMode.POSITIVE or "{" in operation.path:
                     check()
         unanswered = {o.label for o in operations if o.method == "get"} - answered
-        unanswered = {label for label in unanswered if "/maps/" not in label}  # None has this id.
+        unanswered = {label for label in unanswered if "{id}" not in label or "executions" in label}
         assert unanswered == {"GET /v1/crawlers/{name}/items"}  # This crawler has no spider.

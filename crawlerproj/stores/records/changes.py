@@ -10,7 +10,6 @@ from crawlerproj.stores.records.database import Database, Document, paged, repor
 from crawlerproj.stores.records.page_documents import as_document
 
 
-
 class Changes:
     def __init__(self, database: Database) -> None:
         self._changes = database.changes

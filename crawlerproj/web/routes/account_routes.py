@@ -18,9 +18,8 @@ def me(backends: Stores, caller: CurrentCaller) -> Response:
     """The token's brand and kind, and the brand's caps."""
     caps = backends.records.brands.caps(caller.brand).model_dump()
     shown = {"brand": caller.brand, "kind": caller.token.kind, "caps": caps}
-    if caller.token.kind is TokenKind.OPERATOR:
-        return Json(shown | {"brands": backends.records.brands.names()})
-    return Json(shown)
+    is_operator = caller.token.kind is TokenKind.OPERATOR
+    return Json(shown | {"brands": backends.records.brands.names() if is_operator else []})
 
 
 @routes.get("/fleet", response_model=FleetStatus)

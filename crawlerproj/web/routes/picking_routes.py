@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import Query, Response
-from fastapi.responses import HTMLResponse
 
 from crawlerproj.control.operations import picking
 from crawlerproj.processing.connectors.picking.picks import pick_field, pick_items
@@ -41,7 +40,12 @@ def list_page_groups(
     return pager.part_of(picking.sister_groups(backends, crawler, url))
 
 
-@routes.get("/page", response_class=HTMLResponse, dependencies=[HEAVY])
+@routes.get(
+    "/page",
+    response_class=Response,
+    responses={200: {"content": {"text/html": {}}}},
+    dependencies=[HEAVY],
+)
 def show_page(backends: Stores, crawler: OwnCrawler, url: PageUrl) -> Response:
     """A stored page for a sandboxed frame, without its scripts, styles and addresses."""
     return framed_page(picking.numbered_page(backends, crawler, url))
