@@ -73,7 +73,7 @@ class PageReader:
         if content.content_type in HTML_TYPES:
             tree, utf8 = tree_of(content, body)
             found = entities_of(tree, utf8, url, options.connector)
-            extraction.entities = found.entities
+            extraction.entities, extraction.defaulted = found.entities, found.defaulted
             extraction.problems = [("entities", text) for text in found.problems]
             apply_selectors(tree, options)
             main = main_content(tree, url, template)

@@ -248,6 +248,8 @@ class Extraction:
     facts: dict[str, JSON] = field(default_factory=dict)  # Documents and images have these.
     problems: list[tuple[str, str]] = field(default_factory=list)  # Each is (reason, detail).
     entities: list[Entity] = field(default_factory=list)
+    # These fields of these entities have a default, because their selector found nothing.
+    defaulted: dict[str, set[str]] = field(default_factory=dict)
     headings: list[Heading] = field(default_factory=list)
     language: str | None = None  # This is what the page declares.
     # Digests of the blocks of an HTML page, from which its site's template is learned.

@@ -4,36 +4,44 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from crawlerproj.core.model.entity import Entity
-from crawlerproj.core.model.occurrence import WHOLE, Loss, Occurrence, PageVersion
+from crawlerproj.core.model.occurrence import UNKNOWN_VERSION, WHOLE, Loss, Occurrence, PageVersion
 from crawlerproj.core.policy.entity_merge import merged, missing_paths, value_at, with_value
 
 FEWEST_HELD = 5
 
 
 def updated(
-    old: Occurrence | None, found: Entity | None, version: PageVersion, loss: Loss
+    old: Occurrence | None,
+    found: Entity | None,
+    version: PageVersion,
+    loss: Loss,
+    defaulted: Collection[str] = (),
 ) -> Occurrence | None:
-    """Return the occurrence after its page was read, with `loss` on whatever is newly missing."""
-    if old is None or (old.is_new and not old.losses):
-        return Occurrence(found, _versions(old, found, version)) if found else None
+    """Return the occurrence after its page was read, with `loss` on whatever is newly missing.
+
+    A default has no version. It is no loss itself, and one that replaces a real value is.
+    """
+    is_guarded = old is not None and (bool(old.losses) or not old.is_new)
     if found is None:
-        return replace(old, losses={WHOLE: loss} | old.losses)
+        return replace(old, losses={WHOLE: loss} | old.losses) if old and is_guarded else None
     fields, references, losses = found.fields, found.references, {}
-    for path in missing_paths(old.entity.fields, found.fields):
-        fields = with_value(fields, path, value_at(old.entity.fields, path))
-        losses[path] = old.losses.get(path, loss)
-        if ids := old.entity.references.get(path):
-            references = references | {path: ids}
-    entity = replace(found, fields=fields, references=references)
-    return Occurrence(entity, _versions(old, entity, version), losses)
-
-
-def _versions(old: Occurrence | None, new: Entity, version: PageVersion) -> dict[str, PageVersion]:
-    versions = dict.fromkeys(new.fields, version)
-    if old:
-        same = (name for name in old.versions if old.entity.fields[name] == new.fields.get(name))
-        versions |= {name: old.versions[name] for name in same if name in versions}
-    return versions
+    if old and is_guarded:
+        had = {k: v for k, v in old.entity.fields.items() if old.versions.get(k) != UNKNOWN_VERSION}
+        has = {k: v for k, v in found.fields.items() if k not in defaulted}
+        for path in missing_paths(had, has):
+            fields = with_value(fields, path, value_at(had, path))
+            losses[path] = old.losses.get(path, loss)
+            if ids := old.entity.references.get(path):
+                references = references | {path: ids}
+    versions = {}
+    for name, value in fields.items():
+        if name in defaulted and name not in losses:
+            versions[name] = UNKNOWN_VERSION
+        elif old and old.version_of(name).hash and old.entity.fields.get(name) == value:
+            versions[name] = old.versions[name]
+        else:
+            versions[name] = version
+    return Occurrence(replace(found, fields=fields, references=references), versions, losses)
 
 
 def without(occurrence: Occurrence, paths: Collection[str]) -> Occurrence | None:

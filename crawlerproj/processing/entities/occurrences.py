@@ -74,7 +74,11 @@ def occurrences_of(
     if extraction and extraction.is_hidden:
         # A copy that still describes an entity loses nothing, since its original does so too.
         old, found = {key: each for key, each in old.items() if key not in found}, {}
-    after = (updated(old.get(k), found.get(k), reading.version, reading.loss) for k in found | old)
+    defaulted = extraction.defaulted if extraction else {}
+    after = (
+        updated(old.get(key), found.get(key), reading.version, reading.loss, defaulted.get(key, ()))
+        for key in found | old
+    )
     return [rest for each in after if each and (rest := without(each, intended(each, connectors)))]
 
 

@@ -36,13 +36,13 @@ def settle(records: Records, crawler: Crawler, claim: Claim, ended: Execution | 
         if not claim.keep(unsettled=True, **judged, **state.as_state()):
             return False
         records.holds.drop_requests(crawler.id, requests)
+    if records.marks.count(crawler.id) and not running:
+        return False  # Pages whose losses were applied are read again first.
     latest, deadline = executions.latest(crawler), time.monotonic() + _TIME_SLICE_S
     execution = ended or latest
     while report_some(records, crawler, claim, execution.id if execution else ""):
         if time.monotonic() > deadline:
             return False
-    if records.marks.count(crawler.id) and not running:
-        return False
     for each in (ended, latest):
         if each and each.state.ended and each.records_held != state.held:
             executions.note_records_held(each.id, state.held)

@@ -61,6 +61,18 @@ def test_only_what_no_other_page_gives_is_a_loss():
     }
 
 
+def test_a_default_hides_no_loss_and_beats_no_real_value():
+    def with_default(old, value):
+        found = Entity("e", "t", "/b", {"name": "Leeds", "phone": value}, {}, "c")
+        return updated(old, found, PageVersion(2, "h2", None), Loss(2, "changed"), {"phone"})
+
+    real, bare = read(None, {"phone": "0113"}, 1), with_default(None, "none")
+    held = with_default(real, "none")
+    assert (held.entity.fields["phone"], list(held.losses)) == ("0113", ["phone"])
+    assert merged([real, bare]).fields["phone"] == "0113"
+    assert with_default(bare, "n/a").entity.fields["phone"] == "n/a"
+
+
 def test_the_share_and_its_floor():
     cases = [(4, 4, 10), (5, 50, 10), (5, 49, 10), (1, 1000, 0), (9, 9, 100)]
     assert [is_too_many(*case) for case in cases] == [False, False, True, True, False]
