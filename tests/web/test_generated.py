@@ -45,6 +45,9 @@ def test_generated_requests_get_documented_answers(serve):
                     case.body |= {"urls": [site.url], "name": None, "brand": None}
             if case.path.endswith("/webhook/test") and isinstance(case.body, dict):
                 case.body["url"] = site.url  # The server itself asks this URL.
+            if case.path.endswith("/login-trial") and isinstance(case.body, dict):
+                auth = case.body["auth"] if isinstance(case.body.get("auth"), dict) else {}
+                auth |= {key: site.url for key in ("login_url", "token_url") if auth.get(key)}
             reply = case.call(base_url=api.url, headers=headers, allow_redirects=False)
             case.validate_response(reply, checks=CHECKS)
             if reply.status_code < 300:

@@ -23,6 +23,7 @@ from crawlerproj.net.browser import (
     browser_pool,
     expansion,
     find_chromium,
+    page_job,
     page_load,
 )
 from crawlerproj.net.browser.page_slots import PageSlots
@@ -147,9 +148,9 @@ def test_a_page_is_built_from_its_scripts_data_and_cookies(rig):
 
 def test_nothing_gets_out_even_from_workers(rig, monkeypatch):
     # WebRTC stays removed: merely starting it makes Chromium look up a route beyond loopback.
-    with_workers = page_load.PRELUDE.replace("window.Worker = window.SharedWorker = Idle;", "")
-    assert with_workers != page_load.PRELUDE
-    monkeypatch.setattr(page_load, "PRELUDE", with_workers)
+    with_workers = page_job.PRELUDE.replace("window.Worker = window.SharedWorker = Idle;", "")
+    assert with_workers != page_job.PRELUDE
+    monkeypatch.setattr(page_job, "PRELUDE", with_workers)
     markup = f"""<link rel=preconnect href={rig.other_origin}><link rel=prefetch href=/prefetch>
         <link rel=dns-prefetch href={rig.other_origin}><iframe src=/frame></iframe>
         <script type=speculationrules>{{"prefetch": [{{"urls": ["/guess"]}}]}}</script>
