@@ -20,7 +20,7 @@ from pymongo.errors import (
 
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _NAMES = """
     analyses blocks bodies brands calls changes crawlers deliveries embedding entities
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
@@ -105,7 +105,7 @@ def _prepare(database: Database) -> None:
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
             f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
         )
-    # Formats add fields and indexes. PrivateValues encrypts what format 1 left plain.
+    # Formats add fields and indexes. PrivateValues encrypts what earlier ones left plain.
     if marker.get("version", 0) < FORMAT_VERSION:
         _create_indexes(database)
         insert_once(database.meta, [{"_id": "format", "version": FORMAT_VERSION}])

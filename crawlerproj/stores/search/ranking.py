@@ -39,7 +39,7 @@ def find_hits(finder: Finder, request: SearchRequest, meaning: Meaning | None) -
     ordered = _distinct(_with_the_rest(ranked, candidates), request)
     found = list(islice(_loaded(finder, ordered, request, count), count - request.offset))
     spellings = [form.folded for word in question.words for form in word.forms] + question.quoted
-    wanted = {part.language: Wanted(spellings, part.language) for _, part in found}
+    wanted = {each: Wanted(spellings, each) for each in {part.language for _, part in found}}
     return [_hit(candidate, part, wanted[part.language]) for candidate, part in found]
 
 
@@ -63,7 +63,8 @@ def _ranked(
     ranked = sorted(score(found, question, understands), key=_order)
     by_meaning = any(e.head is not None and understands(e.match.language) for e in ranked[:3])
     mark_answers(finder, ranked, question, by_meaning=by_meaning)
-    ranked.sort(key=_order)
+    if any(each.is_an_answer for each in ranked):
+        ranked.sort(key=_order)
     _add_second_sections(ranked)
     return sorted(ranked, key=_order)
 

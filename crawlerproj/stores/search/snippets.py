@@ -67,7 +67,8 @@ def snippet(
     text: str, wanted: Wanted, *, from_start: bool = False
 ) -> tuple[str, list[tuple[int, int]]]:
     """Return a one-line passage, and the offsets of the wanted words in it."""
-    text = " ".join(_CONTROLS.sub(" ", text[:_LONGEST_TEXT]).split())
+    text = " ".join(text[:_LONGEST_TEXT].split())
+    text = text if text.isprintable() else " ".join(_CONTROLS.sub(" ", text).split())
     places = wanted.places_in(text[: 2 * _LENGTH] if from_start else text)
     start = 0 if from_start or len(text) <= _LENGTH else _best_start(text, places)
     end = start + _LENGTH
