@@ -198,8 +198,9 @@ class Change(BaseModel):
     outcome: Outcome
     hash: str | None
     at: datetime
-    entity: str | None = Field(None, description="Only with `entities`, like the next two.")
+    entity: str | None = Field(None, description="Only with `entities`, like the next three.")
     type: str | None = None
+    title: str | None = None
     fields: dict[str, dict[Literal["before", "after"], Any]] | None = None
 
 
@@ -244,6 +245,7 @@ class LoggedQuery(BaseModel):
 class SearchStatus(BaseModel):
     pages_to_process: int
     pages_to_embed: int
+    applying_changes: bool = Field(description="Saved options or a decision await the processor.")
     behind_login: bool
 
 

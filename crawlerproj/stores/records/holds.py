@@ -72,6 +72,10 @@ class Holds:
         return self._processing.distinct("_id", {"requests.id": {"$gt": ""}})
 
     @reports_outages
+    def has_requests(self, crawler: str) -> bool:
+        return bool(self._processing.count_documents({"_id": crawler, "requests.id": {"$gt": ""}}))
+
+    @reports_outages
     def drop_requests(self, crawler: str, done: Sequence[Document]) -> None:
         pulled = {"requests": {"id": {"$in": [each["id"] for each in done]}}}
         self._processing.update_one({"_id": crawler}, {"$pull": pulled})

@@ -57,9 +57,10 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("click", ({ target }) => {
-  const node = target.closest("[data-n]");
-  if (node?.matches("[data-value]")) makeCurrent(node);
-  if (node) tell({ picked: node.dataset.n });
+  const value = target.closest("[data-value]");
+  if (!value) return;
+  makeCurrent(value);
+  tell({ picked: value.dataset.n });
 });
 
 addEventListener("message", ({ source, data: { items, fields, active } }) => {
@@ -80,5 +81,5 @@ addEventListener("message", ({ source, data: { items, fields, active } }) => {
 });
 
 if (current) makeCurrent(current);
-if (heading) reveal(heading);
+if (heading?.offsetTop > innerHeight / 3) scrollTo(0, heading.offsetTop - 40);
 tell({ ready: true });

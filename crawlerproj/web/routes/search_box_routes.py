@@ -56,6 +56,7 @@ def search_status(backends: Stores, crawler: OwnCrawler) -> Response:
         {
             "pages_to_process": records.marks.count(crawler.id),
             "pages_to_embed": pages_to_embed(records, backends.settings, crawler.id),
+            "applying_changes": records.holds.has_requests(crawler.id),
             "behind_login": is_private,
         }
     )

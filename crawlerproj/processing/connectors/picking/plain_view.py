@@ -98,7 +98,8 @@ def _placeholder(element: Element) -> str | None:
     if element.tag == "a" and (Node(element).text or element.find(".//img") is not None):
         return None
     kind, *names = _PLACEHOLDERS[element.tag]
-    value = next(filter(None, (element.get(name, "").strip() for name in names)), "")
+    values = (element.get(name, "").strip() for name in names)
+    value = next((value for value in values if value and not value.startswith("data:")), "")
     if element.tag == "img" and not element.get("alt", "").strip():
         value = value.partition("?")[0].rpartition("/")[2]
-    return f"{kind}: {value[:60]}" if value else None
+    return f"{kind}: {value[:40]}" if value else None
