@@ -53,8 +53,9 @@ class StoredPage(BaseModel):
 
 
 class PageGroup(StoredPage):
-    pages: str = Field(description="A glob for a connector. `url` is one of the pages.")
+    pages: list[str] = Field(description="Globs for a connector. `url` is one of the pages.")
     count: int
+    is_list: bool = Field(description="These are the numbered pages of one list.")
 
 
 class PickedItems(BaseModel):

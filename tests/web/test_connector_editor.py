@@ -91,7 +91,7 @@ def test_an_editor_makes_store_records_by_clicking(api, browser, shop):
     assert sorted(found) == [town.upper() for town in TOWNS]
     assert found["ASHHAM"] == {
         "name": "ASHHAM",
-        "address": "3 High Street Ashham LS3 4AB",
+        "address": "3 High Street, Ashham, LS3 4AB",
         "hours": "Mo-Fr 09:00-19:00; Sa 10:00-16:00; Su closed",
         "phone": "+441134960002",
     }

@@ -115,7 +115,7 @@ def test_an_editor_finds_what_became_of_each_page(api, browser, shop):
         expect(main).to_contain_text(f"downloads have {exported} pages: 1 duplicate is left out")
         link(page, "History").click()
         expect(main).to_contain_text(re.compile(r"1\snew · 2\schanged · 2\sremoved"))
-        link(page, "Execution 1").click()
+        link(page, "Run 1").click()
         link(page, "Error on the site").click()
         link(page, "flaky").click()
         expect(page.get_by_role("heading", name="Error on the site (502)")).to_be_visible()
@@ -191,7 +191,7 @@ def test_the_overview_follows_a_run_and_tells_the_truth_about_it(api, browser, s
         gate.set()
         brand.post(f"{latest}/resume")
         until(lambda: brand.get(latest).json()["ended_at"])
-        button(page, "Cancel execution").click()
+        button(page, "Cancel run").click()
         expect(page.locator("#toast")).to_contain_text("It had already finished")
         expect(main).to_contain_text("It stopped at your operator's cap of 3 pages")
 

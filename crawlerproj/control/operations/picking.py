@@ -21,7 +21,7 @@ from crawlerproj.processing.connectors.picking.nodes import (
     elements_matching,
     nodes_matching,
 )
-from crawlerproj.processing.connectors.picking.page_groups import page_groups
+from crawlerproj.processing.connectors.picking.page_groups import page_groups, paged_lists
 from crawlerproj.processing.connectors.picking.picks import Click, spread
 from crawlerproj.processing.page_reader import tree_of
 from crawlerproj.stores.backends import Backends
@@ -48,16 +48,28 @@ def html_pages(
 
 
 def sister_groups(backends: Backends, crawler: Crawler, url: str | None) -> list[dict[str, Any]]:
-    """Return the largest groups of sister pages, or those that the page at `url` is in."""
+    """Return the largest groups of sister pages and paged lists, or those that have `url`."""
     titles = dict(html_pages(backends, crawler))
-    groups = [
-        {"pages": glob, "count": len(urls), "url": urls[0], "title": titles[urls[0]]}
-        for glob, urls in page_groups(list(titles)).items()
-        if url is None or url in urls
-    ]
+    lists = paged_lists(list(titles))
+    listed = {each for urls in lists.values() for each in urls}
+    sisters = page_groups([each for each in titles if each not in listed])
     # A group that matches nearly any page is rarely the one that is wanted.
-    groups.sort(key=lambda group: group["pages"] in ("/*", "/*/", "/*.html"))
-    return groups[:_MOST_GROUPS]
+    globs = sorted(sisters, key=lambda glob: glob in ("/*", "/*/", "/*.html"))
+
+    def described(groups: Mapping[Any, list[str]], is_list: bool) -> list[dict[str, Any]]:
+        return [
+            {
+                "pages": pages,
+                "count": len(urls),
+                "url": urls[0],
+                "title": titles[urls[0]],
+                "is_list": is_list,
+            }
+            for pages, urls in groups.items()
+            if url is None or url in urls
+        ][:_MOST_GROUPS]
+
+    return described({(glob,): sisters[glob] for glob in globs}, False) + described(lists, True)
 
 
 def numbered_page(backends: Backends, crawler: Crawler, url: str) -> NumberedPage:

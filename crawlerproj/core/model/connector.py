@@ -17,6 +17,7 @@ _KINDS_OF_OPTION = {
     "format": ("date",),
     "region": ("phone",),
     "currency": ("price",),
+    "lines": ("text",),
 }
 
 
@@ -51,6 +52,9 @@ class FieldRule(BaseModel, frozen=True, extra="forbid", serialize_by_alias=True)
     refers_to: str | None = Field(None, description="The value is the `id` of this type of entity.")
     region: Expression | None = optional(description="A phone number's country, such as `GB`.")
     currency: Expression | None = optional(description="For a price that names none: `EUR`.")
+    lines: str | None = optional(
+        min_length=1, max_length=10, description="Goes between a text's lines, such as `, `."
+    )
     transforms: tuple[Transform, ...] = optional((), max_length=20, description="Run in order.")
 
     @property

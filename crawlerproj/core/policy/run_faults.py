@@ -102,4 +102,5 @@ def _described(group: ReasonCount) -> str:
     code = group.reason.replace("http_", "HTTP ").replace("_", " ")
     detail = " ".join((group.detail or code).split())[:200]
     pages = "" if group.count == 1 else f"{group.count:,} pages, such as "
-    return f"{words} for {pages}{group.example[:200]} ({detail}). "
+    why = "" if group.reason == Reason.LOGIN_WALL else f" ({detail})"  # It repeats the words.
+    return f"{words} for {pages}{group.example[:200]}{why}. "

@@ -30,8 +30,9 @@ def announce_changes(records: Records, crawler: Crawler, execution: Execution) -
         untold = min(execution.serial, told + _MOST_PASSES)
         passes = records.executions.newest(crawler, "fast", before=untold, most=_MOST_PASSES)
         runs += [each for each in passes if each.serial > told]
-    if counts := [f"{noun}: {said}." for noun, said in _counts(records, runs).items() if said]:
-        path = f"crawlers/{crawler.name}/changes"
+    found = _counts(records, runs)
+    if counts := [f"{noun}: {said}." for noun, said in found.items() if said]:
+        path = f"crawlers/{crawler.name}/changes" + ("" if found["Records"] else "/pages")
         condition = Condition(AlertKind.CHANGES, str(execution.serial), " ".join(counts), path)
         messages = messages_for(alerts, condition.kind, now)
         records.alerts.add(crawler.id, Alert(execution.id, condition, now, now, messages))

@@ -32,7 +32,7 @@ def _condition(crawler: Crawler, kind: AlertKind, subject: str, holds: list[Hold
     if len(holds) > _MOST_NAMED:
         effects.append(f"cause {len(holds) - _MOST_NAMED:,} more such losses")
     text = (
-        f"What the pages say now would {', and '.join(effects)}. The old values stay until the "
+        f"What the crawler found would {', and '.join(effects)}. The old values stay until the "
         "site or the connector is mended, or you confirm the change."
     )
     return Condition(kind, subject, text, f"crawlers/{crawler.name}/review")

@@ -21,6 +21,7 @@ from crawlerproj.processing.connectors.transforms import transformed
 from crawlerproj.processing.connectors.values import absolute_url, number
 
 _CENTS = re.compile(r"\d\d")
+_LINE_END = "\0"  # No parsed page has this character.
 _PHONE_LINKS = etree.XPath("descendant-or-self::a/@href[starts-with(., 'tel:')]")
 
 
@@ -95,6 +96,10 @@ def _text(match: Any, rule: FieldRule) -> str:
     if rule.kind == "url" and (link := match.get("href") or match.get("src")):
         return str(link)
     text = _text_inside(match, rule)
+    if rule.lines:
+        # A line that already ends in the mark does not get a second one.
+        lines = (line.strip().removesuffix(rule.lines.strip()) for line in text.split(_LINE_END))
+        return rule.lines.join(filter(None, lines))
     if rule.kind == "phone" and sum(map(str.isdigit, text)) < 7:  # A link may read "Call us".
         return " ".join(_PHONE_LINKS(match)) or text
     return text
@@ -113,6 +118,8 @@ def _text_inside(element: Any, rule: FieldRule) -> str:
             continue
         # Days and times often lie in spans that only the style sheet sets apart.
         gap = " " if rule.kind == "hours" or (rule.trim and node.tag not in INLINE) else ""
+        if rule.lines and node.tag not in INLINE:
+            gap = " " if node.tag in ("td", "th") else _LINE_END
         if rule.kind == "price" and (node.tag == "sup" or _CENTS.fullmatch(node.text or "")):
             pending += (gap, *reversed(node), node.text or "", CENTS_MARK)
         else:

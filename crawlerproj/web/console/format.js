@@ -12,6 +12,8 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 export const bareUrl = (url) => shortened(readableUrl(url).replace(/^https?:\/\//, ""), 200);
+export const pathOf = (url) => url.replace(/^\w+:\/\/[^/]*/, "");
+export const readablePath = (url) => shortened(pathOf(readableUrl(`http://x${pathOf(url)}`)), 80);
 
 export function bytes(size) {
   const step = Math.min(Math.floor(Math.log10(size || 1) / 3), 4);
@@ -30,6 +32,10 @@ export function took({ created_at, ended_at }) {
 const exact = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 export const moment = (iso) => h("time", { datetime: iso }, exact(iso));
+
+/** Such as "Mon, Jan 4, 6:00 AM PST". */
+export const appointment = (iso) => h("time", { datetime: iso, title: exact(iso) }, new Date(iso).toLocaleString([],
+  { weekday: "short", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" }));
 
 export function fromNow(iso) {
   const seconds = (Date.parse(iso) - Date.now()) / 1000;

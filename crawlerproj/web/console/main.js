@@ -38,6 +38,13 @@ function signOut(why) {
   show(why);
 }
 
+/** Whoever signs in next may be of another brand, so the address is not kept for them. */
+async function leave() {
+  if (!(await mayLeave())) return;
+  history.replaceState(history.state, "", "#/");
+  signOut();
+}
+
 async function viewOf(route, signal) {
   try {
     if (!me || route.query.brand !== me.askedFor) me = await identify(route);
@@ -67,7 +74,7 @@ async function show(whySignedOut) {
   if (signal.aborted) return;
 
   const focused = document.activeElement !== main && document.activeElement.id;
-  replace(document.getElementById("bar"), topBar(me, route, async () => (await mayLeave()) && signOut()));
+  replace(document.getElementById("bar"), topBar(me, route, leave));
   replace(main, content);
   main.removeAttribute("aria-busy");
   const names = [...main.querySelectorAll(".tabs [aria-current], h1")].map((e) => e.textContent);

@@ -6,7 +6,7 @@ import { readableUrl } from "./readable-url.js";
 export const USABLE = ["new", "changed", "unchanged"];
 export const OUTCOMES = [...USABLE, "redirected", "skipped", "failed", "removed"];
 export const hasEnded = ({ state }) => ["finished", "failed", "cancelled"].includes(state);
-export const titleOf = ({ kind, number }) => (kind === "fast" ? "Fast pass" : `Execution ${number}`);
+export const titleOf = ({ kind, number }) => (kind === "fast" ? "Fast pass" : `Run ${number}`);
 
 export const STRATEGIES = {
   sub: ["Sub-pages", "Everything under these URLs"],
@@ -25,12 +25,12 @@ const MEANINGS = {
   content_type: ["Not a page or a document", "It is a kind of file that the crawler does not keep, such as a video."],
   trap: ["Not a page of its own", "It looks like a filter, a tool or a calendar that never ends. If such pages are real, add them to “Always take these as pages” in the settings."],
   bot_challenge: ["Stopped by bot protection", "A firewall showed a check instead of the page. Any earlier version is kept. Ask whoever runs the site to let the crawler in."],
-  maintenance: ["Down for maintenance", "The site showed a notice instead of the page. Any earlier version is kept, and the next execution tries again."],
+  maintenance: ["Down for maintenance", "The site showed a notice instead of the page. Any earlier version is kept, and the next run tries again."],
   outage: ["A notice instead of the page", "Different pages all turned into one text, so their earlier versions are kept. If that text is real, add them to “Always take these as pages”."],
   consent_wall: ["Asks for consent first", "The site shows the page only after a visitor agrees. Any earlier version is kept. Ask your operator to give the crawler the consent cookie."],
   login_wall: ["Only a login form", "The site shows this page only to people who are logged in. Any earlier version is kept."],
   soft_404: ["Page not found", "The site shows its “not found” page here. Correct the links that lead here, or restore the page."],
-  unverified: ["Being checked", "It may be a notice instead of a page. The end of the execution decides."],
+  unverified: ["Being checked", "It may be a notice instead of a page. The end of the run decides."],
   empty: ["Empty page", "The site answered, but sent no content."],
   too_large: ["Too large", "The file is over the size limit, which you can raise in the settings."],
   redirect_loop: ["Redirects in a circle", "Its redirects never arrive at a page. Visitors get an error too."],
@@ -52,14 +52,14 @@ const MEANINGS = {
   action: ["Could change the site", "It looks like a button, such as Delete, or like part of the admin area. A crawler that logs in leaves those alone."],
   max_depth: ["Too many clicks away", "It lies further from a start URL than the settings allow."],
   nofollow: ["Only linked with nofollow", "The pages that link to it ask crawlers not to follow."],
-  max_pages: ["The page limit was reached", "The execution was full before this URL had its turn."],
+  max_pages: ["The page limit was reached", "The run was full before this URL had its turn."],
   budget: ["The budget was used up", "The execution's pages went to other URLs."],
   not_linked: ["Nothing links to it", "No page or sitemap that the crawler read leads here. Link to it, or add it as a start URL."],
   sitemap: ["A sitemap", "It is read for the addresses that it lists, and is not stored as a page."],
-  queued: ["Waiting for its turn", "The execution has not reached it yet."],
+  queued: ["Waiting for its turn", "The run has not reached it yet."],
   cancelled: ["Cancelled before its turn", "Run the crawler again to fetch it."],
 
-  closed: ["The spider closed before its turn", "The execution ended early, and this URL was still waiting."],
+  closed: ["The spider closed before its turn", "The run ended early, and this URL was still waiting."],
   not_requested: ["Not requested", "The spider made no request for it, or a filter such as allowed_domains dropped it."],
   ignored: ["Dropped by a middleware", "One of the spider's middlewares chose not to go on with this request."],
 
@@ -68,9 +68,9 @@ const MEANINGS = {
   http_404: ["Page not found", "The site has no page at this address. Correct the links that lead here, or restore the page."],
   http_410: ["Page deleted", "The site says that this page is gone for good. Remove the links that lead here."],
   http_429: ["Too many requests", "The site asked the crawler to slow down. Lower the speed in the settings."],
-  http_503: ["Site unavailable", "The site was overloaded or under maintenance. The next execution tries again."],
+  http_503: ["Site unavailable", "The site was overloaded or under maintenance. The next run tries again."],
   http_4: ["Request refused", "The site would not serve this address."],
-  http_5: ["Error on the site", "The site's server failed on every try. The next execution tries again."],
+  http_5: ["Error on the site", "The site's server failed on every try. The next run tries again."],
 };
 
 // A user's spider has no settings form, and its own code may be at fault.
@@ -115,7 +115,7 @@ export function plainDetail(detail) {
 
 export function whyWaiting(said) {
   if (said.startsWith("no worker is alive")) {
-    return "No worker is running. The execution goes on as soon as your operator starts one.";
+    return "No worker is running. The run goes on as soon as your operator starts one.";
   }
   if (said === "its spider is not running") return `Its spider is not running. ${SAME_COMMAND}`;
   return `${readableUrl(said)}.`;

@@ -10,7 +10,7 @@ from crawlerproj.core.model.errors import BadInput
 from crawlerproj.processing.connectors import check_connector, entities_of
 from crawlerproj.processing.connectors.custom import document_of
 from crawlerproj.processing.connectors.picking.nodes import NumberedPage
-from crawlerproj.processing.connectors.picking.page_groups import page_groups
+from crawlerproj.processing.connectors.picking.page_groups import page_groups, paged_lists
 from crawlerproj.processing.connectors.picking.picks import Click, pick_field, pick_items
 from crawlerproj.processing.connectors.picking.plain_view import plain_view
 from tests.support.store_site import TOWNS, phone_of
@@ -110,7 +110,7 @@ def test_a_pick_is_widened_narrowed_and_read_from_a_link_or_image():
         picked = pick([html], click(html, text), **options)
         return picked["name"], *read(html, picked["rule"])
 
-    assert value("High St") == ("address", "1 High St Leeds LS1")
+    assert value("High St") == ("address", "1 High St, Leeds LS1")
     assert value("LS1", level=0)[1] == "Leeds LS1"
     assert value("LS1", level=2)[1] == "1 High St Leeds LS1 Rear door"
     assert value("Directions", take="href") == ("link", "https://example.co.uk/map?1")
@@ -222,3 +222,25 @@ def test_any_value_of_any_page_can_be_picked():
 def test_sister_pages_are_grouped(paths, groups):
     found = page_groups([f"https://example.com{path}" for path in paths.split()])
     assert {glob: len(urls) for glob, urls in found.items()} == groups
+
+
+@pytest.mark.parametrize(
+    ("paths", "lists"),
+    [
+        ("/s /s?page=2 /s?page=3 /s/leeds", {("/s", "/s?page=*"): 3}),
+        ("/s/ /s/page/2/ /s/leeds/", {("/s/", "/s/page/*/"): 2}),
+        ("/s?q=a /s?p=2&q=a", {("/s?q=a", "/s?p=*&q=a"): 2}),
+        ("/s.html /s-page-2.html", {("/s.html", "/s-page-*.html"): 2}),
+        ("/s /s?offset=20 /s?offset=40", {("/s", "/s?offset=*"): 3}),
+        ("/s /s?page=1 /s?page=2", {("/s", "/s?page=*"): 3}),
+        ("/ /?p=2 /?p=812 /shop/p/1 /shop/p/2", {}),
+    ],
+)
+def test_a_paged_list_includes_its_first_page(paths, lists):
+    found = paged_lists([f"https://example.com{path}" for path in paths.split()])
+    assert {globs: len(urls) for globs, urls in found.items()} == lists
+
+
+def test_lines_are_set_apart_once():
+    html = "<address><p>1 High\nSt,<br><br></p><p><b>Leeds</b> LS1</p></address>"
+    assert read(html, {"select": "address", "lines": ", "}) == ["1 High St, Leeds LS1"]

@@ -7,6 +7,42 @@ from collections.abc import Iterator, Sequence
 from crawlerproj.core.policy.urls import target_of
 
 _LONGEST_GLOB = 500
+_PAGE_WORD = r"(?:page|paged|pg|p|seite|pagina|page_?(?:no|num|number))"
+_PAGE_NUMBER = re.compile(
+    rf"(?:[?&](?:{_PAGE_WORD}|(?P<skip>offset|start))=|[/_-]{_PAGE_WORD}[/_-]?)"
+    r"(?P<number>\d{1,6})(?=$|[&/.])",
+    re.I,
+)
+
+
+def paged_lists(urls: Sequence[str]) -> dict[tuple[str, ...], list[str]]:
+    """Map the globs of each list that has numbered pages to its URLs, the first page first.
+
+    The first page mostly has no number, so it needs a glob of its own.
+    """
+    by_target = {target_of(url): url for url in urls}
+    numbered: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
+    for target in by_target:
+        if len(target) < _LONGEST_GLOB - 50 and (found := _PAGE_NUMBER.search(target)):
+            numbered[f"{target[: found.start('number')]}*{target[found.end() :]}"].append(found)
+    lists = {}
+    for glob, pages in sorted(numbered.items(), key=lambda each: -len(each[1])):
+        pages.sort(key=lambda found: int(found["number"]))
+        lowest, is_skip = int(pages[0]["number"]), bool(pages[0]["skip"])
+        first = [target for target in _unnumbered(pages[0]) if target in by_target][:1]
+        # An article's or a product's id may look the same, as in /?p=812 and /p/1.
+        is_id = not is_skip and (lowest > 2 or int(pages[-1]["number"]) > 2 * len(pages) + 2)
+        if not is_id and (first or (len(pages) > 1 and "page" in pages[0][0].lower())):
+            targets = [*first, *(found.string for found in pages)]
+            lists[(*first, glob)] = [by_target[target] for target in targets]
+    return lists
+
+
+def _unnumbered(found: re.Match[str]) -> list[str]:
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    if found[0][0] == "?" and after:
+        after = f"?{after[1:]}"
+    return [before + after, before, f"{before}/", f"{before}/index{after}"]
 
 
 def page_groups(urls: Sequence[str]) -> dict[str, list[str]]:

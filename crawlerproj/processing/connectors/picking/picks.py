@@ -114,8 +114,11 @@ def pick_field(
     found = [match for sample in samples for match in sample.matches(select, 1)]
     values = [_value(match, take) for match in (examples[0].node, *found) if match]
     rule = {"select": select} | suggest_rule(page, take, values)
+    name = suggest_name(node, scope, samples, take, rule)
+    if name == "address" and take == TEXT and node.piece is None and "as" not in rule:
+        rule["lines"] = ", "
     return {
-        "name": suggest_name(node, scope, samples, take, rule),
+        "name": name,
         "rule": rule,
         "level": level,
         "levels": len(levels),

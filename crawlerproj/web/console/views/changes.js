@@ -43,10 +43,10 @@ function pageChanges(name) {
     () => empty("No changes", "New, changed and removed pages are listed here."));
 }
 
-export async function changesTab({ name, query }) {
-  const of = query.of ?? ((await get(crawlerPath(name, "changes"), { entities: true, limit: 1 })).items.length ? "records" : "pages");
+export async function changesTab({ name, parts: [, , , chosen] }) {
+  const of = chosen ?? ((await get(crawlerPath(name, "changes"), { entities: true, limit: 1 })).items.length ? "records" : "pages");
   const list = await (of === "pages" ? pageChanges(name) : recordChanges(name));
-  const choice = (text, value) => ({ text, href: crawlerHref(name, "changes", { of: value }), current: of === value });
+  const choice = (text, value) => ({ text, href: crawlerHref(name, `changes/${value}`), current: of === value });
   return h("div.stack",
     chips("Changes", [choice("Records", "records"), choice("Pages", "pages"), { text: "Held", href: crawlerHref(name, "review") }]),
     h("div.card.flush", list.element));

@@ -1,7 +1,7 @@
 // A brand's crawlers, with their last result and next run.
 
 import { h } from "../dom.js";
-import { bareUrl, counted, fromNow, number, sum } from "../format.js";
+import { appointment, bareUrl, counted, fromNow, number, sum } from "../format.js";
 import { listing } from "../listing.js";
 import { badge, empty, heading, outcomeBar, table } from "../parts.js";
 import { poll } from "../polling.js";
@@ -24,7 +24,7 @@ export function resultOf({ counts, items }) {
 
 export function nextRunOf({ next_run, schedule_waits, latest }) {
   if (schedule_waits && !hasEnded(latest)) return `waits for the ${latest.state === "paused" ? "paused" : "current"} one to end`;
-  return Date.parse(next_run) > Date.now() ? fromNow(next_run) : "due now";
+  return Date.parse(next_run) > Date.now() ? appointment(next_run) : "due now";
 }
 
 const COLUMNS = [

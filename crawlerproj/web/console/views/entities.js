@@ -1,12 +1,14 @@
 // The records of one type as a table, with filters and downloads.
 
 import { crawlerPath, get } from "../api.js";
-import { h } from "../dom.js";
-import { counted, number, shortened } from "../format.js";
+import { h, patch } from "../dom.js";
+import { counted, number, readablePath, shortened } from "../format.js";
 import { listing } from "../listing.js";
-import { chips, empty, pageLink, table } from "../parts.js";
-import { crawlerHref } from "../routes.js";
+import { chips, empty, notice, pageLink, table } from "../parts.js";
+import { poll } from "../polling.js";
+import { crawlerHref, reload } from "../routes.js";
 import { shownValue } from "../values.js";
+import { connectorLink } from "./connectors/links.js";
 import { SPREADSHEET_NOTE, downloadButton } from "./downloads.js";
 import { filterForm, filtersOf } from "./record-filters.js";
 
@@ -29,24 +31,45 @@ function recordTable(name, { type, columns }, records) {
     (Object.hasOwn(cells, column) ? shortened(shownValue(cells[column]), LONGEST_VALUE) : "");
   const [first = "Record", ...others] = columns.map((column) => column.name);
   const label = `${typeName(type)} records`;
+  const isOneSite = new Set(records.map(({ url }) => url.split("/")[2])).size === 1;
   return h("div.items.records", { tabindex: 0, role: "group", "aria-label": label }, table(label, [
     [shortened(first, 60), (record) => h("a.name", { href: crawlerHref(name, "record", { id: record.id }) },
       text(first, record) || `(no ${first})`)],
     ...others.map((column) => [shortened(column, 60), (record) => text(column, record) || null]),
-    ["From page", ({ url }) => pageLink(name, url)],
+    ["From page", ({ url }) => pageLink(name, url, isOneSite ? readablePath(url) : undefined)],
   ], records));
 }
 
-export async function entitiesTab({ name, query }) {
+/** Says so while records are being made. Then an empty table fills itself, and another offers to. */
+async function progressNotice(name, signal, isEmpty) {
+  const place = h("div.contents", { role: "status" });
+  let wasBusy = false;
+  async function refresh() {
+    const { pages_to_process, applying_changes } = await get(crawlerPath(name, "search-status"));
+    const isBusy = pages_to_process > 0 || applying_changes;
+    if (isBusy) patch(place, notice("running", "Records are being made from the stored pages.", "What you see may still change."));
+    else if (wasBusy && isEmpty() && !signal.aborted) reload();
+    else if (wasBusy) patch(place, notice("finished", "The records are ready.", null, h("button.button", { type: "button", onclick: reload }, "Show them")));
+    wasBusy = isBusy;
+  }
+  await refresh();
+  poll(signal, () => (wasBusy ? 2 : 15), refresh);
+  return place;
+}
+
+export async function entitiesTab({ crawler, name, query, signal }) {
   const filters = filtersOf(query);
+  let total = null;
+  const progress = await progressNotice(name, signal, () => total === 0);
   const outline = await get(crawlerPath(name, "table"), { type: query.type, ...filters });
   const { type, types, count, more_columns } = outline;
+  total = types.find((each) => each.type === type)?.count ?? 0;
   if (!type) {
-    return h("div.card", empty("No records yet",
+    return h("div.stack", progress, h("div.card", empty("No records yet",
       "FAQs, and things that pages describe for search engines, such as products and events, "
-      + "appear here soon after they are crawled. For anything else, make a connector."));
+      + "appear here soon after they are crawled. For anything else, make a connector.",
+      !crawler.spider && h("a.button.primary", { href: crawlerHref(name, "connectors/new") }, "Make a connector"))));
   }
-  const total = types.find((each) => each.type === type)?.count ?? 0;
   const list = await listing(crawlerPath(name, "table/rows"), { type, ...filters },
     (records) => recordTable(name, outline, records),
     () => (total
@@ -55,7 +78,8 @@ export async function entitiesTab({ name, query }) {
   const offer = (label, format) =>
     downloadButton(`Download ${label}`, name, "export", { format, type, exact_type: true, ...filters });
   return h("div.stack",
-    typeChips(name, outline, query),
+    progress,
+    h("div.row", typeChips(name, outline, query), connectorLink(crawler, (each) => each.type === type, "Edit the connector")),
     total > 0 && filterForm(name, outline, query),
     h("section.card.flush",
       h("div.table-heading",

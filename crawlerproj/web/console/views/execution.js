@@ -12,9 +12,9 @@ import { OUTCOMES, SAME_COMMAND, USABLE, explained, hasEnded, titleOf, whyWaitin
 import { warnings } from "./warnings.js";
 
 const CANCEL = {
-  question: "Cancel this execution?",
+  question: "Cancel this run?",
   consequence: "It cannot be resumed. The pages that it has stored stay.",
-  yes: "Cancel execution",
+  yes: "Cancel run",
   no: "Go back",
 };
 
@@ -49,7 +49,9 @@ export async function executionTab({ name, query, signal, runs }) {
 
   await refresh();
   runs.onchange = refresh;
-  poll(signal, () => (hasEnded(execution) ? 15 : 1.5), refresh);
+  // The guards have their say a little after the end.
+  const isSettled = () => hasEnded(execution) && Date.now() - Date.parse(execution.ended_at) > 60_000;
+  poll(signal, () => (isSettled() ? 15 : 1.5), refresh);
   return element;
 }
 
@@ -68,10 +70,10 @@ function draw(execution, send, isLatest, stored) {
       h("div", progress && progressBar(progress)),
       h("div.notices", waiting(execution), warnings(execution, isLatest)),
       stats(
-        spider && ["Items", h("a", { href: itemsHref }, number(execution.items)), "from this execution"],
+        spider && ["Items", h("a", { href: itemsHref }, number(execution.items)), "from this run"],
         ["Pages", number(usable), `${number(counts.new)} new, ${number(counts.changed)} changed`],
         ["Failed", number(counts.failed), `of ${counted(sum(Object.values(counts)), "URL")}`],
-        !spider && ["Stored", bytes(execution.stored_bytes), "added by this execution"],
+        !spider && ["Stored", bytes(execution.stored_bytes), "added by this run"],
         ["Time", took(execution), hasEnded(execution) ? "from start to end" : "so far"]),
       h("div", stored && storedPages(usable, stored, spider))),
     h("div.columns",
@@ -101,7 +103,7 @@ function progressBar({ done, queued }) {
 /** Says why search and downloads have another number of pages than this execution. */
 function storedPages(usable, { stored, duplicates, notices }, spider) {
   const causes = [
-    stored > usable && `${counted(stored - usable, "page is", "pages are")} kept from other executions`,
+    stored > usable && `${counted(stored - usable, "page is", "pages are")} kept from other runs`,
     stored < usable && (spider ? "not every answer to the spider is stored" : "some pages have been removed since"),
     duplicates > 0 && `${counted(duplicates, "duplicate is", "duplicates are")} left out`,
     notices > 0 && `${counted(notices, "“not found” page or notice is", "“not found” pages or notices are")} left out`,

@@ -16,7 +16,7 @@ const MAPS = "_map"; // The server's owner of the crawls that save no crawler.
 const BRANDS = [
   ["Brand", ({ brand }) => (brand === MAPS ? "Sites being tried" : h("a.name", { href: href(`brands/${brand}`, { brand }) }, brand))],
   ["Share of the fleet", ({ share }) => meter("Share", share, 1, `${Math.round(share * 100)}%`), "wide"],
-  ["Executions", (b) => number(b.executions), "numeric"],
+  ["Runs", (b) => number(b.executions), "numeric"],
   ["Open requests", (b) => number(b.open), "numeric"],
 ];
 const WORKERS = [
@@ -57,12 +57,12 @@ function draw({ unfinished, executions, workers, waiting, brands }) {
       stats(
         ["Workers", number(workers.length), `on ${counted(new Set(workers.map((w) => w.host)).size, "machine")}`],
         ["Open requests", total("open"), `of ${total("slots")} slots`],
-        ["Executions", number(unfinished), "have not ended"],
+        ["Runs", number(unfinished), "have not ended"],
         ["Sites", total("sites"), "are being read"])),
     section("Brands", BRANDS, brands, "No brand is crawling."),
     section("Workers", WORKERS, workers, "None is alive."),
     section("Throttled sites", SITES, waiting, "No site is being waited for."),
-    section(`${listed} executions`, EXECUTIONS, executions, "Every execution has ended."),
+    section(`${listed} runs`, EXECUTIONS, executions, "Every run has ended."),
   ];
 }
 

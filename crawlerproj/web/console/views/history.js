@@ -12,7 +12,7 @@ import { resultOf } from "./crawlers.js";
 
 export async function historyTab({ crawler, name, query: { kind }, signal }) {
   const columns = [
-    ["Execution", (e) => h("a.name", { href: crawlerHref(name, "", { execution: e.execution }) }, titleOf(e))],
+    ["Run", (e) => h("a.name", { href: crawlerHref(name, "", { execution: e.execution }) }, titleOf(e))],
     ["Status", (e) => badge(e.state)],
     ["Result", resultOf],
     ["Started", (e) => moment(e.created_at)],
@@ -20,12 +20,12 @@ export async function historyTab({ crawler, name, query: { kind }, signal }) {
     ["Stored", (e) => bytes(e.stored_bytes), "numeric"],
   ];
   const list = await listing(crawlerPath(name, "executions"), { kind },
-    (executions) => table("Executions", columns, executions),
+    (executions) => table("Runs", columns, executions),
     () => empty("None yet", "They are listed here as soon as they start."));
   poll(signal, () => 10, list.refresh);
   return h("div.stack",
     crawler.fast_crawl && chips("Kind", [
-      { text: "Full executions", href: crawlerHref(name, "history"), current: !kind },
+      { text: "Full runs", href: crawlerHref(name, "history"), current: !kind },
       { text: "Fast passes", href: crawlerHref(name, "history", { kind: "fast" }), current: !!kind },
     ]),
     h("div.card.flush", list.element));

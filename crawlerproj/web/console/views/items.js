@@ -45,7 +45,7 @@ export async function itemsTab({ crawler, name, query: { execution } }) {
   return h("div.stack",
     execution && notice("skipped", `${titleOf(summary)}.`, "Only the items that it yielded are shown.",
       h("a.button", { href: crawlerHref(name, "items") }, "Show the current items")),
-    !hasEnded(summary) && notice("running", "The execution has not ended.", "More items may follow.",
+    !hasEnded(summary) && notice("running", "The run has not ended.", "More items may follow.",
       h("button.button", { id: "refresh", type: "button", onclick: reload }, "Refresh")),
     list.items().length > 0 && h("div.buttons", offer("Excel", "xlsx"), offer("CSV", "csv"), offer("JSON Lines", "jsonl")),
     h("div.card.flush", list.element));

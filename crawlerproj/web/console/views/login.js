@@ -114,5 +114,8 @@ export async function loginSection({ crawler, name, signal }) {
   }
 
   oninput(made.read());
-  return h("div.columns.login", made.element, h("section.card.preview", h("h2", "Trial"), result));
+  const wasRefused = crawler.auth && crawler.latest?.reasons.some(({ reason }) => reason === "login");
+  return h("div.stack",
+    wasRefused && notice("failed", "The last run could not log in.", "“Try it” tells why. Once it works, choose “Save and run”."),
+    h("div.columns.login", made.element, h("section.card.preview", h("h2", "Trial"), result)));
 }

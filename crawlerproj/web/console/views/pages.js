@@ -64,14 +64,14 @@ export async function pagesTab({ crawler, name, query }) {
     execution ? get(crawlerPath(name, `executions/${encodeURIComponent(execution)}`)) : crawler.latest,
     listing(crawlerPath(name, "pages"), { execution, outcome, reason },
       (rows) => table("Pages", columns, rows),
-      () => empty("No pages here", "This execution has recorded no URL that fits the filter.")),
+      () => empty("No pages here", "This run has recorded no URL that fits the filter.")),
   ]);
   const isEarlier = summary.execution !== crawler.latest.execution;
   return h("div.stack",
     whyBox(name),
-    isEarlier && notice("skipped", `${titleOf(summary)}.`, "This is not the latest execution.",
+    isEarlier && notice("skipped", `${titleOf(summary)}.`, "This is not the latest run.",
       h("a.button", { href: crawlerHref(name, "pages") }, "Show the latest")),
-    !hasEnded(summary) && notice("running", "The execution has not ended.", "More pages may follow.",
+    !hasEnded(summary) && notice("running", "The run has not ended.", "More pages may follow.",
       h("button.button", { id: "refresh", type: "button", onclick: reload }, "Refresh")),
     filters(name, summary, query),
     h("div.card.flush", list.element));

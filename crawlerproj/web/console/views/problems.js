@@ -8,6 +8,8 @@ import { listing } from "../listing.js";
 import { notice, pageLink, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { explained } from "../words.js";
+import { connectorLink } from "./connectors/links.js";
+import { reworded } from "./connectors/preview.js";
 
 const LINKS_SHOWN = 3;
 const FOR_DEVELOPERS = ["broken", "internal", "poison"]; // Their details name exceptions.
@@ -44,11 +46,19 @@ function brokenLinks({ name, spider }) {
     () => h("p.none.muted", "The latest run found none."));
 }
 
-function unreadPages(name) {
+/** A connector's problem starts with its name, and is mended in its editor. */
+function detailOf(crawler, { url, detail }) {
+  const isItsOwn = ({ name, type, pages }) => detail.startsWith(`${name ?? `${type} on ${pages.join(", ")}`}: `);
+  const link = connectorLink(crawler, isItsOwn, "Open in the connector", { look: "small", url });
+  return [h("p.muted", sentence(link ? reworded(detail) : detail)), link];
+}
+
+function unreadPages(crawler) {
+  const { name } = crawler;
   const columns = [
     ["Page", ({ url }) => pageLink(name, url)],
-    ["Problem", ({ reason, detail }) =>
-      [h("p", PROBLEMS[reason] ?? "It could not be read"), !FOR_DEVELOPERS.includes(reason) && h("p.muted", sentence(detail))], "wide"],
+    ["Problem", (problem) =>
+      [h("p", PROBLEMS[problem.reason] ?? "It could not be read"), !FOR_DEVELOPERS.includes(problem.reason) && detailOf(crawler, problem)], "wide"],
   ];
   return listing(crawlerPath(name, "problems"), {}, (problems) => table("Not read in full", columns, problems),
     () => h("p.none.muted", "Every stored page could be read."));
@@ -65,7 +75,7 @@ export async function problemsTab({ crawler, name, signal }) {
     if (before && before !== waiting) await unread.refresh();
   }
 
-  const [broken, unread] = await Promise.all([brokenLinks(crawler), unreadPages(name), follow()]);
+  const [broken, unread] = await Promise.all([brokenLinks(crawler), unreadPages(crawler), follow()]);
   poll(signal, () => 5, follow);
   const again = actionButton("Read all pages again", async () => {
     await call("POST", crawlerPath(name, "reprocess"));

@@ -10,6 +10,7 @@ import { poll } from "../polling.js";
 import { crawlerHref } from "../routes.js";
 import { shownValue } from "../values.js";
 import { explained } from "../words.js";
+import { connectorLink } from "./connectors/links.js";
 
 const CAUSES = {
   page_changed: "The page changed, and this is no longer found on it",
@@ -48,18 +49,20 @@ function holdCard({ name, crawler }, hold, decide) {
     yes: hold.field ? "Empty the field" : "Remove records",
     no: "Go back",
   })) && decide(`confirm?hold=${hold.id}`, "Confirmed.");
-  const isOwn = crawler.connector.some(({ type }) => type === hold.type);
-  const mayBeMended = isOwn && (hold.causes.page_changed || hold.causes.connector_changed);
+  const field = hold.field?.split(".")[0];
+  const isItsOwn = ({ type, fields }) => type === hold.type && (!field || Object.hasOwn(fields, field));
+  const mend = Boolean(hold.causes.page_changed || hold.causes.connector_changed)
+    && connectorLink(crawler, isItsOwn, "Mend the connector", { look: "primary", field });
   const advice = hold.state === "kept" ? "You chose to keep the old values. They stay until the site gives new ones."
-    : mayBeMended ? "If the site only looks different now, pick the values again in the connector, and this goes away."
+    : mend ? "If the site only looks different now, pick the values again in the connector, and this goes away."
     : "If this is a fault of the site, do nothing: it goes away with the first run after the site is mended.";
   return h("section.card.flush.hold", { "aria-label": effectOf(hold) },
     h("div.about",
       h("div.title", h("h2", effectOf(hold)), hold.state === "kept" ? badge("skipped", "Kept") : badge("paused", "Held")),
       h("p.muted", advice),
-      hold.decided ? h("p", { role: "status" }, "Decided. A worker is carrying it out…") : h("div.buttons",
-        mayBeMended && h("a.button.primary", { href: crawlerHref(name, "connectors") }, "Mend the connector"),
-        hold.state === "held" && actionButton("Keep old values", () => decide(`discard?hold=${hold.id}`, "The old values stay.")),
+      hold.decided ? h("p", { role: "status" }, "Your decision is being carried out…") : h("div.buttons",
+        mend,
+        hold.state === "held" && actionButton(field ? "Keep old values" : "Keep the records", () => decide(`discard?hold=${hold.id}`, "The old values stay.")),
         actionButton("Confirm the change…", apply, { class: "risky" }))),
     !hold.decided && heldRecords(name, hold));
 }

@@ -34,13 +34,14 @@ function atTheLimit(cap, counts, settings) {
       "More pages are linked. Ask your operator to raise the cap; the crawler's settings cannot.");
   }
   return sum(Object.values(counts)) >= MOST_PAGES
-    ? notice("paused", "It stopped at the most pages that one execution can take.", "Narrow it, or split the site between crawlers.", settings)
+    ? notice("paused", "It stopped at the most pages that one run can take.", "Narrow it, or split the site between crawlers.", settings)
     : notice("paused", "It stopped at the page limit.", "More pages are linked.", settings);
 }
 
 export function warnings({ crawler, spider, state, stop_reason, page_cap, counts, reasons, warnings, traps }, isLatest) {
   const settings = () => !spider && h("a.button", { href: crawlerHref(crawler, "settings") }, "Open settings");
   const login = !spider && loginTrouble(crawler, reasons, state);
+  const walls = reasons.filter(({ reason }) => reason === "login_wall").map(({ count }) => count);
   return [
     login,
     stop_reason === "start_error" && notice("failed", "The spider's start raised an error.", "Its log has the traceback."),
@@ -50,13 +51,13 @@ export function warnings({ crawler, spider, state, stop_reason, page_cap, counts
       : notice("paused", "The spider was closed early:", shortened(stop_reason, 200))),
     warnings.empty_shell > 0 && notice("paused", "JavaScript may be needed.",
       `${counted(warnings.empty_shell, "page looks", "pages look")} empty without it.`, settings()),
-    warnings.blocked > 0 && notice("failed", "The site stood in the way.",
+    warnings.blocked > (login ? sum(walls) : 0) && notice("failed", "The site stood in the way.",
       `${counted(warnings.blocked, "address", "addresses")} gave a notice instead of a page. Stored pages are kept; the reasons are below.`),
     warnings.soft_404 > 0 && notice("paused", "Some links lead nowhere.",
       `${counted(warnings.soft_404, "address shows", "addresses show")} the site's “not found” page, which is left out of search.`),
     warnings.removal_held > 0 && notice("paused",
       `${counted(warnings.removal_held, "stored page looks", "stored pages look")} gone.`,
-      "An outage could look the same, so nothing is removed until you or later executions confirm it.",
+      "An outage could look the same, so nothing is removed until you or later runs confirm it.",
       isLatest && h("a.button", { href: crawlerHref(crawler, "review") }, "Review")),
     isLatest && heldNotice(crawler, warnings),
     traps.length > 0 && notice("skipped", "These kinds of address were left alone:",

@@ -3,7 +3,7 @@
 import { actionButton, toast } from "../../actions.js";
 import { call, crawlerPath, get } from "../../api.js";
 import { h } from "../../dom.js";
-import { counted, sentence } from "../../format.js";
+import { counted, pathOf, sentence } from "../../format.js";
 import { card } from "../../parts.js";
 import { crawlerHref, go } from "../../routes.js";
 import { saveCrawler } from "../../saving.js";
@@ -13,7 +13,7 @@ import { Draft } from "./draft.js";
 import { fieldList } from "./field-list.js";
 import { storedPages } from "./page-chooser.js";
 import { picker } from "./picker.js";
-import { pathOf, previewOf, sparseNotice } from "./preview.js";
+import { previewOf, sparseNotice } from "./preview.js";
 import { itemCount, recordRules, sourceControls } from "./source.js";
 import { storedPage } from "./stored-page.js";
 
@@ -23,7 +23,7 @@ const MOST_WAITS = 24;
 
 /** "store" for /stores/*. */
 function typeFor(glob) {
-  const word = glob.split("*")[0].replace(/\.\w+$/, "").match(/\p{L}{3,40}/gu)?.at(-1) ?? "record";
+  const word = glob.split(/[*?]|\/page\b/)[0].replace(/\.\w+$/, "").match(/\p{L}{3,40}/gu)?.at(-1) ?? "record";
   return word.toLowerCase().replace(/ies$/, "y").replace(/(?<=ch|sh|ss)es$|(?<![su])s$/, "");
 }
 
@@ -55,16 +55,16 @@ export async function connectorEditor({ crawler, name, query, signal }, index) {
   const sampleOf = async (pages) => (await storedPages(name, { pages, limit: 2 })).items.at(-1)?.url;
   const url = query.url ?? await sampleOf(saved.pages) ?? await sampleOf([]);
   const groups = url ? (await get(crawlerPath(name, "editor/groups"), { url })).items : [];
-  const ownGroup = groups.find(({ pages }) => !/^\/\*(\/|\.html)?$/.test(pages));
-  const pages = query.pages ?? ownGroup?.pages ?? pathOf(url ?? "");
-  const draft = new Draft(saved ?? { type: typeFor(pages), pages: [pages], fields: {} });
+  const ownGroup = groups.find(({ pages }) => !/^\/\*(\/|\.html)?$/.test(pages[0]));
+  const pages = query.pages?.split(" ") ?? ownGroup?.pages ?? [pathOf(url ?? "")];
+  const draft = new Draft(saved ?? { type: typeFor(pages[0]), pages, fields: {} });
   const unedited = JSON.stringify(draft.connector());
   const isEdited = () => JSON.stringify(draft.connector()) !== unedited;
 
   const [source, preview, warning, outlook] = [h("div.thirds"), h("div.stack"), h("div.contents"), h("p.muted", { role: "status" })];
   const editor = { name, draft, url, sisters: [], active: null, items: null, result: null, refusal: null };
   const schedule = whenTypingEnds(refresh);
-  let [edits, listed] = [0, null];
+  let [edits, listed, toMend] = [0, null, draft.named(query.field)];
 
   Object.assign(editor, {
     changed() {
@@ -73,7 +73,7 @@ export async function connectorEditor({ crawler, name, query, signal }, index) {
       fields.update();
       schedule();
     },
-    drawSource: () => redraw(source, sourceControls(editor, url ? [...groups, { pages: pathOf(url) }] : [])),
+    drawSource: () => redraw(source, sourceControls(editor, url ? [...groups, { pages: [pathOf(url)] }] : [])),
     draw() {
       editor.drawSource();
       fields.draw();
@@ -89,6 +89,11 @@ export async function connectorEditor({ crawler, name, query, signal }, index) {
       editor.picker.onleave();
       editor.changed();
       await editor.frame.show(wanted);
+    },
+    async correctOn(wanted, field) {
+      if (wanted !== editor.url) await editor.showPage(wanted);
+      editor.open(field);
+      editor.picker.askForCorrection(field);
     },
   });
   editor.picker = picker(editor);
@@ -136,6 +141,14 @@ export async function connectorEditor({ crawler, name, query, signal }, index) {
     redraw(warning, sparseNotice(editor));
     preview.removeAttribute("aria-busy");
     outlook.textContent = !result ? "" : `${counted(result.records_found, "record")} in the preview, ${counted(result.problems.length, "problem")}`;
+    if (result && toMend) mend(toMend, result.difference.examples);
+  }
+
+  /** Goes to a page on which the field has lost its value, and asks for it there. */
+  function mend(field, examples) {
+    toMend = null;
+    const lost = examples.find(({ outcome, fields }) => outcome === "changed" && fields[field.name]?.after === null);
+    editor.correctOn(lost?.url ?? editor.url, field);
   }
 
   async function save() {
@@ -155,6 +168,7 @@ export async function connectorEditor({ crawler, name, query, signal }, index) {
   }
 
   guardUnsaved(signal, isEdited);
+  if (!saved && ownGroup?.is_list) editor.picker.askForList();
   editor.draw();
   if (url) editor.showPage(url);
   else {

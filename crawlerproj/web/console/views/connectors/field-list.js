@@ -89,11 +89,7 @@ function summary(editor, field) {
   const here = result?.records.filter((record) => record.url === url).map(({ fields }) => shownValue(fields[field.name]));
   const problem = result?.problems.find((each) => each.url === url && each.detail.startsWith(`${field.name}: `));
   const gaps = filled && some < all ? gapsOf(editor, field.name) : [];
-  const showGap = async () => {
-    await editor.showPage(gaps[(gaps.indexOf(url) + 1) % gaps.length]);
-    editor.open(field);
-    editor.picker.askForCorrection(field);
-  };
+  const showGap = () => editor.correctOn(gaps[(gaps.indexOf(url) + 1) % gaps.length], field);
   return [
     h("button.field-summary", { type: "button", id: field.key, "aria-expanded": String(isOpen), onclick: () => editor.open(isOpen ? null : field) },
       h("span.name", field.name || "No name"), " ", h("span.muted", TYPES[field.rule.as ?? "text"]), " ",

@@ -51,7 +51,7 @@ export async function connectorsTab(context) {
   if (which === undefined) return connectorList(context);
   if (which === "new" && query.url) return connectorEditor(context, null);
   if (which === "new") {
-    const onchoose = (url, pages) => go(crawlerHref(name, "connectors/new", { url, pages }));
+    const onchoose = (url, pages) => go(crawlerHref(name, "connectors/new", { url, pages: pages?.join(" ") }));
     return h("section.card", h("h2", "Which pages have the records?"), await pageChooser(name, onchoose, { withGroups: true }));
   }
   if (!/^\d+$/.test(which) || !crawler.connector?.[which]) throw new ApiError(404, "This crawler has no such connector.");

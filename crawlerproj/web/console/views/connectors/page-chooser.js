@@ -2,7 +2,7 @@
 
 import { call, crawlerPath, get } from "../../api.js";
 import { h, replace } from "../../dom.js";
-import { bareUrl, counted } from "../../format.js";
+import { bareUrl, counted, readablePath } from "../../format.js";
 import { failure } from "../../parts.js";
 import { bound, whenTypingEnds } from "./controls.js";
 
@@ -13,12 +13,12 @@ export function storedPages(name, { pages = [], q = "", limit }) {
   return call("GET", `${crawlerPath(name, "editor/pages")}?${query}`);
 }
 
-export const groupName = ({ pages, count }) => `${pages} (${counted(count, "page")})`;
+export const groupName = ({ pages, count }) => `${pages.map(readablePath).join(" and ")} (${counted(count, "page")})`;
 
 const choice = (title, note, onclick) =>
   h("li", h("button", { type: "button", onclick }, h("span.name", title), " ", h("span.muted", note)));
 
-/** `onchoose` gets a page's URL and, if a group was chosen, its glob. */
+/** `onchoose` gets a page's URL and, if a group was chosen, its globs. */
 export async function pageChooser(name, onchoose, { withGroups, pages }) {
   const asked = { q: "" };
   const found = h("div");
@@ -32,11 +32,12 @@ export async function pageChooser(name, onchoose, { withGroups, pages }) {
   };
   const update = whenTypingEnds(() => search().catch((error) => replace(found, failure(error, update))));
   const [groups] = await Promise.all([withGroups && get(crawlerPath(name, "editor/groups")), search()]);
+  const offer = (title, some) => some?.length > 0 && h("div", h("h3.group", title),
+    h("ul.page-choices.groups", { "aria-label": title }, some.map((group) =>
+      choice(groupName(group), `Such as ${group.title || bareUrl(group.url)}`, () => onchoose(group.url, group.pages)))));
   return h("div.stack",
-    groups?.items?.length > 0 && h("div",
-      h("h3.group", "Pages that each have one record"),
-      h("ul.page-choices.groups", { "aria-label": "Groups of pages" }, groups.items.map((group) =>
-        choice(groupName(group), `Such as ${group.title || bareUrl(group.url)}`, () => onchoose(group.url, group.pages))))),
+    offer("Pages that each have one record", groups?.items?.filter(({ is_list }) => !is_list)),
+    offer("Lists that go on over several pages", groups?.items?.filter(({ is_list }) => is_list)),
     h("div",
       withGroups && h("h3.group", "Or any page, such as one that lists many"),
       bound("page-search", asked, { key: "q", label: "Search by address or title", kind: "text" }, update)),

@@ -79,6 +79,12 @@ export function picker(editor) {
 
   async function addField(click) {
     const pick = await infer({}, { clicks: [click] });
+    const broken = draft.named(pick.name);
+    if (broken?.rule.select && !broken.pick && editor.result?.filled[pick.name]?.pages === 0) {
+      editor.active = broken;
+      await apply(broken, { clicks: [click], extends: broken.rule.select });
+      return toast(`The field ${broken.name} found nothing, so it now takes this value.`);
+    }
     const same = draft.fields.find(({ rule }) => rule.select === pick.rule.select);
     editor.active = same ?? Object.assign(draft.add(pick.name, structuredClone(pick.rule)), { pick });
     if (same) toast(`That is already the field ${same.name}.`);

@@ -1,7 +1,7 @@
 // What the draft finds on the stored pages, and how that differs from today's records.
 
 import { h } from "../../dom.js";
-import { counted, number, shortened } from "../../format.js";
+import { counted, number, readablePath, shortened } from "../../format.js";
 import { badge, notice, table } from "../../parts.js";
 import { shownValue } from "../../values.js";
 import { smallButton } from "./controls.js";
@@ -19,9 +19,8 @@ const ADVICE = [
 ];
 
 export const reworded = (detail) => ADVICE.reduce((text, [theirs, ours]) => text.replace(theirs, ours), detail);
-export const pathOf = (url) => url.replace(/^\w+:\/\/[^/]*/, "");
 const shown = (value) => shortened(shownValue(value), 200) || h("span.muted", "Empty");
-const pageButton = (editor, url, label = shortened(pathOf(url), 80)) =>
+const pageButton = (editor, url, label = readablePath(url)) =>
   h("button.link", { type: "button", title: `Show ${url}`, onclick: () => editor.showPage(url) }, label);
 
 /** A few items, and the others on request. */
@@ -34,9 +33,11 @@ function folded(id, items, draw) {
 export function sparseNotice(editor) {
   const { draft, result } = editor;
   if (!result) return null;
-  const picked = draft.fields.filter(({ rule }) => rule.select);
+  // A field that is broken on all pages, or a value that cannot be read, is no sign of an index.
+  const picked = draft.fields.filter(({ name, rule }) => rule.select && result.filled[name]?.records);
   const has = (record) => ({ name }) => Object.hasOwn(record.fields, name);
-  const sparse = result.records.filter((record) => picked.filter(has(record)).length * 2 <= picked.length);
+  const sparse = result.records.filter((record) => picked.filter(has(record)).length * 2 <= picked.length
+    && !result.problems.some(({ url }) => url === record.url));
   const others = result.records.filter((record) => !sparse.includes(record));
   const telling = picked.find((field) => others.every((record) => has(record)(field)) && !sparse.some((record) => has(record)(field)));
   if (picked.length < 3 || !sparse.length || sparse.length * 4 > others.length || !telling) return null;
@@ -58,7 +59,8 @@ function difference(editor, { examples, ...counts }) {
         h("p", h("span.name", name), ": ", before === null ? shown(before) : h("del.muted", shown(before)), " → ", shown(after))));
   return h("div.stack.tight", h("h3.group", "Compared with today's records"),
     h("p.buttons", OUTCOMES.filter((outcome) => counts[outcome]).map((outcome) => [badge(outcome, `${number(counts[outcome])} ${outcome}`), " "])),
-    changes.length > 0 && folded("more-changes", changes, (some) => h("ul.findings", some.map(change))));
+    changes.length > 0 && folded("more-changes", changes, (some) => h("ul.findings", some.map(change))),
+    changes.length < counts.changed + counts.removed && h("p.hint", `These are ${counted(changes.length, "example")}.`));
 }
 
 export function previewOf(editor) {

@@ -1,7 +1,7 @@
 // What a connector makes and from which pages, and the rules that choose and identify its records.
 
 import { h } from "../../dom.js";
-import { counted } from "../../format.js";
+import { counted, readablePath } from "../../format.js";
 import { bound, redraw, smallButton } from "./controls.js";
 import { levelButtons } from "./field-list.js";
 import { groupName } from "./page-chooser.js";
@@ -18,12 +18,12 @@ export function sourceControls(editor, suggestedPages) {
   const suggestion = ({ pages, count }, n) => h("button.link", {
     type: "button", id: `pages-${n}`,
     onclick() {
-      draft.keys.pages = [pages];
+      draft.keys.pages = pages;
       editor.drawSource();
       editor.changed();
     },
-  }, count ? groupName({ pages, count }) : `only ${pages}`);
-  const others = suggestedPages.filter(({ pages }) => String(draft.keys.pages) !== pages).slice(0, 3);
+  }, count ? groupName({ pages, count }) : `only ${readablePath(pages[0])}`);
+  const others = suggestedPages.filter(({ pages }) => String(draft.keys.pages) !== String(pages)).slice(0, 3);
   const radio = (value, label, onchange) =>
     h("label.switch", h("input", { type: "radio", name: "layout", id: `layout-${value}`, checked: isList === (value === "list"), onchange }), label);
   return [

@@ -21,6 +21,7 @@ const countries = () => named("region", LETTERS.flatMap((first) => LETTERS.map((
 
 // Each option has the types that take it, its label, and its choices.
 const OPTIONS = {
+  lines: [["text"], "Between lines", () => ({ "": "A space", ", ": "A comma", "; ": "A semicolon", " | ": "A bar" })],
   region: [["phone"], "Country", () => ({ "": "Every number starts with +", ...countries() })],
   currency: [["price"], "Currency", () => ({ "": "As the page says", ...named("currency", Intl.supportedValuesOf("currency")) })],
   decimal: [["number", "price"], "Decimal mark", () => ({ "": "Work it out", ".": "Point, as in 1,234.50", ",": "Comma, as in 1.234,50" })],
@@ -32,11 +33,11 @@ const OPTIONS = {
 
 export function typeControls(id, rule, onchange) {
   const place = h("div.contents");
-  const takes = (key) => OPTIONS[key][0].includes(rule.as);
+  const takes = (key) => OPTIONS[key][0].includes(rule.as ?? "text");
 
   function draw() {
     redraw(place, Object.entries(OPTIONS).filter(([key]) => takes(key)).map(([key, [, label, choices]]) =>
-      bound(id, rule, { key, label, kind: "select", choices: choices() }, onchange)));
+      bound(id, rule, { key, label, kind: "select", exact: true, choices: choices() }, onchange)));
   }
 
   draw();
