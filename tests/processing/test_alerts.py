@@ -157,7 +157,7 @@ def test_changes_are_told_once_and_fast_passes_are_summed(cli, box):
     runs.send()
     lines = [email.get_content().splitlines() for email in box.emails]
     assert [each[0] for each in lines] == ["Pages: 2 changed.", "Pages: 7 changed."]
-    assert f"https://console.test/#/crawlers/{cli.name}/changes" in lines[0]
+    assert f"https://console.test/#/crawlers/{cli.name}/changes/pages" in lines[0]
 
 
 def test_a_hanging_webhook_is_named_and_the_list_of_deliveries_is_bounded(cli, serve, monkeypatch):
