@@ -10,6 +10,7 @@ from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Compare
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import BodyLocation, Content, Page
+from crawlerproj.core.policy.scope import compile_globs, matches_globs
 from crawlerproj.items import PageItem, warning_for
 from crawlerproj.pipelines.versions import has_data_in_scripts, views_of
 from crawlerproj.stores.backends import Backends
@@ -46,7 +47,10 @@ class DedupePipeline:
         if item.fetch.options.compare is Compare.BYTES or not both_html:
             return False
         same_source = stored.fingerprint and fresh.fingerprint == stored.fingerprint
-        if same_source and not has_data_in_scripts(item.body):
+        # A connector reads classes and scripts, which a fingerprint leaves out.
+        globs = compile_globs(tuple(g for c in item.fetch.options.connector for g in c.pages))
+        is_selected = globs is not None and matches_globs(globs, item.url)
+        if same_source and not (is_selected or has_data_in_scripts(item.body)):
             return True
         # Storing the page again loses nothing, if the stored body cannot be read.
         if (views := await views_of(item, self._backends)) is None or not views.same_entities:

@@ -74,6 +74,7 @@ class PageReader:
             tree, utf8 = tree_of(content, body)
             found = entities_of(tree, utf8, url, options.connector)
             extraction.entities, extraction.defaulted = found.entities, found.defaulted
+            extraction.filtered_out = found.filtered_ids
             extraction.problems = [("entities", text) for text in found.problems]
             apply_selectors(tree, options)
             main = main_content(tree, url, template)

@@ -84,6 +84,7 @@ def test_a_redesign_is_held_until_it_is_mended_discarded_or_confirmed(cli, shops
     assert shops.run(**gone, n0=store(0, "tel", "new")) == (20, 20)
     assert shops.holds() == [("held", None, 6), ("kept", "phone", 8)]
     assert shops.incidents() == ["records_held"]
+    assert shops.save(CONNECTOR.replace('"/s*"', '["/s*", "/shops*"]')) == (20, 20)
     assert "remove 6 of 20 location records" in cli.run("confirm", cli.name).stderr
     assert shops.process() == (14, 14) and {outcome for outcome, _ in shops.news()} == {"removed"}
     shops.client.confirm(cli.name, shops.client.held(cli.name)[0]["id"])
@@ -113,6 +114,17 @@ def test_few_or_intended_losses_pass_and_confirmed_pages_take_their_records(cli,
     assert shops.run() == (19, 0)
     assert shops.client.confirm(cli.name)["warnings"] == {}
     assert shops.process() == (0, 0)
+
+
+def test_pages_that_become_copies_and_a_faulty_edit_are_held_but_a_filter_is_not(shops):
+    shops.run()
+    assert shops.save(CONNECTOR + 'each = "//body[contains(., \'Town 1\')]"\nid = "name"')[0] == 20
+    assert shops.holds() == [("held", None, 9)]
+    only = 'where = [{ field = "name", is = "contains", value = "Town 1" }]'
+    assert (shops.save(CONNECTOR), shops.save(CONNECTOR + only)) == ((20, 20), (11, 11))
+    shell = "<title>Shop</title><h1>Town 1 is loading</h1><p>" + "Please wait for the details. " * 9
+    assert shops.run(**{f"n{n}": shell for n in range(10, 18)})[0] == 11
+    assert shops.holds() == [("held", None, 7)]
 
 
 @pytest.mark.parametrize("store_and_call", ["changes append", "entities mark_reported"])

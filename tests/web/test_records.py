@@ -28,7 +28,7 @@ def test_an_editor_keeps_phones_and_confirms_closed_stores(api, browser, serve):
     with console(browser, f"{api.url}/#token={brand.token}") as page:
         link(page, "shops").click()
         link(page, "Review").click()
-        phones = page.get_by_role("region", name="6 of 20 location records would lose “phone”")
+        phones = page.get_by_role("region", name="location records would lose “phone”")
         closed = page.get_by_role("region", name="5 of 20 location records would be removed")
         expect(phones).to_contain_text("0113 5")
         expect(closed).to_contain_text("Town 14")

@@ -45,7 +45,12 @@ def test_tokens_and_caps_are_managed_by_commands(api):
     caps = run("caps", "acme", "--pages", "7", "--rate", "0.5", "--json").json[0]
     assert (caps.pop("brand"), caps["pages"], caps["rate"]) == ("acme", 7, 0.5)
     client = api.client(secret)
-    assert client.get("/v1/me").json() == {"brand": "acme", "kind": "full", "caps": caps}
+    assert client.get("/v1/me").json() == {
+        "brand": "acme",
+        "kind": "full",
+        "caps": caps,
+        "brands": [],
+    }
     (listed,) = run("tokens", "--brand", "acme", "--json").json
     assert listed["label"] == "CI" and secret not in str(listed)
     assert [run("revoke", listed["id"]).code for _ in range(2)] == [0, 1]

@@ -9,7 +9,8 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.hold import Hold
 from crawlerproj.core.policy.entity_losses import entity_losses, leads_to
-from crawlerproj.core.policy.entity_merge import merged, value_at
+from crawlerproj.core.policy.entity_merge import merged
+from crawlerproj.core.policy.field_paths import value_at
 from crawlerproj.processing.alerts.incidents import update_incidents
 from crawlerproj.processing.connectors import searchable
 from crawlerproj.stores.backends import Backends

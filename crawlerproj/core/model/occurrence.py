@@ -24,6 +24,7 @@ class Cause(StrEnum):
 
     PAGE_CHANGED = "page_changed"
     CONNECTOR_CHANGED = "connector_changed"
+    DUPLICATE = "duplicate"
     MOVED = "moved"
 
 
@@ -38,10 +39,11 @@ class Occurrence:
     entity: Entity  # Its fields include the lost values, until the guard lets them go.
     versions: dict[str, PageVersion] = field(default_factory=dict)  # Each value came with these.
     losses: dict[str, Loss] = field(default_factory=dict)
-    is_new: bool = field(default=False, compare=False)  # The feed has not reported it yet.
+    # Since the feed last reported its entity, it has appeared, or it has changed in any way.
+    is_new: bool = field(default=False, compare=False)
+    has_changed: bool = field(default=False, compare=False)
 
-    def version_of(self, name: str) -> PageVersion:
-        return self.versions.get(name, UNKNOWN_VERSION)
-
-    def has_lost(self, name: str) -> bool:
-        return WHOLE in self.losses or name in self.losses
+    def version_of(self, path: str) -> PageVersion:
+        """An object's member has a version of its own only if that is older than the object's."""
+        own = self.versions.get(path)
+        return own or self.versions.get(path.partition(".")[0], UNKNOWN_VERSION)

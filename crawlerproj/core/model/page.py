@@ -250,6 +250,7 @@ class Extraction:
     entities: list[Entity] = field(default_factory=list)
     # These fields of these entities have a default, because their selector found nothing.
     defaulted: dict[str, set[str]] = field(default_factory=dict)
+    filtered_out: set[str] = field(default_factory=set)  # A connector's filter drops these ids.
     headings: list[Heading] = field(default_factory=list)
     language: str | None = None  # This is what the page declares.
     # Digests of the blocks of an HTML page, from which its site's template is learned.

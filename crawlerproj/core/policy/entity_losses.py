@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.entity import JSON, Entity
 from crawlerproj.core.model.occurrence import UNKNOWN_VERSION, WHOLE, Loss, Occurrence, PageVersion
-from crawlerproj.core.policy.entity_merge import merged, missing_paths, value_at, with_value
+from crawlerproj.core.policy.entity_merge import merged, sources
+from crawlerproj.core.policy.field_paths import dropped, missing_paths, restored, value_at
 
 FEWEST_HELD = 5
 
@@ -29,7 +30,7 @@ def updated(
         had = {k: v for k, v in old.entity.fields.items() if old.versions.get(k) != UNKNOWN_VERSION}
         has = {k: v for k, v in found.fields.items() if k not in defaulted}
         for path in missing_paths(had, has):
-            fields = with_value(fields, path, value_at(had, path))
+            fields = restored(fields, had, path)
             losses[path] = old.losses.get(path, loss)
             if ids := old.entity.references.get(path):
                 references = references | {path: ids}
@@ -38,10 +39,18 @@ def updated(
         if name in defaulted and name not in losses:
             versions[name] = UNKNOWN_VERSION
         elif old and old.version_of(name).hash and old.entity.fields.get(name) == value:
-            versions[name] = old.versions[name]
+            versions |= {k: v for k, v in old.versions.items() if k.partition(".")[0] == name}
         else:
-            versions[name] = version
+            versions |= {name: version} | (_unchanged_members(old, name, value) if old else {})
     return Occurrence(replace(found, fields=fields, references=references), versions, losses)
+
+
+def _unchanged_members(old: Occurrence, name: str, value: JSON) -> dict[str, PageVersion]:
+    before = old.entity.fields.get(name)
+    if not (isinstance(before, dict) and isinstance(value, dict)):
+        return {}
+    same = (f"{name}.{key}" for key in value if before.get(key) == value[key])
+    return {path: old.version_of(path) for path in same}
 
 
 def without(occurrence: Occurrence, paths: Collection[str]) -> Occurrence | None:
@@ -50,20 +59,30 @@ def without(occurrence: Occurrence, paths: Collection[str]) -> Occurrence | None
         return None
     entity, fields = occurrence.entity, occurrence.entity.fields
     for path in paths:
-        fields = with_value(fields, path, None)
+        fields = dropped(fields, path)
     references = {name: ids for name, ids in entity.references.items() if name not in paths}
     return replace(
         occurrence,
         entity=replace(entity, fields=fields, references=references),
-        versions={name: each for name, each in occurrence.versions.items() if name in fields},
+        versions={k: v for k, v in occurrence.versions.items() if k.partition(".")[0] in fields},
         losses={path: loss for path, loss in occurrence.losses.items() if path not in paths},
     )
 
 
 def entity_losses(occurrences: Sequence[Occurrence]) -> dict[str, Loss]:
-    """Return what the merged entity would lose. A value that another page gives is not lost."""
-    left = [rest for each in occurrences if (rest := without(each, each.losses))]
-    paths = missing_paths(merged(occurrences).fields, merged(left).fields) if left else [WHOLE]
+    """Return what the merged entity would lose. A value that another page gives too is not lost."""
+    paths = [WHOLE]
+    if left := [rest for each in occurrences if (rest := without(each, each.losses))]:
+        before, after = merged(occurrences).fields, merged(left).fields
+        paths = list(missing_paths(before, after))
+        # Falling back on another page's older value loses the right one too.
+        paths += [
+            name
+            for name, source in sources(occurrences).items()
+            if source.losses.keys() & {WHOLE, name}
+            and after.get(name) != before[name]
+            and not any(path.partition(".")[0] == name for path in paths)
+        ]
     found = {path: list(_behind(path, occurrences)) for path in paths}
     return {path: max(losses, key=_kept_then_latest) for path, losses in found.items() if losses}
 

@@ -1,22 +1,22 @@
 """Merges the occurrences of an entity, and compares two states of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from crawlerproj.core.model.entity import JSON, Entity
 from crawlerproj.core.model.occurrence import WHOLE, Occurrence
-
-_EMPTY: tuple[object, ...] = (None, "", [], {})
+from crawlerproj.core.policy.field_paths import filled
 
 
 def merged(occurrences: Sequence[Occurrence]) -> Entity:
     if len(occurrences) == 1:
         return occurrences[0].entity
-    best, *others = (each.entity for each in _fullest_first(occurrences))
-    latest = {name: each.entity.fields[name] for name, each in sources(occurrences).items()}
+    ordered = _fullest_first(occurrences)
+    best = next((each for each in ordered if WHOLE not in each.losses), ordered[0]).entity
+    latest = {name: _latest(name, each, ordered) for name, each in sources(ordered).items()}
     references = {name: dict.fromkeys(ids) for name, ids in best.references.items()}
-    for other in others:
-        for name, ids in other.references.items():
+    for other in ordered:
+        for name, ids in other.entity.references.items():
             references.setdefault(name, {}).update(dict.fromkeys(ids))
     return replace(
         best,
@@ -33,50 +33,31 @@ def sources(occurrences: Sequence[Occurrence]) -> dict[str, Occurrence]:
     chosen: dict[str, Occurrence] = {}
     for each in _fullest_first(occurrences):
         for name in filled(each.entity.fields):
-            if name not in chosen or _recency(each, name) > _recency(chosen[name], name):
+            if name not in chosen or _is_later(name, each, chosen[name]):
                 chosen[name] = each
     return chosen
 
 
-def _recency(occurrence: Occurrence, name: str) -> tuple[bool, int]:
-    return not occurrence.has_lost(name), occurrence.version_of(name).serial
+def _latest(name: str, source: Occurrence, occurrences: Sequence[Occurrence]) -> JSON:
+    """Return the source's value. In an object, another page may have changed a member later."""
+    value = source.entity.fields[name]
+    if not (isinstance(value, dict) and any(f"{name}.{key}" in source.versions for key in value)):
+        return value
+    value, given_by = dict(value), dict.fromkeys(value, source)
+    for each in occurrences:
+        if isinstance(theirs := each.entity.fields.get(name), dict):
+            for key in filled(theirs).keys() & value.keys():
+                if _is_later(f"{name}.{key}", each, given_by[key]):
+                    value[key], given_by[key] = theirs[key], each
+    return value
+
+
+def _is_later(path: str, one: Occurrence, other: Occurrence) -> bool:
+    return one.version_of(path).serial > other.version_of(path).serial
 
 
 def _fullest_first(occurrences: Sequence[Occurrence]) -> list[Occurrence]:
-    return sorted(
-        occurrences, key=lambda e: (WHOLE in e.losses, -len(filled(e.entity.fields)), e.entity.url)
-    )
-
-
-def filled(fields: Mapping[str, JSON]) -> dict[str, JSON]:
-    return {name: value for name, value in fields.items() if value not in _EMPTY}
-
-
-def missing_paths(old: Mapping[str, JSON], new: Mapping[str, JSON]) -> Iterator[str]:
-    """Yield the outermost paths that have a value in `old` alone. No field's name has a dot."""
-    for name, value in filled(old).items():
-        if (now := new.get(name)) in _EMPTY:
-            yield name
-        elif isinstance(value, dict) and isinstance(now, dict):
-            inner = (path for path in missing_paths(value, now) if not path.startswith("@"))
-            yield from (f"{name}.{path}" for path in inner)
-
-
-def value_at(fields: JSON, path: str) -> JSON:
-    """Return the value at the path, or None if it is empty."""
-    for name in path.split(".") if path else ():
-        fields = fields.get(name) if isinstance(fields, dict) else None
-    return None if fields in _EMPTY else fields
-
-
-def with_value(fields: Mapping[str, JSON], path: str, value: JSON) -> dict[str, JSON]:
-    """Return a copy with the value at the path, or without the path if the value is None."""
-    name, _, rest = path.partition(".")
-    if rest:
-        inner = fields.get(name)
-        value = with_value(inner, rest, value) if isinstance(inner, dict) else inner
-    changed = {**fields, name: value}
-    return {key: each for key, each in changed.items() if key != name or each is not None}
+    return sorted(occurrences, key=lambda each: (-len(filled(each.entity.fields)), each.entity.url))
 
 
 def field_changes(before: Entity | None, after: Entity | None) -> dict[str, JSON]:

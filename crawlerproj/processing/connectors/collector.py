@@ -26,6 +26,7 @@ class PageEntities:
     problems: list[str]
     defaulted: dict[str, set[str]]  # These fields of these entities have only their default.
     filtered_out: int
+    filtered_ids: set[str]
 
 
 class EntityCollector:
@@ -36,6 +37,7 @@ class EntityCollector:
         self._unlisted: set[int] = set()
         self.defaulted: dict[str, set[str]] = {}
         self.filtered_out = 0
+        self.filtered_ids: set[str] = set()
         self._bytes = 0
         self._steps = 0
 
@@ -85,7 +87,9 @@ class EntityCollector:
         entities, problems = list(self._entities.values()), list(self._problems)
         if self._unlisted:
             problems.append(f"and {len(self._unlisted):,} more on this page")
-        return PageEntities(entities, problems, self.defaulted, self.filtered_out)
+        return PageEntities(
+            entities, problems, self.defaulted, self.filtered_out, self.filtered_ids
+        )
 
     def _storable(self, value: JSON) -> JSON:
         if isinstance(value, str):

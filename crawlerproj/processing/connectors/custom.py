@@ -44,7 +44,7 @@ def add_entities(
             if passes or any(condition.field == name for condition in connector.where):
                 collector.report(f"{connector.label}: {name}: {problem}")
         collector.filtered_out += not passes
-        if not (row.matched and passes):
+        if not row.matched:
             continue
         fields = {name: row.fields[name] for name in connector.fields if name in row.fields}
         if connector.id is None and connector.each is None:
@@ -56,9 +56,15 @@ def add_entities(
         elif connector.id in fields:
             key = [_key(fields[connector.id], connector.fields[connector.id])]
         else:
-            collector.report(f"{connector.label}: an item has no {connector.id}, which is its id")
+            if passes:
+                collector.report(
+                    f"{connector.label}: an item has no {connector.id}, which is its id"
+                )
             continue
         own_id, references = entity_id(connector.type, *key), _references(connector, fields)
+        if not passes:
+            collector.filtered_ids.add(own_id)
+            continue
         collector.defaulted.setdefault(own_id, row.defaulted).intersection_update(row.defaulted)
         collector.add(
             Entity(own_id, connector.type, collector.url, fields, references, connector.label)

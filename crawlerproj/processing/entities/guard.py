@@ -1,11 +1,11 @@
 """Judges the losses that wait: applies the few, holds the many, and obeys the owner's decisions."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.hold import Hold, Subject
@@ -17,8 +17,10 @@ from crawlerproj.core.policy.entity_losses import (
     leads_to,
     without,
 )
-from crawlerproj.core.policy.entity_merge import merged, value_at
-from crawlerproj.processing.entities.occurrences import intended
+from crawlerproj.core.policy.entity_merge import merged
+from crawlerproj.core.policy.entity_successors import Successors
+from crawlerproj.core.policy.field_paths import value_at
+from crawlerproj.processing.entities.occurrences import connectors_of, intended
 from crawlerproj.stores.records.holds import Decision, GuardState
 from crawlerproj.stores.records.mongo_records import Records
 
@@ -33,14 +35,13 @@ class Guard:
         self, records: Records, crawler: Crawler, decisions: Sequence[Decision], running: int | None
     ) -> None:
         self._records, self._crawler = records, crawler
-        self._decisions, self._running = decisions, running
-        self._labels = {connector.label for connector in crawler.options.connector}
-        self._finds_nothing: dict[str, bool] = {}
+        self._decisions, self._running = decisions[::-1], running  # The last decision wins.
+        self._works: dict[str, bool] = {}
         # The cause of each entity's loss, for each subject.
         self._lost: defaultdict[Subject, dict[str, str]] = defaultdict(dict)
         self._of_a_connector: set[Subject] = set()
         self._broken: set[Subject] = set()
-        self._by_values: defaultdict[int, list[tuple[Subject, str]]] = defaultdict(list)
+        self._successors = Successors()
 
     def judge(self, state: GuardState) -> GuardState:
         losing = 0
@@ -54,22 +55,21 @@ class Guard:
             self._apply(some, held)
         applied = Counter({s: len(ids) for s, ids in self._lost.items() if s not in held})
         waiting = {key for s in held if not s.is_kept for key in self._lost[s]}
+        state = replace(state, max_loss=self._crawler.options.max_loss)
         return replace(state, holds=holds, held=len(waiting), lately=state.lately + applied)
 
     def _count(self, occurrences: list[Occurrence]) -> None:
         for entity, subject, loss in self._undecided(self._unintended(occurrences)):
             if loss.serial == self._running:
                 continue
-            is_broken = subject.path == WHOLE and self._is_broken(entity.source, loss)
-            if is_broken:
-                self._broken.add(subject)
-            elif subject.path == WHOLE and loss.cause == Cause.CONNECTOR_CHANGED:
-                continue  # The owner has narrowed the connector, as with a filter.
             self._lost[subject][entity.id] = loss.cause
-            if entity.source in self._labels:
-                self._of_a_connector.add(subject)
-            if subject.path == WHOLE:
-                self._by_values[_values_of(entity)].append((subject, entity.id))
+            connectors = connectors_of(entity, self._crawler.options.connector)
+            if subject.path != WHOLE:
+                self._of_a_connector.update([subject] if connectors else [])
+                continue
+            self._successors.add_lost(entity, is_on_a_copy=loss.cause == Cause.DUPLICATE)
+            if connectors and loss.cause in _BY_THE_CONNECTOR:
+                self._broken.update([subject] if all(map(self._finds_nothing, connectors)) else [])
 
     def _unintended(self, occurrences: list[Occurrence]) -> list[Occurrence]:
         connectors = self._crawler.options.connector
@@ -88,21 +88,17 @@ class Guard:
             elif not decision.applies:
                 yield entity, subject._replace(is_kept=True), loss
 
-    def _is_broken(self, source: str, loss: Loss) -> bool:
-        """Tell whether a connector finds nothing at all, although its pages are there."""
-        if source not in self._labels or loss.cause not in _BY_THE_CONNECTOR:
-            return False
-        if source not in self._finds_nothing:
+    def _finds_nothing(self, connector: Connector) -> bool:
+        records, crawler, label = self._records, self._crawler.id, connector.label
+        if label not in self._works:
             # A page that could not be fetched is no sign that the connector still works.
-            working = self._records.entities.pages_of(self._crawler.id, source)
-            self._finds_nothing[source] = not self._records.pages.any_usable(
-                self._crawler.id, working
-            )
-        return self._finds_nothing[source]
+            working = records.entities.pages_of(crawler, label)
+            self._works[label] = records.pages.any_usable(crawler, working)
+        return not self._works[label]
 
     def _holds(self, state: GuardState) -> list[Hold]:
         most = self._crawler.options.max_loss
-        earlier = {hold.subject for hold in state.holds}
+        earlier = {hold.subject for hold in state.holds if state.max_loss == most}
 
         def is_held(subject: Subject, total: int | None) -> bool:
             """With no total, tell whether it may be held, so that counting can mostly be spared."""
@@ -128,17 +124,19 @@ class Guard:
 
     def _totals(self, subjects: Collection[Subject]) -> dict[Subject, int]:
         """Count what each subject has in all, and acquit the entities that have only moved."""
-        totals = dict.fromkeys(subjects, 0)
+        totals, moved = dict.fromkeys(subjects, 0), set[str]()
         for occurrences in self._records.entities.of_crawler(self._crawler.id) if subjects else ():
-            if not (own := [s for s in subjects if s.type == occurrences[0].entity.type]):
-                continue
-            entity = merged(occurrences)
-            if not all(each.is_new for each in occurrences):
-                for subject in own:
+            entity, is_new = merged(occurrences), all(each.is_new for each in occurrences)
+            for subject in () if is_new else subjects:
+                if subject.type == entity.type:
                     totals[subject] += value_at(entity.fields, subject.path) is not None
-            if any(WHOLE not in each.losses for each in occurrences):
-                for subject, moved in self._by_values.pop(_values_of(entity), ()):
-                    del self._lost[subject][moved]
+            if live := [each for each in occurrences if WHOLE not in each.losses]:
+                changed = any(each.has_changed for each in live)
+                moved.update(
+                    self._successors.replaced_by(entity, is_new=is_new, has_changed=changed)
+                )
+        for subject in (each for each in self._lost if each.path == WHOLE):
+            self._lost[subject] = {k: v for k, v in self._lost[subject].items() if k not in moved}
         return totals
 
     def _apply(self, entities: list[list[Occurrence]], held: set[Subject]) -> None:
@@ -170,9 +168,3 @@ class Guard:
             elif loss.serial != self._running:
                 applied.append(own)
         return without(replace(occurrence, losses=losses), applied)
-
-
-def _values_of(entity: Entity) -> int:
-    """Return a hash that a page's move does not change."""
-    fields = {name: value for name, value in entity.fields.items() if value != entity.url}
-    return hash(json.dumps([entity.type, fields], sort_keys=True))

@@ -7,7 +7,7 @@ from functools import cache
 
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.entity import FAQ, SCHEMA_ORG
+from crawlerproj.core.model.entity import FAQ, SCHEMA_ORG, Entity
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.occurrence import (
     UNKNOWN_VERSION,
@@ -27,6 +27,7 @@ from crawlerproj.stores.records.mongo_records import Records
 
 # These problems are ours, and say nothing about the page.
 _NOT_READ = frozenset({"lost", "poison", "internal"})
+_BUILT_IN = (FAQ, SCHEMA_ORG)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ def _reading(marked: Marked, serial: int) -> Reading:
         return Reading(UNKNOWN_VERSION, Loss(serial, reason or Outcome.REMOVED))
     version = PageVersion(serial, content.hash, iso(content.stored_at or row.at))
     cause = Cause.PAGE_CHANGED if marked.changes else Cause.CONNECTOR_CHANGED
-    return Reading(version, Loss(serial, content.notice or cause))
+    return Reading(version, Loss(serial, cause))
 
 
 def occurrences_of(
@@ -71,15 +72,26 @@ def occurrences_of(
         return list(before)
     old = {each.entity.id: each for each in before}
     found = {entity.id: entity for entity in extraction.entities} if extraction else {}
+    defaulted, loss = extraction.defaulted if extraction else {}, reading.loss
     if extraction and extraction.is_hidden:
-        # A copy that still describes an entity loses nothing, since its original does so too.
-        old, found = {key: each for key, each in old.items() if key not in found}, {}
-    defaulted = extraction.defaulted if extraction else {}
+        # What a hidden page still marks up is not lost: its original has it, or it was no page.
+        same = {k for k in found.keys() & old.keys() if found[k].fields == old[k].entity.fields}
+        old = {k: v for k, v in old.items() if k not in same or v.entity.source not in _BUILT_IN}
+        found, loss = {}, loss._replace(cause=extraction.notice or Cause.DUPLICATE)
+    elif extraction and loss.cause == Cause.CONNECTOR_CHANGED:  # The owner has added a filter.
+        old = {k: v for k, v in old.items() if k in found or k not in extraction.filtered_out}
     after = (
-        updated(old.get(key), found.get(key), reading.version, reading.loss, defaulted.get(key, ()))
+        updated(old.get(key), found.get(key), reading.version, loss, defaulted.get(key, ()))
         for key in found | old
     )
     return [rest for each in after if each and (rest := without(each, intended(each, connectors)))]
+
+
+def connectors_of(entity: Entity, connectors: Sequence[Connector]) -> list[Connector]:
+    """Return the connector that found the entity or, if that was renamed, those of its type."""
+    of_its_type = [each for each in connectors if each.type == entity.type]
+    own = [each for each in of_its_type if each.label == entity.source]
+    return own or ([] if entity.source in _BUILT_IN else of_its_type)
 
 
 def intended(occurrence: Occurrence, connectors: Sequence[Connector]) -> list[str]:
@@ -89,9 +101,10 @@ def intended(occurrence: Occurrence, connectors: Sequence[Connector]) -> list[st
         return []
     if WHOLE in losses and losses[WHOLE].cause in tuple(Refusal):
         return [WHOLE]
-    own = [c for c in connectors if (c.label, c.type) == (entity.source, entity.type)]
-    if not own and entity.source in (FAQ, SCHEMA_ORG):
-        # No page has changed, so it is a new release that reads them otherwise.
-        return [path for path, loss in losses.items() if loss.cause == Cause.CONNECTOR_CHANGED]
-    wanted = {name for c in own if applies(c, entity.url) for name in (WHOLE, *c.fields)}
-    return [path for path in losses if path.partition(".")[0] not in wanted]
+    by_an_edit = [path for path, loss in losses.items() if loss.cause == Cause.CONNECTOR_CHANGED]
+    own = connectors_of(entity, connectors)
+    if not own and entity.source in _BUILT_IN:
+        return by_an_edit  # No page has changed, so it is a new release that reads them otherwise.
+    wanted = {name for each in own for name in (WHOLE, *each.fields)}
+    unwanted = [path for path in losses if path.partition(".")[0] not in wanted]
+    return unwanted if any(applies(each, entity.url) for each in own) else unwanted + by_an_edit

@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.processing.claim_keeper import Claim
 from crawlerproj.processing.entities.feed import report_some
 from crawlerproj.processing.entities.guard import Guard
@@ -46,6 +46,6 @@ def settle(records: Records, crawler: Crawler, claim: Claim, ended: Execution | 
     for each in (ended, latest):
         if each and each.state.ended and each.records_held != state.held:
             executions.note_records_held(each.id, state.held)
-    if ended and not ended.is_fast:
+    if ended and ended.state is State.FINISHED and not (ended.is_fast or ended.stop_reason):
         state = state.counting_anew(datetime.now(UTC))
     return claim.keep(unsettled=False, **state.as_state())

@@ -190,4 +190,5 @@ def _decode(document: Document) -> Occurrence:
         {name: PageVersion(*version) for version, names in versions for name in names},
         {path: Loss(*loss) for path, loss in losses.items()},
         is_new="unreported_for" in document and "was" not in document,
+        has_changed="unreported_for" in document,
     )

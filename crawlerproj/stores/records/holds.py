@@ -29,12 +29,13 @@ class GuardState:
     # fast passes could erase everything a few at a time.
     lately: Counter[Subject]
     lately_since: datetime
+    max_loss: float | None = None  # The holds were judged by this share.
 
     @classmethod
     def of(cls, state: Document) -> Self:
-        holds, held, lately, since = state.get("guard") or ([], 0, [], datetime.now(UTC))
+        holds, held, lately, *rest = state.get("guard") or ([], 0, [], datetime.now(UTC))
         counts = Counter({Subject(*subject): count for subject, count in lately})
-        return cls([Hold(*hold) for hold in holds], held, counts, since)
+        return cls([Hold(*hold) for hold in holds], held, counts, *rest)
 
     def counting_anew(self, now: datetime) -> Self:
         """Forget the losses so far, except where they are the reason for a hold."""
@@ -43,7 +44,8 @@ class GuardState:
 
     def as_state(self) -> Document:
         holds = [astuple(hold) for hold in self.holds]
-        return {"guard": [holds, self.held, list(self.lately.items()), self.lately_since]}
+        lately = list(self.lately.items())
+        return {"guard": [holds, self.held, lately, self.lately_since, self.max_loss]}
 
 
 def decisions_in(requests: Sequence[Document]) -> list[Decision]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Query, Response
+from fastapi import Depends, Path, Query, Response
 from pydantic import BaseModel, Field
 
 from crawlerproj.control.operations import holds, knowledge
@@ -17,7 +17,21 @@ from crawlerproj.web.response_models import Listing, Summary
 
 routes = router("records")
 Id = Annotated[str, Path(pattern="^[0-9a-f]{1,64}$")]
-HoldId = Annotated[str | None, Query(max_length=64, description="Default: all that is held.")]
+
+
+class Choice(BaseModel, extra="forbid"):
+    hold: str | None = Field(None, min_length=1, max_length=64, description="Default: all.")
+
+
+def _chosen(
+    choice: Choice | None = None,
+    hold: Annotated[str | None, Query(min_length=1, max_length=64)] = None,
+) -> str | None:
+    """Take the id from the body or the query, since overlooking it would decide on all holds."""
+    return hold or (choice.hold if choice else None)
+
+
+HoldId = Annotated[str | None, Depends(_chosen)]
 
 
 class Source(BaseModel):
@@ -71,14 +85,14 @@ def list_held_records(backends: Stores, crawler: OwnCrawler, pager: Paged, id: I
 
 
 @routes.post("/confirm", response_model=Summary, dependencies=[HEAVY])
-def confirm_removal(backends: Stores, crawler: OwnCrawler, hold: HoldId = None) -> Response:
+def confirm_removal(backends: Stores, crawler: OwnCrawler, hold: HoldId) -> Response:
     """Remove the pages that were held back, and have the processor apply the held losses."""
     holds.confirm(backends, crawler, hold)
     return Json(recent_summary(backends, find_execution(backends, crawler)))
 
 
 @routes.post("/discard", response_model=Summary)
-def discard(backends: Stores, crawler: OwnCrawler, hold: HoldId = None) -> Response:
+def discard(backends: Stores, crawler: OwnCrawler, hold: HoldId) -> Response:
     """Keep the old values, until their pages give new ones."""
     holds.discard(backends, crawler, hold)
     return Json(recent_summary(backends, find_execution(backends, crawler)))

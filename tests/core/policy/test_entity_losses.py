@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.occurrence import WHOLE, Loss, PageVersion
 from crawlerproj.core.policy.entity_losses import entity_losses, is_too_many, updated, without
-from crawlerproj.core.policy.entity_merge import field_changes, merged, missing_paths, sources
+from crawlerproj.core.policy.entity_merge import field_changes, merged, sources
+from crawlerproj.core.policy.entity_successors import Successors
+from crawlerproj.core.policy.field_paths import missing_paths
 
 leaves = st.sampled_from(["a", "b", 0, ["c"]])
 names = st.sampled_from("xyz")
@@ -71,6 +73,38 @@ def test_a_default_hides_no_loss_and_beats_no_real_value():
     assert (held.entity.fields["phone"], list(held.losses)) == ("0113", ["phone"])
     assert merged([real, bare]).fields["phone"] == "0113"
     assert with_default(bare, "n/a").entity.fields["phone"] == "n/a"
+
+
+def test_values_in_lists_are_guarded_and_members_have_their_own_age():
+    hours = read(None, {"hours": [{"day": "Mo", "opens": "9"}, {"day": "Su"}]}, 1)
+    held = read(hours, {"hours": {"day": "Mo"}}, 2)
+    assert (held.entity, list(entity_losses([held]))) == (hours.entity, ["hours.opens"])
+    assert without(held, ["hours.opens"]).entity.fields == {"hours": [{"day": "Mo"}, {"day": "Su"}]}
+
+    listed, own = (read(None, {"offer": {"price": 100, "stock": 3}}, 1, url) for url in "ab")
+    own = read(own, {"offer": {"price": 80, "stock": 3}}, 2, "b")
+    listed = read(listed, {"offer": {"price": 100, "stock": 2}}, 3, "a")
+    assert merged([listed, own]).fields == {"offer": {"price": 80, "stock": 2}}
+
+
+def test_falling_back_on_an_older_value_is_a_loss():
+    listed, own = read(None, {"phone": "old"}, 1, "/list"), read(None, {"phone": "new"}, 2)
+    pages = [listed, read(own, None, 3)]
+    assert (merged(pages).fields, list(entity_losses(pages))) == ({"phone": "new"}, ["phone"])
+
+
+def test_who_succeeds_a_lost_entity():
+    def succeeds(url, type="t", copy=False, is_new=True, has_changed=True, **values):
+        successors = Successors()
+        for key in "12":
+            lost = Entity(key, "t", "/a", {"name": "Leeds", "map": "/a#map"}, {}, "c")
+            successors.add_lost(lost, is_on_a_copy=copy)
+        entity = Entity("3", type, url, {"name": "Leeds", "map": f"{url}#map", **values}, {}, "c")
+        return len(list(successors.replaced_by(entity, is_new=is_new, has_changed=has_changed)))
+
+    assert (succeeds("/b"), succeeds("/b", has_changed=False), succeeds("/b", x=1)) == (1, 0, 0)
+    assert (succeeds("/b", copy=True, has_changed=False), succeeds("/a", x=1)) == (2, 1)
+    assert (succeeds("/a", "other"), succeeds("/a", "other", is_new=False)) == (0, 1)
 
 
 def test_the_share_and_its_floor():

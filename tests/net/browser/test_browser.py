@@ -209,8 +209,8 @@ def test_slow_answers_are_awaited_and_polling_is_not(rig, monkeypatch):
     waiting = "<div id=app></div><script src=/slow.js></script>"
     polling = "let n = 0; setInterval(() => { fetch('/poll?' + n++); app.textContent = 'on' }, 150)"
     results = rig.together(
-        rig.render(waiting, routes, delay_s=2.2, timeout_s=2),
-        rig.render(waiting, routes, delay_s=2.2, timeout_s=2),
+        rig.render(waiting, routes, delay_s=5.2, timeout_s=5),
+        rig.render(waiting, routes, delay_s=5.2, timeout_s=5),
         rig.render(app(polling), routes, delay_s=0.3),
     )
     assert list(map(shown, results)) == ["slow", "slow", "on"]

@@ -7,7 +7,7 @@ import pytest
 
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.processing.connectors import check_connector, entities_of
+from crawlerproj.processing.connectors import check_connector, entities_of, expressions
 from crawlerproj.processing.connectors.custom import document_of
 from crawlerproj.processing.connectors.picking.nodes import NumberedPage
 from crawlerproj.processing.connectors.picking.page_groups import page_groups
@@ -17,6 +17,11 @@ from tests.support.store_site import TOWNS, phone_of
 
 URL = "https://example.co.uk/stores/a"
 FOOTER = '<footer><p>Head office</p><a href="tel:+442079460000">020 7946 0000</a></footer>'
+
+
+@pytest.fixture(autouse=True)
+def with_time_to_spare():
+    expressions.allow(60)  # An earlier test's deadline lasts for the whole thread.
 
 
 def numbered(html):

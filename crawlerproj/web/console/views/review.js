@@ -14,6 +14,7 @@ import { explained } from "../words.js";
 const CAUSES = {
   page_changed: "The page changed, and this is no longer found on it",
   connector_changed: "The edited connector does not find this",
+  duplicate: "The page now says the same as another one",
   moved: "The page now leads elsewhere",
 };
 const causeOf = (code) => CAUSES[code] ?? explained(code).label;
