@@ -7,6 +7,8 @@ import urllib.parse
 import urllib.request
 from pathlib import Path
 
+import pytest
+
 from crawlerproj import __version__
 from tests.support.cli import ROOT
 from tests.support.servers import free_port, listens, wait_until
@@ -16,6 +18,7 @@ SCRIPTS = Path(sys.executable).parent
 FILES = ("pyproject.toml", "README.md", "setup.py", "scrapy.cfg", "scrapyd.conf")
 
 
+@pytest.mark.long
 def test_the_deployed_egg_runs_all_four_spiders(lone_cli, serve):
     cli, port, checkout = lone_cli, free_port(), lone_cli.folder / "checkout"
     shutil.copytree(ROOT / "crawlerproj", checkout / "crawlerproj")

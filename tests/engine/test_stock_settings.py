@@ -144,6 +144,7 @@ def test_a_failure_that_a_middleware_makes_up_is_not_retried_for_ever(cli, serve
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
+@pytest.mark.long
 def test_the_browser_has_the_user_agent_and_the_headers(cli, serve):
     script = "fetch('/data').then(() => document.title = navigator.userAgent)"
     site = serve({"/": f"<title>Shell</title><script>{script}</script>", "/data": "1"})

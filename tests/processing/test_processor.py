@@ -21,6 +21,7 @@ def cli(lone_cli):
     return lone_cli
 
 
+@pytest.mark.long
 def test_a_disturbed_processor_ends_where_a_workers_own_does(cli, serve):
     site = serve(busy_site(PAGES))
     calm, shaken = (save(cli, site.url, STORES, name) for name in ("calm", "shaken"))

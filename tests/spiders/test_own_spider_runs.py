@@ -4,6 +4,7 @@ import json
 import signal
 import time
 
+import pytest
 from redis import Redis
 
 from crawlerproj.core.policy.urls import target_of
@@ -35,6 +36,7 @@ def numbered(count):
     return sorted(f"Page {n}" for n in range(count))
 
 
+@pytest.mark.long
 def test_a_login_outlives_its_process_and_redis_and_no_worker_takes_over(lone_cli, serve):
     cli, pages = lone_cli, tree(30)
 

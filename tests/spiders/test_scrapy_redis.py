@@ -267,6 +267,7 @@ def test_an_idle_redis_crawl_spider_takes_a_message_and_ends_at_max_pages(cli, s
 
 
 @pytest.mark.parametrize("form", ["SET", "ZSET"])
+@pytest.mark.long
 def test_sets_and_sorted_sets_are_read_and_an_idle_worker_closes(lone_cli, serve, form):
     site, redis = serve(tree(5)), Redis.from_url(LocalRedis(lone_cli.home).start())
     messages = {

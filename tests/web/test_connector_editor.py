@@ -99,6 +99,7 @@ def test_an_editor_makes_store_records_by_clicking(api, browser, shop):
     assert len(site.log) == requests
 
 
+@pytest.mark.long
 def test_a_list_is_picked_and_a_written_connector_keeps_its_keys(api, browser, shop):
     site, brand = shop
     written = {

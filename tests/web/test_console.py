@@ -7,6 +7,8 @@ from importlib.resources import files
 from unittest.mock import ANY
 from urllib.parse import urlsplit
 
+import pytest
+
 from tests.support.site import Says, html, robots
 from tests.web.browsing import button, console, expect, link, shows_as_text
 from tests.web.conftest import until
@@ -147,6 +149,7 @@ def test_tokens_that_are_wrong_spent_or_an_operators(api, browser):
         expect(page.get_by_role("table", name="Workers")).to_contain_text("Serves all")
 
 
+@pytest.mark.long
 def test_an_editor_puts_the_box_on_a_site_and_answers_a_query(api, browser, serve):
     crawled, brand = serve(hostile_site(threading.Event())), api.brand()
     crawled.routes["/slow"] = (

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.core.model.crawler import FLAGS
 from tests.support.site import html
@@ -102,6 +104,7 @@ def test_neither_my_edits_nor_anothers_are_lost(api, browser):
         expect(link(page, "Create your first crawler")).to_be_visible()
 
 
+@pytest.mark.long
 def test_saving_the_operators_running_crawler_asks_first(api, browser, serve):
     gate, brand = threading.Event(), api.brand()
     site = serve({"/": lambda _: gate.wait(60) and html("Home")})

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
@@ -23,6 +24,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.long
 def test_generated_requests_get_documented_answers(serve):
     site, answered = serve(tree(3) | {"/2": html("Page 2", "/gone")}), set()
     with served() as api:

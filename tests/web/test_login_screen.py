@@ -1,7 +1,10 @@
+import pytest
+
 from tests.support.login_sites import NAME, PLAIN_FORM, SECRET, cookie_site
 from tests.web.browsing import button, console, expect, link, shows_as_text
 
 
+@pytest.mark.long
 def test_an_editor_adds_tries_mends_and_removes_a_login(api, browser, serve):
     site, brand = cookie_site(serve, PLAIN_FORM), api.brand()
     with console(browser, f"{api.url}/#token={brand.token}", refusals=[422, 400]) as page:

@@ -68,6 +68,7 @@ def test_a_brand_can_send_only_a_few_test_emails(api, box):
     assert (statuses, len(box.take())) == ([200] * 6 + [403], TEST_EMAILS_A_DAY)
 
 
+@pytest.mark.long
 def test_an_editor_adds_a_webhook_tries_it_and_sends_a_message_again(api, browser, serve):
     site, hook, brand = serve(tree(2)), serve({"/private": "Thanks"}), api.brand()
     brand.save("c", site.url)
@@ -102,6 +103,7 @@ def test_an_editor_adds_a_webhook_tries_it_and_sends_a_message_again(api, browse
         expect(page.get_by_label("Address")).to_have_value("")
 
 
+@pytest.mark.long
 def test_an_editor_is_emailed_about_a_login_while_the_webhook_hangs(api, browser, serve, box):
     site, hook, brand = serve({"/": Says(status=401)}), serve({}), api.brand()
     hook.hold_after(0)

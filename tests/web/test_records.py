@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.processing.test_entity_guard import store
 from tests.support.site import Says, html
 from tests.web.browsing import button, console, expect, link
@@ -11,6 +13,7 @@ C = "/v1/crawlers/shops"
 CONNECTOR = {"type": "location", "pages": ["/s/*"], "fields": {"name": "h1", "phone": ".phone"}}
 
 
+@pytest.mark.long
 def test_an_editor_keeps_phones_and_confirms_closed_stores(api, browser, serve):
     hook, site = serve({"/": "ok"}), serve({f"/s/{n}": store(n) for n in range(20)})
     site.routes["/"] = html("Home", *site.routes)

@@ -161,6 +161,7 @@ def test_only_urls_that_cannot_mislead_are_decoded(api, browser):
         assert page.evaluate(show, list(wanted)) == list(wanted.values())
 
 
+@pytest.mark.long
 def test_the_overview_follows_a_run_and_tells_the_truth_about_it(api, browser, serve):
     brand, site = api.brand(pages=3), serve({"/": html("Home", "/1", "/2", "/3"), "*": html("P")})
     gate = threading.Event()

@@ -170,6 +170,7 @@ def test_a_brand_tries_a_site_within_its_caps_and_saves_nothing(api, browser, sh
     assert (brand.delete(path).status_code, brand.get(path).status_code) == (204, 404)
 
 
+@pytest.mark.long
 def test_problems_the_plan_and_importing_a_file(api, browser, shop):
     def table(name, more=""):
         return f'[[crawler]]\nname = "{name}"\nurls = ["{shop.site.url}"]\n{more}\n'

@@ -125,6 +125,7 @@ def test_the_frontier_is_rebuilt_when_redis_loses_everything(lone_cli, serve):
 
 
 @pytest.mark.parametrize("server", [LocalRedis, LocalMongo])
+@pytest.mark.long
 def test_a_killed_local_server_is_restarted_and_nothing_is_lost(lone_cli, serve, server):
     site = serve(tree(300, after_s=0.02))
     with under_way(lone_cli, site, *QUICK) as crawl:
@@ -132,6 +133,7 @@ def test_a_killed_local_server_is_restarted_and_nothing_is_lost(lone_cli, serve,
     assert_whole(lone_cli.report(crawl), site, local_packs(lone_cli))
 
 
+@pytest.mark.long
 def test_fetching_pauses_while_s3_is_down_and_nothing_is_acknowledged(cli, serve, s3):
     bucket, site = s3.new_bucket(), serve(tree(400, after_s=0.03))
     cli.env |= s3.env | {"CONTENT_STORE": f"s3://{bucket}"}

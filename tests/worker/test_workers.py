@@ -128,6 +128,7 @@ def test_the_coordinator_rebuilds_what_redis_lost_while_no_worker_ran(cli, serve
     assert cli.wait("c").counts == {"new": 20}
 
 
+@pytest.mark.long
 def test_a_schedule_fires_once_a_turn_and_outlives_its_coordinator(cli, serve):
     (cli.folder / "c.toml").write_text(
         f'[[crawler]]\nname = "c"\nurls = ["{serve(tree(1)).url}"]\nschedule = "every 3s"'
@@ -145,6 +146,7 @@ def test_a_schedule_fires_once_a_turn_and_outlives_its_coordinator(cli, serve):
     assert min(later - earlier for earlier, later in itertools.pairwise(turns)) >= 2.99
 
 
+@pytest.mark.long
 def test_the_supervisor_replaces_a_dead_process_and_none_outlives_it(cli):
     def pids():
         return {worker["pid"] for worker in status(cli)["workers"]}

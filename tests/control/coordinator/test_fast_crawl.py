@@ -1,11 +1,14 @@
 import time
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from crawlerproj.control.coordinator.retention import apply_retention
 from tests.support.servers import wait_until
 from tests.support.site import Says, gaps, html
 
 
+@pytest.mark.long
 def test_fast_passes_follow_change_hints_and_new_links_and_remove_nothing(lone_cli, serve):
     cli, stories, modified = lone_cli, [], ["2020-01-01"]
     site = serve(

@@ -57,6 +57,7 @@ def test_good_lines_of_a_list_are_crawled_and_bad_ones_reported(cli, serve):
     assert site.fetched == ["/a", "/b", "/c"] and "line 2" in report.stderr
 
 
+@pytest.mark.long
 def test_a_list_of_100000_urls_is_queued_and_one_more_is_refused(lone_cli):
     path = lone_cli.folder / "urls.txt"
     path.write_text("".join(f"http://127.0.0.1:1/{n}\n" for n in range(100_000)))

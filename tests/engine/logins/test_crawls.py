@@ -47,6 +47,7 @@ def test_a_token_is_renewed_before_it_expires(cli, serve):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
+@pytest.mark.long
 def test_pages_are_rendered_with_the_token_that_a_login_left_in_storage(cli, serve):
     site = single_page_app(serve, area="sessionStorage", uses=2)
     save_login(cli, site, form_login(site, password_env="SECRET"), "connections = 1")

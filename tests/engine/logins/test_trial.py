@@ -138,6 +138,7 @@ def test_a_missing_browser_is_named(trial_with, serve):
 
 
 @needs_chromium
+@pytest.mark.long
 def test_a_form_in_two_steps_tells_what_its_script_showed(trial, serve):
     site = single_page_app(serve)
     assert trial(site, form_login(site, password="guess"))[1:] == [
@@ -150,6 +151,7 @@ def test_a_form_in_two_steps_tells_what_its_script_showed(trial, serve):
 
 
 @needs_chromium
+@pytest.mark.long
 def test_a_script_reads_cookies_and_cannot_send_the_password_elsewhere(trial, serve):
     elsewhere = serve({})
     page = f"""<title>Sign in</title>{PLAIN_FORM.replace('value="7"', "")}<script>

@@ -302,6 +302,7 @@ def on_sight(action):
 
 
 @pytest.mark.parametrize("pane", ["", "height: 400px; overflow: auto"])
+@pytest.mark.long
 def test_a_section_in_the_middle_loads_when_scrolled_to(rig, pane):
     script = on_sight('fetch("/specs").then(r => r.text()).then(text => app.append(text))')
     page = app(f'app.append("Top"); {script}', f'<div style="{pane}">{TALL}<hr>{TALL}</div>')
@@ -322,6 +323,7 @@ def test_an_endless_list_is_scrolled_a_fixed_number_of_times(rig, monkeypatch):
         'app.textContent = "Other rows. ".repeat(30)',
     ],
 )
+@pytest.mark.long
 def test_scrolling_does_not_trade_the_page_for_another(rig, action):
     start = 'history.replaceState(null, "", "/first"); app.append("Rows. ".repeat(30));'
     rendered = rig.run(rig.render(app(start + on_sight(action), f"{TALL}<hr>")))

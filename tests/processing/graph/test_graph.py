@@ -178,6 +178,7 @@ def test_an_export_can_be_the_most_central_part():
         exported(graph_of({}), "json", most_nodes=0)
 
 
+@pytest.mark.long
 def test_the_page_works_offline_in_a_sandboxed_frame(monkeypatch):
     playwright = pytest.importorskip("playwright.sync_api")
     try:
