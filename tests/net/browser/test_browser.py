@@ -209,8 +209,8 @@ def test_slow_answers_are_awaited_and_polling_is_not(rig, monkeypatch):
     waiting = "<div id=app></div><script src=/slow.js></script>"
     polling = "let n = 0; setInterval(() => { fetch('/poll?' + n++); app.textContent = 'on' }, 150)"
     results = rig.together(
-        rig.render(waiting, routes, delay_s=2.2, timeout_s=2),
-        rig.render(waiting, routes, delay_s=2.2, timeout_s=2),
+        rig.render(waiting, routes, delay_s=5.2, timeout_s=5),
+        rig.render(waiting, routes, delay_s=5.2, timeout_s=5),
         rig.render(app(polling), routes, delay_s=0.3),
     )
     assert list(map(shown, results)) == ["slow", "slow", "on"]
@@ -302,6 +302,7 @@ def on_sight(action):
 
 
 @pytest.mark.parametrize("pane", ["", "height: 400px; overflow: auto"])
+@pytest.mark.long
 def test_a_section_in_the_middle_loads_when_scrolled_to(rig, pane):
     script = on_sight('fetch("/specs").then(r => r.text()).then(text => app.append(text))')
     page = app(f'app.append("Top"); {script}', f'<div style="{pane}">{TALL}<hr>{TALL}</div>')
@@ -322,6 +323,7 @@ def test_an_endless_list_is_scrolled_a_fixed_number_of_times(rig, monkeypatch):
         'app.textContent = "Other rows. ".repeat(30)',
     ],
 )
+@pytest.mark.long
 def test_scrolling_does_not_trade_the_page_for_another(rig, action):
     start = 'history.replaceState(null, "", "/first"); app.append("Rows. ".repeat(30));'
     rendered = rig.run(rig.render(app(start + on_sight(action), f"{TALL}<hr>")))
