@@ -124,7 +124,7 @@ def test_a_list_is_picked_and_a_written_connector_keeps_its_keys(api, browser, s
         expect(field(page, "phone")).to_contain_text("30 of 30 records")
         expect(stored.locator("[data-item]")).to_have_count(30)
         button(page, "Save connector").click()
-        page.wait_for_url("**/entities?type=store")
+        expect(page.get_by_role("table", name="store records")).to_be_visible()
 
         link(page, "Connectors").click()
         link(page, "Edit By hand").click()
@@ -132,7 +132,7 @@ def test_a_list_is_picked_and_a_written_connector_keeps_its_keys(api, browser, s
             field(page, name).click()
         page.get_by_label("Field name").fill("number")
         button(page, "Save connector").click()
-        page.wait_for_url("**/entities?type=branch")
+        expect(link(page, "Edit the connector")).to_be_visible()
         edited, listed = brand.get(PATH).json()["connector"]
         assert (listed["each"], list(listed["fields"])) == (".card", ["name", "phone"])
         fields = {name.replace("code", "number"): rule for name, rule in before["fields"].items()}

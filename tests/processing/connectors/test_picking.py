@@ -117,7 +117,7 @@ def test_a_pick_is_widened_narrowed_and_read_from_a_link_or_image():
 
     assert value("High St") == ("address", "1 High St, Leeds LS1")
     assert value("LS1", level=0)[1] == "Leeds LS1"
-    assert value("LS1", level=2)[1] == "1 High St Leeds LS1 Rear door"
+    assert value("LS1", level=2)[1] == "1 High St, Leeds LS1, Rear door"
     assert value("Directions", take="href") == ("link", "https://example.co.uk/map?1")
     assert value("Front") == ("image", "https://example.co.uk/1.jpg")
     assert value("Write") == ("email", "a@example.com")
