@@ -35,6 +35,8 @@ def add_entities(
         collector.report(f"{connector.label}: each must select elements, not text")
         return
     same_name_count: Counter[str] = Counter()
+    known: dict[str, dict[str, JSON]] = {}
+    clashes: list[tuple[str, str]] = []
     order = connector.fields_in_order()
     for item in items:
         row = read_row(connector, order, item, collector.url, base)
@@ -65,9 +67,20 @@ def add_entities(
         if not passes:
             collector.filtered_ids.add(own_id)
             continue
+        stated = {name: value for name, value in fields.items() if name not in row.defaulted}
+        earlier = known[own_id] = stated | known.get(own_id, {})
+        if differing := [n for n in stated if n != connector.id and stated[n] != earlier[n]]:
+            clashes.append((key[0], differing[0]))
         collector.defaulted.setdefault(own_id, row.defaulted).intersection_update(row.defaulted)
         collector.add(
             Entity(own_id, connector.type, collector.url, fields, references, connector.label)
+        )
+    if clashes:
+        shared, name = clashes[0]
+        lost = "1 item is" if len(clashes) == 1 else f"{len(clashes):,} items are"
+        collector.report(
+            f"{connector.label}: {lost} lost, since items with the same {connector.id}, such as "
+            f"{shared[:60]!r}, differ in {name}: choose another id, which no two items share"
         )
 
 

@@ -15,13 +15,14 @@ from crawlerproj.processing.connectors import expressions
 from crawlerproj.processing.connectors.collector import MOST_BYTES, LimitReached
 from crawlerproj.processing.connectors.dates import iso_date
 from crawlerproj.processing.connectors.hours import opening_hours
-from crawlerproj.processing.connectors.phones import phone_numbers
-from crawlerproj.processing.connectors.prices import CENTS_MARK, price
+from crawlerproj.processing.connectors.phones import has_phone_number, phone_numbers
+from crawlerproj.processing.connectors.prices import price
+from crawlerproj.processing.connectors.split_numbers import TAG, without_tags
 from crawlerproj.processing.connectors.transforms import transformed
 from crawlerproj.processing.connectors.values import absolute_url, number
 
-_CENTS = re.compile(r"\d\d")
-_PHONE_LINKS = etree.XPath("descendant-or-self::a/@href[starts-with(., 'tel:')]")
+_PHONE_LINKS = etree.XPath("descendant-or-self::a[starts-with(@href, 'tel:')]")
+_LINK_LABEL = etree.XPath("concat(preceding-sibling::node()[1][self::text()], ' ', .)")
 
 
 @dataclass(slots=True)
@@ -48,9 +49,9 @@ def read_row(connector: Connector, order: list[str], item: Any, url: str, base: 
         for text in ["\n".join(result.texts)] if is_week else result.texts:
             expressions.seconds_left()
             try:
-                values += converted(text, rule, base)
+                values += converted(text, rule, base, name)
             except ValueError as cause:
-                row.problems.append((name, f"{text[:60].replace(CENTS_MARK, ' ')!r} {cause}"))
+                row.problems.append((name, f"{text[:60]!r} {cause}"))
         if values:
             row.fields[name] = values if rule.gives_list else values[0]
             row.matched |= bool(texts) and not result.defaulted
@@ -95,9 +96,24 @@ def _text(match: Any, rule: FieldRule) -> str:
     if rule.kind == "url" and (link := match.get("href") or match.get("src")):
         return str(link)
     text = _text_inside(match, rule)
-    if rule.kind == "phone" and sum(map(str.isdigit, text)) < 7:  # A link may read "Call us".
-        return " ".join(_PHONE_LINKS(match)) or text
+    if rule.kind in ("price", "number"):
+        return without_tags(text, rule.decimal, is_price=rule.kind == "price")
+    if rule.kind == "phone" and (links := _PHONE_LINKS(match)) and _lacks_number(text, rule):
+        return "; ".join(map(_labelled_number, links[:100]))
     return text
+
+
+def _lacks_number(text: str, rule: FieldRule) -> bool:
+    """Return whether a link's address must stand in for its text, which may read "Call us"."""
+    if rule.regex or rule.transforms:  # These may yet make a number of the text.
+        return sum(map(str.isdigit, text)) < 7
+    return not has_phone_number(text, rule.region)
+
+
+def _labelled_number(link: Any) -> str:
+    """Return a tel: link's address, after the word that may mark it as a fax number."""
+    words = re.findall(r"[^\W\d]+", _LINK_LABEL(link)[-100:])[-3:]
+    return " ".join([*words, link.get("href").removeprefix("tel:")])
 
 
 def _text_inside(element: Any, rule: FieldRule) -> str:
@@ -111,16 +127,17 @@ def _text_inside(element: Any, rule: FieldRule) -> str:
             continue
         if rule.kind == "price" and node.tag in STRUCK:
             continue
-        # Days and times often lie in spans that only the style sheet sets apart.
-        gap = " " if rule.kind == "hours" or (rule.trim and node.tag not in INLINE) else ""
-        if rule.kind == "price" and (node.tag == "sup" or _CENTS.fullmatch(node.text or "")):
-            pending += (gap, *reversed(node), node.text or "", CENTS_MARK)
-        else:
-            pending += (gap, *reversed(node), node.text or "", gap)
+        # Days, times and labels often lie in spans that only the style sheet sets apart.
+        apart = rule.kind in ("hours", "phone") or (rule.trim and node.tag not in INLINE)
+        gap = " " if apart else TAG if rule.kind in ("price", "number") else ""
+        if gap == TAG and node.tag == "sup" and (node.text or "").isdecimal():
+            # Raised digits belong to the number before them, but never as its thousands.
+            parts[-1] = parts[-1].rstrip() + "^" * (len(node.text) == 3)
+        pending += (gap, *reversed(node), node.text or "", gap)
     return "".join(parts)
 
 
-def converted(text: str, rule: FieldRule, base: str) -> list[JSON]:
+def converted(text: str, rule: FieldRule, base: str, name: str = "") -> list[JSON]:
     match rule.kind:
         case "number":
             return [number(text, rule.decimal)]
@@ -133,5 +150,6 @@ def converted(text: str, rule: FieldRule, base: str) -> list[JSON]:
         case "hours":
             return [opening_hours(text)]
         case "phone":
-            return [*phone_numbers(text, rule.region, several=rule.gives_list)]
+            fax = "fax" in name.lower()
+            return [*phone_numbers(text, rule.region, several=rule.gives_list, fax=fax)]
     return [text]

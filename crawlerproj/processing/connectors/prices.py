@@ -5,21 +5,35 @@ several numbers, and guesses the decimal mark.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from functools import cache
 
 from crawlerproj.core.model.entity import JSON
+from crawlerproj.processing.connectors.split_numbers import WHOLE, with_cents
 from crawlerproj.processing.connectors.values import number
 
-CENTS_MARK = "\u2063"  # This stands for the tag in 19<sup>99</sup>.
 _LONGEST = 1000
-_NO_CENTS = re.compile(rf"(?<![\d.,]){CENTS_MARK}|{CENTS_MARK}(?![.,]?\d)")
 _PERCENTAGE = re.compile(r"\d+(?:[.,]\d+)? ?%")
 _AMOUNT = re.compile(
     r"(?P<whole>(?:(?<![\w.])[.,])?\d+(?:[.,]\d+|[ '\u2019]\d{3}(?!\d))*)"
-    rf"(?:[.,]?(?:{CENTS_MARK}[.,]?|(?P<euro>€))(?P<cents>\d\d)(?!\d)|[.,][-\u2013]+)?"
+    r"(?:[.,]?(?P<euro>€)(?P<cents>\d\d)(?!\d)|[.,][-\u2013]+)?"
 )
-_TWO_NUMBERS = re.compile(r"\d(?: ?(?:[-\u2013\u2014]|to|bis|à) ?| )(?=\d)")
+_RAISED_CENTS = re.compile(rf"{WHOLE}[.,]?([⁰¹²³⁴-⁹]{{2}})")
+_SPACED_CENTS = re.compile(rf"(\D*){WHOLE}(?: [.,] ?|[.,] |(?P<euro> ?€ ))(\d\d)(\D*)")
+_TWO_NUMBERS = re.compile(
+    r"\d(?: ?(?:[-\u2013\u2014^]|to|or|bis|à) ?| |(?<![.,]\d\d)(?: [.,] ?|[.,] ))(?=[.,]?\d)"
+)
+_SUBUNIT = re.compile(r"(?P<pence>p| ?pence)\b(?![.&]\w)| ?¢|(?:c| ?(?i:cents?|centimes?))\b")
+# A number without a currency is a price only if it has no other words than these beside it.
+_PRICE_WORDS = re.compile(
+    r"(?:/|\b(?:per|an?|pro|par|por|al))\s*\b[^\W\d]+|\b(?:our|your|sale|list|total|price|cost|fee"
+    r"|salary|rent|rrp|msrp|from|starting|starts|at|now|only|just|each|ea|pp|pa|pcm|pw|monthly|net"
+    r"|gross|in[ck]l?|ex[ck]?l?|(?:in|ex)cluding|plus|vat|gst|tax|preis|ab|nur|jetzt|zzgl|mwst|netto"
+    r"|brutto|prix|dès|[àa] partir de|ttc|ht|precio|desde|prezzo|da|iva|prijs|vanaf|btw"
+    r"|preço|pris)\b|[\s:.,*()+\u2013\u2212-]",
+    re.IGNORECASE,
+)
 # The library lacks these signs, or some of the currencies that they stand for.
 _SIGNS = {
     "US$": "USD", "US $": "USD", "JP¥": "JPY",
@@ -27,7 +41,7 @@ _SIGNS = {
     "￥": "JPY CNY", "元": "CNY TWD", "RMB": "CNY", "₩": "KRW", "원": "KRW", "₱": "PHP",
     "₺": "TRY", "₽": "RUB", "\u0440\u0443\u0431": "RUB", "грн": "UAH", "лв": "BGN KGS",
     "Rs": "INR LKR NPR PKR", "Rs.": "INR LKR NPR PKR", "Euro": "EUR", "euro": "EUR", "euros": "EUR",
-    "kr.": "DKK ISK NOK SEK",
+    "kr.": "DKK ISK NOK SEK", "dollars": "USD AUD CAD NZD SGD HKD", "Fr.": "CHF",
 }  # fmt: skip
 _OTHER_POUNDS = ("EGP", "FKP", "GIP", "LBP", "SHP", "SYP")
 
@@ -36,10 +50,17 @@ def price(text: str, currency: str | None, decimal: str | None) -> dict[str, JSO
     """Return `{amount, currency}`. `currency` is for a text that names none, or only its sign."""
     if len(text) > _LONGEST:
         raise ValueError("is too long for a price")
-    text = _PERCENTAGE.sub("", " ".join(_NO_CENTS.sub("", text).split()))
+    currency = currency and currency.upper()
+    text = _with_cents_joined(
+        " ".join(_PERCENTAGE.sub("", " ".join(text.split())).split()), decimal
+    )
     amounts = [(found, _signs_at(found)) for found in _AMOUNT.finditer(text)]
     # Beside an amount with a currency, other numbers are quantities, as in "£2 per 100 g".
-    amounts = [each for each in amounts if each[1]] or amounts
+    amounts = [
+        (found, signs)
+        for found, signs in amounts
+        if signs or (len(found[0]) <= 2 and _SUBUNIT.match(text, found.end()))
+    ] or amounts
     if not amounts:
         raise ValueError("is no price")
     found, signs = amounts[0]
@@ -50,18 +71,53 @@ def price(text: str, currency: str | None, decimal: str | None) -> dict[str, JSO
     # The text around the digits may have a minus, or tell what their marks mean.
     before = re.split(r"\d", text[: found.start()])[-1]
     after = re.split(r"\d", text[found.end() :])[0]
-    if re.match(r"m\b", after):
+    if re.match(r" ?m\b", after):
         raise ValueError("is an abbreviated number")
+    if subunit := _SUBUNIT.match(after):
+        after = after[subunit.end() :]
+    # The last digits of "£2 500 g" are no thousands.
+    ends_in_group = re.search(r" \d{3}$", found[0]) and not _is_plain(after)
+    if ends_in_group and signs and not _sign_patterns()[1].match(after.lstrip()):
+        raise ValueError("holds several numbers: pick one with regex")
     if found["cents"]:
         amount = number(f"{before}{re.sub('[.,]', '', found['whole'])}.{found['cents']}", ".")
     else:
         amount = number(before + found["whole"] + after, decimal)
-    return {"amount": amount, "currency": _currency(signs, currency and currency.upper())}
+    code = _currency(signs, currency)
+    if not signs and _PRICE_WORDS.sub("", f"{before} {after}").upper() not in ("", code):
+        raise ValueError("may be no price, since it names no currency: pick the amount with regex")
+    # Sites write both "£1.50p" and "1.50p" for a pound and a half.
+    has_cents = re.search(r"[.,]\d\d$", found["whole"])
+    if subunit and not (signs and has_cents):
+        fitting = {"GBP"} if subunit["pence"] else {"EUR", "ZAR", *_codes()["$"]}
+        if signs or has_cents or code not in fitting:
+            raise ValueError(f"is ambiguous: {subunit[0].strip()} may or may not be 1/100 {code}")
+        amount = round(amount / 100, 8)
+    return {"amount": amount, "currency": code}
 
 
 def check_currency(code: str) -> None:
     if _codes().get(code.upper()) != {code.upper()}:
         raise ValueError("must be a currency's three letters, such as EUR, GBP or USD")
+
+
+def _with_cents_joined(text: str, decimal: str | None) -> str:
+    """Mend "$19⁹⁹" and "19, 99 €", but not "Size 10, 25 €"."""
+    text = _RAISED_CENTS.sub(
+        lambda found: with_cents(found[1], unicodedata.normalize("NFKC", found[2]), decimal), text
+    )
+    if found := _SPACED_CENTS.fullmatch(text):
+        before, whole, euro, cents, after = found.groups("")
+        two_prices = euro and "€" in before + after
+        if _is_plain(before) and _is_plain(after) and not two_prices:
+            return before + with_cents(whole, cents, decimal) + euro + after
+    return text
+
+
+def _is_plain(words: str) -> bool:
+    """Return whether the words hold only a currency, and what is usual beside a price."""
+    rest = _PRICE_WORDS.sub(" ", words).strip()
+    return not rest or bool(_sign_patterns()[1].fullmatch(rest))
 
 
 def _has_a_neighbour(amount: re.Match[str]) -> bool:
@@ -79,6 +135,8 @@ def _signs_at(amount: re.Match[str]) -> list[str]:
     if first and second and after[second.end() :].lstrip()[:1].isdigit():
         second = None  # It belongs to the next amount.
     signs = [sign for each in (first, second) if each for sign in each.groups() if sign]
+    if amount["euro"] and "€" in signs:  # As in "€20€15".
+        raise ValueError("holds several prices: pick one")
     return [*signs, "€"] if amount["euro"] else signs
 
 

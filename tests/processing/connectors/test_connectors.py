@@ -121,6 +121,7 @@ def test_a_bad_value_is_left_out_and_reported():
 @pytest.mark.parametrize(("text", "value"), [
     ("$1,299", 1299), ("1.299 €", 1299), ("1 299,5 kr", 1299.5), ("CHF 1'299.50", 1299.5),
     ("-$5", -5), ("No-5", 5), ("0.125", 0.125), ("1,23,456", 123456), ("$.99", 0.99), ("5 km", 5),
+    ("1 ½", 1.5), ("2¾ cups", 2.75), ("⅛", 0.125), ("-1½", -1.5), ("10m²", 10),
 ])  # fmt: skip
 def test_numbers(text, value):
     assert number(text) == value
@@ -138,9 +139,45 @@ def test_a_price_reads_the_same_in_either_style(cents):
     ("2026-03-04T10:00Z", "2026-03-04T10:00:00+00:00"),
     ("04.03.2026 10:00-12:00", "2026-03-04T10:00:00"),
     ("Tue, 03 Mar 2026 10:00:00 +0100", "2026-03-03T10:00:00+01:00"), ("12/25/2026", "2026-12-25"),
+    ("3 March 2027 7:00 - 9:00pm", "2027-03-03T19:00:00"),
+    ("3 March 2027, 11-1pm", "2027-03-03T11:00:00"),
+    ("3 March 2027 10:30 to 1am", "2027-03-03T22:30:00"),
+    ("3 March 2027 7:00 -10:00pm", "2027-03-03T19:00:00"),
+    ("3 March 2027 10:00:00-12:00:00", "2027-03-03T10:00:00"),
+    ("3 Mar 2027 7.30pm", "2027-03-03T19:30:00"), ("3 mars 2027 à 19h30", "2027-03-03T19:30:00"),
+    ("2027-03-03 19:00+01:00", "2027-03-03T19:00:00+01:00"),
+    ("2027-03-03 19:00 -0500", "2027-03-03T19:00:00-05:00"),
+    ("2027-03-03 19:00:00.5-05:00", "2027-03-03T19:00:00-05:00"),
+    ("3 March 2027 7-9pm (GMT+5:30)", "2027-03-03T19:00:00+05:30"),
+    ("2027-03-03 19:00:00 +0100 CET", "2027-03-03T19:00:00+01:00"),
+    ("3 March 2027 7:00 and 9:00pm", "2027-03-03T19:00:00"),
+    ("3 March 2027 19:00 UTC-5", "2027-03-03T19:00:00-05:00"),
+    ("3 March 2027 19:00 +18 only", "2027-03-03T19:00:00"), ("19:30, 3 March 2027", "2027-03-03"),
 ])  # fmt: skip
 def test_dates(text, value):
     assert iso_date(text) == value
+
+
+@pytest.mark.parametrize("text", [
+    "3\u20135 March 2027", "28 February - 3 March 2027", "Feb 28 to March 3, 2027", "3.-5.3.2027",
+    "Wed 3rd - Fri 5th March 2027", "3 & 4 March 2027", "du 3 au 5 mars 2027",
+    "3 March 2027 until 5 March", "2027-03-03/05", "28 Feb, 7pm - 3 March 2027",
+    "2027-03-03 19:00-05:00", "3 March 2027 8:00 till late", "28.02. - 03.03.2027",
+])  # fmt: skip
+def test_a_range_of_days_or_a_time_in_doubt_is_refused(text):
+    with pytest.raises(ValueError, match=r"several dates|ambiguous"):
+        iso_date(text)
+
+
+def test_items_that_share_an_id_but_differ_are_reported():
+    jobs = {"type": "job", "name": "n", "each": "li", "id": "title"}
+    jobs["fields"] = {"title": "h2", "town": "p"}
+    found = find("".join(f"<li><h2>Cook</h2><p>Town {n}" for n in range(20)), jobs)
+    assert found.problems == [
+        "n: 19 items are lost, since items with the same title, such as 'Cook', differ in town: "
+        "choose another id, which no two items share"
+    ]
+    assert find("<li><h2>Cook</h2>" + "<li><h2>Cook</h2><p>Leeds" * 2, jobs).problems == []
 
 
 def test_what_is_in_doubt_is_refused_unless_an_option_settles_it():

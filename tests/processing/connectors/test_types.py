@@ -24,9 +24,26 @@ def read(html, kind, **keys):
     "Tel: +44 (0)113 496-0000", "0113&nbsp;496&nbsp;0000 (9am to 5pm)", "0044 113 4960000",
     "<a href='tel:+44%20113%204960000'>Call us 24/7</a>", "tel:+44-113-496-0000;ext=2",
     "Fax: 0113 496 0001<br>Tel: 0113 496 0000", "T. 0113 496 0000 / +44 113 496 0000",
+    "<a href='tel:+441134960000'>0113 496 0000</a><a href='mailto:a@b.example'>Email us</a>",
+    "<span>Phone</span><span>0113 496 0000</span>", "<a href='tel:01134960000'>496 0000</a>",
+    "0113 496 0000 (tel) 0113 496 0001 (fax)", "(T) 0113 496 0000 (F) 0113 496 0001",
+    "0113 496 0001 (fax), 0113 496 0000", "Tel/Fax: 0113 496 0000", "Unit F, 0113 496 0000",
+    "T 0113 496 0000 F 0113 496 0001", "0113 496 0000 Fax 0113 496 0001",
+    "<a href='tel:01134960001'>Fax us</a><a href='tel:01134960000'>Call us</a>",
 ])  # fmt: skip
 def test_phone_numbers(html):
     assert read(html, "phone", region="gb") == LEEDS
+
+
+@pytest.mark.parametrize("html", [
+    "Fax: 0113 496 0000", "F. 0113 496 0000", "0113 496 0000 (fax)", "Fax no. 0113 496 0000",
+    "Telefax 0113 496 0000", "0113 496 0000 fax", "<a href='tel:01134960000'>Fax</a>",
+])  # fmt: skip
+def test_a_fax_number_goes_only_into_a_fax_field(html):
+    assert "is a fax number" in read(html, "phone", region="GB")
+    fields = {"fax": {"select": "div", "as": "phone", "region": "GB"}}
+    found = find(f"<div>{html}</div>", {"type": "t", "fields": fields})
+    assert found.entities[0].fields == {"fax": LEEDS}
 
 
 def test_a_phone_number_in_doubt_is_reported():
@@ -47,10 +64,34 @@ def test_a_phone_number_in_doubt_is_reported():
     ("<sup>$</sup>1,219<sup>99</sup>", "USD", 1219.99, "USD"), ("-€5", None, -5, "EUR"),
     ("2 for £5", None, 5, "GBP"), ("£5 £5", None, 5, "GBP"), ("Size M 20 EUR", None, 20, "EUR"),
     ("Price - £5", None, 5, "GBP"), ("£<b>19</b><small>99</small>", None, 19.99, "GBP"),
-    ("£5.<i>50</i>", None, 5.5, "GBP"),
+    ("£5.<i>50</i>", None, 5.5, "GBP"), ("99p", "GBP", 0.99, "GBP"), ("99¢", "USD", 0.99, "USD"),
+    ("50 pence each", "GBP", 0.5, "GBP"), ("145.9p per litre", "GBP", 1.459, "GBP"),
+    ("£1.50p", None, 1.5, "GBP"), ("Price: 80 / night", "EUR", 80, "EUR"),
+    ("£19.99, 3 left", None, 19.99, "GBP"), ("£19<b>20% off</b>", None, 19, "GBP"),
+    ("<b>1</b><b>299</b> kr", "SEK", 1299, "SEK"), ("£1,<b>299</b>", None, 1299, "GBP"),
 ])  # fmt: skip
 def test_prices(html, default, amount, currency):
     assert read(html, "price", currency=default) == {"amount": amount, "currency": currency}
+
+
+@pytest.mark.parametrize("html", [
+    "<span>€19.</span> <span>99</span>", "€19 .99", "<div>19,</div><div>99 €</div>", "€ 19 . 99",
+    "€19<sup>99</sup>", "€19 <sup>99</sup>", "€19⁹⁹", "<b>19</b><b>99 €</b>", "€<b>19</b>99",
+    "€19.99<sup>12</sup>", "19 € 99", "19<sup>€99</sup>", "From €19. 99 each", "19<sup>,99</sup> €",
+    "<i>€</i><i>19<i>.</i></i><i>99</i>", "€19.99<b>3 left</b>",
+])  # fmt: skip
+def test_cents_that_stand_apart(html):
+    assert read(html, "price") == {"amount": 19.99, "currency": "EUR"}
+
+
+def test_a_regex_sees_raised_cents():
+    found = read("Now $19<sup>99</sup>", "price", currency="USD", regex=r"[\d.]+")
+    assert found == {"amount": 19.99, "currency": "USD"}
+
+
+@pytest.mark.parametrize("html", ["19<sup>99</sup>", "10<sup>3</sup>", "10³", "1 1/2", "2 lakh"])
+def test_a_number_in_doubt_is_reported(html):
+    assert read(html, "number").startswith("n: f: ")
 
 
 @pytest.mark.parametrize(("html", "default", "cause"), [
@@ -59,7 +100,14 @@ def test_prices(html, default, amount, currency):
     ("€ 17 62", None, "several prices"),
     ("Was £20, now £15", None, "several prices"), ("£10-20", None, "several prices"),
     ("€5 / £5", None, "several prices"), ("€1.2M", None, "abbreviated"),
-    ("£2.5m", None, "abbreviated"),
+    ("£2.5m", None, "abbreviated"), ("1,2 Millionen €", "EUR", "abbreviated"),
+    ("Only 3 left", "GBP", "may be no price"), ("Out of stock until 2027", "GBP", "no price"),
+    ("Size 10, 25 €", None, "several"), ("£19. 24 month warranty", None, "several"),
+    ("£19<b>3 left</b>", None, "several"), ("£2 500 g", None, "several"),
+    ("£1, 299", None, "several"), ("Was £1.20, now 99p", "GBP", "several"),
+    ("20 € 15 €", None, "several"), ("<b>€20</b><b>€15</b>", None, "several"),
+    ("$3<sup>499</sup>", "USD", "several"), ("12 in", "USD", "no price"),
+    ("0.99p", "GBP", "ambiguous"), ("99p", "USD", "ambiguous"), ("£19 .99 or so", None, "several"),
 ])  # fmt: skip
 def test_a_price_in_doubt_is_reported(html, default, cause):
     assert cause in read(html, "price", currency=default)
