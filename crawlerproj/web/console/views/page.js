@@ -62,7 +62,7 @@ function verdict(name, { url, outcome, reason, detail, depth, found_on, redirect
       found_on && [redirected_from.includes(found_on) ? "Redirected from" : "Found on", pageLink(name, found_on)],
       checked_at && ["Checked", moment(checked_at)],
       depth !== null && ["Distance", depth ? `${counted(depth, "click")} from a start URL` : "A start URL"],
-      ["Detail", [plainDetail(detail), reason && [" ", h("code", reason)]]],
+      ["Detail", h("span", { title: reason }, plainDetail(detail))],
     ]));
 }
 

@@ -94,7 +94,7 @@ export async function reviewTab(context) {
     if (shown === (shown = JSON.stringify([holds, pages]))) return;
     replace(element, pages > 0 && heldPages(name, pages, decide), holds.map((hold) => holdCard(context, hold, decide)),
       !pages && !holds.length && h("div.card", empty("Nothing is held",
-        "If a run would remove many records, or empty a field in many, it waits here for your decision.",
+        "If a run would remove many records, or empty a field in many, it waits here for your decision. How many is set under Settings, More options.",
         h("a.button", { href: crawlerHref(name, "changes") }, "See what changed"))));
   }
 

@@ -3,6 +3,7 @@
 import { h } from "../../dom.js";
 import { counted, number, readablePath, shortened } from "../../format.js";
 import { badge, notice, table } from "../../parts.js";
+import { readableUrl } from "../../readable-url.js";
 import { shownValue } from "../../values.js";
 import { smallButton } from "./controls.js";
 
@@ -73,7 +74,7 @@ export function previewOf(editor) {
   const { pages_matching, pages_read, records_found, filtered_out, problems } = result;
   const columns = Object.keys(result.filled).map((name, n) =>
     [name, ({ url, fields }) => (n ? shown(fields[name]) : pageButton(editor, url, shown(fields[name])))]);
-  const records = result.records.toSorted((one, other) => one.url.localeCompare(other.url, "en", { numeric: true }));
+  const records = result.records.toSorted((one, other) => readableUrl(one.url).localeCompare(readableUrl(other.url), "en", { numeric: true }));
   const problem = ({ url, detail }) => h("li", pageButton(editor, url), h("p", reworded(detail)));
   return [
     h("p", h("span.name", counted(records_found, "record")), " from ",
