@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
+from bson.regex import Regex
 from pymongo import UpdateOne
 
 from crawlerproj.core.model.entity import Entity
@@ -102,8 +103,9 @@ class Entities:
     @reports_outages
     def mark_reported(self, crawler: str, ids: Collection[str]) -> None:
         query = _of_entities(crawler, ids) | {"unreported_for": {"$exists": True}}
-        self._entities.delete_many(query | {"json": None})
-        self._entities.update_many(query, {"$unset": {"unreported_for": "", "was": ""}})
+        self._entities.delete_many(query | {"json": None}, hint="_id_")
+        unset = {"$unset": {"unreported_for": "", "was": ""}}
+        self._entities.update_many(query, unset, hint="_id_")
 
     @reports_outages
     def types(self, crawler: str) -> dict[str, int]:
@@ -137,7 +139,7 @@ class Entities:
         self._entities.delete_many(owned_by(crawler))
 
     def _documents(self, crawler: str, ids: Collection[str], more: Document) -> Iterator[Document]:
-        return streamed(self._entities.find(_of_entities(crawler, ids) | more).sort("_id"))
+        return streamed(self._entities.find(_of_entities(crawler, ids) | more, hint="_id_").sort("_id"))
 
 
 def _after(crawler: str, entity: str) -> Document:
@@ -148,7 +150,8 @@ def _after(crawler: str, entity: str) -> Document:
 
 
 def _of_entities(crawler: str, ids: Collection[str]) -> Document:
-    return {"$or": [owned_by(owned_id(crawler, each)) for each in ids]}
+    # Prefixes make one index scan. MongoDB takes seconds to plan an $or of as many ranges.
+    return {"_id": {"$in": [Regex(f"^{owned_id(crawler, each)} ") for each in ids]}}
 
 
 def _by_entity(documents: Iterable[Document]) -> Iterator[list[Occurrence]]:
