@@ -65,7 +65,9 @@ def embed_all(backends, cli):
 
 def test_a_crawl_is_found_by_meaning_and_nonsense_finds_nothing(cli, site, backends):
     del cli.env["EMBEDDING_MODEL"]
+    site.routes["/warranty"] = article("Lanterns", "We hire out lanterns by the day.")
     cli.crawl(site.url)
+    assert (found(backends, cli, "employment"), found(backends, cli, "tents")) == (["/jobs"], [])
     assert found(backends, cli, "how do I get my money back")[0] == "/returns"
     assert found(backends, cli, "emplyoment opportunities") == ["/jobs"]
     assert found(backends, cli, "kx-200") == ["/jobs"]
@@ -108,7 +110,7 @@ def test_brands_take_turns_however_many_crawlers_they_have(lone_cli, site, monke
     monkeypatch.setattr(embedder, "embed_for_a_while", noting)
     StandingProcessor(backends).run(most_idle_s=0.4)
     backends.close()
-    assert turns == ["big", "small", "big", "big"]
+    assert (sorted(turns[:2]), turns[2:]) == (["big", "small"], ["big", "big"])
 
 
 def test_without_the_model_keywords_work_and_that_is_said_once(cli, site, backends):

@@ -139,7 +139,9 @@ class Entities:
         self._entities.delete_many(owned_by(crawler))
 
     def _documents(self, crawler: str, ids: Collection[str], more: Document) -> Iterator[Document]:
-        return streamed(self._entities.find(_of_entities(crawler, ids) | more, hint="_id_").sort("_id"))
+        return streamed(
+            self._entities.find(_of_entities(crawler, ids) | more, hint="_id_").sort("_id")
+        )
 
 
 def _after(crawler: str, entity: str) -> Document:

@@ -22,6 +22,8 @@ _IN_ANOTHER_LANGUAGE, _WITH_ONLY_A_HEAD = 0.4, 0.6
 _USUAL_BEST = 0.7
 # A part needs this similarity if it has only some of the words, or none.
 _RELATED, _CLOSE = 0.22, 0.3
+# A lone keyword is as near as this to mere neighbours, as "tents" is to "lanterns".
+_CLOSE_TO_A_KEYWORD = 0.45
 _BEHIND_THE_BEST = 0.2
 
 
@@ -40,6 +42,8 @@ def score(
     trusted = [near + weight * each.words / most for each, near, trust in judged if trust == 1]
     # A part that is not embedded yet competes as if it were as near as its words suggest.
     best = max(*trusted, _USUAL_BEST / 2) if trusted else _USUAL_BEST
+    is_a_keyword = len(question.words) == 1 and not is_a_sentence
+    close = max(_CLOSE_TO_A_KEYWORD if is_a_keyword else _CLOSE, best - _BEHIND_THE_BEST)
     kept, any_fragments = [], any(each.fragments for each in candidates)
     for each, near, trust in judged:
         words = each.words / most
@@ -48,7 +52,7 @@ def score(
             words = _FRAGMENTS * pieces + (1 - _FRAGMENTS) * words
         each.score = trust * (near + weight * words) + (1 - trust) * best * words
         each.score += _TITLED * each.is_titled
-        if each.has_all_words or _is_worth_showing(each, near, trust, best, understands):
+        if each.has_all_words or _is_worth_showing(each, near, trust, close, understands):
             kept.append(each)
     return kept
 
@@ -66,9 +70,8 @@ def _meaning_of(each: Candidate, understands: Callable[[str], bool]) -> tuple[fl
 
 
 def _is_worth_showing(
-    each: Candidate, near: float, trust: float, best: float, understands: Callable[[str], bool]
+    each: Candidate, near: float, trust: float, close: float, understands: Callable[[str], bool]
 ) -> bool:
     if each.words or each.shares_a_word:
         return trust < 1 or near >= _RELATED
-    is_close = near >= max(_CLOSE, best - _BEHIND_THE_BEST)
-    return is_close and understands(each.match.language)
+    return near >= close and understands(each.match.language)
