@@ -48,6 +48,8 @@ def shop(api):
 
 def open_at(page, api, address):
     expect(link(page, "shop")).to_be_visible()
+    # A click just after a scroll may miss a frame that another process draws.
+    page.set_viewport_size({"width": 1280, "height": 1400})
     page.goto(f"{api.url}/#/crawlers/shop/connectors{address}")
     return page.frame_locator("iframe")
 
