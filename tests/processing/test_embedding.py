@@ -65,7 +65,7 @@ def embed_all(backends, cli):
 
 def test_a_crawl_is_found_by_meaning_and_nonsense_finds_nothing(cli, site, backends):
     del cli.env["EMBEDDING_MODEL"]
-    site.routes["/warranty"] = article("Lanterns", "We hire out lanterns by the day.")
+    site.routes["/warranty"] = article("Stoves", "We hire out stoves by the day.")
     cli.crawl(site.url)
     assert (found(backends, cli, "employment"), found(backends, cli, "tents")) == (["/jobs"], [])
     assert found(backends, cli, "how do I get my money back")[0] == "/returns"
