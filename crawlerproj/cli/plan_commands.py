@@ -8,8 +8,9 @@ from typing import Any
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.export_command import write_out
 from crawlerproj.cli.terminal import say, show_json, show_table
-from crawlerproj.control.operations.plan_preview import graph_export, next_jobs
+from crawlerproj.control.operations.plan_preview import next_jobs
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.processing.graph.crawler_graph import graph_export
 
 
 def graph(arguments: Namespace) -> int:
@@ -17,8 +18,10 @@ def graph(arguments: Namespace) -> int:
     format: Any = arguments.format or (suffix if suffix in ("graphml", "html") else "json")
     if arguments.top is not None and arguments.top < 1:
         raise BadInput("--top must be at least 1")
+    backends, crawler = named_crawler(arguments)
     pieces = graph_export(
-        *named_crawler(arguments),
+        backends.records,
+        crawler,
         format,
         by_site=arguments.sites,
         with_linked=arguments.linked,

@@ -41,7 +41,12 @@ def process(arguments: Namespace) -> int:
         return _finish(arguments, *named_crawler(arguments))
     backends = backends_of(arguments)
     with contextlib.suppress(KeyboardInterrupt):
-        if arguments.beside is None:
+        if arguments.summarize:
+            from crawlerproj.processing.summaries.summarizer import summarize
+
+            threading.Thread(target=_stop_with_the_worker, daemon=True).start()
+            summarize(backends, arguments.summarize)
+        elif arguments.beside is None:
             backends.check(with_redis=False)
             stamp_log_lines()
             logger.info("Processing the pages of all crawlers.")
@@ -103,6 +108,12 @@ def process_now(
         _follow_up(backends, crawler)
         raise
     _follow_up(backends, crawler)
+    if records.summaries.claims.state(crawler.id).get("requested"):
+        from crawlerproj.processing.summaries.summarizer import summarize
+
+        logger.info("Summarizing links and records, for `why`, `broken` and the console.")
+        records.summaries.claims.end_cooldown(crawler.id)
+        summarize(backends, crawler.id)
     _embed(backends, crawler, embed_s)
 
 

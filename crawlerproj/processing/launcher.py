@@ -62,4 +62,7 @@ def _due(backends: Backends, embeds: bool) -> list[str]:
     records = backends.records
     to_embed = due_for_embedding(records, backends.settings) if embeds else []
     to_alert = [crawler for crawler, _ in records.alerts.due()]
-    return due_for_processing(records) + due_for_delivery(records) + to_alert + to_embed
+    to_summarize = records.summaries.due() if embeds else []
+    return (
+        to_summarize + due_for_processing(records) + due_for_delivery(records) + to_alert + to_embed
+    )

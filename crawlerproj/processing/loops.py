@@ -18,6 +18,7 @@ from crawlerproj.processing.backlog import crawlers_to_process, due_for_delivery
 from crawlerproj.processing.embedding.model_choice import loaded_model
 from crawlerproj.processing.embedding.progress import due_for_embedding, pages_to_embed
 from crawlerproj.processing.processor import Processor
+from crawlerproj.processing.summaries.child_summarizer import ChildSummarizer
 from crawlerproj.processing.webhooks import deliver
 from crawlerproj.stores.backends import Backends
 
@@ -40,6 +41,8 @@ class StandingProcessor:
         self._backends = backends
         self._only = only
         self._processor = Processor(backends, warns=only is None)
+        self._summarizer = ChildSummarizer(backends)
+        self._summarizing = False
         # Each channel has its own threads, so that a server that hangs holds up no other kind.
         self._senders = {
             Channel.WEBHOOK: ThreadPoolExecutor(_WEBHOOKS_AT_ONCE),
@@ -53,7 +56,9 @@ class StandingProcessor:
 
     def run(self, most_idle_s: float = math.inf) -> None:
         try:
-            while self._sending or time.monotonic() - self._busy_at < most_idle_s:
+            while (
+                self._sending or self._summarizing or time.monotonic() - self._busy_at < most_idle_s
+            ):
                 started_at = time.monotonic()
                 self._attempt(self._round)
                 if self._busy_at < started_at:
@@ -63,6 +68,7 @@ class StandingProcessor:
             for senders in self._senders.values():
                 senders.shutdown(wait=False, cancel_futures=True)
             self._processor.close()
+            self._summarizer.close()
 
     def _round(self) -> None:
         backends = self._backends
@@ -75,6 +81,7 @@ class StandingProcessor:
         for crawler in due:
             self._attempt(partial(self._processor.step, crawler))
             self._busy_at = time.monotonic()
+        self._summarizing = self._only is None and self._summarizer.keep_going()
         # Keywords come first. A foreground crawl embeds for itself, when it has ended.
         is_overdue = time.monotonic() - self._embedded_at > _EMBED_WHILE_BUSY_EVERY_S
         if self._only is None and (is_overdue or not due):

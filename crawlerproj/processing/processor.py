@@ -13,6 +13,7 @@ from crawlerproj.processing.entities.settling import settle
 from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
 from crawlerproj.processing.page_reader import PageReader
+from crawlerproj.processing.summaries import request_summaries
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -75,6 +76,8 @@ class Processor:
                     logger.warning("%s", warning)
         elif settled:
             update_incidents(backends, crawler)  # A new connector or a decision may end one.
+        if settled and not (ended and ended.is_fast):
+            request_summaries(records, crawler.id)
         if marked and singly % _SINGLE_PAGES_FOR_A_COMMIT:
             return
         if marked or claim.previous_state.get("index_behind"):

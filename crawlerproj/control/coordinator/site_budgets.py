@@ -18,8 +18,9 @@ from crawlerproj.stores.records.scopes import load_scope
 
 def plan_for(records: Records, crawler: Crawler) -> Plan:
     options = crawler.options
-    redirects = records.removals.last_redirects(crawler.id)
-    starts = (end_of(url, redirects) for url in records.crawlers.urls(crawler))
+    urls = records.crawlers.urls(crawler)
+    redirects = records.removals.last_redirects_from(crawler.id, urls)
+    starts = (end_of(url, redirects) for url in urls)
     sites = dict.fromkeys(site_of(url).removeprefix("www.") for url in starts)
     learns = options.budget and options.strategy is not Strategy.SPECIFIC
     known = records.analyses.sites(crawler.id) if learns else []

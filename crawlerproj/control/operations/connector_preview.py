@@ -12,11 +12,13 @@ from crawlerproj.control.operations.lookups import body_at, stored_page
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
-from crawlerproj.processing.connectors import applies, check_connector
+from crawlerproj.core.policy.scope import compile_globs, matches_globs
+from crawlerproj.processing.connectors import check_connector
 from crawlerproj.processing.connectors.collector import PageEntities
 from crawlerproj.processing.connectors.connector_validation import BadConnector
 from crawlerproj.processing.connectors.entity_extraction import custom_entities_of
 from crawlerproj.processing.page_reader import tree_of
+from crawlerproj.processing.summaries.page_summary import html_titles
 from crawlerproj.stores.backends import Backends
 
 _MOST_PAGES = 50
@@ -119,10 +121,11 @@ def _listed(
     """Return the pages that the draft reads, and those that only the saved connector reads."""
     matching, given_up = [], []
     deadline = time.monotonic() + _LISTING_SECONDS
-    for url in backends.records.pages.html_urls(crawler.id):
-        if applies(draft, url):
+    new, old = compile_globs(draft.pages), compile_globs(saved.pages if saved else ())
+    for url, _ in html_titles(backends.records, crawler):
+        if new and matches_globs(new, url):
             matching.append(url)
-        elif saved and applies(saved, url):
+        elif old and matches_globs(old, url):
             given_up.append(url)
         if time.monotonic() > deadline:
             problems.append((url, "there was no time to count or try the pages after this one"))

@@ -1,23 +1,14 @@
 """Chooses entities by their type and their values, for the table and for its downloads."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from crawlerproj.control.operations import knowledge
 from crawlerproj.control.operations.conflicts import BadField
-from crawlerproj.core.model.cells import as_text, flat_cells, shown_cells
+from crawlerproj.core.model.cells import as_text, comparable, filter_text, flat_cells, shown_cells
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import JSON, Entity
 from crawlerproj.stores.backends import Backends
-
-_IGNORED = re.compile(r"[\s,;\u0300-\u036f]+")
-
-
-def comparable(text: str) -> str:
-    """Return text without case, accents, commas and spaces."""
-    return _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +47,4 @@ def _holds(value: JSON, text: str) -> bool:
     wanted = comparable(text)
     if not wanted:  # The text is nothing but what is usually ignored.
         return text in as_text(value)
-    return any(wanted in comparable(spelling) for spelling in _spellings(value))
-
-
-def _spellings(value: JSON) -> Iterator[str]:
-    yield as_text(value)
-    # The console shows an amount of 39.9 as 39.90, and a reader types what is shown.
-    for each in value if isinstance(value, list) else [value]:
-        if isinstance(each, dict) and "amount" in each:
-            whole, _, decimals = as_text(each["amount"]).partition(".")
-            yield f"{whole}.{decimals:0<2} {as_text(each.get('currency'))}"
+    return wanted in filter_text(value)

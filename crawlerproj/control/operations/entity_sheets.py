@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from crawlerproj.control.operations.entity_filters import EntityFilter
-from crawlerproj.control.operations.entity_table import declared_fields, in_order
+from crawlerproj.control.operations.entity_table import in_order
 from crawlerproj.control.operations.spreadsheets import Row, as_csv, as_xlsx
 from crawlerproj.core.model.cells import as_text, flat_cells
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import JSON, Entity
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.processing.summaries.entity_summary import declared_fields
 from crawlerproj.stores.backends import Backends
 
 MOST_FIELD_COLUMNS = 500

@@ -1,20 +1,33 @@
 """Shows the entities of one type as a table."""
 
 import heapq
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress, islice
 from typing import NamedTuple
 
 from crawlerproj.control.operations import knowledge
-from crawlerproj.control.operations.entity_filters import EntityFilter, comparable
-from crawlerproj.core.model.cells import as_text, shown_cells
+from crawlerproj.control.operations.entity_filters import EntityFilter
+from crawlerproj.core.model.cells import NAMES, comparable, shown_cells
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.entity import SCHEMA_ORG, SITE_TYPES, Entity
+from crawlerproj.core.model.entity import SITE_TYPES, Entity
+from crawlerproj.processing.summaries.entity_summary import (
+    FILLED,
+    INSIDE,
+    MOST_COLUMNS,
+    NAMELESS,
+    TOTAL,
+    EntitySummary,
+    Figures,
+    declared_fields,
+    figures_of,
+    row_key,
+)
 from crawlerproj.stores.backends import Backends
 
-MOST_COLUMNS = 200
-_NAMES = ("name", "question", "headline", "title")
+_AT_ONCE = 500
 _ABOUT_THE_SITE = (*SITE_TYPES, "WebPage")
 
 
@@ -26,15 +39,9 @@ class Row(NamedTuple):
         return {"id": self.entity.id, "url": self.entity.url, "cells": shown_cells(self.entity)}
 
 
-def declared_fields(crawler: Crawler, type: str | None) -> list[str]:
-    """Return the fields that connectors give to a type, in their order."""
-    connectors = (c for c in crawler.options.connector if c.type == type)
-    return list({name: None for connector in connectors for name in connector.fields})
-
-
 def in_order(columns: Iterable[str], declared: list[str]) -> list[str]:
     """Put a connector's fields first, or else the name, and keep one field's columns together."""
-    places = {name: place for place, name in enumerate(declared or _NAMES)}
+    places = {name: place for place, name in enumerate(declared or NAMES)}
     last = len(places)
 
     def place_of(column: str) -> int:
@@ -47,29 +54,20 @@ def outline(backends: Backends, crawler: Crawler, wanted: EntityFilter) -> dict[
     """Return all types, and the columns and the count of the wanted type, or else of the first."""
     own = list({connector.type: None for connector in crawler.options.connector})
     wanted = replace(wanted, type=wanted.type or next(iter(own), None), exact_type=True)
-    totals, nameless, filled = Counter(dict.fromkeys(own, 0)), Counter[str](), Counter[str]()
-    inside, count = Counter[str](), 0
-
-    def tally(entity: Entity) -> None:
-        nonlocal count
-        filled.update(shown_cells(entity).keys())
-        count += wanted.matches(entity)
-
-    for entity in knowledge.entities(backends, crawler):
-        totals[entity.type] += 1
-        nameless[entity.type] += entity.source == SCHEMA_ORG and not _name_of(entity, [])
-        # An item inside another refers back to it by a relation that is none of its fields.
-        if entity.references.keys() - entity.fields.keys():
-            inside[entity.type] += 1
-        if entity.type == wanted.type:
-            tally(entity)
-    minor = {type for type in totals if type not in own and 2 * nameless[type] > totals[type]}
-    secondary = {*_ABOUT_THE_SITE, *(type for type in inside if inside[type] == totals[type])}
+    summary = EntitySummary.find(backends.records, crawler)
+    figures, counts = summary.figures() if summary else Figures(), Counter[str]()
+    of_any_type = replace(wanted, exact_type=False)
+    for entity in () if summary else knowledge.entities(backends, crawler):
+        figures.update(figures_of(entity, shown_cells(entity)))
+        if wanted.type in (None, entity.type):
+            counts[entity.type] += of_any_type.matches(entity)
+    totals = dict.fromkeys(own, 0) | {t: n for (t, f, _), n in figures.items() if f == TOTAL}
+    minor = {t for t in totals if t not in own and 2 * figures[t, NAMELESS, ""] > totals[t]}
+    secondary = {*_ABOUT_THE_SITE, *(t for t in totals if figures[t, INSIDE, ""] == totals[t])}
     others = sorted(totals.keys() - own, key=lambda t: (t in minor, t in secondary, -totals[t], t))
-    if wanted.type is None and others:
-        wanted = replace(wanted, type=others[0])
-        for entity in EntityFilter(wanted.type, exact_type=True).read(backends, crawler):
-            tally(entity)
+    wanted = replace(wanted, type=wanted.type or next(iter(others), None))
+    filled = Counter({c: n for (t, f, c), n in figures.items() if (t, f) == (wanted.type, FILLED)})
+    count = len(_matching_keys(summary, crawler, wanted)) if summary else counts[wanted.type or ""]
     declared = declared_fields(crawler, wanted.type)
     most_filled = {name for name, _ in filled.most_common(MOST_COLUMNS)}
     columns = dict.fromkeys([*declared, *(name for name in filled if name in most_filled)])
@@ -87,12 +85,48 @@ def rows(
 ) -> list[Row]:
     """Return the next rows, in the order of their names."""
     declared = declared_fields(crawler, wanted.type)
-    found = (
-        Row((comparable(_name_of(entity, declared)[:100]), entity.id), entity)
-        for entity in wanted.read(backends, crawler)
-    )
-    return heapq.nsmallest(most, (row for row in found if row.key > after), lambda row: row.key)
+    entities: Iterable[Entity]
+    if wanted.exact_type and (summary := EntitySummary.find(backends.records, crawler)):
+        keys = _matching_keys(summary, crawler, wanted)
+        start = bisect(keys, " ".join(after))
+        entities = summary.entities(list(map(_id_in, keys[start : start + most])))
+    else:
+        entities = wanted.read(backends, crawler)
+    found = (Row(row_key(entity, declared), entity) for entity in entities)
+    later = (row for row in found if " ".join(row.key) > " ".join(after))
+    return heapq.nsmallest(most, later, lambda row: " ".join(row.key))
 
 
-def _name_of(entity: Entity, declared: list[str]) -> str:
-    return next(filter(None, (as_text(entity.fields.get(k)) for k in declared[:1] or _NAMES)), "")
+def _matching_keys(summary: EntitySummary, crawler: Crawler, wanted: EntityFilter) -> list[str]:
+    """Return the summary's keys of the entities that pass the filter, in the rows' order."""
+    keys, to_read = summary.keys(wanted.type or ""), set(summary.newer)
+    if (tests := _tests(summary, wanted)) is None:
+        keys, to_read = [], to_read.union(map(_id_in, keys))
+    elif tests:
+        keys = list(compress(keys, map(all, zip(*tests, strict=True))))
+    if not to_read:
+        return keys
+    keys = [key for key in keys if _id_in(key) not in to_read]
+    declared, ids = declared_fields(crawler, wanted.type), iter(to_read)
+    while some := list(islice(ids, _AT_ONCE)):
+        found = filter(wanted.matches, summary.entities(some))
+        keys += (" ".join(row_key(entity, declared)) for entity in found)
+    return sorted(keys)
+
+
+def _tests(summary: EntitySummary, wanted: EntityFilter) -> list[list[bool]] | None:
+    """Tell which rows pass each part of the filter. Return None if only the entities can tell."""
+    parts = [(None, wanted.q, None)] if wanted.q else []
+    tests = []
+    for column, text, filled in [*parts, (wanted.field, wanted.contains, wanted.filled)]:
+        if column == "":
+            continue
+        sought, texts = comparable(text), summary.texts(wanted.type or "", column)
+        if texts is None or (text and not sought):
+            return None
+        tests.append([sought in each and filled in (None, each[:1] == " ") for each in texts])
+    return tests
+
+
+def _id_in(key: str) -> str:
+    return key.rpartition(" ")[2]

@@ -1,28 +1,23 @@
 """Explains why a URL was or was not fetched, and finds the pages that link to broken URLs."""
 
-from collections import defaultdict
+import heapq
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 
+from crawlerproj.control.operations.link_sources import LinkSources, Source
 from crawlerproj.control.operations.lookups import (
     find_execution,
     method_of,
     on_the_crawlers_site,
     spellings_of,
 )
-from crawlerproj.control.operations.unreached_urls import (
-    Source,
-    cut_short,
-    linking_pages,
-    outgoing_urls,
-    over_the_limit,
-    sources_of,
-    why_no_task,
-)
+from crawlerproj.control.operations.unreached_urls import cut_short, over_the_limit, why_no_task
 from crawlerproj.core.model.crawler import CrawlerSpec
 from crawlerproj.core.model.execution import Execution, iso
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
 from crawlerproj.core.model.page import Extraction, RequestRow, SitemapNote, TaskRow
+from crawlerproj.core.policy.action_links import EXPLANATIONS
 from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.core.policy.machinery import describe
 from crawlerproj.core.policy.redirect_chains import end_of
@@ -39,7 +34,7 @@ from crawlerproj.core.policy.urls import (
 from crawlerproj.core.policy.wall_rules import WALLS
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
-from crawlerproj.stores.records.scopes import learn_marked_actions, load_machinery, load_scope
+from crawlerproj.stores.records.scopes import load_machinery, load_scope
 
 _MOST_SOURCES = 20
 _MOST_REQUESTS = 20
@@ -174,8 +169,8 @@ def _explain_requests(
     for url in spellings:
         found = records.rows.of_requests_for(execution.id, url, most=_MOST_REQUESTS)
         if rows := sorted((r for r in found if isinstance(r, RequestRow)), key=lambda r: r.at):
-            pages = records.links.leading_to(execution, [url], any_query=False)
-            sources = [*(row.found_on for row in rows), *(page.row.url for page in pages)]
+            linking, examples = LinkSources(records, execution).of({url})
+            sources = [*(row.found_on for row in rows), *linking, *(each.url for each in examples)]
             linked_from = list(filter(None, dict.fromkeys(sources)))
             detail = _detail_of_request(backends, execution, rows[0])
             return Explanation(url, rows[0].reason, detail, rows[0], linked_from, requests=rows)
@@ -206,21 +201,22 @@ def _explain_link(backends: Backends, execution: Execution, typed_url: str) -> E
         rows |= {page.row.url: page.row for page in pages if page.serial > execution.serial}
     known = [*rows, *(page.row.url for page in pages)]
     url = min(spellings, key=lambda u: (u not in rows, u not in known, u != scope.identity(u)))
-    sources = sources_of(records, execution, scope, {url})
+    links = LinkSources(records, execution)
+    sources = links.of({url})
     if row := rows.get(url):
         found = _explain_row(records, execution, row)
     elif note := records.sitemaps.find(execution.id, url):
         return Explanation(url, "sitemap", _about_a_sitemap(note))
     else:
-        reason, detail = _why_unreached(records, execution, scope, url, sources, url in starts)
+        reason, detail = _why_unreached(
+            records, execution, scope, url, sources.examples, url in starts
+        )
         found = Explanation(url, reason, detail)
         earlier = (p.row for p in pages if p.row.url == url and p.serial < execution.serial)
         if reason == "not_linked" and (last := next(earlier, None)) and _still_holds(last):
             then = f"that was on {last.at:%Y-%m-%d}, and nothing has led to it since"
             found = Explanation(url, last.reason, f"{_detail_of(last)}; {then}", last)
-    found.linked_from, found.redirected_from = linking_pages(
-        records, execution, scope, url, sources
-    )
+    found.linked_from, found.redirected_from = links.through_redirects(url, sources)
     if not (found.linked_from or is_latest) and row and row.found_on:
         found.linked_from = [row.found_on]  # Only the pages' latest links are stored.
     if not (row and (row.outcome in USABLE or row.redirects_to)):
@@ -251,8 +247,9 @@ def _why_unreached(
     shortest = records.rows.find(execution.id, [source.url for source in sources])
     for source in sources:
         source.depth += shortest.get(source.url, source.row).depth
-    if not any(source.followed for source in sources):
-        learn_marked_actions(records, execution, scope, {source.link for source in sources})
+    if scope.options.auth and not any(source.followed for source in sources):
+        for sign in filter(None, (source.action_sign for source in sources)):
+            scope.marked_actions[url] = EXPLANATIONS[sign]
     reason, detail = why_no_task(url, sources, scope, execution, is_start=is_start)
     # No link and no higher limit would help a URL that robots.txt forbids.
     robots = records.robots.rules(execution.crawler.id, origin_of(url))
@@ -311,28 +308,29 @@ def _about_a_sitemap(note: SitemapNote) -> str:
     return f"it was read as a sitemap of {counts}" + (f" ({note.problem})" if note.problem else "")
 
 
-def broken_links(backends: Backends, execution: Execution) -> list[BrokenLink]:
+def broken_links(
+    backends: Backends, execution: Execution, *, after: str = "", most: int | None = None
+) -> list[BrokenLink]:
     """Return each failed or vanished URL, with the pages that link to it, also by redirects."""
     records = backends.records
-    broken = {
-        row.name: row
+    of_each_outcome = (
+        records.rows.of_execution(execution.id, outcome=outcome, after=after)
         for outcome in (Outcome.FAILED, Outcome.REMOVED)
-        for row in records.rows.of_execution(execution.id, outcome=outcome)
-        if row.reason not in (*FORBIDDEN, *WALLS)
-    }
+    )
+    rows = heapq.merge(*of_each_outcome, key=lambda row: row.name)
+    broken = list(islice((row for row in rows if row.reason not in (*FORBIDDEN, *WALLS)), most))
     if not broken:
         return []
-    identity = load_scope(records, execution.crawler, execution)[0].identity
     redirects = records.rows.redirects(execution.id)
-    ends = {url: end_of(url, redirects) for url in redirects}
     # A link leads to a GET, so any other request has only the page whose callback made it.
-    linkable = {row.url for row in broken.values() if method_of(row) == "GET"}
-    sources: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for page in records.links.pages_read_by(execution):
-        links = () if page.row.redirects_to else map(identity, outgoing_urls(page))
-        for url in linkable & {ends.get(link, link) for link in links}:
-            sources["GET", url].append(page.row.url)
+    linkable = {row.url for row in broken if method_of(row) == "GET"}
+    ends = {u: end for u in [*linkable, *redirects] if (end := end_of(u, redirects)) in linkable}
+    sources = LinkSources(records, execution).of_each(ends)
     return [
-        BrokenLink(row, sources[method_of(row), row.url] or list(filter(None, [row.found_on])))
-        for _, row in sorted(broken.items())
+        BrokenLink(
+            row,
+            (method_of(row) == "GET" and sources.get(row.url))
+            or list(filter(None, [row.found_on])),
+        )
+        for row in broken
     ]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.errors import NotFound
-from crawlerproj.core.model.occurrence import WHOLE
-from crawlerproj.core.policy.entity_losses import entity_losses
-from crawlerproj.core.policy.entity_merge import merged, sources
+from crawlerproj.core.policy.entity_losses import described_sources
+from crawlerproj.core.policy.entity_merge import merged
+from crawlerproj.processing.summaries.entity_summary import TOTAL, EntitySummary
 from crawlerproj.stores.backends import Backends
 
 
@@ -19,19 +19,20 @@ def entities(
 
 def entity_with_sources(backends: Backends, crawler: Crawler, id: str) -> dict[str, object]:
     """Return the entity, with the page and the version that each of its values came from."""
+    summary = EntitySummary.find(backends.records, crawler)
+    for entity, given_by in summary.widespread([id]).values() if summary else ():
+        return entity_as_json(entity) | {"sources": given_by}
     if not (occurrences := next(backends.records.entities.with_ids(crawler.id, [id]), None)):
         raise NotFound(f"{crawler.name} has no entity {id!r:.40}")
-    lost = {path.partition(".")[0] for path in entity_losses(occurrences)}
-    given_by = {
-        name: {
-            "url": each.entity.url,
-            "hash": each.version_of(name).hash,
-            "stored_at": each.version_of(name).stored_at,
-            "held": name in lost or WHOLE in lost,
-        }
-        for name, each in sources(occurrences).items()
-    }
-    return entity_as_json(merged(occurrences)) | {"sources": given_by}
+    return entity_as_json(merged(occurrences)) | {"sources": described_sources(occurrences)}
+
+
+def entity_types(backends: Backends, crawler: Crawler) -> dict[str, int]:
+    """Count the entities of each type, the most frequent first."""
+    if not (summary := EntitySummary.find(backends.records, crawler)):
+        return backends.records.entities.types(crawler.id)
+    totals = ((type, n) for (type, figure, _), n in summary.figures().items() if figure == TOTAL)
+    return dict(sorted(totals, key=lambda total: (-total[1], total[0])))
 
 
 def problem_as_json(problem: tuple[str, str, str]) -> dict[str, object]:

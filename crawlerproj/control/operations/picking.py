@@ -1,8 +1,10 @@
 """What the connector editor asks about stored pages. Nothing is saved, and no site is asked."""
 
 import time
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -21,9 +23,12 @@ from crawlerproj.processing.connectors.picking.nodes import (
     elements_matching,
     nodes_matching,
 )
-from crawlerproj.processing.connectors.picking.page_groups import page_groups, paged_lists
+from crawlerproj.processing.connectors.picking.page_groups import (
+    numbered_groups,
+)
 from crawlerproj.processing.connectors.picking.picks import Click, spread
 from crawlerproj.processing.page_reader import tree_of
+from crawlerproj.processing.summaries.page_summary import PageSummary, html_titles
 from crawlerproj.stores.backends import Backends
 
 _MOST_PAGES = 100_000
@@ -36,40 +41,40 @@ _MOST_MARKS = 500
 
 def html_pages(
     backends: Backends, crawler: Crawler, globs: Sequence[str] = (), words: str = ""
-) -> list[tuple[str, str | None]]:
-    """Return the URL and title of the stored pages that match a glob and have all the words."""
+) -> Iterator[tuple[str, str | None]]:
+    """Yield the URL and title of the stored pages that match a glob and have all the words."""
     pattern, wanted = compile_globs(globs), words.casefold().split()
-    return [
-        (url, title)
-        for url, title in islice(backends.records.pages.html_titles(crawler.id), _MOST_PAGES)
-        if (pattern is None or matches_globs(pattern, url))
-        and all(word in f"{url} {title or ''}".casefold() for word in wanted)
-    ]
+    pages: Iterator[tuple[str, str | None]]
+    pages = islice(html_titles(backends.records, crawler), _MOST_PAGES)
+    for word in wanted:
+        pages = filter(partial(_has_word, word), pages)
+    return (page for page in pages if pattern is None or matches_globs(pattern, page[0]))
+
+
+def _has_word(word: str, page: tuple[str, str | None]) -> bool:
+    return word in page[0].casefold() or word in (page[1] or "").casefold()
 
 
 def sister_groups(backends: Backends, crawler: Crawler, url: str | None) -> list[dict[str, Any]]:
     """Return the largest groups of sister pages and paged lists, or those that have `url`."""
-    titles = dict(html_pages(backends, crawler))
-    lists = paged_lists(list(titles))
-    listed = {each for urls in lists.values() for each in urls}
-    sisters = page_groups([each for each in titles if each not in listed])
-    # A group that matches nearly any page is rarely the one that is wanted.
-    globs = sorted(sisters, key=lambda glob: glob in ("/*", "/*/", "/*.html"))
-
-    def described(groups: Mapping[Any, list[str]], is_list: bool) -> list[dict[str, Any]]:
-        return [
-            {
-                "pages": pages,
-                "count": len(urls),
-                "url": urls[0],
-                "title": titles[urls[0]],
-                "is_list": is_list,
-            }
-            for pages, urls in groups.items()
-            if url is None or url in urls
-        ][:_MOST_GROUPS]
-
-    return described({(glob,): sisters[glob] for glob in globs}, False) + described(lists, True)
+    summary = PageSummary.find(backends.records, crawler)
+    titles = dict(
+        zip(*summary.stored.part("html"), strict=True) if summary else html_pages(backends, crawler)
+    )
+    urls = list(titles)
+    groups = summary.stored.part("groups") if summary else numbered_groups(urls)
+    if url is not None and url not in titles:
+        return []
+    wanted = None if url is None else urls.index(url)
+    found: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
+    for globs, is_list, packed in groups:
+        members = array("I", packed)
+        if len(found[is_list]) < _MOST_GROUPS and (wanted is None or wanted in members):
+            first = {"url": urls[members[0]], "title": titles[urls[members[0]]]}
+            found[is_list].append(
+                {"pages": globs, "count": len(members), **first, "is_list": is_list}
+            )
+    return found[False] + found[True]
 
 
 def numbered_page(backends: Backends, crawler: Crawler, url: str) -> NumberedPage:

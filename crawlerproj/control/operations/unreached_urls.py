@@ -1,68 +1,10 @@
-"""Finds the pages that lead to a URL, and from them why it never became a task."""
+"""Tells from the pages that lead to a URL why it never became a task."""
 
+from crawlerproj.control.operations.link_sources import Source
 from crawlerproj.core.model.execution import Execution, State
-from crawlerproj.core.model.outcome import USABLE, Reason
-from crawlerproj.core.model.page import Page
+from crawlerproj.core.model.outcome import Reason
 from crawlerproj.core.policy.calendar_traps import shape_of
-from crawlerproj.core.policy.redirect_chains import MOST_HOPS
 from crawlerproj.core.policy.scope import Refusal, Scope
-from crawlerproj.stores.records.mongo_records import Records
-
-_MOST_REDIRECTS = 1000
-
-
-class Source:
-    """A page that links or redirects to the URL being explained."""
-
-    def __init__(self, page: Page, link: str) -> None:
-        self.row, self.url, self.link = page.row, page.row.url, link
-        redirects = link == page.row.redirects_to
-        self.depth = 0 if redirects else 1
-        self.offers_it_as_an_action = link in page.actions_offered()
-        self.in_a_trap = page.row.reason == Reason.TRAP
-        self.followed = not self.in_a_trap and (
-            redirects
-            or link in page.links_to_follow()
-            or any(link == url for url, _ in page.images_shown())
-        )
-
-
-def sources_of(
-    records: Records, execution: Execution, scope: Scope, urls: set[str]
-) -> list[Source]:
-    pages = records.links.leading_to(execution, urls, any_query=bool(scope.options.drop_params))
-    return [
-        Source(page, link)
-        for page in pages
-        if (link := next((u for u in outgoing_urls(page) if scope.identity(u) in urls), None))
-    ]
-
-
-def linking_pages(
-    records: Records, execution: Execution, scope: Scope, url: str, sources: list[Source]
-) -> tuple[list[str], list[str]]:
-    """Return the pages that link to a URL, also through redirects, and the URLs that redirect."""
-    addresses = {url}
-    if any(source.row.redirects_to for source in sources):
-        redirects = records.rows.redirects(execution.id)
-        for _ in range(MOST_HOPS):
-            addresses |= {old for old, new in redirects.items() if new in addresses}
-        addresses = {url, *sorted(addresses)[:_MOST_REDIRECTS]}
-        sources = sources_of(records, execution, scope, addresses)
-    return [s.url for s in sources if not s.row.redirects_to], sorted(addresses - {url})
-
-
-def outgoing_urls(page: Page) -> list[str]:
-    links = page.content.links if page.content and page.row.outcome in USABLE else []
-    redirect = [page.row.redirects_to] if page.row.redirects_to else []
-    return [
-        *redirect,
-        *links,
-        *(url for url, _ in page.images_shown()),
-        *page.passing_links,
-        *page.withheld_links,
-        *(url for url, _ in page.action_links or ()),
-    ]
 
 
 def why_no_task(

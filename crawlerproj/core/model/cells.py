@@ -1,12 +1,15 @@
 """Turns an entity's nested fields into the cells of a row, in columns such as `offers.price`."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 
 from crawlerproj.core.model.entity import JSON, SCHEMA_ORG, Entity
 
 _DEEPEST = 3
 _TERM = re.compile(r"https?://schema\.org/([A-Z][A-Za-z]+)")
+_IGNORED = re.compile(r"[\s,;\u0300-\u036f]+")
+NAMES = ("name", "question", "headline", "title")
 _PRICES = ("price", "lowPrice", "highPrice")
 # An object with one of these keys reads best as one phrase: an address, opening hours or money.
 _OF_A_PHRASE = {"streetAddress", "addressLocality", "postalCode", "opens", "currency"}
@@ -35,6 +38,30 @@ def as_text(value: JSON) -> str:
     if isinstance(value, str) and (term := _TERM.fullmatch(value)):
         return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", term[1]).capitalize()
     return "" if value is None else str(value)
+
+
+def name_of(entity: Entity, declared: list[str]) -> str:
+    """Return the value of the first `declared` field, or else of the first that is a name."""
+    return next(filter(None, (as_text(entity.fields.get(k)) for k in declared[:1] or NAMES)), "")
+
+
+def comparable(text: str) -> str:
+    """Return text without case, accents, commas and spaces."""
+    return _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
+
+
+def filter_text(value: JSON) -> str:
+    """Return the comparable forms of a value, with spaces between, which no form has."""
+    return " ".join(map(comparable, _spellings(value)))
+
+
+def _spellings(value: JSON) -> Iterator[str]:
+    yield as_text(value)
+    # The console shows an amount of 39.9 as 39.90, and a reader types what is shown.
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, dict) and "amount" in each:
+            whole, _, decimals = as_text(each["amount"]).partition(".")
+            yield f"{whole}.{decimals:0<2} {as_text(each.get('currency'))}"
 
 
 def _cells(fields: Mapping[str, JSON], *, phrases: bool) -> dict[str, JSON]:

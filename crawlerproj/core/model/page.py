@@ -215,6 +215,19 @@ class Page:
             return []
         return self.content.links
 
+    def outgoing_urls(self) -> list[str]:
+        """Return every URL that the page links or redirects to, followed or not."""
+        links = self.content.links if self.content and self.row.outcome in USABLE else []
+        redirect = [self.row.redirects_to] if self.row.redirects_to else []
+        return [
+            *redirect,
+            *links,
+            *(url for url, _ in self.images_shown()),
+            *self.passing_links,
+            *self.withheld_links,
+            *(url for url, _ in self.action_links or ()),
+        ]
+
     def actions_offered(self) -> list[str]:
         """Return the action links that would be followed if they were plain links."""
         nofollow = self.row.outcome in USABLE and self.validators and self.validators.nofollow

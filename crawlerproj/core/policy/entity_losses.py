@@ -106,3 +106,17 @@ def leads_to(occurrence: Occurrence, own: str, path: str) -> bool:
 def is_too_many(lost: int, total: int, most_percent: float) -> bool:
     """Apply the owner's share. A few are never too many, unless the owner allows none."""
     return lost * 100 > total * most_percent and (lost >= FEWEST_HELD or not most_percent)
+
+
+def described_sources(occurrences: Sequence[Occurrence]) -> dict[str, JSON]:
+    """Return the page and the version that each value came from, and whether it is held."""
+    lost = {path.partition(".")[0] for path in entity_losses(occurrences)}
+    return {
+        name: {
+            "url": each.entity.url,
+            "hash": each.version_of(name).hash,
+            "stored_at": each.version_of(name).stored_at,
+            "held": name in lost or WHOLE in lost,
+        }
+        for name, each in sources(occurrences).items()
+    }

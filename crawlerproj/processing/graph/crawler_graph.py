@@ -4,13 +4,14 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from crawlerproj.core.extract.media_types import is_image
 from crawlerproj.core.model.crawler import MOST_PAGES, Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.plan import KnownPage, KnownSite
+from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.traps import trap_verdict
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.stores.records.mongo_records import Records
@@ -18,6 +19,8 @@ from crawlerproj.stores.records.scopes import load_scope
 
 if TYPE_CHECKING:
     from crawlerproj.processing.graph.structure import Graph
+
+GraphFormat = Literal["json", "graphml", "html"]
 
 
 def link_graph(
@@ -37,6 +40,25 @@ def link_graph(
     return build_graph(
         nodes(), records.removals.last_redirects(crawler.id), with_linked=with_linked
     )
+
+
+def graph_export(
+    records: Records,
+    crawler: Crawler,
+    format: GraphFormat,
+    *,
+    by_site: bool = False,
+    with_linked: bool = False,
+    most_nodes: int | None = None,
+) -> Iterator[bytes]:
+    """Export the link graph. The graph by site always includes sites that are only linked to."""
+    from crawlerproj.processing.graph.analysis import analyse
+    from crawlerproj.processing.graph.graph_export import export_graph
+
+    identity = Scope(crawler.options, ()).identity
+    graph = link_graph(records, crawler, with_linked=with_linked or by_site, node_url=identity)
+    graph = graph.by_site() if by_site else graph
+    return export_graph(graph, analyse(graph), format, name=crawler.name, most_nodes=most_nodes)
 
 
 def rank_known_pages(records: Records, crawler: Crawler, ended: Execution) -> None:

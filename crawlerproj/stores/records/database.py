@@ -27,6 +27,7 @@ _NAMES = """
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
     pending_saves robots url_lists vectors
     alerts webhook_log
+    summaries summarizing
 """
 COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]
@@ -201,6 +202,10 @@ def values_of(collection: MongoCollection[Document], field: str, query: Document
     """Return a field's distinct values, even if they would overflow the reply of `distinct`."""
     groups = collection.aggregate([{"$match": query}, {"$group": {"_id": f"${field}"}}])
     return {group["_id"] for group in groups if group["_id"] is not None}
+
+
+def has_at_least(collection: MongoCollection[Document], owner: str, count: int) -> bool:
+    return collection.count_documents(owned_by(owner), limit=count) == count
 
 
 def owned_id(owner: str, name: str) -> str:

@@ -6,6 +6,7 @@ deleted one stays for that long too, with no `json`.
 
 import json
 import re
+import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby, islice
@@ -18,6 +19,7 @@ from crawlerproj.core.model.occurrence import WHOLE, Cause, Loss, Occurrence, Pa
 from crawlerproj.stores.records.database import (
     Database,
     Document,
+    has_at_least,
     owned_among,
     owned_by,
     owned_id,
@@ -33,7 +35,7 @@ _AT_ONCE = 500
 
 class Entities:
     def __init__(self, database: Database) -> None:
-        self._entities = database.entities
+        self._entities, self._processing = database.entities, database.processing
 
     @reports_outages
     def on_pages(self, crawler: str, urls: Collection[str]) -> dict[str, list[Occurrence]]:
@@ -91,6 +93,22 @@ class Entities:
         found = self._entities.find({"unreported_for": crawler}, []).sort("_id").limit(most)
         return list(dict.fromkeys(map(_entity_id, found)))
 
+    @reports_outages
+    def all_unreported(self, crawler: str, most: int) -> list[str] | None:
+        """Return the ids of all of them, or None if over `most` occurrences have changed."""
+        found = list(self._entities.find({"unreported_for": crawler}, []).limit(most + 1))
+        return list(set(map(_entity_id, found))) if len(found) <= most else None
+
+    @reports_outages
+    def revision(self, crawler: str) -> str:
+        """Return a name that changes whenever changes of entities are reported."""
+        state = self._processing.find_one({"_id": crawler}, ["entity_revision"]) or {}
+        return str(state.get("entity_revision", ""))
+
+    @reports_outages
+    def has_at_least(self, crawler: str, count: int) -> bool:
+        return has_at_least(self._entities, crawler, count)
+
     def before_and_after(
         self, crawler: str, ids: Collection[str]
     ) -> Iterator[tuple[list[Occurrence], list[Occurrence]]]:
@@ -102,6 +120,8 @@ class Entities:
 
     @reports_outages
     def mark_reported(self, crawler: str, ids: Collection[str]) -> None:
+        revised = {"$set": {"entity_revision": secrets.token_hex(6)}}
+        self._processing.update_one({"_id": crawler}, revised)
         query = _of_entities(crawler, ids) | {"unreported_for": {"$exists": True}}
         self._entities.delete_many(query | {"json": None}, hint="_id_")
         unset = {"$unset": {"unreported_for": "", "was": ""}}

@@ -208,6 +208,20 @@ class Executions:
         return {execution["_id"]: execution["crawler"]["brand"] for execution in found}
 
     @reports_outages
+    def last_ended_serial(self, crawler: str) -> int:
+        query = {"crawler.id": crawler, "unfinished_for": {"$exists": False}}
+        last = self._executions.find_one(query, ["serial"], sort=[("serial", -1)])
+        return int(last["serial"]) if last else 0
+
+    @reports_outages
+    def ids_after(self, crawler: str, serial: int, most: int) -> list[str] | None:
+        """Return the later executions, or None if they are over `most` or any has lost its rows."""
+        query = {"crawler.id": crawler, "serial": {"$gt": serial}}
+        found = list(self._executions.find(query, ["serial", "rows_expired"]).limit(most + 1))
+        whole = all(e["serial"] <= serial + len(found) and "rows_expired" not in e for e in found)
+        return [each["_id"] for each in found] if whole and len(found) <= most else None
+
+    @reports_outages
     def has_successor(self, execution: Execution) -> bool:
         query = {"crawler.id": execution.crawler.id, "serial": {"$gt": execution.serial}}
         return bool(self._executions.find_one(query, []))

@@ -1,6 +1,7 @@
 """Finds the pages that lead to a URL.
 
-Links have no index, so each query scans a crawler's pages.
+An index on links would slow every crawl, so each query scans a crawler's pages. A large crawler's
+summary spares most readers that.
 """
 
 import re

@@ -40,6 +40,7 @@ from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.spider_cookies import SpiderCookies
 from crawlerproj.stores.records.spider_items import SpiderItems
 from crawlerproj.stores.records.spider_requests import SpiderRequests
+from crawlerproj.stores.records.summaries import Summaries
 from crawlerproj.stores.records.temporary_crawlers import TemporaryCrawlers
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
@@ -78,6 +79,7 @@ class Records:
         self.search_rules = SearchRules(database)
         self.login_history = LoginHistory(database)
         self.analyses = Analyses(database)
+        self.summaries = Summaries(database)
         self.revisits = Revisits(database)
         self.links = Links(database)
         self.copies = Copies(database)
@@ -136,6 +138,7 @@ class Records:
             self.webhook_log,
             self.alerts,
             self.analyses,
+            self.summaries,
             self.queries,
             self.vectors,
             self.items,

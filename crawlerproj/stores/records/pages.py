@@ -10,6 +10,7 @@ from crawlerproj.core.model.page import Page
 from crawlerproj.stores.records.database import (
     Database,
     duplicates_in,
+    has_at_least,
     insert_once,
     owned_among,
     owned_by,
@@ -81,6 +82,13 @@ class Pages:
                 dead.add(row["url"])
         return depths, dead
 
+    def of_crawler(self, crawler: str) -> Iterator[Page]:
+        return map(decode_page, paged(self._pages, owned_by(crawler)))
+
+    @reports_outages
+    def has_at_least(self, crawler: str, count: int) -> bool:
+        return has_at_least(self._pages, crawler, count)
+
     def stored(self, crawler: str, *, with_links: bool = False) -> Iterator[Page]:
         """Yield the crawler's pages that have a stored body, in URL order."""
         query = owned_by(crawler) | {"body": {"$exists": True}}
@@ -92,9 +100,6 @@ class Pages:
         html = {"body": {"$exists": True}, "content.content_type": {"$in": list(HTML_TYPES)}}
         pages = paged(self._pages, owned_by(crawler) | html, fields=["row.url", "content.title"])
         return ((page["row"]["url"], page["content"].get("title")) for page in pages)
-
-    def html_urls(self, crawler: str) -> Iterator[str]:
-        return (url for url, _ in self.html_titles(crawler))
 
     @reports_outages
     def count_stored(self, crawler: str) -> int:

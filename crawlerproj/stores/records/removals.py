@@ -1,6 +1,6 @@
 """Finds the stored pages that an execution missed, and removes them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 
 from pymongo import UpdateOne
@@ -13,6 +13,7 @@ from crawlerproj.core.policy.removal import Missed
 from crawlerproj.stores.records.database import (
     Database,
     Document,
+    owned_among,
     owned_by,
     owned_id,
     reports_outages,
@@ -57,6 +58,20 @@ class Removals:
         """Return where each URL redirected when it last answered, even if it has failed since."""
         found = self._pages.find(owned_by(crawler) | {"moved_to": {"$ne": None}}, ["moved_to"])
         return {page["_id"].partition(" ")[2]: page["moved_to"] for page in found}
+
+    @reports_outages
+    def last_redirects_from(self, crawler: str, urls: Collection[str]) -> dict[str, str]:
+        """Return the part of `last_redirects` that these URLs lead through."""
+        redirects: dict[str, str] = {}
+        while urls:
+            found = {
+                page["_id"].partition(" ")[2]: page["moved_to"]
+                for ids in owned_among(crawler, urls)
+                for page in self._pages.find({"_id": ids, "moved_to": {"$ne": None}}, ["moved_to"])
+            }
+            redirects |= found
+            urls = set(found.values()) - redirects.keys()
+        return redirects
 
     @reports_outages
     def remove(self, execution: Execution, pages: Sequence[Missed]) -> None:

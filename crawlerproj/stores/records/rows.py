@@ -71,6 +71,17 @@ class Rows:
         found = (self._rows.find({"_id": ids}) for ids in owned_among(execution, urls))
         return {row["url"]: decode_row(row) for rows in found for row in rows}
 
+    @reports_outages
+    def urls_in(self, executions: Sequence[str], most: int) -> set[str] | None:
+        """Return the URLs that these executions have rows for, or None if they are over `most`."""
+        steps: list[Document] = [
+            {"$match": {"$or": list(map(owned_by, executions))}},
+            {"$group": {"_id": "$url"}},
+            {"$limit": most + 1},
+        ]
+        urls = {group["_id"] for group in self._rows.aggregate(steps)} if executions else set()
+        return urls if len(urls) <= most else None
+
     def of_requests_for(self, execution: str, url: str, *, most: int) -> Iterator[TaskRow]:
         """Yield the rows of a spider's requests for this URL, which `find` leaves out."""
         return map(decode_row, paged(self._rows, owned_by(owned_id(execution, url)), most=most))

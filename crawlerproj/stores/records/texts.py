@@ -3,7 +3,6 @@
 In `seq` order, the texts are also the log that search indexes follow.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -73,12 +72,17 @@ class Texts:
         return self._texts.count_documents({"crawler": crawler, "seq": {"$gt": seq}})
 
     @reports_outages
-    def count_hidden(self, crawler: str) -> tuple[int, int]:
-        """Count the duplicates, and the pages that turned out to be notices."""
+    def hidden_after(self, crawler: str, seq: int) -> dict[str, bool | None]:
+        """Tell of each text after `seq` whether it is a notice, a duplicate (False) or neither.
+
+        From the start of the log, those that are neither are left out.
+        """
         hidden = {"$or": [{"duplicate_of": {"$gt": ""}}, {"notice": {"$gt": ""}}]}
-        texts = self._texts.find(owned_by(crawler) | hidden, {"notice": True, "_id": False})
-        is_notice = Counter("notice" in text for text in texts)
-        return is_notice[False], is_notice[True]
+        query = {"crawler": crawler, "seq": {"$gt": seq}} | ({} if seq else hidden)
+        return {
+            text["_id"]: "notice" in text if len(text) > 1 else None
+            for text in self._texts.find(query, ["notice", "duplicate_of"])
+        }
 
     @reports_outages
     def find(self, crawler: str, urls: Sequence[str]) -> dict[str, Extraction]:

@@ -22,9 +22,10 @@ from crawlerproj.control.operations.exporting import (
     export_pages,
 )
 from crawlerproj.control.operations.lookups import spellings_of, stored_body
-from crawlerproj.control.operations.plan_preview import GraphFormat, graph_export
 from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.core.extract.media_types import sniffed_type
+from crawlerproj.processing.graph.crawler_graph import GraphFormat, graph_export
+from crawlerproj.processing.summaries.page_summary import graph_view
 from crawlerproj.web.authentication import (
     DOWNLOAD,
     HEAVY,
@@ -91,10 +92,13 @@ def graph(
     inline: Annotated[bool, Query(description="Show `html` in a sandbox.")] = False,
 ) -> Response:
     """The link graph."""
+    records, shown = backends.records, inline and format == "html"
+    made = graph_view(records, crawler, by_site=sites) if shown and not (linked or top) else None
+    if made:
+        return Response(made, media_type=_GRAPHS[format], headers=_IN_A_FRAME)
     pieces = graph_export(
-        backends, crawler, format, by_site=sites, with_linked=linked, most_nodes=top
+        records, crawler, format, by_site=sites, with_linked=linked, most_nodes=top
     )
-    shown = inline and format == "html"
     headers = _IN_A_FRAME if shown else _saved_as(f"{crawler.name}-graph.{format}")
     return _streamed(pieces, _GRAPHS[format], headers)
 

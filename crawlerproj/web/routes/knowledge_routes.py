@@ -31,7 +31,7 @@ def list_entities(
 @routes.get("/entity-types", response_model=Listing[response_models.EntityType])
 def list_entity_types(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response:
     """The most frequent first."""
-    counts = backends.records.entities.types(crawler.id)
+    counts = knowledge.entity_types(backends, crawler)
     return pager.part_of([{"type": type, "count": count} for type, count in counts.items()])
 
 

@@ -89,9 +89,9 @@ def count_pages(backends: Stores, crawler: OwnCrawler) -> Response:
 def list_broken(backends: Stores, crawler: OwnCrawler, pager: Paged) -> Response:
     """Each failed or vanished URL of the latest execution, with the pages that link to it."""
     latest = backends.records.executions.latest(crawler)
-    links = broken_links(backends, latest) if latest else []
-    rest = (link for link in links if link.row.name > (pager.after or ""))
-    return pager.page(rest, lambda link: link.row.name, lambda link: link.as_json())
+    after = pager.after or ""
+    links = broken_links(backends, latest, after=after, most=pager.wanted) if latest else []
+    return pager.page(links, lambda link: link.row.name, lambda link: link.as_json())
 
 
 @routes.get("/text", response_model=response_models.PageText, dependencies=[HEAVY])

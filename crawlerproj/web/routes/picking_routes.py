@@ -1,5 +1,6 @@
 """The routes behind the console's connector editor."""
 
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import Query, Response
@@ -30,7 +31,8 @@ def list_stored_pages(
 ) -> Response:
     """The stored pages that connectors can read."""
     found = picking.html_pages(backends, crawler, pages, q)
-    return pager.part_of([{"url": url, "title": title} for url, title in found])
+    rest = islice(found, pager.after, None)
+    return pager.page_by_position({"url": url, "title": title} for url, title in rest)
 
 
 @routes.get("/groups", response_model=Listing[models.PageGroup], dependencies=[HEAVY])

@@ -1,6 +1,7 @@
 """Groups URLs into sister pages, which a site makes from one template."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -92,3 +93,21 @@ def _narrowed(glob: str, urls: Sequence[str], targets: set[str]) -> str:
         return glob
     starts = {re.split(r"(?<=[-_])|\d", target_of(url)[len(index) :])[0] for url in urls}
     return f"{index}{starts.pop()}*" if len(starts) == 1 and len(urls) > 4 else glob
+
+
+def numbered_groups(urls: Sequence[str]) -> list[tuple[tuple[str, ...], bool, bytes]]:
+    """Return each group's globs, whether it is a paged list, and its places in `urls`."""
+    lists = paged_lists(urls)
+    listed = {each for members in lists.values() for each in members}
+    sisters = page_groups([each for each in urls if each not in listed])
+    # A group that matches nearly any page is rarely the one that is wanted.
+    globs = sorted(sisters, key=lambda glob: glob in ("/*", "/*/", "/*.html"))
+    groups = [
+        *(((glob,), False, sisters[glob]) for glob in globs),
+        *((pages, True, members) for pages, members in lists.items()),
+    ]
+    places = {url: place for place, url in enumerate(urls)}
+    return [
+        (pages, is_list, array("I", map(places.__getitem__, members)).tobytes())
+        for pages, is_list, members in groups
+    ]
