@@ -46,7 +46,9 @@ def product(number, more=""):
     ]
     data = json.dumps({"@context": "https://schema.org", "@graph": things})
     links = ("/", "/gone", f"/old/{number % 2}", f"/deep/1?ref={number}", ELSEWHERE)
-    return f'{html(f"Item {number}", *links)}<script type="application/ld+json">{data}</script>{more}'
+    return (
+        f'{html(f"Item {number}", *links)}<script type="application/ld+json">{data}</script>{more}'
+    )
 
 
 def routes():
@@ -99,7 +101,9 @@ class Shop:
         found["broken"] = [link.as_json() for link in broken_links(backends, latest)]
         found["counts"] = page_counts(backends, crawler), timeline(backends, latest)
         found["html"] = list(picking.html_pages(backends, crawler, ["/p/*"], "item"))
-        groups = [picking.sister_groups(backends, crawler, u) for u in (None, f"{self.site.url}p/1")]
+        groups = [
+            picking.sister_groups(backends, crawler, u) for u in (None, f"{self.site.url}p/1")
+        ]
         found["groups"] = json.dumps(groups)
         found["types"] = list(knowledge.entity_types(backends, crawler).items())
         for type in (None, "Product", "Organization", "none"):
