@@ -3,16 +3,19 @@
 import asyncio
 import base64
 import hashlib
+import os
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+import trustme
 from pymongo import MongoClient
 from redis import Redis
 
 from crawlerproj.core.extract.links import MOST_LINK_BYTES, MOST_LINKS
 from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.occurrence import Occurrence
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import (
@@ -29,6 +32,7 @@ from crawlerproj.stores.frontier.redis_frontier import FrontierLost
 from crawlerproj.stores.local.local_servers import LocalMongo, LocalRedis
 from crawlerproj.stores.records.s3 import S3Store
 from crawlerproj.stores.records.texts import Text
+from tests.support.fetching import presenting
 from tests.support.servers import free_port
 from tests.support.site import Says
 
@@ -133,3 +137,22 @@ def test_the_largest_page_fits_into_a_document(cli):
     noindex = Page(2, replace(row, outcome=Outcome.SKIPPED), passing_links=links)
     assert pages.write([(cli.name, noindex)], likely_new=[False]) == []
     pages.delete_all(cli.name)
+
+
+@pytest.mark.parametrize("rest", [b"", b"\x17\x03\x03\x00\x20" + bytes(32)], ids=["cut", "garbled"])
+def test_a_fault_in_the_middle_of_an_s3_body_is_an_outage(serve, tmp_path, monkeypatch, rest):
+    def answer(client, *_):
+        client.recv(65536)
+        client.sendall(b"HTTP/1.1 206 Part\r\nContent-Length: 100\r\n\r\nstart")
+        os.write(client.fileno(), rest)  # This bypasses the encryption.
+
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    server = serve({}, host="127.0.0.1", tls=presenting(authority.issue_cert("127.0.0.1")))
+    server._server.RequestHandlerClass = answer
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.origin)
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "test")
+    with pytest.raises(Unavailable, match="SSL" if rest else "IncompleteRead"):
+        S3Store("s3://bucket").read(BodyLocation("pack", 0, 100))

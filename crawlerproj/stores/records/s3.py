@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import boto3
+import urllib3
 from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
@@ -17,6 +18,8 @@ from crawlerproj.core.model.page import BodyLocation
 from crawlerproj.stores.records.content_store import missing_pack
 
 _CHECK_WITHIN_S = 8
+# While a body is streamed, botocore passes some errors of urllib3 and of the socket on unchanged.
+_FAILURES = (BotoCoreError, ClientError, urllib3.exceptions.HTTPError, OSError, ValueError)
 
 
 class S3Store:
@@ -105,7 +108,7 @@ class S3Store:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (BotoCoreError, ClientError, ValueError) as error:
+        except _FAILURES as error:
             cause = without_secrets(" ".join(str(error).split()))[:300]
             too_large = isinstance(error, ClientError) and (
                 error.response["Error"].get("Code") in ("EntityTooLarge", "413")
