@@ -24,6 +24,7 @@ from crawlerproj.net.http.content_encoding import (
 )
 from crawlerproj.net.http.failures import CUT_SHORT, BadResponse
 from crawlerproj.net.http.framing import Ending
+from crawlerproj.net.http.heads import Head
 from crawlerproj.net.http.spooling import SMALL_BYTES, MemoryBudget, Spool
 from crawlerproj.worker.scrapy_requests import TaskEnded
 
@@ -31,6 +32,7 @@ from crawlerproj.worker.scrapy_requests import TaskEnded
 _UNWANTED_BODY_BYTES = 65_536
 _UNWANTED_BODY_S = 0.2
 _FIRST_SILENCE_S = 0.5
+_DECODED_IN_ONE_TURN_BYTES = 2_000_000  # After that much, the event loop serves other work.
 _COMPRESSED_SNIFF_BYTES = 256 * 1024  # More than a block of zstd, which decodes only whole.
 
 
@@ -74,8 +76,7 @@ class BodyReader:
             raise TaskEnded(skipped(Reason.CONTENT_TYPE, declared))
         if reply.framing.bodiless:
             return b""
-        encodings = reply.head.joined(b"Content-Encoding")
-        layers = layers_of(encodings) if encodings and limits.decodes else []
+        layers = _layers(reply.head, content_too=limits.decodes)
         download = _Download(reply, layers, declared, limits, self._large_decoder)
         try:
             body = await download.finished()
@@ -178,18 +179,31 @@ class _Download:
         if self._sent.size <= SMALL_BYTES:
             # Half of that leaves room for the piece that goes past the limit.
             limit = min(self.limit, SMALL_BYTES // 2)
-            self._decode_past(limit, framed)
+            await self._decode_past(limit, framed)
             if self._decoded.size <= limit or limit == self.limit:
                 return self._decoded
             self._decoded.close()
         async with self._large_decoder:
             await asyncio.sleep(0)  # Other work gets a turn between two large bodies.
-            self._decode_past(self.limit, framed)
+            await self._decode_past(self.limit, framed)
         return self._decoded
 
-    def _decode_past(self, limit: int, framed: bool) -> None:
+    async def _decode_past(self, limit: int, framed: bool) -> None:
+        pause_at = _DECODED_IN_ONE_TURN_BYTES
         for piece in decoding(self._sent.pieces(), self._layers, limit, framed=framed):
             self._decoded.add(piece)
+            if self._decoded.size >= pause_at:
+                pause_at += _DECODED_IN_ONE_TURN_BYTES
+                await asyncio.sleep(0)
+
+
+def _layers(head: Head, *, content_too: bool) -> list[str]:
+    """Return the codings to undo, outermost first. Transfer codings lie over content codings."""
+    transfer = head.words(b"Transfer-Encoding")
+    if "compress" in transfer or "x-compress" in transfer:
+        raise TaskEnded(permanent(Reason.CONNECTION, "the transfer coding compress is not read"))
+    codings = (head.words(b"Content-Encoding") if content_too else []) + transfer
+    return layers_of(",".join(codings)) if codings else []
 
 
 def _too_large(limit: int) -> TaskEnded:

@@ -1,4 +1,4 @@
-"""Decodes Content-Encoding piece by piece, so that a compression bomb never fills the memory."""
+"""Undoes content and transfer codings piece by piece, so that no bomb fills the memory."""
 
 import sys
 import zlib
@@ -16,7 +16,7 @@ _GZIP = ("gzip", "x-gzip")
 _KNOWN = frozenset({*_GZIP, "deflate", "br", "zstd"})
 _GZIP_MAGIC = b"\x1f\x8b"
 _FLUSHED = b"\x00\x00\xff\xff"
-_MOST_LAYERS = 3
+_MOST_LAYERS = 4
 _MOST_MEMBERS = 1000
 _PIECE_BYTES = 256 * 1024
 _ZSTD_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}  # RFC 9659

@@ -5,7 +5,6 @@ import gzip
 import itertools
 import math
 import random
-import ssl
 import tempfile
 import threading
 import zlib
@@ -51,7 +50,18 @@ def flushed(body):
     return stream.compress(body) + stream.flush(zlib.Z_SYNC_FLUSH)
 
 
+def chunked(codings, body, *lines):
+    chunks = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+    return answer(b"Transfer-Encoding: " + codings, *lines, body=chunks)
+
+
 ACCEPTED = {
+    "gzip for the transfer": chunked(b"gzip, chunked", PACKED),
+    "codings on two lines": chunked(b"Deflate", zlib.compress(PAGE), CHUNKED),
+    "transfer over content": chunked(b"deflate, chunked", zlib.compress(PACKED), GZIP),
+    "one gzip named twice": chunked(b"gzip, chunked", PACKED, GZIP),
+    "identity": chunked(b"identity, chunked", PAGE),
+    "gzip up to the hang-up": answer(b"Transfer-Encoding: gzip", body=PACKED),
     "space in a name": answer(b"X Powered By: me", LENGTH),
     "space before the colon": answer(LENGTH.replace(b":", b" :"), body=PAGE + b"more"),
     "no colon": answer(b"just words", b": nameless", LENGTH),
@@ -322,7 +332,7 @@ def test_an_answer_that_comes_before_the_request_counts():
     async def ask_late(_):
         async with await asyncio.start_server(refuse, "127.0.0.1") as server:
             to = Endpoint("127.0.0.1", server.sockets[0].getsockname()[1], secure=False)
-            connection = await connect(to, ssl.create_default_context, None, private_allowed=True)
+            connection = await connect(to, None, None, private_allowed=True)
             while not connection.closed:
                 await connection.wait_for_data()
             with await connection.send(b"GET / HTTP/1.1\r\n\r\n", kept.append) as reply:
@@ -357,3 +367,17 @@ def test_an_idle_connection_is_closed(serve, monkeypatch):
 )
 def test_an_origin_has_its_schemes_port(origin, authority):
     assert Endpoint.of(origin).authority == authority
+
+
+def test_transfer_codings_keep_the_limits_and_are_always_undone(serve):
+    raws = {
+        "/bomb": chunked(b"gzip, chunked", gzip.compress(bytes(11_000_000)), HTML),
+        "/cut": chunked(b"gzip, chunked", PACKED[:100]),
+        "/lzw": chunked(b"compress, chunked", PAGE),
+        "/both": chunked(b"gzip, chunked", gzip.compress(PACKED), GZIP),
+    }
+    url = serve({path: Says(raw=[raw]) for path, raw in raws.items()}).url
+    assert fetch(url + "bomb").reason == "too_large"
+    assert "cut short" in fetch(url + "cut").detail
+    assert "transfer coding compress" in fetch(url + "lzw").detail
+    assert fetch(url + "both", wanted=BodyLimits(10_000, 10_000, decodes=False)).body == PACKED
