@@ -22,7 +22,7 @@ from crawlerproj.engine.logins.signs import routes_to_the_login
 from crawlerproj.engine.replies import as_reply
 from crawlerproj.middlewares.browser_requests import BrowserRequests
 from crawlerproj.middlewares.cookies import keep_cookies
-from crawlerproj.middlewares.shared_browser import browser_of
+from crawlerproj.middlewares.shared_browser import browser_of, owner_of
 from crawlerproj.middlewares.subrequest_sender import CrawlerBound
 from crawlerproj.net.browser import NoBrowser, Rendered, RenderFailed, RenderTimeout
 from crawlerproj.worker.fetch import Interrupted
@@ -85,6 +85,7 @@ class RenderMiddleware(CrawlerBound):
                 cache_key=fetch.execution.id,
                 most_bytes=fetch.options.byte_limit(html=True),
                 storage=fetch.session.storage_for(fetch.url),
+                owner=owner_of(fetch),
             )
         except Interrupted:
             if status := fetch.paused_by:

@@ -6,8 +6,9 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from crawlerproj.engine.stock_settings.given import sent_user_agent
-from crawlerproj.net.browser import Browser
+from crawlerproj.net.browser import Browser, Owner
 from crawlerproj.worker.assignment import worker_of
+from crawlerproj.worker.task_fetch import TaskFetch
 
 _BROWSERS: WeakKeyDictionary[Crawler, Browser] = WeakKeyDictionary()
 
@@ -23,3 +24,7 @@ def browser_of(crawler: Crawler) -> Browser:
         )
         crawler.signals.connect(browser.close, signals.spider_closed)
     return _BROWSERS[crawler]
+
+
+def owner_of(fetch: TaskFetch) -> Owner:
+    return Owner(fetch.execution.crawler.brand, fetch.execution.crawler.id)

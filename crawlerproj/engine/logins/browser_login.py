@@ -38,6 +38,7 @@ async def log_in_by_browser(channel: LoginChannel, session: LoginSession, passwo
             login.perform,
             timeout_s=channel.options.timeout,
             cache_key=channel.cache_key,
+            owner=channel.owner,
         )
     except NoBrowser as error:
         raise BadInput(f"this login needs a browser, and the server has none. {error}") from None

@@ -8,7 +8,7 @@ from scrapy.http import Response
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.policy.logins import OwnOrigins
-from crawlerproj.net.browser import Browser
+from crawlerproj.net.browser import SOLE_OWNER, Browser, Owner
 from crawlerproj.worker.scrapy_requests import redirect_of
 from crawlerproj.worker.site_session import SiteSession
 
@@ -20,10 +20,17 @@ _LONGEST_QUOTE = 200
 class LoginChannel(ABC):
     """Sends a login's requests, at the site's pace and under the address rule."""
 
-    def __init__(self, options: Options, site: SiteSession, browser: Browser, key: str) -> None:
+    def __init__(
+        self,
+        options: Options,
+        site: SiteSession,
+        browser: Browser,
+        key: str,
+        owner: Owner = SOLE_OWNER,
+    ) -> None:
         assert options.auth is not None
         self.options, self.auth, self.site = options, options.auth, site
-        self.browser, self.cache_key = browser, key
+        self.browser, self.cache_key, self.owner = browser, key, owner
 
     @abstractmethod
     async def send(self, method: str, url: str, headers: Headers, body: bytes) -> Response:

@@ -2,9 +2,19 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from crawlerproj.core.model.errors import CrawlerprojError
+
+
+class Owner(NamedTuple):
+    """Whose share of the browser a page uses."""
+
+    brand: str
+    crawler: str
+
+
+SOLE_OWNER = Owner("", "")  # It stands in where the browser is not shared.
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
 from crawlerproj.net.browser.browser_contract import (
+    SOLE_OWNER,
     Cookies,
     FetchCallback,
+    Owner,
     Rendered,
     RenderFailed,
     Reply,
@@ -53,6 +55,7 @@ class Browser:
         cache_key: str,
         most_bytes: int,
         storage: Storage | None = None,
+        owner: Owner = SOLE_OWNER,
     ) -> Rendered:
         """Run the scripts of `document`, already fetched from `url`, in a fresh context.
 
@@ -62,7 +65,7 @@ class Browser:
         job = Rendering(
             url, traffic, timeout_s, cookies=cookies, storage=storage, most_bytes=most_bytes
         )
-        return await self._run(job, cache_key)
+        return await self._run(job, owner)
 
     async def log_in(
         self,
@@ -73,14 +76,15 @@ class Browser:
         *,
         timeout_s: float,
         cache_key: str,
+        owner: Owner = SOLE_OWNER,
     ) -> None:
         """Open a login page in a fresh context, and run `steps` on it. It may navigate."""
         traffic = LoginTraffic(fetch, cookies, self._scripts, cache_key)
-        await self._run(LoginPage(url, traffic, timeout_s, steps), cache_key)
+        await self._run(LoginPage(url, traffic, timeout_s, steps), owner)
 
-    async def _run(self, job: PageJob[Result], cache_key: str) -> Result:
+    async def _run(self, job: PageJob[Result], owner: Owner) -> Result:
         try:
-            async with self._slots.taken(cache_key):
+            async with self._slots.taken(owner):
                 self._cancel_idle()
                 # A cancelled render must not leave a half-started browser without an owner.
                 chromium = await asyncio.shield(self._running())

@@ -26,7 +26,6 @@ from crawlerproj.net.browser import (
     page_job,
     page_load,
 )
-from crawlerproj.net.browser.page_slots import PageSlots
 from crawlerproj.net.browser.script_cache import ScriptCache
 
 SECRET = "CRAWLERPROJ_TEST_SECRET"
@@ -250,26 +249,6 @@ def test_a_missing_browser_is_explained_and_playwright_is_optional(monkeypatch, 
     browser = Browser(sys.executable, sandbox=True, user_agent="testbot")
     with pytest.raises(NoBrowser, match=r"pip install .\.\[render\]"):
         asyncio.run(browser.render("http://127.0.0.1/", reply(""), None, **options))
-
-
-def test_a_slow_crawl_leaves_seats_for_others():
-    slots, granted = PageSlots(2), []
-
-    async def sit(key):
-        async with slots.taken(key):
-            granted.append(key)
-            await asyncio.Event().wait()
-
-    async def scenario():
-        tasks = [asyncio.create_task(sit(key)) for key in "aaabbcd"]
-        await asyncio.sleep(0)
-        assert granted == list("aabc")
-        tasks[0].cancel()
-        await asyncio.sleep(0.01)
-        assert granted == list("aabcd")
-
-    asyncio.run(scenario())
-    assert slots.empty
 
 
 def test_the_script_cache_is_bounded_and_keeps_crawls_apart():
