@@ -36,6 +36,7 @@ from crawlerproj.engine.stock_settings.option_settings import (
 )
 from crawlerproj.engine.stock_settings.report import warn_of_unobeyed
 from crawlerproj.engine.stock_settings.situation import Mode, Situation
+from crawlerproj.net.http.pools import bot_auth_for
 from crawlerproj.processing.launcher import ProcessorLauncher
 from crawlerproj.spiders.attached import AttachedSpider
 from crawlerproj.spiders.base import FrontierSpider
@@ -75,6 +76,7 @@ class Addon(AddonBase):
         self.settings = opened.settings if opened else _operator_settings(settings)
         # A bad value ends the command now. Later, Scrapy would only log it and go on.
         HandlerSettings.read(settings)
+        bot_auth_for(self.settings)
         wanted_options(settings)
         check_the_proxy_is_used(settings["DOWNLOAD_HANDLERS"], self.settings)
         override(settings, "CONCURRENT_REQUESTS", self.settings.concurrent_requests)

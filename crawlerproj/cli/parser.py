@@ -184,6 +184,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     delete = command("delete", "crawler_commands.delete", "delete a crawler and all that it stored")
     delete.add_argument("--yes", action="store_true", help="do not ask")
 
+    command(
+        "bot-key", "bot_key_command.bot_key", "make a key that signs requests", named=False
+    ).add_argument("file", metavar="FILE", help="a new file for the private key")
+
     services = command(
         "services", "services_command.services", "control the local servers", named=False
     )

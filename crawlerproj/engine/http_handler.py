@@ -113,6 +113,7 @@ class HttpHandler(BaseDownloadHandler):
                     request.body,
                     private_allowed=fetch.may_reach_private(url),
                     verify_tls=options.verify_tls,
+                    legacy_tls=options.legacy_tls,
                     proxy=proxy,
                     source=self._given.source_for(meta),
                 ) as reply:

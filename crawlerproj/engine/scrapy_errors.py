@@ -32,7 +32,10 @@ def exception_for(verdict: Verdict) -> Exception:
         kind = exceptions.ResponseDataLossError
     elif verdict.reason == Reason.CONNECTION and "connection refused" in (verdict.detail or ""):
         kind = exceptions.DownloadConnectionRefusedError
-    error = kind(f"{verdict.reason}: {verdict.detail}{_ADVICE.get(verdict.reason, '')}")
+    advice = _ADVICE.get(verdict.reason, "")
+    if verdict.reason == Reason.TLS and "certificate" not in (verdict.detail or ""):
+        advice = ""
+    error = kind(f"{verdict.reason}: {verdict.detail}{advice}")
     setattr(error, _VERDICT, verdict)
     return error
 

@@ -35,7 +35,7 @@ from crawlerproj.worker.assignment import Assignment
 logger = logging.getLogger(__name__)
 _NAMES = ("crawler_name", "brand")
 _OPTIONS = (
-    *("rate", "connections", "timeout", "max_bytes", "retries", "verify_tls"),
+    *("rate", "connections", "timeout", "max_bytes", "retries", "verify_tls", "legacy_tls"),
     *("max_pages", "max_depth", "process", "compare", "keep_selectors", "drop_selectors"),
 )
 # The spider chooses its requests, and the limits are Scrapy's.

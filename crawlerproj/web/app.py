@@ -11,6 +11,7 @@ from crawlerproj.web.middleware import ResponseMiddleware
 from crawlerproj.web.routes import (
     account_routes,
     apply_routes,
+    bot_auth_routes,
     brand_routes,
     crawler_routes,
     download_routes,
@@ -78,6 +79,7 @@ def make_app(service: Service) -> FastAPI:
         notification_routes,
         download_routes,
         mcp_routes,
+        bot_auth_routes,
         static,
     ):
         app.include_router(module.routes)

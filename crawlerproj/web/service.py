@@ -12,6 +12,7 @@ from starlette.requests import Request
 
 from crawlerproj.core.model.crawler import DEFAULT_BRAND, checked_name
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.net.http.pools import bot_auth_for
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.tokens import Token, TokenKind, new_secret
 from crawlerproj.stores.secret_encryption import secret_key
@@ -44,6 +45,7 @@ class Caller:
 class Service:
     def __init__(self, backends: Backends) -> None:
         self.backends = backends
+        self.bot_auth = bot_auth_for(backends.settings)
         self.signer = Signer(secret_key(backends.settings))
         self.requests = ConcurrencyLimiter("requests", each=8, in_all=_REQUESTS_AT_ONCE)
         self.heavy = ConcurrencyLimiter("heavy requests", each=2, in_all=4)

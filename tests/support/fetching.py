@@ -12,9 +12,9 @@ import uvloop
 
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.engine.body_reader import BodyLimits, BodyReader
-from crawlerproj.net.http.dialing import tls_context
 from crawlerproj.net.http.failures import FAILURES, verdict_on
 from crawlerproj.net.http.pools import Pools
+from crawlerproj.net.http.tls import tls_context
 from crawlerproj.worker.scrapy_requests import TaskEnded
 
 PAGES = BodyLimits(10_000_000, 50_000_000, refuses_media=True)
@@ -31,9 +31,9 @@ class Fetcher:
     def __init__(self, **settings):
         self.pools, self.bodies = Pools(Settings(**settings)), BodyReader()
 
-    async def fetch(self, url, wanted=PAGES, held=None, *, private_allowed=True, verify_tls=True):
+    async def fetch(self, url, wanted=PAGES, held=None, **rules):
         """What came, or the verdict."""
-        rules = {"private_allowed": private_allowed, "verify_tls": verify_tls}
+        rules = {"private_allowed": True, "verify_tls": True} | rules
         try:
             with ExitStack() as until_done:
                 async with asyncio.timeout(10):

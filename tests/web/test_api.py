@@ -273,6 +273,7 @@ def test_secrets_work_and_never_come_back(api, serve):
     for change, field in [
         ({"urls": [site.url, hook.url]}, "auth.password"),
         ({"verify_tls": False}, "auth.password"),
+        ({"legacy_tls": True}, "auth.password"),
         ({"auth": keys["auth"] | {"login_url": hook.url}}, "auth.password"),
         ({"urls": [hook.url], "auth": keys["auth"] | {"password": "new"}}, "auth.headers.X-Key"),
         ({"webhook": {"url": site.url}}, "webhook.secret"),

@@ -228,5 +228,6 @@ def _has_same_destination(
     return (
         all(getattr(old.auth, key) == getattr(new.auth, key) for key in login_keys)
         and new.verify_tls >= old.verify_tls
+        and new.legacy_tls <= old.legacy_tls
         and all(url in origins for url in spec.urls)
     )

@@ -163,6 +163,11 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         "Unset: 4, or 12 if detached or scheduled.",
     )
     verify_tls: bool = Field(True, description="Check the sites' certificates.")
+    legacy_tls: bool = Field(
+        False,
+        description="Also accept TLS that browsers refuse: versions 1.0 and 1.1, and weak ciphers, "
+        "keys and signatures. Certificates are still checked.",
+    )
     schedule: str | None = Field(
         None,
         description="`hourly`, `daily`, `weekly`, an interval such as `every 15m`, or a cron line.",

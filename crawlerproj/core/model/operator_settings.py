@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import platformdirs
 from pydantic import Field, field_validator, model_validator
@@ -88,6 +88,18 @@ class Settings(FleetSettings, frozen=True):
     contact_url: str | None = Field(
         None, description="Your page for webmasters, sent in the User-Agent."
     )
+    bot_auth_keys: str | None = Field(
+        None,
+        repr=False,
+        description="[Sign requests](bot-auth.md) with the first of these Ed25519 keys, and "
+        "publish all: PEM files or PEM text, comma-separated. Unset: nothing is signed.",
+    )
+    bot_auth_url: str | None = Field(
+        None, description="The origin at which sites reach `serve` for those keys."
+    )
+    bot_auth_format: Literal["dictionary", "string"] = Field(
+        "dictionary", description="The form of `Signature-Agent`. Earlier drafts have `string`."
+    )
     proxy_url: str | None = Field(
         None,
         repr=False,
@@ -104,8 +116,8 @@ class Settings(FleetSettings, frozen=True):
         4,
         ge=1,
         le=100,
-        description="Pages that one process renders at once; twice as many when "
-        "crawls would otherwise have none.",
+        description="Pages that one process renders at once; up to twice as many when a brand "
+        "would otherwise get less than its [share](architecture.md#the-browsers-pages).",
     )
     browser_sandbox: bool = Field(
         True, description="Run pages in Chromium's sandbox. As root it is always off."
@@ -238,6 +250,20 @@ class Settings(FleetSettings, frozen=True):
         if not re.fullmatch(r"https?://[^\s?#@]{1,500}", value):
             raise ValueError("must be a URL such as https://crawler.example.com")
         return value
+
+    @field_validator("bot_auth_url")
+    @classmethod
+    def _is_an_origin(cls, value: str) -> str:
+        origin = value.lower().removesuffix("/")
+        if not re.fullmatch(r"(https://[a-z0-9.-]+|http://(localhost|127[0-9.]+))(:\d+)?", origin):
+            raise ValueError("must be like https://crawler.example.com, without a path")
+        return origin.removesuffix(":443")
+
+    @model_validator(mode="after")
+    def _bot_auth_is_complete(self) -> Self:
+        if bool(self.bot_auth_keys) != bool(self.bot_auth_url):
+            raise ValueError("BOT_AUTH_KEYS and BOT_AUTH_URL go together: set both or neither")
+        return self
 
     @field_validator("contact_url")
     @classmethod

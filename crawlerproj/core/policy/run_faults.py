@@ -33,7 +33,7 @@ _OUTAGES: dict[str, str] = {
     Reason.PRIVATE_ADDRESS: "The site's address was not allowed",
     Reason.ROBOTS_UNAVAILABLE: "The site's robots.txt could not be read",
     Reason.TIMEOUT: "The site was too slow to answer",
-    Reason.TLS: "The site's certificate was not accepted",
+    Reason.TLS: "No secure connection to the site could be made",
     **{f"http_{status}": "The site answered with an error" for status in range(500, 600)},
 }
 _KINDS = {AlertKind.LOGIN: _LOGINS, AlertKind.BLOCKED: _BLOCKS, AlertKind.RUN_FAILED: _OUTAGES}

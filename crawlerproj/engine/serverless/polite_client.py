@@ -211,6 +211,7 @@ class PoliteClient:
                     body,
                     private_allowed=self._private_for(url),
                     verify_tls=options.verify_tls,
+                    legacy_tls=options.legacy_tls,
                 )
                 with reply, ExitStack() as held:
                     content = await self._bodies.read(reply, limits, held)

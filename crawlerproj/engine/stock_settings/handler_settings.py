@@ -15,7 +15,8 @@ from scrapy.utils.misc import load_object
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.engine.stock_settings.given import is_given, number, switch
-from crawlerproj.net.http.dialing import Source, TlsLimits, tls_context
+from crawlerproj.net.http.dialing import Source
+from crawlerproj.net.http.tls import TlsLimits, tls_context
 
 logger = logging.getLogger(__name__)
 WEB_SCHEMES = ("http", "https")

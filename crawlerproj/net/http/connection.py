@@ -1,10 +1,11 @@
 """One HTTP/1.1 connection, and the reply that it is receiving."""
 
 import asyncio
+import ssl
 from collections.abc import Callable
 from typing import Self, cast
 
-from crawlerproj.net.http.failures import BadResponse, StaleConnection
+from crawlerproj.net.http.failures import BadResponse, StaleConnection, failure_to_connect
 from crawlerproj.net.http.framing import Framing
 from crawlerproj.net.http.heads import Head
 
@@ -19,10 +20,10 @@ class Connection(asyncio.Protocol):
         self.peer: tuple[str, ...] | None = None  # The address comes first.
         self.unread: list[bytes] = []
         self._unread_bytes = 0
-        self._paused = self._used = False
+        self._paused = self._answered = False
         self._early = b""
         self._framing: Framing | None = None
-        self._failure: BadResponse | None = None
+        self._failure: Exception | None = None
         self._waiter: asyncio.Future[None] | None = None
 
     async def send(
@@ -32,7 +33,6 @@ class Connection(asyncio.Protocol):
 
         When the reply is released, `keep` receives the connection if it can be reused.
         """
-        reused, self._used = self._used, True
         framing = self._framing = Framing(bodiless=bodiless)
         try:
             if not self.closed:
@@ -42,11 +42,12 @@ class Connection(asyncio.Protocol):
             while framing.head is None and not self.closed:
                 await self.wait_for_data()
             if framing.head is None:
-                kind = StaleConnection if reused else BadResponse
+                kind = StaleConnection if self._answered else BadResponse
                 raise self._failure or kind("the server hung up without an answer")
         except BaseException:
             self.close()
             raise
+        self._answered = True
         return Reply(self, framing.head, framing, lambda: keep(self))
 
     def wait_for_data(self) -> asyncio.Future[None]:
@@ -101,6 +102,9 @@ class Connection(asyncio.Protocol):
         self._hung_up(cleanly=True)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        # In TLS 1.3, a server's refusal of the handshake may come after the client's side is done.
+        if isinstance(exc, ssl.SSLError) and "ALERT" in str(exc) and not self._answered:
+            self._failure = failure_to_connect(exc)
         self._hung_up(cleanly=exc is None)
 
     def _take_early(self, framing: Framing) -> None:

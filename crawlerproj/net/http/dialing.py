@@ -3,11 +3,9 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
 from ipaddress import ip_address
-from typing import NamedTuple, Self
+from typing import Self
 
 from aiohappyeyeballs import AddrInfoType, start_connection
 
@@ -20,10 +18,11 @@ from crawlerproj.net.http.failures import (
     BadResponse,
     ConnectFailed,
     ProxyFailure,
+    failure_to_connect,
     proxy_refusal,
-    verdict_on_connecting,
 )
 from crawlerproj.net.http.heads import Fields, request_head
+from crawlerproj.net.http.tls import tls_context
 
 _NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305 advises this delay.
 _REACH_PROXY_S = 10
@@ -31,17 +30,6 @@ _OPEN_TUNNEL_S = 25
 _FAMILIES = {4: socket.AF_INET, 6: socket.AF_INET6}
 
 Source = tuple[str, int]  # A local address and port. Port 0 is any.
-
-
-class TlsLimits(NamedTuple):
-    """What connections to sites may use. None leaves the choice to Python."""
-
-    lowest: ssl.TLSVersion | None = None
-    highest: ssl.TLSVersion | None = None
-    ciphers: str | None = None
-
-
-NO_TLS_LIMITS = TlsLimits()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,34 +52,8 @@ class Endpoint:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-@cache
-def tls_context(*, verify: bool, limits: TlsLimits = NO_TLS_LIMITS) -> ssl.SSLContext:
-    context = _new_context(verify)
-    if limits.lowest:
-        context.minimum_version = limits.lowest
-    if limits.highest:
-        context.maximum_version = limits.highest
-    if limits.ciphers:
-        context.set_ciphers(limits.ciphers)
-    return context
-
-
-def _new_context(verify: bool) -> ssl.SSLContext:
-    if not verify:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        return context
-    context = ssl.create_default_context()
-    # Some Python builds cannot find the system's certificate authorities.
-    if not context.cert_store_stats()["x509_ca"]:
-        import certifi
-
-        context.load_verify_locations(certifi.where())
-    return context
-
-
 async def connect(
-    to: Endpoint, tls: Callable[[], ssl.SSLContext], source: Source | None, private_allowed: Private
+    to: Endpoint, tls: ssl.SSLContext | None, source: Source | None, private_allowed: Private
 ) -> Connection:
     """Connect directly to an allowed address of the host.
 
@@ -110,11 +72,11 @@ async def connect(
         _, connection = await asyncio.get_running_loop().create_connection(
             Connection,
             sock=sock,
-            ssl=tls() if to.secure else None,
+            ssl=tls if to.secure else None,
             server_hostname=to.host.rstrip(".") if to.secure else None,
         )
     except (OSError, ValueError) as error:
-        raise ConnectFailed(verdict_on_connecting(error)) from None
+        raise failure_to_connect(error) from None
     return connection
 
 
@@ -134,8 +96,9 @@ async def connect_to_proxy(proxy: Proxy, source: Source | None) -> Connection:
         async with asyncio.timeout(_REACH_PROXY_S):
             # The proxy's certificate is always verified, so that a crawler with verify_tls off
             # cannot leak the proxy's password.
-            tls = partial(tls_context, verify=True)
-            return await connect(Endpoint.of(proxy.url), tls, source, private_allowed=True)
+            to = Endpoint.of(proxy.url)
+            tls = tls_context(verify=True) if to.secure else None
+            return await connect(to, tls, source, private_allowed=True)
     except TimeoutError:
         raise ProxyFailure(f"could not be reached within {_REACH_PROXY_S} s") from None
     except ConnectFailed as error:
@@ -184,7 +147,7 @@ async def _secured(outer: Connection, to: Endpoint, context: ssl.SSLContext) -> 
         if transport is None:
             raise ConnectionResetError
     except (OSError, ValueError) as error:
-        raise ConnectFailed(verdict_on_connecting(error)) from None
+        raise failure_to_connect(error) from None
     inner.connection_made(transport)
     return inner
 

@@ -71,7 +71,7 @@ async def _request(
     from crawlerproj.net.http.failures import FAILURES, verdict_on
     from crawlerproj.net.http.pools import Pools  # Most crawlers have no webhook.
 
-    pools = Pools(settings)
+    pools = Pools(settings, crawls=False)
     try:
         async with asyncio.timeout(_TIMEOUT_S):
             reply = await pools.request(

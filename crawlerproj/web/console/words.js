@@ -35,7 +35,7 @@ const MEANINGS = {
   too_large: ["Too large", "The file is over the size limit, which you can raise in the settings."],
   redirect_loop: ["Redirects in a circle", "Its redirects never arrive at a page. Visitors get an error too."],
   private_address: ["On a private network", "The crawler may only visit public addresses, unless your operator allows this one."],
-  tls: ["Certificate problem", "The site's security certificate is out of date or not trusted. Visitors may get a warning too."],
+  tls: ["No secure connection", "The site's certificate is out of date or not trusted, or its encryption is obsolete or failed. Visitors may get a warning too."],
   login: ["Could not log in", "The site refused the crawler's login, or its login page was down."],
   poison: ["Could not be handled", "The crawler broke down on this page several times, and left it. Tell your operator."],
   unstorable: ["Could not be stored", "The database refused this page's record. Any earlier version is kept. Tell your operator."],

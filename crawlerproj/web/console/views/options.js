@@ -77,6 +77,8 @@ export const folded = (caps) => ({
     { key: "process", label: "Read pages during a command-line crawl", kind: "switch", usual: true,
       hint: "Otherwise a worker reads them. Runs that start here or on schedule are not affected." },
     { key: "verify_tls", label: "Check security certificates", kind: "switch", usual: true },
+    { key: "legacy_tls", label: "Accept obsolete encryption", kind: "switch", usual: false,
+      hint: "For old servers that browsers no longer open. The connection is less safe." },
   ],
 });
 
