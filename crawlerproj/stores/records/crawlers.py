@@ -275,7 +275,10 @@ def encode_crawler(crawler: Crawler, private: PrivateValues) -> Document:
     fields["spider"] = crawler.spider and asdict(crawler.spider)
     fields["extras"] = crawler.extras and asdict(crawler.extras)
     fields["private"] = fields.pop("unreadable")
-    return private.encrypted(fields | {"options": crawler.options.model_dump(mode="json")})
+    # Earlier releases of this format refuse the key, and may still run during an upgrade.
+    unused = None if crawler.options.legacy_tls else {"legacy_tls"}
+    options = crawler.options.model_dump(mode="json", exclude=unused)
+    return private.encrypted(fields | {"options": options})
 
 
 def decode_crawler(stored: Document, private: PrivateValues) -> Crawler:
