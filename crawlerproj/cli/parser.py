@@ -265,7 +265,6 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
         "name", metavar="NAME", nargs="?", help="only this crawler's, and then exit"
     )
     process.add_argument("--beside", help=argparse.SUPPRESS)
-    process.add_argument("--summarize", help=argparse.SUPPRESS)
     _add_brand(process)
     reprocess = command(
         "reprocess", "process_commands.reprocess", "read and index all stored pages again"

@@ -21,12 +21,12 @@ from crawlerproj.processing.backlog import crawlers_to_process
 from crawlerproj.processing.embedding.progress import pages_to_embed
 from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.processing.loops import (
-    StandingProcessor,
     catch_up,
     deliver_now,
     embed_now,
     send_alerts_now,
 )
+from crawlerproj.processing.standing_processor import StandingProcessor
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -40,23 +40,21 @@ def process(arguments: Namespace) -> int:
     if arguments.name:
         return _finish(arguments, *named_crawler(arguments))
     backends = backends_of(arguments)
-    with contextlib.suppress(KeyboardInterrupt):
-        if arguments.summarize:
-            from crawlerproj.processing.summaries.summarizer import summarize
-
-            threading.Thread(target=_stop_with_the_worker, daemon=True).start()
-            summarize(backends, arguments.summarize)
-        elif arguments.beside is None:
+    if arguments.beside is not None:
+        os.nice(5)
+    if not arguments.beside:
+        stamp_log_lines()
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        contextlib.closing(StandingProcessor(backends, only=arguments.beside or None)) as processor,
+    ):
+        if arguments.beside is None:
             backends.check(with_redis=False)
-            stamp_log_lines()
             logger.info("Processing the pages of all crawlers.")
-            StandingProcessor(backends).run()
+            processor.run()
         else:
-            os.nice(5)
             threading.Thread(target=_stop_with_the_worker, daemon=True).start()
-            if not arguments.beside:
-                stamp_log_lines()
-            StandingProcessor(backends, only=arguments.beside or None).run(_MOST_IDLE_S)
+            processor.run(_MOST_IDLE_S)
     return 0
 
 

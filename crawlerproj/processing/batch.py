@@ -34,14 +34,17 @@ def process_batch(
     crawler: Crawler,
     marked: list[Marked],
     claim: Claim,
-) -> None:
-    """Process the pages that fit in one time slice. With no `reader`, they fail as poison."""
+) -> int:
+    """Process the pages that fit in one time slice, and return their size in bytes.
+
+    With no `reader`, they fail as poison.
+    """
     extractions = _read(backends, reader, crawler, _within_byte_limit(marked))
     marked, records = marked[: len(extractions)], backends.records
     to_do = {"index_behind": True, "embedded": [], "unsettled": True, "unjudged": True}
     last = records.processing.count_up(crawler.id, claim.holder, "seq", len(marked), **to_do)
     if last is None:
-        return
+        return 0
     pages = [entry.page for entry in marked]
     duplicates = find_duplicates(records, crawler, pages, extractions)
     for page in pages:
@@ -70,6 +73,7 @@ def process_batch(
     if kept:
         learn_templates(records, crawler.id, extractions)
         records.marks.clear(crawler.id, marked)
+    return sum(page.content.size for page in pages if page.content)
 
 
 def _write(

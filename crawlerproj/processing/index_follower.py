@@ -6,16 +6,18 @@ import time
 from dataclasses import dataclass
 
 from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.core.policy.turns import CpuLimits, Turn
 from crawlerproj.processing.backlog import catch_up_index, catch_up_vectors
 from crawlerproj.processing.embedding.model_choice import model_tag
 from crawlerproj.processing.embedding.progress import progress_of
+from crawlerproj.processing.turn_gate import TurnGate
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _CHECK_EVERY_S = 1
 _WAIT_FOR_A_FIRST_INDEX_S = 20
 _REST_AFTER_A_FAILURE_S = 10
-_MOST_AT_ONCE = 2
+_TIME_SLICE_S = 10
 
 
 @dataclass(slots=True)
@@ -34,7 +36,7 @@ class IndexFollower:
         self._backends = backends
         self._followed: dict[str, _Followed] = {}
         self._lock = threading.Lock()
-        self._turns = threading.Semaphore(_MOST_AT_ONCE)
+        self._turns = TurnGate(CpuLimits(brands=2, most=4))
 
     def freshen(self, crawler: str, patience_s: float) -> str | None:
         """Wait a little if the index is behind, and return the space of the model's vectors.
@@ -91,15 +93,23 @@ class IndexFollower:
         return index.position(crawler), index.vectors(crawler, space).position() if space else 0
 
     def _catch_up(self, crawler: str, followed: _Followed, ends: tuple[int, int]) -> None:
-        # The process may end after any batch, so that a single search never waits for a rebuild.
-        goes_on, backends, space = threading.main_thread().is_alive, self._backends, followed.space
+        backends, space, main = self._backends, followed.space, threading.main_thread()
+
+        def goes_on() -> bool:
+            # The process may end after any batch, so that one search never waits for a rebuild.
+            return main.is_alive() and time.monotonic() < slice_ends_at
+
         deadline = time.monotonic() + _WAIT_FOR_A_FIRST_INDEX_S
         try:
-            while goes_on() and time.monotonic() < deadline:
-                with self._turns:
+            brand = backends.records.crawlers.brands_of([crawler]).get(crawler, "")
+            while main.is_alive() and time.monotonic() < deadline:
+                with self._turns.turn(Turn(brand, crawler, "index")):
+                    slice_ends_at = time.monotonic() + _TIME_SLICE_S
                     catch_up_index(backends, crawler, goes_on)
                     if space and goes_on():
                         catch_up_vectors(backends, crawler, space, goes_on)
+                    if time.monotonic() > slice_ends_at:  # More is left, for the next turn.
+                        deadline = time.monotonic() + _WAIT_FOR_A_FIRST_INDEX_S
                 followed.positions = positions = self._positions(crawler, space)
                 if positions[0] >= ends[0] and positions[1] >= ends[1]:
                     break

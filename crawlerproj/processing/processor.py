@@ -30,6 +30,7 @@ class Processor:
         self._backends = backends
         self._warns = warns
         self._reader = PageReader(backends.settings)
+        self.bytes_read = 0
 
     def step(self, crawler_id: str) -> bool:
         """Process one batch. Return False if another process holds the crawler."""
@@ -66,7 +67,7 @@ class Processor:
         ended = records.executions.next_to_follow_up(crawler.id)
         if marked := records.marks.oldest(crawler.id, 1 if singly else _BATCH):
             reader = self._reader if crashes < _CRASHES_BEFORE_POISON else None
-            process_batch(backends, reader, crawler, marked, claim)
+            self.bytes_read += process_batch(backends, reader, crawler, marked, claim)
         claim.keep(deaths=0, singly=max(singly - 1, 0) if marked else 0)
         settled = not marked and settle(records, crawler, claim, ended)
         if ended and settled:

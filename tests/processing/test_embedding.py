@@ -11,9 +11,8 @@ from crawlerproj.core.policy.urls import target_of
 from crawlerproj.processing.embedding import embedder
 from crawlerproj.processing.embedding.model_choice import loaded_model, model_tag
 from crawlerproj.processing.embedding.progress import pages_to_embed, progress_of
-from crawlerproj.processing.loops import StandingProcessor
 from crawlerproj.stores.backends import Backends
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_until
 from tests.support.site import html
 
 HELP = {
@@ -96,21 +95,18 @@ def test_heads_come_first_and_an_unchanged_chunk_is_never_embedded_again(
     assert found(backends, cli, "employment opportunities") == ["/jobs"]
 
 
-def test_brands_take_turns_however_many_crawlers_they_have(lone_cli, site, monkeypatch):
-    cli, turns = lone_cli, []
+@pytest.mark.long
+def test_brands_take_turns_however_many_crawlers_they_have(lone_cli, site):
+    cli = lone_cli
     for brand, name in (("big", "a"), ("big", "b"), ("big", "c"), ("small", "d")):
         cli.run("crawl", site.url + "jobs", "--brand", brand, "--name", name, "--rate", "0")
-    backends = Backends(Settings(crawlerproj_home=cli.home))
-    embed = embedder.embed_for_a_while
-
-    def noting(backends, crawler, *arguments, **named):
-        turns.append(backends.records.crawlers.with_id(crawler).brand)
-        return embed(backends, crawler, *arguments, **named)
-
-    monkeypatch.setattr(embedder, "embed_for_a_while", noting)
-    StandingProcessor(backends).run(most_idle_s=0.4)
-    backends.close()
-    assert (sorted(turns[:2]), turns[2:]) == (["big", "small"], ["big", "big"])
+    records, tag = cli.backends.records, model_tag(Settings())
+    del cli.env["EMBEDDING_MODEL"]
+    cli.start("process")
+    wait_until(lambda: not records.processing.lacking("embedded", tag), "all are embedded")
+    crawlers = records.crawlers.of_brand(None)
+    last = max(crawlers, key=lambda crawler: progress_of(records, crawler.id, tag).at)
+    assert last.brand == "big"
 
 
 def test_without_the_model_keywords_work_and_that_is_said_once(cli, site, backends):

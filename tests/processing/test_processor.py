@@ -3,6 +3,7 @@
 import signal
 import time
 
+import psutil
 import pytest
 
 from crawlerproj.processing.backlog import crawlers_to_process
@@ -19,6 +20,12 @@ PAGES = 600
 def cli(lone_cli):
     lone_cli.env |= {"LEASE_SECONDS": "2"}
     return lone_cli
+
+
+def signal_the_family(running, number):
+    parent = psutil.Process(running.process.pid)
+    for process in (*reversed(parent.children(recursive=True)), parent):
+        process.send_signal(number)
 
 
 @pytest.mark.long
@@ -42,12 +49,12 @@ def test_a_disturbed_processor_ends_where_a_workers_own_does(cli, serve):
         deadline = time.monotonic() + 60
         while seq() == before:  # It is just beginning to write.
             assert time.monotonic() < deadline
-        victim.process.send_signal(blow)
+        signal_the_family(victim, blow)
     # A second death would have the pages processed one at a time, which takes minutes.
     holder = records.processing.state(shaken.id).get("holder", "")
     records.processing.keep(shaken.id, holder, 0, deaths=0)
     assert cli.run("process", "shaken").code == 0
-    victim.process.send_signal(signal.SIGCONT)
+    signal_the_family(victim, signal.SIGCONT)
     # Only the thawed processor can clear this mark, and only after the step that it was frozen in.
     records.marks.mark(shaken.id, [next(records.pages.stored(shaken.id)).row.url])
     wait_until(lambda: not crawlers_to_process(records), "the thawed processor")

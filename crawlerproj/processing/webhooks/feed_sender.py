@@ -2,6 +2,7 @@
 
 import logging
 import random
+import time
 
 from crawlerproj.core.model.change import Change
 from crawlerproj.core.model.crawler import Crawler
@@ -14,7 +15,7 @@ from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _CHANGES_AT_ONCE = 100
-_POSTS_PER_CLAIM = 20
+_TIME_SLICE_S = 5  # No post starts after this long, so that other crawlers get their turns.
 _BAD_MESSAGE_STATUSES = (400, 413, 422)
 
 
@@ -37,7 +38,8 @@ def deliver(backends: Backends, crawler_id: str) -> str | None:
         crawler, state = records.crawlers.with_id(crawler_id), claim.final_state
         state |= {key: claim.previous_state.get(key, 0) for key in ("failures", "accepted")}
         state["batch"] = claim.previous_state.get("batch", _CHANGES_AT_ONCE)
-        for _ in range(_POSTS_PER_CLAIM):
+        deadline = time.monotonic() + _TIME_SLICE_S
+        while time.monotonic() < deadline:
             if not (pending := records.changes.undelivered(crawler_id, state["batch"])):
                 break
             changes = first_group(pending)

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
@@ -163,6 +163,11 @@ class Crawlers:
     def with_id(self, crawler: str) -> Crawler | None:
         document = self._settled().find_one({"_id": crawler})
         return self._decode(document) if document else None
+
+    @reports_outages
+    def brands_of(self, crawlers: Iterable[str]) -> dict[str, str]:
+        found = self._settled().find({"_id": {"$in": list(crawlers)}}, ["brand"])
+        return {document["_id"]: document["brand"] for document in found}
 
     def get(self, brand: str, name: str) -> Crawler:
         if crawler := self.find(brand, name):
