@@ -14,7 +14,15 @@ from crawlerproj.core.policy.turns import CpuLimits, SendLimits, Turn, TurnQueue
 from crawlerproj.processing.alerts.outbox import send_alerts
 from crawlerproj.processing.backlog import crawlers_to_process, due_for_delivery
 from crawlerproj.processing.embedding.progress import due_for_embedding
-from crawlerproj.processing.runners import EMBED, KINDS, READ, SUMMARIZE, Runners, TurnResult, failure_of
+from crawlerproj.processing.runners import (
+    EMBED,
+    KINDS,
+    READ,
+    SUMMARIZE,
+    Runners,
+    TurnResult,
+    failure_of,
+)
 from crawlerproj.processing.webhooks import deliver
 from crawlerproj.stores.backends import Backends
 
