@@ -16,6 +16,7 @@ _EXCEPTIONS: dict[str | None, type[Exception]] = {
     Reason.TOO_LARGE: exceptions.DownloadCancelledError,
 }
 _VERDICT = "crawlerproj_verdict"
+_HANDSHAKE_PROBLEMS = ("the server", "the handshake", "the TLS settings")
 _ADVICE: dict[str | None, str] = {
     Reason.PRIVATE_ADDRESS: "; to allow it, add its network to ALLOWED_NETWORKS",
     Reason.TLS: "; DOWNLOAD_VERIFY_CERTIFICATES = False skips the check of certificates",
@@ -33,8 +34,8 @@ def exception_for(verdict: Verdict) -> Exception:
     elif verdict.reason == Reason.CONNECTION and "connection refused" in (verdict.detail or ""):
         kind = exceptions.DownloadConnectionRefusedError
     advice = _ADVICE.get(verdict.reason, "")
-    if verdict.reason == Reason.TLS and "certificate" not in (verdict.detail or ""):
-        advice = ""
+    if verdict.reason == Reason.TLS and (verdict.detail or "").startswith(_HANDSHAKE_PROBLEMS):
+        advice = ""  # Skipping the check of certificates would not help.
     error = kind(f"{verdict.reason}: {verdict.detail}{advice}")
     setattr(error, _VERDICT, verdict)
     return error

@@ -10,7 +10,9 @@ from crawlerproj.net.http.spooling import NoTemporarySpace
 CUT_SHORT = "the body was cut short or could not be decoded"
 _NOT_TLS = "the server does not speak TLS on this port"
 _OBSOLETE = "the server offers only obsolete versions of TLS"
-_NO_CIPHER = "the server refused the TLS handshake, perhaps for want of an obsolete cipher"
+_NO_CIPHER = (
+    "the server refused the TLS handshake: it may want an obsolete cipher or a client certificate"
+)
 # The keys are OpenSSL's reasons. Any other, such as the alert internal_error, may pass.
 _OBSOLETE_TLS = {
     "UNSUPPORTED_PROTOCOL": _OBSOLETE,

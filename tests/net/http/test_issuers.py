@@ -1,5 +1,6 @@
 """A missing intermediate certificate is fetched, and is never trusted for itself."""
 
+import asyncio
 from datetime import UTC, datetime
 from ipaddress import ip_address, ip_network
 
@@ -16,6 +17,9 @@ from cryptography.hazmat.primitives.serialization import (
     pkcs7,
 )
 
+from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.net.http.bot_keys import write_new_key
+from crawlerproj.processing.webhooks import posting
 from tests.net.http.test_proxy import Proxy
 from tests.support.fetching import fetch, presenting, trusted_authority
 from tests.support.site import Says, moved, tree
@@ -174,6 +178,15 @@ def test_the_issuer_is_fetched_through_the_proxy(root, serve, site_under, reques
     url = serve({"/ca": Says(issuer.der)}, host=HOST).url + "ca"
     assert fetch(site_under(issuer, url).url, proxy.settings).body == b"Hello"
     assert url in proxy.asked
+
+
+def test_a_webhook_is_reached_and_no_request_of_it_is_signed(root, files, site_under, tmp_path):
+    files.routes["/ca"] = Says((issuer := Issued("issuer", root)).der)
+    write_new_key(key := tmp_path / "key.pem")
+    settings = Settings(bot_auth_keys=str(key), bot_auth_url="https://crawler.test")
+    site = site_under(issuer)
+    assert asyncio.run(posting._request(settings, site.url, {}, b"{}", True)).status == 200
+    assert not any("signature" in asked.headers for asked in site.log + files.log)
 
 
 def test_a_site_may_change_its_certificate(root, files, site_under):
