@@ -15,34 +15,37 @@ _SAME_WHEN_ESCAPED = frozenset(map(chr, range(0x21, 0x7F))) - set("/?&=%#*$")
 
 
 class Pattern:
-    __slots__ = ("_anchored", "_rest", "octets", "start")
+    __slots__ = ("octets", "text")
 
     def __init__(self, written: str) -> None:
         """Parse an Allow or Disallow path, in which non-UTF-8 bytes are surrogate escapes."""
         escaped = quote(written, safe=string.punctuation, errors="surrogateescape")
         self.octets = len(escaped)
-        self._anchored = escaped.endswith("$")
-        self.start, *self._rest = map(comparable, _STARS.split(escaped.removesuffix("$")))
-
-    @property
-    def is_plain(self) -> bool:
-        return not (self._rest or self._anchored)
+        text = "*".join(map(comparable, _STARS.split(escaped.removesuffix("$"))))
+        # In `text` a star and a final "$" are always special, and no star is at the end.
+        is_anchored = escaped.endswith("$") and not text.endswith("*")
+        self.text = text + "$" if is_anchored else text.removesuffix("*")
 
     def matches(self, target: str) -> bool:
-        """Tell whether the pattern matches `target`, which must come from `comparable`.
+        return matches(self.text, target)
 
-        A regular expression is not used, because it could backtrack for ever.
-        """
-        if not target.startswith(self.start):
+
+def matches(pattern: str, target: str) -> bool:
+    """Tell whether a pattern's `text` matches `target`, which must come from `comparable`.
+
+    A regular expression is not used, because it could backtrack for ever.
+    """
+    start, *rest = pattern.removesuffix("$").split("*")
+    if not target.startswith(start):
+        return False
+    end = len(start)
+    for part in rest:
+        if (found := target.find(part, end)) < 0:
             return False
-        end = len(self.start)
-        for part in self._rest:
-            if (found := target.find(part, end)) < 0:
-                return False
-            end = found + len(part)
-        if not self._anchored:
-            return True
-        return target.endswith(self._rest[-1]) if self._rest else end == len(target)
+        end = found + len(part)
+    if not pattern.endswith("$"):
+        return True
+    return target.endswith(rest[-1]) if rest else end == len(target)
 
 
 def comparable(target: str) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from crawlerproj.core import __version__
 from crawlerproj.core.policy.content_signals import ContentSignals
 from crawlerproj.core.policy.hash_routes import document_of
+from crawlerproj.core.policy.robots_index import PatternIndex
 from crawlerproj.core.policy.robots_patterns import Pattern, comparable
 from crawlerproj.core.policy.urls import target_of
 
@@ -27,6 +28,7 @@ _RECORD = re.compile(
     r"|(?P<timing>request[- ]rate|visit[- ]time))(?:\s*+:|\s|$)",
     re.IGNORECASE,
 )
+_BYTE_ORDER_MARK = re.compile(rb"\A(?:\xef(?:\xbb\xbf?)?)+")  # Editors cut it off, or repeat it.
 _AGENT = re.compile(r"\*(?!\S)|[a-z0-9_-]*")
 _CONTACT = re.compile(r"(?:://|@)[^\s;)]*")
 _PRODUCT = re.compile(r"(?:^|(?<=compatible;) *)[a-z0-9_-]+|\b[a-z0-9_-]+(?=/)")
@@ -85,9 +87,9 @@ class RobotsRules:
         """Return the number and text of the line that forbids `url`, for display."""
         line = self._disallowing_line(url)
         assert line is not None
-        return f"robots.txt line {line.number}: {_readable(line.text[:200])}"
+        return f"robots.txt line {line[0]}: {_readable(line[1])}"
 
-    def _disallowing_line(self, url: str) -> _Line | None:
+    def _disallowing_line(self, url: str) -> tuple[int, str] | None:
         target = comparable(target_of(document_of(url)))
         if target == "/robots.txt":
             return None
@@ -101,22 +103,27 @@ class _Group:
     """The rules for one product token."""
 
     def __init__(self, lines: Iterable[_Line]) -> None:
-        self.rules = sorted(_rules_in(lines), key=lambda r: (-r.pattern.octets, not r.allows))
-        self._plain_starts = tuple(r.pattern.start for r in self.rules if r.pattern.is_plain)
-        self._wild_rules = [rule for rule in self.rules if not rule.pattern.is_plain]
+        # The longest pattern decides, then an Allow, and then the first line. Of rules with equal
+        # patterns only the one that would decide is kept.
+        ranked = sorted(
+            (pattern.octets, allows, -line.number, line.text[:200], pattern.text)
+            for pattern, allows, line in _rules_in(lines)
+        )
+        self.rules = {rule[-1]: rule for rule in ranked}
+        self._index = PatternIndex(self.rules)
 
-    def disallowing_line(self, target: str) -> _Line | None:
-        for rule in self.rules if target.startswith(self._plain_starts) else self._wild_rules:
-            if rule.pattern.matches(target):
-                return None if rule.allows else rule.line
-        return None
+    def disallowing_line(self, target: str) -> tuple[int, str] | None:
+        if not (matching := self._index.matching(target)):
+            return None
+        _, allows, negated_number, text, _ = max(self.rules[pattern] for pattern in matching)
+        return None if allows else (-negated_number, text)
 
 
 def _lines_of(body: bytes) -> Iterator[_Line]:
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         text = body[:MOST_ROBOTS_BYTES].decode("utf-16", "replace")
     else:
-        text = body[:MOST_ROBOTS_BYTES].decode("utf-8-sig", "surrogateescape")
+        text = _BYTE_ORDER_MARK.sub(b"", body[:MOST_ROBOTS_BYTES]).decode(errors="surrogateescape")
     lines = re.split(r"\r\n?|\n", text)
     if len(body) >= MOST_ROBOTS_BYTES:
         lines.pop()  # The last line may be truncated, and a truncated rule would match other paths.
