@@ -52,10 +52,13 @@ export function picker(editor) {
     });
   }
 
-  function answer(work) {
+  /** A click that was made while an earlier one answered the request does `otherwise`. */
+  function answer(work, otherwise = () => {}) {
     const asked = request;
     run(async () => {
+      if (asked.isAnswered) return otherwise();
       await work();
+      asked.isAnswered = true;
       if (request === asked) request = null;
     });
   }
@@ -125,7 +128,10 @@ export function picker(editor) {
     askForCorrection,
     done: () => queue,
     wantsList: () => Boolean(request?.isForList),
-    onpick: (click) => (request ? answer(request.onpick.bind(null, click)) : run(() => addField(click))),
+    onpick(click) {
+      const add = () => addField(click);
+      return request ? answer(request.onpick.bind(null, click), add) : run(add);
+    },
     onleave: () => request && !request.isForList && setRequest(null),
     repick: (field, changes) => run(() => apply(field, { ...field.pick, ...changes }, { suggests: "take" in changes })),
     askAgain: (field) => setRequest({ text: `Click the ${field.name}.`, onpick: (click) => apply(field, { clicks: [click] }) }),
