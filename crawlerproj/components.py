@@ -1,6 +1,7 @@
 """Chooses Scrapy's components by the kind of spider that runs."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,6 +46,10 @@ def use_for_strategies(settings: BaseSettings, *, standing: bool) -> None:
     """Set up the strategy spiders and the standing worker, also in another project."""
     _use_ours(settings)
     stock.add_what_settings_ask_of_strategies(settings, standing=standing)
+    if standing:
+        # Scrapy would stop all requests while one large page is read. The scheduler holds back
+        # only that page's crawler.
+        settings.set("SCRAPER_SLOT_MAX_ACTIVE_SIZE", sys.maxsize, priority="addon")
     _finish(settings)
 
 

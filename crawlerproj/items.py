@@ -2,23 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
 
-from crawlerproj.core.extract.page_view import PageView
 from crawlerproj.core.model.item import ItemBatch
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn
 from crawlerproj.core.model.page import CacheValidators, Content, Page, RequestRow, TaskRow, Worth
 from crawlerproj.core.model.task import RequestTask
 from crawlerproj.core.policy.wall_rules import Wall
+from crawlerproj.processing.comparison import Comparison
 from crawlerproj.worker.task_fetch import TaskFetch
 
 _WARNINGS: dict[str, Warn] = {Reason.SOFT_404: Warn.SOFT_404, Reason.OUTAGE: Warn.BLOCKED}
-
-
-class Views(NamedTuple):
-    stored: PageView
-    fresh: PageView
-    same_entities: bool
 
 
 @dataclass(slots=True, repr=False)
@@ -33,8 +26,7 @@ class PageItem:
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)
     hash: str | None = None
     wall: Wall | None = None  # The page looks like this kind of notice.
-    views: Views | None = None  # The first pipeline that needs them leaves them for the next.
-
+    comparison: Comparison | None = None  # The first pipeline that needs it leaves it for the next.
     worth: Worth | None = None  # What a parsed page adds to those that were read before it.
     unstored: tuple[Content, bytes] | None = None  # A noindex page may be a wall too.
     items: ItemBatch | None = None  # A user's spider made these of the page.

@@ -64,12 +64,15 @@ class QuotaAllocator:
         states = {
             state.execution.id: state
             for state in dispatcher.executions.values()
-            if state.ready or (state.open and not state.stopped)
+            if (state.ready or (state.open and not state.stopped))
+            and not dispatcher.is_behind(state)
         }
         if any(state.ready for state in states.values()):
             free = dispatcher.capacity - dispatcher.open
             demands = [state.demand(free) for state in states.values()]
-            granted = allocate(dispatcher.capacity, demands, dispatcher.shares)
+            # Executions that are left out may still hold slots.
+            capacity = free + sum(demand.held for demand in demands)
+            granted = allocate(capacity, demands, dispatcher.shares)
             self._grants.extend(states[execution].build for execution in granted)
         return bool(self._grants)
 

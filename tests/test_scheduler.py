@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlerproj.core.model.outcome import Outcome, Verdict, permanent, transient
+from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.items import verdict_item
 from crawlerproj.worker.robots_fetch import RobotsFetch
 from tests.support.dispatching import START, Rig, in_a_loop, paths
@@ -24,7 +25,7 @@ async def test_robots_txt_goes_alone_and_its_crawl_delay_sets_the_pace():
     rig.queue(rig.execution(), robots=None)
     (robots,) = rig.send_all()
     assert isinstance(robots, RobotsFetch) and robots.url == "http://a.test/robots.txt"
-    robots.answered(200, None, b"User-agent: *\nCrawl-delay: 3")
+    robots.answered(200, None, RobotsRules(b"User-agent: *\nCrawl-delay: 3"))
     rig.advance(2.9)
     assert rig.send_all() == []
     rig.advance(0.1)
@@ -37,7 +38,7 @@ async def test_an_origin_that_stays_down_costs_one_series_of_retries_and_no_requ
     rig.queue(rig.execution(retries=2), robots=None)
     for _ in range(3):
         (robots,) = rig.send_all()
-        robots.answered(503, None, b"")
+        robots.answered(503, None, RobotsRules())
         rig.advance(5)
     verdicts = [fetch.verdict_without_request.reason for fetch in iter(rig.next, None)]
     assert verdicts == ["robots_unavailable"] * 3

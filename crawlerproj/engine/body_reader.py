@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from crawlerproj.core.extract.media_types import (
     HTML_TYPES,
@@ -52,13 +53,15 @@ class BodyReader:
         """While `congested` returns true, large bodies stay on disk."""
         self._budget = MemoryBudget(congested)
         self._large_decoder = asyncio.Lock()
+        self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def read(
         self,
         reply: Reply,
         limits: BodyLimits,
         until_done: contextlib.ExitStack,
-        before_waiting: Callable[[], object] = lambda: None,
+        before_waiting: Callable[[int], object] = lambda _: None,
+        brand: str = "",
     ) -> bytes:
         """Return the decoded body. The caller closes `until_done` when it no longer holds it.
 
@@ -84,8 +87,10 @@ class BodyReader:
                 raise _too_large(download.limit)
             if body.size > SMALL_BYTES:
                 reply.release()
-                before_waiting()
-                await self._budget.admit(body.size, until_done)
+                before_waiting(body.size)
+                # With one body of each brand in the line for memory, the brands take turns.
+                async with self._lines.setdefault(brand, asyncio.Lock()):
+                    await self._budget.admit(body.size, until_done)
             return body.whole()
         finally:
             download.close()

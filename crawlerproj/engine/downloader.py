@@ -48,6 +48,7 @@ class DirectDownloader(Downloader):
         self._on_response = self._hooks("process_response")
         self._on_exception = self._hooks("process_exception")
         self._standalone = StandaloneRequests(crawler, self._through_middlewares)
+        self._has_other_requests = addon_of(crawler).sites is not None
         self._delays = bool(
             self.settings.getfloat("DOWNLOAD_DELAY")
             or self.settings.getbool("AUTOTHROTTLE_ENABLED")
@@ -57,6 +58,13 @@ class DirectDownloader(Downloader):
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[_Result]:
         self.active.add(request)
         return Deferred.fromFuture(asyncio.ensure_future(self._fetch(request)))
+
+    def needs_backout(self) -> bool:
+        """Leave the limit to the scheduler, where that alone makes requests.
+
+        Scrapy also counts responses that wait for the CPU, and one brand's would hold up all.
+        """
+        return self._has_other_requests and super().needs_backout()
 
     def _hooks(self, name: str) -> list[_Hook]:
         hooks: list[_Hook] = [hook for hook in self.middleware.methods[name] if hook]

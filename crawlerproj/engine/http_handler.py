@@ -8,6 +8,7 @@ import asyncio
 import re
 import time
 from dataclasses import replace
+from functools import partial
 from ipaddress import ip_address
 
 from scrapy import Request, signals
@@ -125,8 +126,13 @@ class HttpHandler(BaseDownloadHandler):
                     if fetch.is_users and not self._given.compression:
                         limits = replace(limits, decodes=False)
                     body = await self._bodies.read(
-                        reply, limits, transfer.held, transfer.lift_deadline
+                        reply,
+                        limits,
+                        transfer.held,
+                        partial(_wait_aside, fetch),
+                        fetch.account.brand,
                     )
+                    fetch.work.note_received(fetch, len(body))
                     self._given.warn_if_large(request, len(body), is_users=fetch.is_users)
                     return reply, body
         except TimeoutError:
@@ -164,6 +170,11 @@ class HttpHandler(BaseDownloadHandler):
             if isinstance(result, Failure) and isinstance(result.value, StopDownload):
                 return result.value
         return None
+
+
+def _wait_aside(fetch: Fetch, size: int) -> None:
+    fetch.transfer.lift_deadline()
+    fetch.set_aside(size)
 
 
 def _proxy_named_by(url: str | None, credentials: list[bytes] | None) -> Proxy | None:

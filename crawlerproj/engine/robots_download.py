@@ -4,6 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawlerproj.engine.internals import wake_engine
+from crawlerproj.engine.response_facts import rules_in
 from crawlerproj.worker.assignment import worker_of
 from crawlerproj.worker.fetch import Fetch
 from crawlerproj.worker.robots_fetch import RobotsFetch
@@ -32,7 +33,8 @@ async def download_robots(
     """Send the request through the downloader middlewares, but never to the spider."""
     try:
         response = await crawler.engine.download_async(robots_request(fetch, waiting))
-        fetch.answered(response.status, redirect_of(response), response.body)
+        read = await rules_in(response, fetch, fetch.origin.agents)
+        fetch.answered(response.status, redirect_of(response), read)
         if rules := fetch.origin.rules:
             owner = fetch.execution.crawler.id
             worker_of(crawler).sink.add_robots((owner, fetch.origin.url), rules)

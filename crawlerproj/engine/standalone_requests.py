@@ -13,6 +13,7 @@ from crawlerproj.core.model.outcome import Reason, Verdict, transient
 from crawlerproj.core.policy.address_rule import are_private
 from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.urls import resolve, site_of
+from crawlerproj.engine.response_facts import rules_in
 from crawlerproj.engine.robots_download import robots_request
 from crawlerproj.engine.scrapy_errors import exception_for, verdict_for
 from crawlerproj.engine.task_output import current_output
@@ -100,8 +101,8 @@ class StandaloneRequests:
         failure: Verdict | None
         try:
             response = await self._crawler.engine.download_async(robots_request(probe, waiting))
-            redirect = redirect_of(response)
-            failure = origin.probe_answered(response.status, redirect, response.body, probe.now())
+            redirect, rules = redirect_of(response), await rules_in(response, probe, origin.agents)
+            failure = origin.probe_answered(response.status, redirect, rules, probe.now())
         except AlreadyHandled:
             return
         except Exception as error:

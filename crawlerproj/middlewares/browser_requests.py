@@ -11,6 +11,7 @@ from crawlerproj.core.policy.retry_rules import failure_for
 from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.urls import origin_of, resolve, site_of
 from crawlerproj.engine.replies import as_reply
+from crawlerproj.engine.response_facts import rules_in
 from crawlerproj.middlewares.subrequest_sender import send_subrequest
 from crawlerproj.net.browser import BrowserRequest, Reply
 from crawlerproj.worker.scrapy_requests import TaskEnded, redirect_of
@@ -89,8 +90,10 @@ class BrowserRequests:
             response = await send_subrequest(self._crawler, subrequest)
         except TaskEnded as error:
             return error.verdict
-        redirect, now = redirect_of(response), self._fetch.now()
-        return origin.probe_answered(response.status, redirect, response.body, now)
+        rules = await rules_in(response, subrequest, origin.agents)
+        return origin.probe_answered(
+            response.status, redirect_of(response), rules, subrequest.now()
+        )
 
     def _subrequest(self, url: str, *, is_robots: bool = False) -> SubRequest:
         # Another site's script must not act with the crawler's login.

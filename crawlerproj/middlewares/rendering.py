@@ -10,8 +10,6 @@ from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.missing_views import verdict_on_view
 from crawlerproj.core.extract.needs_javascript import needs_javascript
-from crawlerproj.core.extract.parsed_page import parse_page
-from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.model.crawler import Render
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import hash_of
@@ -20,12 +18,14 @@ from crawlerproj.core.policy.urls import resolve
 from crawlerproj.engine.internals import header
 from crawlerproj.engine.logins.signs import routes_to_the_login
 from crawlerproj.engine.replies import as_reply
+from crawlerproj.engine.response_facts import facts_of
 from crawlerproj.middlewares.browser_requests import BrowserRequests
 from crawlerproj.middlewares.cookies import keep_cookies
 from crawlerproj.middlewares.shared_browser import browser_of, owner_of
 from crawlerproj.middlewares.subrequest_sender import CrawlerBound
 from crawlerproj.net.browser import NoBrowser, Rendered, RenderFailed, RenderTimeout
 from crawlerproj.worker.fetch import Interrupted
+from crawlerproj.worker.page_work import in_thread_if_large
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of
 from crawlerproj.worker.task_fetch import TaskFetch
 
@@ -41,7 +41,7 @@ class RenderMiddleware(CrawlerBound):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         fetch = page_of(request)
-        if not (fetch and _wants_a_browser(response, fetch)):
+        if not (fetch and await _wants_a_browser(response, fetch)):
             return response
         if self._no_browser and _can_do_without(fetch):
             return _unrendered(response, fetch, self._no_browser)
@@ -103,27 +103,27 @@ class RenderMiddleware(CrawlerBound):
             return transient(Reason.BROWSER, str(error))
 
 
-def _wants_a_browser(response: Response, fetch: TaskFetch) -> bool:
+async def _wants_a_browser(response: Response, fetch: TaskFetch) -> bool:
     body = response.body
     if not fetch.session.may_render(fetch.url) or response.status >= 300 or not body:
         return False
-    content_type = header(response, b"Content-Type")
-    if sniffed_type(declared_type(content_type), body) not in HTML_TYPES:
+    media_type = sniffed_type(declared_type(header(response, b"Content-Type")), body)
+    if media_type not in HTML_TYPES or len(body) > fetch.options.byte_limit(html=True):
         return False
     if fetch.options.render is Render.ALWAYS:
         return True
     stored = fetch.known and fetch.known.content
     is_plain = stored and not (stored.rendered or stored.shell)
-    if stored and is_plain and stored.size == len(body) and stored.hash == hash_of(body):
+    same_size = stored and is_plain and stored.size == len(body)
+    if same_size and stored and stored.hash == await in_thread_if_large(len(body), hash_of, body):
         return False
     if not _SCRIPT.search(body):
         return False
-    page = fetch.notes.parsed = parse_page(body, content_type)
-    if "#" not in fetch.url and not needs_javascript(page.tree):
+    facts = await facts_of(response, fetch, media_type)
+    if "#" not in fetch.url and not facts.content.shell:
         return False
     # A firewall's check looks like a shell too, and is to be reported rather than run.
-    wall = fetch.options.render is None and wall_in(page.tree, page.utf8, None, 0, fetch.url)
-    return not (wall and wall.kind is Reason.BOT_CHALLENGE)
+    return not (facts.is_challenge and fetch.options.render is None)
 
 
 def _can_do_without(fetch: TaskFetch) -> bool:

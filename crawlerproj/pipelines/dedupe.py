@@ -5,14 +5,15 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.core.extract.differences import Difference, difference
+from crawlerproj.core.extract.differences import Difference
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Compare
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import BodyLocation, Content, Page
 from crawlerproj.core.policy.scope import compile_globs, matches_globs
 from crawlerproj.items import PageItem, warning_for
-from crawlerproj.pipelines.versions import has_data_in_scripts, views_of
+from crawlerproj.pipelines.versions import comparison_of
+from crawlerproj.processing.comparison import has_data_in_scripts
 from crawlerproj.stores.backends import Backends
 from crawlerproj.worker.assignment import worker_of
 
@@ -53,9 +54,9 @@ class DedupePipeline:
         if same_source and not (is_selected or has_data_in_scripts(item.body)):
             return True
         # Storing the page again loses nothing, if the stored body cannot be read.
-        if (views := await views_of(item, self._backends)) is None or not views.same_entities:
+        if (comparison := await comparison_of(item, self._backends)) is None:
             return False
-        found = difference(views.stored, stored.stored_at, views.fresh, item.page.row.at)
+        found = comparison.difference
         if found is Difference.OTHER_CARDS:
             fresh.card_rotations = min(stored.card_rotations + 1, _ROTATIONS_THAT_ARE_NOISE)
             return fresh.card_rotations == _ROTATIONS_THAT_ARE_NOISE

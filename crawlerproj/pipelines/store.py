@@ -1,5 +1,7 @@
 """Stores a task's result: the body in a WARC pack, and the page and its row in MongoDB."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 from scrapy import signals
@@ -14,6 +16,7 @@ from crawlerproj.items import PageItem, verdict_item
 from crawlerproj.stores.records.batch_writer import Result
 from crawlerproj.stores.records.warc import response_record
 from crawlerproj.worker.assignment import worker_of
+from crawlerproj.worker.page_work import LARGE_BYTES
 from crawlerproj.worker.result_sink import ResultSink
 
 
@@ -37,12 +40,18 @@ class StorePipeline:
     def process_item(self, item: PageItem) -> dict[str, object]:
         fetch, page, row = item.fetch, item.page, item.page.row
         row.outcome, row.hash = item.outcome, item.hash
-        record = None if item.body is None else _warc_record(item, item.body)
+        record, body_bytes = None, len(item.body or b"")
+        if item.body is not None:
+            make_record = _record_maker(item, item.body)
+            # Compressing a large body here would hold up the event loop.
+            record = make_record if body_bytes > LARGE_BYTES else make_record()
         if least_s := fetch.options.fast_crawl_s:
             in_a_pass = fetch.execution.is_fast
             note_visit(page, fetch.known, now=fetch.now(), least_s=least_s, in_a_pass=in_a_pass)
         result = Result(fetch.execution, page, fetch.known, record, items=item.items)
-        self._sink.add(result, fetch.finish())
+        self._sink.add(
+            result, fetch.finish(), len(record) if isinstance(record, bytes) else body_bytes
+        )
         self._stats.inc_value(f"tasks/{row.outcome}")
         if row.reason:
             self._stats.inc_value(f"tasks/{row.outcome}/{row.reason}")
@@ -58,11 +67,11 @@ class StorePipeline:
         self._dropped(item, failure.value)  # type: ignore[arg-type]
 
 
-def _warc_record(item: PageItem, body: bytes) -> bytes:
-    """Make the body the page's current version, and return its record for the pack."""
+def _record_maker(item: PageItem, body: bytes) -> Callable[[], bytes]:
+    """Make the body the page's current version, and return what makes its WARC record."""
     page, row, known = item.page, item.page.row, item.fetch.known
     assert page.content is not None and row.status is not None
     page.earlier = known.stored_version() if known else None
     page.content.hash = row.hash = row.hash or hash_of(body)
     page.content.stored_at = row.at
-    return response_record(row.url, row.at, row.status, item.headers, body, row.hash)
+    return partial(response_record, row.url, row.at, row.status, item.headers, body, row.hash)

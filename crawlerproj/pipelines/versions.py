@@ -1,53 +1,49 @@
-"""Reads the stored and the fresh version of a page, off the event loop, for a comparison."""
+"""Compares the stored and the fresh version of a page, in a way that holds up no other crawler."""
 
 from asyncio import to_thread
 
-from crawlerproj.core.extract.charsets import as_utf8
-from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES
-from crawlerproj.core.extract.page_view import PageView, view_of
-from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.errors import CrawlerprojError
-from crawlerproj.core.model.page import Content
-from crawlerproj.items import PageItem, Views
+from crawlerproj.core.model.page import BodyLocation
+from crawlerproj.items import PageItem
+from crawlerproj.processing.comparison import Comparison, Version, compare, has_data_in_scripts
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.warc import body_of
 
-
-def has_data_in_scripts(body: bytes) -> bool:
-    """Tell whether JSON-LD may hide in a script, which a fingerprint leaves out."""
-    return b"self.__next_" in body and b"ld+json" in body
+_DEARNESS_OF_VIEWS = 3
+_DEARNESS_OF_CONNECTORS = 1000  # An owner's selector may take seconds on a small page.
 
 
-async def views_of(item: PageItem, backends: Backends) -> Views | None:
-    """Return the views of an item whose page is stored, or None if that cannot be read."""
-    if item.views is None:
+async def comparison_of(item: PageItem, backends: Backends) -> Comparison | None:
+    """Compare an item whose page is stored, or return None if that cannot be read."""
+    if item.comparison is None:
         try:
-            item.views = await to_thread(_read_both, item, backends)
+            item.comparison = await _compare(item, backends)
         except (CrawlerprojError, ValueError):
             return None
-    return item.views
+    return item.comparison
 
 
-def _read_both(item: PageItem, backends: Backends) -> Views:
-    known = item.fetch.known
+async def _compare(item: PageItem, backends: Backends) -> Comparison:
+    fetch, known, options = item.fetch, item.fetch.known, item.fetch.options
     assert known and known.content and known.body and item.fresh
-    options = item.fetch.options
-    needs_entities = bool(options.connector) or has_data_in_scripts(item.fresh[1])
+    fresh, stored = Version.of(*item.fresh, item.page.row.at), None
+    if known.content.content_type in HTML_TYPES:
+        body = await to_thread(_stored_body, known.body, backends)
+        stored = Version.of(known.content, body, known.content.stored_at or fresh.at)
+    needs_entities = options.connector or has_data_in_scripts(fresh.body)
+    return await fetch.work.compute(
+        fetch,
+        len(fresh.body) + (len(stored.body) if stored else 0),
+        compare,
+        item.url,
+        stored,
+        fresh,
+        options,
+        fetch.scope.link_identity,
+        dearness=_DEARNESS_OF_CONNECTORS if needs_entities else _DEARNESS_OF_VIEWS,
+    )
 
-    def read(content: Content, body: bytes) -> tuple[PageView, list[Entity]]:
-        utf8, _ = as_utf8(body, f"charset={content.charset}")
-        tree, entities = parse(utf8, safe_to_parse=content.safe_to_parse), []
-        # A connector may select what no visitor sees, or depend on a class that was renamed.
-        if needs_entities:
-            from crawlerproj.processing.connectors import entities_of
 
-            entities = entities_of(tree, utf8, item.url, options.connector).entities
-        keep, drop = options.keep_selectors, options.drop_selectors
-        return view_of(tree, item.fetch.scope.link_identity, keep=keep, drop=drop), entities
-
-    after, new_entities = read(*item.fresh)
-    if known.content.content_type not in HTML_TYPES:
-        return Views(PageView(title=item.url), after, same_entities=False)
-    before, old_entities = read(known.content, body_of(backends.store.read(known.body)))
-    return Views(before, after, old_entities == new_entities)
+def _stored_body(location: BodyLocation, backends: Backends) -> bytes:
+    return body_of(backends.store.read(location))

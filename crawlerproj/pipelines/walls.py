@@ -1,12 +1,10 @@
 """Keeps challenges, maintenance pages, login forms and soft 404s from being stored as pages."""
 
-from asyncio import to_thread
 from typing import Self
 
 from scrapy.crawler import Crawler
 
 from crawlerproj.core.extract.charsets import as_utf8
-from crawlerproj.core.extract.differences import is_replaced, is_substantial
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.extract.signatures import signature_of
 from crawlerproj.core.model.outcome import Outcome, Reason, Verdict, Warn, skipped, transient
@@ -14,7 +12,7 @@ from crawlerproj.core.model.page import Content, Suspicion
 from crawlerproj.core.policy import wall_rules
 from crawlerproj.core.policy.wall_rules import Signs
 from crawlerproj.items import PageItem, not_stored_instead
-from crawlerproj.pipelines.versions import views_of
+from crawlerproj.pipelines.versions import comparison_of
 from crawlerproj.stores.backends import Backends
 from crawlerproj.worker.assignment import worker_of
 
@@ -43,10 +41,10 @@ class WallPipeline:
         if content.content_type not in HTML_TYPES:
             return _blocked(item, _NO_HTML) if stored and _is_a_message(content, stored) else item
         lost_a_page = False
-        if stored and (views := await views_of(item, self._backends)):
-            if not is_replaced(views.stored, views.fresh):
+        if stored and (comparison := await comparison_of(item, self._backends)):
+            if not comparison.is_replaced:
                 return item
-            lost_a_page = stored.content_type not in HTML_TYPES or is_substantial(views.stored)
+            lost_a_page = comparison.lost_a_page
         bare = wall_rules.is_bare(item.url, content.links)
         signs = Signs(bare, wall_rules.was_redirected(task), replaced=stored is not None)
         is_expected = item.unstored and task.depth and not (stored or signs.redirected)
@@ -62,7 +60,9 @@ class WallPipeline:
         detail = wall.evidence if wall else "a short text stands in place of the stored page"
         held = not_stored_instead(item, skipped(Reason.UNVERIFIED, detail))
         utf8, _ = as_utf8(body, f"charset={content.charset}")
-        signature = await to_thread(signature_of, utf8, item.url)
+        signature = await item.fetch.work.compute(
+            item.fetch, len(utf8), signature_of, utf8, item.url
+        )
         before = known.suspicion if known else None
         held.page.suspicion = Suspicion(
             wall.kind if wall else None,

@@ -1,7 +1,7 @@
 """What all spiders share: each response gives links for the scheduler and one item."""
 
 from asyncio import to_thread
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,11 +11,8 @@ from scrapy.http import Response
 from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
-from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
-from crawlerproj.core.extract.noise import fingerprint
-from crawlerproj.core.extract.signatures import signature_of
-from crawlerproj.core.extract.sitemap_parser import read_sitemap
+from crawlerproj.core.extract.page_facts import sample_of
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.outcome import Verdict
 from crawlerproj.core.model.page import Sample, SitemapNote, hash_of
@@ -24,12 +21,14 @@ from crawlerproj.core.policy.fast_pass import fresh_links_of
 from crawlerproj.core.policy.scope import LinkRule
 from crawlerproj.core.policy.sitemap_rules import is_worth_following, sitemaps_after
 from crawlerproj.engine.internals import header
+from crawlerproj.engine.response_facts import sitemap_in
 from crawlerproj.items import PageItem, verdict_item
 from crawlerproj.scheduler import scheduler_of
 from crawlerproj.spiders.learning import learn_from
 from crawlerproj.spiders.parse_response import read_response
 from crawlerproj.stores.backends import Backends
 from crawlerproj.worker.assignment import Assignment
+from crawlerproj.worker.page_work import LARGE_BYTES
 from crawlerproj.worker.scrapy_requests import TaskEnded, internal_error, task_of
 from crawlerproj.worker.task_fetch import TaskFetch
 
@@ -65,13 +64,7 @@ class FrontierSpider(Spider):
         yield
 
     def parse_task(self, response: Response) -> Any:
-        fetch = _task_behind(response.request)
-        try:
-            return self._follow_links(read_response(response, fetch))
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # A panic in a native parser is no Exception.
-            return self._follow_links(verdict_item(fetch, internal_error(fetch.url, error)))
+        return self._item_for(response)
 
     async def parse_sitemap(self, response: Response) -> None:
         fetch = _task_behind(response.request)
@@ -95,25 +88,45 @@ class FrontierSpider(Spider):
         self._finish_sitemap(fetch, *_unread_sitemap(fetch, verdict))
         return None
 
+    async def _item_for(self, response: Response) -> PageItem:
+        fetch = _task_behind(response.request)
+        try:
+            item = await read_response(response, fetch)
+            if item.body and len(item.body) > LARGE_BYTES and not item.hash:
+                item.hash = await to_thread(hash_of, item.body)  # Pipelines run on the loop.
+            tasks = await fetch.work.in_turns(fetch, self._steps_after(item))
+            return self._queue_links(item, tasks)
+        except TaskEnded as error:
+            verdict = error.verdict
+        except Exception as error:
+            verdict = internal_error(fetch.url, error)
+        return self._follow_links(verdict_item(fetch, verdict))
+
     def _follow_links(self, item: PageItem) -> PageItem:
+        return self._queue_links(item, [task for step in self._steps_after(item) for task in step])
+
+    def _steps_after(self, item: PageItem) -> Iterator[list[Task]]:
         fetch, page = item.fetch, item.page
         if fetch.options.fast_crawl:
             page.fresh_links = fresh_links_of(page, fetch.known)
         if item.worth and not item.wall:
             fetch.admission.machinery.note_links_of(item.url, item.worth)
-        tasks = fetch.admission.tasks_after(page, self.link_rule(fetch))
-        scheduler_of(self.crawler).enqueue_links(fetch, tasks)
+        return fetch.admission.steps_after(page, self.link_rule(fetch))
+
+    def _queue_links(self, item: PageItem, tasks: list[Task]) -> PageItem:
+        scheduler_of(self.crawler).enqueue_links(item.fetch, tasks)
         return learn_from(item, tasks)
 
     async def _read_sitemap(
         self, response: Response, fetch: TaskFetch
     ) -> tuple[SitemapNote, list[Task]]:
-        url, with_dates = fetch.url, fetch.execution.is_fast
-        sitemap = await to_thread(read_sitemap, response.body, url, with_dates=with_dates)
+        url = fetch.url
+        sitemap = await sitemap_in(response.body, fetch, with_dates=fetch.execution.is_fast)
         if sitemap is None or fetch.task.kind is Kind.PROBE:
-            sample = await to_thread(_sample_of, response, fetch)
+            sample = await _sample_in(response, fetch)
             return SitemapNote(url, problem="it is no sitemap or feed", sample=sample), []
-        pages = fetch.admission.listed(sitemap.urls, url, sitemap.dates, self.link_rule(fetch))
+        steps = fetch.admission.listed(sitemap.urls, url, sitemap.dates, self.link_rule(fetch))
+        pages = await fetch.work.in_turns(fetch, steps)
         note = SitemapNote(url, len(sitemap.urls), len(sitemap.sitemaps), sitemap.problem)
         return note, pages + sitemaps_after(fetch.task, sitemap.sitemaps)
 
@@ -128,19 +141,15 @@ def _task_behind(request: Request | None) -> TaskFetch:
     return fetch
 
 
-def _sample_of(response: Response, fetch: TaskFetch) -> Sample | None:
+async def _sample_in(response: Response, fetch: TaskFetch) -> Sample | None:
     """Describe the answer to a guessed URL, which is what the site sends for "not found"."""
     content_type, body = header(response, b"Content-Type"), response.body
     is_a_page = sniffed_type(declared_type(content_type), body) in HTML_TYPES
     fits = len(body) <= fetch.options.byte_limit(html=True)
     if fetch.task.kind is Kind.SITEMAP or not (is_a_page and fits):
         return None
-    facts = read_html(body, fetch.url, content_type)
-    digests = (
-        signature_of(facts.utf8, fetch.url),
-        fingerprint(facts.utf8, fetch.scope.link_identity),
-    )
-    return Sample(*digests, hash_of(body), facts.title, len(body))
+    arguments = body, fetch.url, content_type, fetch.scope.link_identity
+    return await fetch.work.compute(fetch, len(body), sample_of, *arguments)
 
 
 def _unread_sitemap(fetch: TaskFetch, verdict: Verdict) -> tuple[SitemapNote, list[Task]]:

@@ -31,8 +31,7 @@ class HookedSpider(FrontierSpider):
         return cls.parse_page is not HookedSpider.parse_page or cls.parse is not HookedSpider.parse
 
     def parse_task(self, response: Response) -> Any:
-        item = super().parse_task(response)
-        return self._call_the_hook(item, response) if current_output() else item
+        return self._call_the_hook(response) if current_output() else super().parse_task(response)
 
     def report_failure(self, failure: Failure) -> Any:
         item = super().report_failure(failure)
@@ -40,9 +39,10 @@ class HookedSpider(FrontierSpider):
             output.page_item, item = item, None
         return item
 
-    async def _call_the_hook(self, item: PageItem, response: Response) -> AsyncIterator[Any]:
+    async def _call_the_hook(self, response: Response) -> AsyncIterator[Any]:
         output = current_output()
         assert output is not None
+        item = await self._item_for(response)
         output.page_item = item = await runner_of(self.crawler).recorder.judge(item)
         item.fetch.finish()  # The site's lease need not wait for the user's code.
         if item.outcome in (Outcome.NEW, Outcome.CHANGED):

@@ -1,13 +1,10 @@
 """Reads a page's response into an item."""
 
 from dataclasses import replace
-from functools import partial
 
 from scrapy.http import Response
 
 from crawlerproj.core.extract.charsets import as_utf8
-from crawlerproj.core.extract.html import HtmlFacts, read_html
-from crawlerproj.core.extract.images import images_in
 from crawlerproj.core.extract.links import links_within_limits
 from crawlerproj.core.extract.media_types import (
     HTML_TYPES,
@@ -16,32 +13,26 @@ from crawlerproj.core.extract.media_types import (
     is_image,
     sniffed_type,
 )
-from crawlerproj.core.extract.needs_javascript import needs_javascript
-from crawlerproj.core.extract.noise import fingerprint
-from crawlerproj.core.extract.sitemap_parser import is_feed_or_sitemap, read_sitemap
-from crawlerproj.core.extract.visible_text import text_pieces
-from crawlerproj.core.extract.walls import wall_in
-from crawlerproj.core.model.crawler import Compare
+from crawlerproj.core.extract.page_facts import PageFacts
+from crawlerproj.core.extract.sitemap_parser import is_feed_or_sitemap
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, skipped
 from crawlerproj.core.model.page import CacheValidators, Content
 from crawlerproj.core.model.task import Kind
-from crawlerproj.core.policy.calendar_traps import template_hash_of
 from crawlerproj.core.policy.robots_rules import Directives, directives_in
-from crawlerproj.core.policy.wall_rules import Wall, is_bare, was_redirected
+from crawlerproj.engine.header_links import header_links
 from crawlerproj.engine.internals import fields_of, header, header_values
+from crawlerproj.engine.response_facts import facts_of, sitemap_in
 from crawlerproj.items import PageItem, usable_item, verdict_item
-from crawlerproj.spiders.header_links import header_links
 from crawlerproj.spiders.parse_cache import cached_content
 from crawlerproj.worker.scrapy_requests import failure_in
 from crawlerproj.worker.task_fetch import TaskFetch
 
 _LONGEST_VALIDATOR = 500
-_LARGEST_NOTICE = 200_000
-_FEED_BYTES = 5_000_000  # A feed is read on the event loop, and its links are stored with it.
+_FEED_BYTES = 5_000_000  # The links of a feed are stored with it.
 ActionLinks = list[list[str]] | None
 
 
-def read_response(response: Response, fetch: TaskFetch) -> PageItem:
+async def read_response(response: Response, fetch: TaskFetch) -> PageItem:
     if response.status == 304:
         return _read_not_modified(response, fetch)
     body, declared = response.body, declared_type(header(response, b"Content-Type"))
@@ -57,7 +48,8 @@ def read_response(response: Response, fetch: TaskFetch) -> PageItem:
     if media_type is None:
         verdict = skipped(Reason.CONTENT_TYPE, "neither text nor a known kind of document")
         return verdict_item(fetch, verdict, declared)
-    return (_read_html if media_type in HTML_TYPES else _read_file)(response, fetch, media_type)
+    read = _read_html if media_type in HTML_TYPES else _read_file
+    return await read(response, fetch, media_type)
 
 
 def _is_a_false_image(fetch: TaskFetch, media_type: str | None) -> bool:
@@ -82,46 +74,33 @@ def _read_not_modified(response: Response, fetch: TaskFetch) -> PageItem:
     return item
 
 
-def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
-    options = fetch.options
-    parsed, fetch.notes.parsed = fetch.notes.parsed, None  # The item must not keep a tree alive.
-    if len(response.body) > (limit := options.byte_limit(html=True)):
+async def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
+    options, size = fetch.options, len(response.body)
+    if size > (limit := options.byte_limit(html=True)):
         return verdict_item(fetch, permanent(Reason.TOO_LARGE, f"over {limit:,} bytes"), media_type)
-    if cached := cached_content(response, fetch, media_type):
+    if cached := await cached_content(response, fetch, media_type):
         item = _storable(response, fetch, cached, _directives(response))
         item.hash = cached.hash
         return item
-    facts = read_html(
-        response.body,
-        fetch.url,
-        header(response, b"Content-Type"),
-        with_actions=options.auth is not None,
-        with_feeds=bool(options.fast_crawl),
-        refresh=header(response, b"Refresh"),
-        header_links=header_links(response),
-        with_routes=fetch.notes.rendered,
-        parsed=parsed,
-    )
-    content = _content_of(response, fetch, media_type, facts)
+    facts = await facts_of(response, fetch, media_type)
+    content, fetch.notes.read = facts.content, None
+    content.language = content.language or _language(response)
     directives = _directives(response, *facts.robots)
     if facts.refreshes_to:
         verdict = fetch.note_redirect(facts.refreshes_to)
         follow = facts.refresh_s > 0 and not directives.nofollow
         return _not_stored(fetch, verdict, content, facts.action_links, follow=follow)
-    traps = fetch.duplicate_traps
-    if fetch.scope.may_cut(fetch.url) and (
-        trap := traps.verdict_on(fetch.url, facts.links, facts.text)
-    ):
+    if trap := _trap_in(facts, fetch):
         return _not_stored(fetch, trap, content, None, follow=False)
     item = _storable(response, fetch, content, directives, facts.action_links)
-    item.wall = _wall_in(facts, fetch, len(response.body))
+    item.wall = facts.wall
     item.unstored = (content, response.body) if directives.noindex else None
     if options.cut_traps:
         admission, (path, _, query) = fetch.admission, fetch.url.partition("?")
         item.worth = admission.machinery.novelty.worth_of(
             fetch.url,
             content,
-            partial(text_pieces, facts.tree),
+            lambda: facts.pieces,
             noindex=directives.noindex,
             has_a_bare_page=admission.has_offered(path),
         )
@@ -129,48 +108,18 @@ def _read_html(response: Response, fetch: TaskFetch, media_type: str) -> PageIte
     return item
 
 
-def _wall_in(facts: HtmlFacts, fetch: TaskFetch, size: int) -> Wall | None:
-    stored = fetch.known.content if fetch.known else None
-    shrunk = stored is not None and 10 * size < 9 * stored.size
-    unusual = shrunk or was_redirected(fetch.task) or is_bare(fetch.url, facts.links)
-    thorough = unusual and size <= _LARGEST_NOTICE
-    asked_for = (*fetch.task.chain, fetch.url)[0]
-    return wall_in(
-        facts.tree, facts.utf8, facts.title, len(facts.links), asked_for, thorough=thorough
-    )
+def _trap_in(facts: PageFacts, fetch: TaskFetch) -> Verdict | None:
+    if (text := facts.text) is None or not fetch.scope.may_cut(fetch.url):
+        return None
+    return fetch.duplicate_traps.verdict_on(fetch.url, facts.content.links, lambda: text)
 
 
-def _content_of(response: Response, fetch: TaskFetch, media_type: str, facts: HtmlFacts) -> Content:
-    rendered = fetch.notes.rendered
-    # A page with Last-Modified is usually static, so it is spared the fingerprint. The dedupe
-    # pipeline computes that if the bytes ever differ.
-    may_have_noise = fetch.options.compare is Compare.CONTENT and (
-        rendered or not header_values(response, b"Last-Modified")
-    )
-    return Content(
-        media_type,
-        len(response.body),
-        charset=facts.charset,
-        title=facts.title,
-        description=facts.description,
-        language=facts.language or _language(response),
-        canonical_url=facts.canonical_url,
-        links=facts.links,
-        images=images_in(facts.tree, facts.base) if fetch.options.images else None,
-        fingerprint=fingerprint(facts.utf8, fetch.scope.link_identity) if may_have_noise else None,
-        template_hash=template_hash_of(fetch.url, facts.links, facts.text),
-        safe_to_parse=facts.safe_to_parse,
-        shell=not rendered and needs_javascript(facts.tree),
-        rendered=rendered,
-    )
-
-
-def _read_file(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
+async def _read_file(response: Response, fetch: TaskFetch, media_type: str) -> PageItem:
     body, content_type = response.body, header(response, b"Content-Type")
     content = Content(media_type, len(body), language=_language(response))
     if is_image(media_type):
         content.title = fetch.task.alt
-    elif is_feed_or_sitemap(body[:4096]) and (feed := read_sitemap(body[:_FEED_BYTES], fetch.url)):
+    elif is_feed_or_sitemap(body[:4096]) and (feed := await sitemap_in(body[:_FEED_BYTES], fetch)):
         content.links = links_within_limits(feed.urls + feed.sitemaps)
     else:
         content.links = header_links(response)

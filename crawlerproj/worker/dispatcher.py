@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.task import RequestTask
+from crawlerproj.core.policy.backlog import Backlog
 from crawlerproj.core.policy.quotas import Shares
 from crawlerproj.stores.frontier.messages import Build, OpenedQueue
 from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.clock import SharedClock
 from crawlerproj.worker.fetch import Fetch, SlotFetch
+from crawlerproj.worker.page_work import PageWork
 from crawlerproj.worker.queues import ExecutionState, Site, SiteQueue
 from crawlerproj.worker.request_fetch import RequestFetch
 from crawlerproj.worker.robots_fetch import RobotsFetch
@@ -30,6 +32,7 @@ class Dispatcher:
         *,
         holds_leases: Callable[[], bool],
         wake_engine: Callable[[], None],
+        work: PageWork | None = None,
     ) -> None:
         self.settings = settings
         self.capacity = settings.concurrent_requests
@@ -45,15 +48,23 @@ class Dispatcher:
         self.sites: dict[str, Site] = {}
         self._holds_leases = holds_leases
         self._wake_engine = wake_engine
+        self.work = work or PageWork(shared=False)
         self._open: dict[Fetch, SlotFetch] = {}
+        self._without_slot: set[Fetch] = set()  # These are open, but have been set aside.
+        self._backlog = Backlog()
 
     @property
     def open(self) -> int:
-        return len(self._open)
+        return len(self._open) - len(self._without_slot)
 
     @property
     def saturated(self) -> bool:
-        return self.open >= self.capacity and any(s.ready for s in self.executions.values())
+        is_full = self.open >= self.capacity
+        return any(s.ready and (is_full or self.is_behind(s)) for s in self.executions.values())
+
+    def is_behind(self, state: ExecutionState) -> bool:
+        """Tell whether so many of the crawler's responses wait that it gets no slot for now."""
+        return self._backlog.holds_back(*state.account)
 
     def holds_leases(self) -> bool:
         return self._holds_leases()
@@ -64,7 +75,7 @@ class Dispatcher:
     def start(self, build: Build) -> SlotFetch | None:
         """Give a slot to the execution's next ready site, unless it has none any more."""
         state = self.executions.get(build)
-        if not (state and state.ready):
+        if not (state and state.ready) or self.is_behind(state):
             return None
         queue, now, fetch = next(iter(state.ready)), self.clock.now(), None
         del state.ready[queue]  # The review below puts it at the end of the line.
@@ -120,11 +131,24 @@ class Dispatcher:
 
     def free_slot(self, fetch: Fetch, queue: SiteQueue) -> None:
         if self._open.pop(fetch, None):
+            if fetch in self._without_slot:
+                self._without_slot.remove(fetch)
+                queue.state.open += 1
             self._count_open(queue, -1)
             queue.site.unsent.discard(fetch)
             self.review(queue.site)
 
-    def concluded(self, queue: SiteQueue) -> None:
+    def set_aside(self, fetch: Fetch, queue: SiteQueue, size: int) -> None:
+        """Count a waiting response in its crawler's backlog, and let others have its slot."""
+        self._backlog.add(fetch, *fetch.account, size)
+        if fetch in self._open and fetch not in self._without_slot:
+            self._without_slot.add(fetch)
+            queue.state.open -= 1
+            self._wake_engine()
+
+    def concluded(self, fetch: Fetch, queue: SiteQueue) -> None:
+        if self._backlog.remove(fetch):
+            self._wake_engine()
         queue.active -= 1
         queue.state.touched.add(queue)
         self.review(queue.site)

@@ -13,6 +13,7 @@ from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.worker.background import Wakeup
 from crawlerproj.worker.clock import SharedClock
+from crawlerproj.worker.page_work import PageWork
 from crawlerproj.worker.queues import QueuedTask, Site, SiteQueue
 
 _CHECK_THE_LEASE_EVERY_S = 1
@@ -28,11 +29,13 @@ class Slots(Protocol):
     settings: Settings
     clock: SharedClock
     needs_redis: Wakeup
+    work: PageWork
 
     def holds_leases(self) -> bool: ...
     def review(self, site: Site) -> None: ...
     def free_slot(self, fetch: Fetch, queue: SiteQueue) -> None: ...
-    def concluded(self, queue: SiteQueue) -> None: ...
+    def set_aside(self, fetch: Fetch, queue: SiteQueue, size: int) -> None: ...
+    def concluded(self, fetch: Fetch, queue: SiteQueue) -> None: ...
 
 
 class Transfer:
@@ -71,6 +74,8 @@ class Fetch(ABC):
         self.options = queue.state.options
         self.session = queue.session
         self.transfer = Transfer()
+        self.work = slots.work
+        self.account = queue.state.account
         self.sent_at: float | None = None
         self.status: int | None = None
         self.failure = "retry"  # This names what went wrong if there is no status.
@@ -78,6 +83,9 @@ class Fetch(ABC):
 
     def now(self) -> float:
         return self._slots.clock.now()
+
+    def set_aside(self, size: int) -> None:  # noqa: B027
+        """Note that the response has to wait for the CPU or for memory. Only a slot cares."""
 
     def may_reach_private(self, url: str) -> Private:
         """Return the private addresses that the address rule allows for this URL's host."""
@@ -197,6 +205,10 @@ class SlotFetch(Fetch):
     def free_connection(self) -> None:
         self._slots.free_slot(self, self._queue)
 
+    def set_aside(self, size: int) -> None:
+        if not self.concluded:
+            self._slots.set_aside(self, self._queue, size)
+
     def postpone(self, until: float) -> None:
         """Put the fetch back, and hold its whole queue until then."""
         self._queue.postponed_until = until
@@ -214,4 +226,4 @@ class SlotFetch(Fetch):
         self.transfer.held.close()
         self._queued.in_flight = False
         self.free_connection()
-        self._slots.concluded(self._queue)
+        self._slots.concluded(self, self._queue)

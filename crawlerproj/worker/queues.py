@@ -24,6 +24,7 @@ from crawlerproj.core.policy.traps import trap_verdict
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.stores.frontier.messages import Build, TaskAck
 from crawlerproj.worker.background import Wakeup
+from crawlerproj.worker.cpu_turns import Account
 from crawlerproj.worker.site_session import Credentials, SiteSession
 
 _LONGEST_WAIT_OF_A_PASS_S = 10  # A later fast pass tries again.
@@ -94,6 +95,7 @@ class ExecutionState:
         self.admission = admission
         self.credentials = credentials
         self.options = execution.crawler.options
+        self.account = Account(execution.crawler.brand, execution.crawler.id)
         self.started_at = execution.created_at.timestamp()
         self.interval_s = 1 / self.options.rate if self.options.rate else 0.0
         self.duplicate_traps = DuplicateTraps()

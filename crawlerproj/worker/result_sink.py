@@ -93,7 +93,7 @@ class ResultSink:
         """Tell whether so much awaits a flush that large bodies should stay on disk."""
         return self.full or self._size >= 4 * self._settings.pack_bytes
 
-    def add(self, result: Result, acknowledgement: Acknowledgement) -> None:
+    def add(self, result: Result, acknowledgement: Acknowledgement, record_bytes: int = 0) -> None:
         """Store the result with the next flush, and send the acknowledgement after that."""
         acknowledgement.note_result()
         pending = self._packs.get(result.execution.id)
@@ -101,7 +101,7 @@ class ResultSink:
             pending = _PendingPack(time.monotonic() + self._settings.flush_seconds)
             self._packs[result.execution.id] = pending
             self._wakeup.set()
-        size = len(result.warc_record or b"") + _BYTES_PER_LINK * len(result.page.links_to_follow())
+        size = record_bytes + _BYTES_PER_LINK * len(result.page.links_to_follow())
         size += sum(map(len, result.items.items)) if result.items else 0
         pending.entries.append((result, result.page, acknowledgement))
         pending.size += size

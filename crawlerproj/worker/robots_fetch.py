@@ -3,6 +3,7 @@
 import random
 
 from crawlerproj.core.model.outcome import Reason, Verdict, transient
+from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.sitemap_rules import SITEMAP_RETRIES
 from crawlerproj.worker.fetch import SlotFetch, Slots
 from crawlerproj.worker.queues import QueuedTask, SiteQueue
@@ -23,8 +24,8 @@ class RobotsFetch(SlotFetch):
     def failed_before(self) -> bool:
         return bool(self._origin.failed_probes)
 
-    def answered(self, status: int, redirect: str | None, body: bytes) -> None:
-        if failure := self._origin.probe_answered(status, redirect, body, self.now()):
+    def answered(self, status: int, redirect: str | None, rules: RobotsRules) -> None:
+        if failure := self._origin.probe_answered(status, redirect, rules, self.now()):
             self._fail(failure, self._retries())
         else:
             self._conclude()

@@ -57,7 +57,11 @@ class Session:
         self._roles: list[str] = []
         self._reconciler = Reconciler(self._reconcile, outages)
         self.dispatcher = Dispatcher(
-            backends.settings, clock, holds_leases=self._is_valid, wake_engine=worker.wake_engine
+            backends.settings,
+            clock,
+            holds_leases=self._is_valid,
+            wake_engine=worker.wake_engine,
+            work=worker.work,
         )
         shared = (self.id, frontier, backends.records, self.dispatcher, sink)
         self.leases = Leases(*shared, state=worker, on_status=self._notice)

@@ -28,7 +28,7 @@ class StandaloneFetch(Fetch):
 
     def close(self) -> None:
         self.transfer.held.close()
-        self._slots.concluded(self._queue)
+        self._slots.concluded(self, self._queue)
 
     @property
     def failed_before(self) -> bool:

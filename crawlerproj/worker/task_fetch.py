@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from crawlerproj.core.extract.parsed_page import ParsedPage
+from crawlerproj.core.extract.page_facts import PageContext, PageFacts
 from crawlerproj.core.model.outcome import Error, Outcome, Reason, Verdict, permanent
 from crawlerproj.core.model.page import SitemapNote
 from crawlerproj.core.model.task import Task
@@ -24,7 +24,7 @@ class Notes:
     """What middlewares find out about a task's response, for each other and for the spider."""
 
     login_number: int = 0
-    parsed: ParsedPage | None = None
+    read: tuple[bytes, PageContext, PageFacts] | None = None
     rendered: bool = False
     scripts_denied: bool = False  # A script got a 401 from the crawler's own origin.
     remark: str | None = None  # This becomes the detail of a usable page's row.

@@ -18,6 +18,7 @@ from crawlerproj.worker.dispatcher import Dispatcher
 from crawlerproj.worker.leaving import FINISHED, INTERRUPTIONS, end_if_last, end_now, pause_if_last
 from crawlerproj.worker.outages import OutageTracker
 from crawlerproj.worker.outbox import Outbox
+from crawlerproj.worker.page_work import PageWork
 from crawlerproj.worker.result_sink import ResultSink
 from crawlerproj.worker.session import Session
 from crawlerproj.worker.worker_state import WorkerState
@@ -36,7 +37,9 @@ class Worker:
         outbox = (
             Outbox(backends.records, attached) if attached and attached.crawler.spider else None
         )
-        self.state = WorkerState(attached.id if attached else None, outbox)
+        self.state = WorkerState(
+            attached.id if attached else None, PageWork(shared=not attached), outbox
+        )
         self.clock = SharedClock()
         self.outages = OutageTracker(backends.revive)
         self.sink = ResultSink(backends, self.outages, self.state.wake_engine, outbox)
@@ -78,6 +81,7 @@ class Worker:
         `reason` is Scrapy's reason for closing the spider.
         """
         self.state.draining = True
+        self.state.work.close()
         self.sink.close()
         await asyncio.wait(self._tasks[:1])
         self._stopping = True

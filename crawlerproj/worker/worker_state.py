@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from crawlerproj.stores.frontier.messages import ExecutionStatus
 from crawlerproj.worker.background import Broadcast
 from crawlerproj.worker.outbox import Outbox
+from crawlerproj.worker.page_work import PageWork
 
 
 @dataclass(slots=True)
 class WorkerState:
     attached: str | None  # This is the one execution to serve. None means all unattached ones.
+    work: PageWork
     outbox: Outbox | None = None  # Only an execution of a user's spider has one.
     polled: Broadcast = field(default_factory=Broadcast)  # It is sent after each poll of Redis.
     attached_status: ExecutionStatus | None = None

@@ -10,6 +10,7 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.admission import Admission
 from crawlerproj.core.policy.pace import Pace
+from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import target_of
 from crawlerproj.scheduler import QuotaAllocator
@@ -71,7 +72,7 @@ class Rig:
         for number in range(tasks):
             queue.add(Task(f"http://{site}/{number}", **fields), None)
         if robots is not None:
-            queue.buffer[0].origin.probe_answered(200, None, robots, self.time)
+            queue.buffer[0].origin.probe_answered(200, None, RobotsRules(robots), self.time)
             queue.site.update_limits()
         self.dispatcher.review(queue.site)
         return queue

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.action_markup import action_links_in
+from crawlerproj.core.extract.charsets import as_utf8
+from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.link_relations import leads_to_a_page
 from crawlerproj.core.extract.links import links_within_limits, resolve_links
 from crawlerproj.core.extract.next_urls import next_urls
-from crawlerproj.core.extract.parsed_page import ParsedPage, parse_page
+from crawlerproj.core.extract.parse_cost import is_safe_to_parse
 from crawlerproj.core.extract.route_links import route_links
 from crawlerproj.core.extract.shadow_roots import shadow_trees
 from crawlerproj.core.extract.visible_text import visible_text
@@ -61,18 +63,17 @@ def read_html(
     refresh: str | None = None,
     header_links: Iterable[str] = (),
     with_routes: bool = False,
-    parsed: ParsedPage | None = None,
 ) -> HtmlFacts:
     """Parse a page. `refresh` is the header of that name, which browsers obey like the meta tag.
 
     `with_actions` moves the links that are marked up as buttons from `links` to `action_links`.
     `header_links` are the URLs that the `Link` header adds. `with_routes` keeps the hash routes
-    of links. `parsed` is used if it is a parse of this very body.
+    of links.
     """
-    if parsed is None or parsed.body is not body:
-        parsed = parse_page(body, content_type)
-    tree, text, charset = parsed.tree, parsed.utf8, parsed.charset
-    facts = HtmlFacts(tree, text, charset, parsed.safe_to_parse)
+    text, charset = as_utf8(body, content_type)
+    safe = is_safe_to_parse(text)
+    tree = parse(text, safe_to_parse=safe)
+    facts = HtmlFacts(tree, text, charset, safe)
     base: str | None = None
     canonical: str | None = None
     hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]

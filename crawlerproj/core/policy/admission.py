@@ -1,6 +1,6 @@
 """Works out which tasks a page or a sitemap leads to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from crawlerproj.core.model.outcome import Outcome, Verdict
 from crawlerproj.core.model.page import Page
@@ -18,6 +18,7 @@ from crawlerproj.core.policy.urls import origin_of
 
 _MOST_REMEMBERED = 150_000
 _NEVER = -1
+_LINKS_PER_STEP = 1000
 
 
 class Admission:
@@ -56,21 +57,30 @@ class Admission:
         sitemap: str,
         dates: Mapping[str, float],
         follows: LinkRule = Scope.covers,
-    ) -> list[Task]:
+    ) -> Iterator[list[Task]]:
+        """Yield the tasks for a sitemap's URLs, a short step at a time."""
         if self._cut_short_at:
             urls = [url for url in urls if dates.get(url, 0) > self._cut_short_at]
-        for url in urls:
-            self.machinery.vouch_for(self.scope.identity(url))
-        tasks = self._tasks_for(urls, 1, sitemap, {}, follows)
-        for task in tasks:
-            task.modified_at = dates.get(task.url, 0)
-        return tasks
+        for some in _in_steps(urls):
+            for url in some:
+                self.machinery.vouch_for(self.scope.identity(url))
+            yield []
+        for some in _in_steps(urls):
+            tasks = self._tasks_for(some, 1, sitemap, {}, follows)
+            for task in tasks:
+                task.modified_at = dates.get(task.url, 0)
+            yield tasks
 
     def tasks_after(self, page: Page, follows: LinkRule = Scope.covers) -> list[Task]:
         """Return the tasks for the page's redirect, images and links. A spider passes its rule."""
+        return [task for step in self.steps_after(page, follows) for task in step]
+
+    def steps_after(self, page: Page, follows: LinkRule) -> Iterator[list[Task]]:
+        """Yield what `tasks_after` returns, a short step at a time."""
         row, hop = page.row, page.redirect
         if hop and hop.kind == Kind.IMAGE:
-            return [hop] if self.scope.admits_image(hop.url) else []
+            yield [hop] if self.scope.admits_image(hop.url) else []
+            return
         if hop and self.scope.refusal(hop.url, hop.depth, follows):
             hop = None
         if hop and hop.depth == 0 and self.scope.moves_with(hop.url):
@@ -97,13 +107,14 @@ class Admission:
             # The page's old links along a calendar were followed or cut at an earlier visit.
             old = trap_states.keys() - page.fresh_links
             links = [link for link in links if link not in old]
-        tasks += self._tasks_for(links, row.depth + 1, row.url, trap_states, follows)
         if hop:
-            return [hop, *tasks]
+            tasks.insert(0, hop)
         # Only now is it known where the start URL leads, and so what its sitemaps may add.
-        if row.depth == 0 and self.scope.reads_sitemaps and not self._fast:
-            return [Task(f"{origin_of(row.url)}/sitemap.xml", kind=Kind.SITEMAP_SEARCH), *tasks]
-        return tasks
+        elif row.depth == 0 and self.scope.reads_sitemaps and not self._fast:
+            tasks.insert(0, Task(f"{origin_of(row.url)}/sitemap.xml", kind=Kind.SITEMAP_SEARCH))
+        for some in _in_steps(links):
+            yield tasks + self._tasks_for(some, row.depth + 1, row.url, trap_states, follows)
+            tasks = []
 
     def chain_ends(self, page: Page) -> list[Task]:
         """Return tasks for the links that a chain was cut at, so that their rows name the trap."""
@@ -157,3 +168,8 @@ class Admission:
                 if refusal is None:
                     tasks.append(Task(url, depth, found_on, trap_state=trap_state))
         return tasks
+
+
+def _in_steps(urls: list[str]) -> list[list[str]]:
+    starts = range(0, len(urls), _LINKS_PER_STEP)
+    return [urls[start : start + _LINKS_PER_STEP] for start in starts] or [[]]

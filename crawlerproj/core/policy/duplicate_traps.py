@@ -56,6 +56,15 @@ class DuplicateTraps:
         return None
 
     @staticmethod
+    def reads_text(url: str, links: Sequence[str]) -> bool:
+        """Tell whether `verdict_on` needs the page's text. Without that it finds no trap."""
+        target = target_of(url)
+        if _links_into_itself(origin_of(url) + target.partition("?")[0], links):
+            return True
+        has_a_token = len(target) > 12 and _TOKEN.search(target) is not None
+        return has_a_token and _renews_its_token(url, _TOKEN.sub("*", target), links)
+
+    @staticmethod
     def may_count(url: str, links: Sequence[str]) -> bool:
         page = url.partition("?")[0]
         return _links_into_itself(page, links) or bool(_TOKEN.search(target_of(url)))

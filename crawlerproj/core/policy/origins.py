@@ -60,7 +60,7 @@ class Origin:
             self.refused_until = self.trusted_until
 
     def probe_answered(
-        self, status: int, redirect: str | None, body: bytes, now: float
+        self, status: int, redirect: str | None, rules: RobotsRules, now: float
     ) -> Verdict | None:
         """Take in the answer to `probe_url`. Return the failure if the site could not serve it."""
         if status >= 500 or status == 429:
@@ -70,7 +70,7 @@ class Origin:
             self.probe_hops += (redirect,)
         else:
             # RFC 9309 counts the file as absent after a 4xx or too many redirects.
-            self.learn(RobotsRules(body if status < 300 else b"", self.agents), now)
+            self.learn(rules if status < 300 else RobotsRules(agents=self.agents), now)
         return None
 
     def tries_another_proxy(self) -> bool:

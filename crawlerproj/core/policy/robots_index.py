@@ -71,6 +71,8 @@ class PatternIndex:
     def _tested(self, first: int, end: int, target: str) -> list[str]:
         return [
             pattern
-            for pattern, start in zip(self._patterns[first:end], self._starts[first:end], strict=True)
+            for pattern, start in zip(
+                self._patterns[first:end], self._starts[first:end], strict=True
+            )
             if target.startswith(start) and matches(pattern, target)
         ]

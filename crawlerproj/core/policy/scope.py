@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from fnmatch import translate
+from functools import partial
 from urllib.parse import unquote
 
 from crawlerproj.core.model.crawler import Options, Strategy
@@ -42,6 +43,8 @@ class Scope:
         self._include = compile_globs(options.include)
         self._exclude = compile_globs(options.exclude)
         self._dropped = compile_globs(options.drop_params)
+        # It gives a link as it counts in a fingerprint, and can be sent to a parser process.
+        self.link_identity: Callable[[str], str] = partial(_link_identity, self._dropped)
         self._allowed = compile_globs(
             options.auth.allow_links if options.auth else options.always_fetch
         )
@@ -95,18 +98,7 @@ class Scope:
 
     def identity(self, url: str) -> str:
         """Return a normalized URL without the parameters that this crawler drops."""
-        if self._dropped is None or "?" not in url:
-            return url
-        if "#" in url:
-            document, _, route = url.partition("#")
-            return self.identity(document) + route_in("#" + self.identity(route))
-        page, _, query = url.partition("?")
-        kept = [p for p in query.split("&") if not self._dropped.match(unquote(p.split("=")[0]))]
-        return f"{page}?{'&'.join(kept)}" if kept else page
-
-    def link_identity(self, href: str) -> str:
-        """Return a link as it counts in a page's fingerprint: without noise or dropped names."""
-        return self.identity(without_noise(href))
+        return _without_parameters(self._dropped, url) if self._dropped else url
 
     def refusal(self, url: str, depth: int, follows: LinkRule = covers) -> Refusal | None:
         """Return why `url` is no task. Depth 0 is a start URL, or where one redirects to."""
@@ -234,3 +226,20 @@ def _translated(glob: str) -> str:
 def matches_globs(globs: re.Pattern[str], url: str) -> bool:
     target = target_of(url)
     return bool(globs.match(target) or ("%" in target and globs.match(unquote(target))))
+
+
+def _without_parameters(dropped: re.Pattern[str], url: str) -> str:
+    if "?" not in url:
+        return url
+    if "#" in url:
+        document, _, route = url.partition("#")
+        kept_route = route_in("#" + _without_parameters(dropped, route))
+        return _without_parameters(dropped, document) + kept_route
+    page, _, query = url.partition("?")
+    kept = [p for p in query.split("&") if not dropped.match(unquote(p.split("=")[0]))]
+    return f"{page}?{'&'.join(kept)}" if kept else page
+
+
+def _link_identity(dropped: re.Pattern[str] | None, href: str) -> str:
+    link = without_noise(href)
+    return _without_parameters(dropped, link) if dropped else link

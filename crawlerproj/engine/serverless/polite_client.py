@@ -152,7 +152,9 @@ class PoliteClient:
             answer = await self._send("GET", origin.probe_url, _FOR_ROBOTS)
         except TaskEnded as error:
             return error.verdict
-        return origin.probe_answered(answer.status, answer.redirect, answer.body, time.time())
+        return origin.probe_answered(
+            answer.status, answer.redirect, RobotsRules(answer.body), time.time()
+        )
 
     def _wait_s(self, url: str) -> float:
         """Return the time until the site's next turn. Raise if that is too long to wait for."""

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,7 +27,8 @@ class Result:
     execution: Execution
     page: Page
     known: Page | None  # What was recorded of the URL before.
-    warc_record: bytes | None = None  # Set when `page` has new content to store.
+    # It is set when `page` has new content to store. A large record is made only when needed.
+    warc_record: bytes | Callable[[], bytes] | None = None
     replayed: bool = False  # True if `page` is recorded already, so only its row may be missing.
     items: ItemBatch | None = None
 
@@ -84,6 +85,8 @@ class Batch:
             assert result.warc_record is not None
             location = known.get(result.body_key) or added.get(result.body_key)
             if location is None:
+                if callable(result.warc_record):
+                    result.warc_record = result.warc_record()
                 execution = result.execution
                 key = f"{execution.crawler.pack_prefix}{execution.serial:06}-{token}.warc.gz"
                 location = BodyLocation(key, sizes[key], len(result.warc_record))

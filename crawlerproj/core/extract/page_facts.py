@@ -1,0 +1,117 @@
+"""Reads all that a crawl needs of an HTML page into plain values, which outlive its tree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crawlerproj.core.extract.html import HtmlFacts, read_html
+from crawlerproj.core.extract.images import images_in
+from crawlerproj.core.extract.needs_javascript import needs_javascript
+from crawlerproj.core.extract.noise import fingerprint
+from crawlerproj.core.extract.signatures import signature_of
+from crawlerproj.core.extract.visible_text import text_pieces
+from crawlerproj.core.extract.walls import wall_in
+from crawlerproj.core.model.outcome import Reason
+from crawlerproj.core.model.page import Content, Sample, hash_of
+from crawlerproj.core.policy.calendar_traps import template_hash_of
+from crawlerproj.core.policy.duplicate_traps import DuplicateTraps
+from crawlerproj.core.policy.novelty import has_variants
+from crawlerproj.core.policy.wall_rules import Wall, is_bare
+
+_LARGEST_NOTICE = 200_000
+
+
+@dataclass(slots=True)
+class PageContext:
+    """What, apart from its bytes, decides how a page is read."""
+
+    url: str
+    media_type: str
+    content_type: str | None
+    refresh: str | None
+    header_links: list[str]
+    asked_for: str  # Redirects have led from this URL to `url`.
+    redirected: bool
+    stored_size: int
+    rendered: bool
+    with_actions: bool
+    with_feeds: bool
+    with_images: bool
+    with_pieces: bool
+    same_link: Callable[[str], str] | None  # Without it the page gets no fingerprint.
+
+
+@dataclass(slots=True)
+class PageFacts:
+    content: Content
+    robots: list[str]
+    action_links: list[list[str]] | None
+    refreshes_to: str | None
+    refresh_s: int
+    wall: Wall | None
+    is_challenge: bool  # It looks like a shell, but is a firewall's check.
+    text: str | None  # Only a page that may be a copy in a trap has it.
+    pieces: list[str]  # Only a page that has or is a variant has them.
+
+
+def read_page(body: bytes, context: PageContext) -> PageFacts:
+    url = context.url
+    html = read_html(
+        body,
+        url,
+        context.content_type,
+        with_actions=context.with_actions,
+        with_feeds=context.with_feeds,
+        refresh=context.refresh,
+        header_links=context.header_links,
+        with_routes=context.rendered,
+    )
+    content = _content_of(html, len(body), context)
+    may_need_a_browser = content.shell or ("#" in url and not context.rendered)
+    check = wall_in(html.tree, html.utf8, None, 0, url) if may_need_a_browser else None
+    return PageFacts(
+        content,
+        html.robots,
+        html.action_links,
+        html.refreshes_to,
+        html.refresh_s,
+        _wall_in(html, len(body), context),
+        is_challenge=check is not None and check.kind is Reason.BOT_CHALLENGE,
+        text=html.text() if DuplicateTraps.reads_text(url, html.links) else None,
+        pieces=text_pieces(html.tree) if context.with_pieces and has_variants(url, content) else [],
+    )
+
+
+def sample_of(
+    body: bytes, url: str, content_type: str | None, same_link: Callable[[str], str]
+) -> Sample:
+    html = read_html(body, url, content_type)
+    digests = signature_of(html.utf8, url), fingerprint(html.utf8, same_link)
+    return Sample(*digests, hash_of(body), html.title, len(body))
+
+
+def _content_of(html: HtmlFacts, size: int, context: PageContext) -> Content:
+    return Content(
+        context.media_type,
+        size,
+        charset=html.charset,
+        title=html.title,
+        description=html.description,
+        language=html.language,
+        canonical_url=html.canonical_url,
+        links=html.links,
+        images=images_in(html.tree, html.base) if context.with_images else None,
+        fingerprint=fingerprint(html.utf8, context.same_link) if context.same_link else None,
+        template_hash=template_hash_of(context.url, html.links, html.text),
+        safe_to_parse=html.safe_to_parse,
+        shell=not context.rendered and needs_javascript(html.tree),
+        rendered=context.rendered,
+    )
+
+
+def _wall_in(html: HtmlFacts, size: int, context: PageContext) -> Wall | None:
+    shrunk = 10 * size < 9 * context.stored_size
+    unusual = shrunk or context.redirected or is_bare(context.url, html.links)
+    thorough = unusual and size <= _LARGEST_NOTICE
+    return wall_in(
+        html.tree, html.utf8, html.title, len(html.links), context.asked_for, thorough=thorough
+    )
