@@ -150,7 +150,7 @@ class Addon(AddonBase):
         attached = None if assignment.detached else execution
         self.worker = Worker(backends, attached=attached, jobs=jobs)
         self.worker.state.robots_agents = robots_agents(self._crawler.settings)
-        self.sites = LeasedSites(self.worker) if attached else None
+        self.sites = LeasedSites(self.worker)
         if assignment.detached:
             self.worker.state.finish()
 

@@ -36,19 +36,23 @@ def _change_state(
     arguments: Namespace, action: Callable[[Backends, Crawler], bool], goals: list[State]
 ) -> int:
     backends, crawler = named_crawler(arguments)
+    had_ended = find_execution(backends, crawler).state.ended
     changed = action(backends, crawler)
     execution = find_execution(backends, crawler)
     if arguments.json:
         show_json(backends.records.summary(execution).as_json())
-    verb = "is" if changed else "was already"
+    verb = "is" if changed and not had_ended else "was already"
     say(f"Execution {execution.number} of {crawler.name} {verb} {execution.state}.")
     if crawler.spider and execution.state is State.PAUSED:
         say("Its spider stops. Run the same scrapy command to go on.")
-    if crawler.options.fast_crawl and execution.state.ended:
-        say("Its fast passes go on until it is saved without --fast-crawl.")
+    steers_passes = crawler.options.fast_crawl and execution.state.ended
+    if steers_passes and execution.passes_stopped:
+        say("Its fast passes are stopped until `resume`, or until its next execution.")
+    elif steers_passes:
+        say("Its fast passes go on.")
     if changed and execution.state is State.QUEUED:
         warn_if_no_worker(backends, "nothing is fetched")
-    return 0 if changed or execution.state in goals else 1
+    return 0 if changed or steers_passes or execution.state in goals else 1
 
 
 def wait(arguments: Namespace) -> int:

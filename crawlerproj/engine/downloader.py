@@ -21,6 +21,7 @@ from crawlerproj.engine.standalone_requests import StandaloneRequests
 from crawlerproj.engine.stock_settings.handler_settings import check_the_proxy_is_used
 from crawlerproj.worker.assignment import addon_of
 from crawlerproj.worker.fetch import Fetch
+from crawlerproj.worker.other_sites import lease_for
 from crawlerproj.worker.scrapy_requests import (
     AlreadyHandled,
     TaskEnded,
@@ -28,6 +29,7 @@ from crawlerproj.worker.scrapy_requests import (
     http_url_of,
     tie,
 )
+from crawlerproj.worker.subrequest import SubRequest
 
 _MOST_REPLACEMENTS = 20
 # A middleware may send a request of its own, and wait for it while it handles this fetch.
@@ -48,7 +50,7 @@ class DirectDownloader(Downloader):
         self._on_response = self._hooks("process_response")
         self._on_exception = self._hooks("process_exception")
         self._standalone = StandaloneRequests(crawler, self._through_middlewares)
-        self._has_other_requests = addon_of(crawler).sites is not None
+        self._addon = addon_of(crawler)
         self._delays = bool(
             self.settings.getfloat("DOWNLOAD_DELAY")
             or self.settings.getbool("AUTOTHROTTLE_ENABLED")
@@ -64,7 +66,7 @@ class DirectDownloader(Downloader):
 
         Scrapy also counts responses that wait for the CPU, and one brand's would hold up all.
         """
-        return self._has_other_requests and super().needs_backout()
+        return not self._addon.is_standing and super().needs_backout()
 
     def _hooks(self, name: str) -> list[_Hook]:
         hooks: list[_Hook] = [hook for hook in self.middleware.methods[name] if hook]
@@ -79,7 +81,11 @@ class DirectDownloader(Downloader):
         try:
             if (fetch := find_fetch(request)) is None:
                 return await self._standalone.send(request, _HANDLED.get())
-            result = await self._through_middlewares(request)
+            if (fetch.is_robots or isinstance(fetch, SubRequest)) and fetch.goes_to_another_site:
+                async with lease_for(fetch, self._addon.sites):
+                    result = await self._through_middlewares(request)
+            else:
+                result = await self._through_middlewares(request)
             if isinstance(result, Request) and not fetch.is_users:
                 result = await self._answer_in_place_of(fetch, result)
                 result.request = request

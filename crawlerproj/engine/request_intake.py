@@ -86,6 +86,7 @@ class RequestIntake:
             priority=max(-(2**31), min(request.priority, 2**31)),
             method=request.method,
             private=self._inherited_privacy(request, parent),
+            not_before=parent.not_before,
             made_at=time.time(),
             page=parent.page,
         )

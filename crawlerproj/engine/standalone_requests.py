@@ -48,12 +48,12 @@ class StandaloneRequests:
         if (url := http_url_of(request)) is None:
             self._check_may_be_local(request)
             return await self._download(request)
-        if (sites := self._addon.sites) is None:
+        if self._addon.is_standing:
             raise IgnoreRequest(f"{request.url} is no task, and a standing worker sends only those")
         private, fetch = await self._started_private(request, url), None
         while True:
             try:
-                held = await sites.hold(site_of(url), within)
+                held = await self._addon.sites.hold(site_of(url), within)
             except Interrupted:
                 if output := current_output():
                     output.interrupted = True

@@ -23,6 +23,7 @@ class TaskOutput:
     page: str | None = None
     from_the_web: bool = False
     is_message: bool = False
+    not_before: float = 0  # Its answer was a redirect that asked for a wait.
     items: list[str] = field(default_factory=list)
     links: dict[str, None] = field(default_factory=dict)
     repeats: Counter[bytes] = field(default_factory=Counter)  # It counts unfiltered requests.

@@ -213,6 +213,7 @@ class TaskRunner:
             return None
         fetch.notes.redirects_to = http_url_of(following) or following.url[:2000]
         output.depth -= 1  # A redirect is no link hop.
+        output.not_before = fetch.redirect_due
         output.is_message = fetch.task.kind is Kind.MESSAGE
         self._crawler.engine.crawl(following)
         return Verdict(Outcome.REDIRECTED)

@@ -22,7 +22,7 @@ _MOST_HOPS = 5
 
 
 class BrowserRequests:
-    """All of a page's requests keep the pace of its site, also those to another site."""
+    """Each request keeps the robots.txt and the pace of the site that it goes to."""
 
     def __init__(self, crawler: Crawler, fetch: TaskFetch) -> None:
         self._crawler = crawler
@@ -45,11 +45,13 @@ class BrowserRequests:
         for _ in range(_MOST_HOPS):
             if url is None or self._fetch.scope.refuses_to_scripts(url):
                 break
-            if not (await self.rules_for(url)).allows(url):
+            if not (rules := await self.rules_for(url)).allows(url):
                 raise TaskEnded(skipped(Reason.ROBOTS))
+            subrequest = self._subrequest(url)
+            subrequest.crawl_delay_s = rules.crawl_delay_s
             response = await send_subrequest(
                 self._crawler,
-                self._subrequest(url),
+                subrequest,
                 browser_request.method,
                 browser_request.headers,
                 browser_request.body,

@@ -58,6 +58,7 @@ class Summary(BaseModel):
     stored_bytes: int
     spider: str | None
     items: int
+    fast_passes_stopped: bool
     scheduled: bool
     scrapyd_job: str | None
     created_at: datetime

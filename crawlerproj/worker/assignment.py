@@ -34,7 +34,11 @@ class AddonBase:
     settings: Settings
     assignment: Assignment
     worker: Worker | None = None  # `scrapy shell` and its like need no servers, and have none.
-    sites: SiteAccess | None = None  # A standing worker sends no request that is not a task's.
+    sites: SiteAccess
+
+    @property
+    def is_standing(self) -> bool:
+        return self.worker is not None and self.worker.state.attached is None
 
 
 def addon_of(crawler: Crawler) -> AddonBase:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
 from crawlerproj.core.model.operator_settings import Settings
@@ -64,13 +65,17 @@ class Fetch(ABC):
     # The user's code gets its answer, and expects Scrapy's response classes and exceptions.
     is_users = False
     started_private = False  # It descends from a start request to a private address.
+    crawl_delay_s = 0.0  # The site that it goes to asks for this, but may have no task that knows.
+    redirect_due = 0.0  # Its answer is a redirect that is not to be followed before this time.
     its_proxy_failed = False  # The proxy was chosen for this request, so the next may have another.
 
     def __init__(self, slots: Slots, queue: SiteQueue, url: str) -> None:
         self._slots = slots
         self._queue = queue
+        self._pacing = queue  # Its site gets the request.
         self.url = url
         self.execution = queue.state.execution
+        self.build = queue.state.build
         self.options = queue.state.options
         self.session = queue.session
         self.transfer = Transfer()
@@ -101,9 +106,38 @@ class Fetch(ABC):
         return self._queue is queue
 
     @property
+    def goes_to_another_site(self) -> bool:
+        return site_of(self.url) != self._queue.site.name
+
+    @property
+    def is_wanted(self) -> bool:
+        """Tell whether the lease still holds, and the execution is still running."""
+        return self._slots.holds_leases() and not self._queue.state.stopped
+
+    @property
+    def lease_is_ending(self) -> bool:
+        return self._queue.leaving
+
+    def leave_own_site(self) -> None:
+        """Let the site's next request start, since this one goes elsewhere."""
+        self._queue.site.unsent.discard(self)
+        self._slots.review(self._queue.site)
+
+    @contextmanager
+    def paced_by(self, queue: SiteQueue) -> Iterator[None]:
+        """Keep the pace of another leased site, and keep its lease from ending meanwhile."""
+        self._pacing, pace = queue, queue.site.pace
+        pace.crawl_delay_s = max(pace.crawl_delay_s, self.crawl_delay_s)
+        queue.active += 1
+        try:
+            yield
+        finally:
+            self._slots.concluded(self, queue)
+
+    @property
     def paused_by(self) -> int | None:
         """Return the HTTP status with which the site has paused us, while that pause lasts."""
-        pace = self._queue.site.pace
+        pace = self._pacing.site.pace
         return pace.refused_with if pace.paused_until > self.now() else None
 
     def may_send(self) -> bool:
@@ -112,7 +146,7 @@ class Fetch(ABC):
 
     def take_connection(self) -> bool:
         """Count the request as being sent, if nothing holds it up. `leave_connection` undoes it."""
-        site = self._queue.site
+        site = self._pacing.site
         free = not site.send_lock.locked() and self._is_its_turn() and self.may_send()
         site.sending += free
         return free
@@ -122,7 +156,7 @@ class Fetch(ABC):
 
         The dispatcher spaces out tasks, but not the requests that users' code sends beside them.
         """
-        queue, site = self._queue, self._queue.site
+        queue, site = self._pacing, self._pacing.site
         async with site.send_lock:
             while self.may_send() and not queue.state.stopped:
                 if self._is_its_turn():
@@ -134,22 +168,22 @@ class Fetch(ABC):
         return False
 
     def leave_connection(self) -> None:
-        site = self._queue.site
+        site = self._pacing.site
         site.sending -= 1
         site.connection_left.set()
 
     def _is_its_turn(self) -> bool:
-        queue = self._queue
+        queue = self._pacing
         return queue.site.sending < queue.site.connections and queue.paced_until <= self.now()
 
     def note_served(self) -> None:
         """Count an answer that was no request to slow down, which eases the site's pace."""
         now = self.now()
-        self._queue.site.pace.answered(sent_at=self.sent_at or now, now=now)
+        self._pacing.site.pace.answered(sent_at=self.sent_at or now, now=now)
 
     def note_sent(self) -> None:
         """Count the request in the site's pace."""
-        queue, site = self._queue, self._queue.site
+        queue, site = self._pacing, self._pacing.site
         self.sent_at = queue.last_start = site.pace.last_start = self.now()
         site.pace.last_interval_s = queue.state.interval_s
         site.unsent.discard(self)
@@ -157,20 +191,13 @@ class Fetch(ABC):
         if queue.gap_s:
             self._slots.review(site)
 
-    def slow_down(self, status: int, retry_after_s: float | None) -> bool:
-        """Pause the leased site. Return False, and do nothing, if another site gave the answer."""
-        site, now = self._queue.site, self.now()
-        if not self._is_for_the_leased_site():
-            return False
+    def slow_down(self, status: int, retry_after_s: float | None) -> None:
+        site, now = self._pacing.site, self.now()
         site.pace.refused(
             status, retry_after_s, sent_at=self.sent_at or now, now=now, again=self.failed_before
         )
         site.pace_unsaved = True
         self._slots.review(site)
-        return True
-
-    def _is_for_the_leased_site(self) -> bool:
-        return True
 
     @property
     @abstractmethod

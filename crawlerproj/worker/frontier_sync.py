@@ -15,7 +15,7 @@ from crawlerproj.core.policy.retry_rules import may_join_suspects
 from crawlerproj.core.policy.urls import site_of
 from crawlerproj.stores.admitting import offer, save_scope_moves
 from crawlerproj.stores.frontier.messages import Taken, TaskAck
-from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierLost
+from crawlerproj.stores.frontier.redis_frontier import Frontier, FrontierFull, FrontierLost
 from crawlerproj.stores.records.batch_writer import Result
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.pages import CrawlerUrl
@@ -31,6 +31,7 @@ _POLL_EVERY_S = 0.25
 _SOON_S = 0.02
 _REST_PER_SITE_S = 0.00005  # A round costs more with more sites, so rounds come less often.
 _MOST_QUEUES_AT_ONCE = 250
+_MOST_LINKS_AT_ONCE = 2000
 
 
 class FrontierSync:
@@ -156,26 +157,52 @@ class FrontierSync:
                 await to_thread(write_around_refusals, notes, save, _log_lost_note)
                 del state.sitemap_notes[: len(notes)]
             await self._save_patterns(state)
-            moved = await save_scope_moves(self._records, state.execution.id, state.admission)
-            # Both are taken in one step, so that no task is acknowledged ahead of its links.
-            links, acks = state.links, state.acks
-            state.links, state.acks, state.touched = [], [], set()
             try:
-                await offer(
-                    self._frontier,
-                    self._records,
-                    self._worker,
-                    state.execution,
-                    state.build,
-                    links,
-                    scope_moved=moved,
-                )
-            except Unavailable:  # A fast pass asks MongoDB which links are new.
-                state.links, state.acks = links + state.links, acks + state.acks
-                raise
-            for site in {site_of(task.url) for task in links}:
-                self._expect_tasks(state, site, 0)
+                await self._report_links(state)
+                state.waits_for_redis = False
+            except FrontierFull as error:
+                state.waits_for_redis = True
+                self._outages.report("queueing", error)
+        if not any(state.waits_for_redis for state in self._dispatcher.executions.values()):
+            self._outages.clear("queueing")
+
+    async def _report_links(self, state: ExecutionState) -> None:
+        """Send some of the links, and the acknowledgements whose links are all in Redis then.
+
+        The rest waits for the next round, so that one page's links hold up no other execution.
+        """
+        state.scope_moved |= await save_scope_moves(
+            self._records, state.execution.id, state.admission
+        )
+        state.touched = set()
+        if self._stopping or not state.next_acks:
+            state.next_acks += state.acks
+            state.acks, state.links_before_acks = [], len(state.links)
+        if state.stopped and state.waits_for_redis and await self._is_over(state):
+            state.links, state.links_before_acks = [], 0
+        links = state.links[: None if self._stopping else _MOST_LINKS_AT_ONCE]
+        await offer(
+            self._frontier,
+            self._records,
+            self._worker,
+            state.execution,
+            state.build,
+            links,
+            scope_moved=state.scope_moved,
+        )
+        del state.links[: len(links)]
+        state.scope_moved = False
+        state.links_before_acks -= len(links)
+        for site in {site_of(task.url) for task in links}:
+            self._expect_tasks(state, site, 0)
+        if state.links_before_acks <= 0:
+            acks, state.next_acks = state.next_acks, []
             await self._send_acks(state, acks)
+        if len(links) == _MOST_LINKS_AT_ONCE or state.acks:
+            self._dispatcher.needs_redis.set()
+
+    async def _is_over(self, state: ExecutionState) -> bool:
+        return (await self._frontier.status(state.execution.id)).build != state.build
 
     async def _save_patterns(self, state: ExecutionState) -> None:
         machinery = state.admission.machinery
@@ -327,8 +354,9 @@ class FrontierSync:
             # Buffers go back first: a queue that closes empty forgets how long it has to wait.
             for build in {queue.build for queue in queues}:
                 if state := self._dispatcher.executions.get(build):
-                    returned = [s for s in state.acks if s.due is not None]
+                    returned = [s for s in state.next_acks + state.acks if s.due is not None]
                     state.acks = [s for s in state.acks if s.due is None]
+                    state.next_acks = [s for s in state.next_acks if s.due is None]
                     await self._send_acks(state, returned)
         if queues or sites:
             await self._frontier.release(self._worker, queues, sites)

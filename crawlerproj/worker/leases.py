@@ -6,7 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from crawlerproj.core.model.execution import State
-from crawlerproj.core.policy.leasing import LONGEST_IDLE_LEASE_S, lease_is_over, sites_to_lease
+from crawlerproj.core.policy.leasing import (
+    HOLD_AFTER_REBUILD_S,
+    LONGEST_IDLE_LEASE_S,
+    lease_is_over,
+    sites_to_lease,
+)
 from crawlerproj.core.policy.pace import Pace
 from crawlerproj.core.policy.quotas import Demand
 from crawlerproj.core.policy.retry_rules import LONGEST_WAIT_S
@@ -60,7 +65,8 @@ class Leases:
         self._origins_of_passes: dict[tuple[str, int], Origins] = {}
         # The next poll asks about these executions, even if none of their queues is open.
         self.watched: set[str] = set()
-        self.needed: set[str] = set()  # Requests that are no tasks wait for these sites.
+        # Requests that are no tasks wait for these sites. The keys are executions.
+        self.needed: defaultdict[str, set[str]] = defaultdict(set)
         self.queue_age_s = 0.0
         self.inherited: dict[str, Pace] = {}  # Redis may have lost these paces in an outage.
 
@@ -90,10 +96,11 @@ class Leases:
         await self._mark_running(running)
         return leased or bool(self._offers)
 
-    def queue_of_attached(self, site: str) -> SiteQueue | None:
-        """Return the attached execution's queue for this site, if its lease is held."""
+    def open_queue_of(self, execution: str, site: str) -> SiteQueue | None:
+        """Return the execution's queue for this site, if its lease is held."""
         held = self._dispatcher.holds_leases() and self._dispatcher.sites.get(site)
-        return next((q for q in held.queues if not q.state.stopped), None) if held else None
+        queues = (q for q in held.queues if not q.state.stopped) if held else ()
+        return next((queue for queue in queues if queue.state.execution.id == execution), None)
 
     def choose_releases(self, *, everything: bool) -> tuple[list[ClosedQueue], list[SavedSite]]:
         """Close the queues that are done here, and give their buffered tasks back."""
@@ -109,7 +116,11 @@ class Leases:
             given_up = any(queue.is_exhausted(now) for queue in site.queues)
             for queue in list(site.queues):
                 if not queue.leaving and (
-                    everything or site.ending or queue.state.stopped or _is_idle(queue, now)
+                    everything
+                    or site.ending
+                    or queue.state.stopped
+                    or queue.state.waits_for_redis
+                    or _is_idle(queue, now)
                 ):
                     queue.leaving = True
                     dispatcher.review(site)
@@ -119,6 +130,8 @@ class Leases:
             if site.pace_unsaved or not site.queues:
                 site.pace_unsaved = False
                 saved.append(_saved(site, now, given_up=given_up))
+                if site.pace.imposed_wait_s(now) > HOLD_AFTER_REBUILD_S:
+                    self._sink.add_wait(saved[-1])
         self._forget_idle_executions(now)
         return closed, saved
 
@@ -183,12 +196,18 @@ class Leases:
         offers: dict[str, list[str]],
     ) -> bool:
         executions: dict[str, ExecutionState] = {}
-        needed, self.needed = self.needed - self._dispatcher.sites.keys(), set()
-        for name in (*counts, *offers, *(running if needed else ())):
-            if name in running and (state := await self._state_for(running[name])):
+        needed, self.needed = self.needed, defaultdict(set)
+        for name in (*counts, *offers, *needed):
+            state = await self._state_for(running[name]) if name in running else None
+            if state and not state.waits_for_redis:
                 executions[name] = state
         lease_requests = [
-            LeaseRequest(r.build, counts.get(name, 0), offers.get(name, []), list(needed))
+            LeaseRequest(
+                r.build,
+                counts.get(name, 0),
+                offers.get(name, []),
+                list(needed[name] - r.queues.keys()),
+            )
             for name, r in executions.items()
         ]
         opened = await self._frontier.lease(self._worker, lease_requests) if lease_requests else []

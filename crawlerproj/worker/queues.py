@@ -103,6 +103,7 @@ class ExecutionState:
         self.robots_agents: frozenset[str] = frozenset()
         self.capped = False
         self.scope_revision = 0
+        self.scope_moved = False  # MongoDB has a move of the scope that Redis has not heard of.
         # The execution had been resumed this often when this process last marked it as running.
         self.resumptions = -1
         self.stopped = False
@@ -117,11 +118,16 @@ class ExecutionState:
         self.acks: list[TaskAck] = []
         self.sitemap_notes: list[SitemapNote] = []
         self.touched: set[SiteQueue] = set()
+        # These acknowledgements are sent once so many more of `links` have been.
+        self.next_acks: list[TaskAck] = []
+        self.links_before_acks = 0
+        self.waits_for_redis = False  # Redis has no room for its links.
 
     @property
     def has_unreported(self) -> bool:
         learned = self.admission.machinery.unsaved
-        return bool(self.links or self.acks or self.touched or self.sitemap_notes or learned)
+        acks = self.acks or self.next_acks
+        return bool(self.links or acks or self.touched or self.sitemap_notes or learned)
 
     @property
     def idle(self) -> bool:

@@ -11,6 +11,7 @@ from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.frontier.messages import SavedSite
 from crawlerproj.stores.records.batch_writer import Batch, Result
 from crawlerproj.stores.records.signals import CrawlerOrigin
 from crawlerproj.worker.background import Wakeup
@@ -78,6 +79,7 @@ class ResultSink:
         self._on_room = on_room
         self._packs: dict[str, _PendingPack] = {}
         self._robots: dict[CrawlerOrigin, RobotsRules] = {}
+        self._waits: dict[str, SavedSite] = {}
         self._wakeup = Wakeup()
         self._size = self._count = 0
         self.flushes, self.flush_s = 0, 0.0
@@ -116,6 +118,11 @@ class ResultSink:
         """Store an origin's rules and signals with the next flush, ahead of any of its pages."""
         self._robots[origin] = rules
 
+    def add_wait(self, site: SavedSite) -> None:
+        """Store at once that a site has asked for a long wait."""
+        self._waits[site.site] = site
+        self._wakeup.set()
+
     def flush_soon(self, execution: str) -> None:
         if pending := self._packs.get(execution):
             pending.due_at = 0
@@ -127,12 +134,13 @@ class ResultSink:
         self._wakeup.set()
 
     async def run(self) -> None:
-        while self._packs or not self._closing:
+        while self._packs or self._waits or not self._closing:
             now = time.monotonic()
             at_once = self._closing or self.full
-            if due := [
+            due = [
                 name for name, pending in self._packs.items() if at_once or pending.due_at <= now
-            ]:
+            ]
+            if due or self._waits:
                 if not await self._flush([self._packs.pop(name) for name in due]):
                     return
             else:
@@ -145,16 +153,20 @@ class ResultSink:
         batch = Batch([result for result, _, _ in entries])
         robots, self._robots = self._robots, {}
         signals = {origin: rules.signals for origin, rules in robots.items()}
+        waits, self._waits = list(self._waits.values()), {}
         started = time.monotonic()
         while True:
             try:
                 with self._outages.asking("MongoDB or the content store"):
                     if self._outbox:  # A task with a row never yields its requests again.
                         await self._outbox.save()
+                    if waits:
+                        await to_thread(self._backends.records.site_waits.save, waits)
                     if robots:
                         await to_thread(self._backends.records.robots.save, robots)
                         await to_thread(self._backends.records.signals.save, signals)
-                    await to_thread(batch.write, self._backends.records, self._backends.store)
+                    if entries:
+                        await to_thread(batch.write, self._backends.records, self._backends.store)
                 break
             except Unavailable as error:
                 self._failing = True

@@ -28,7 +28,7 @@ class RobotsFetch(SlotFetch):
         if failure := self._origin.probe_answered(status, redirect, rules, self.now()):
             self._fail(failure, self._retries())
         else:
-            self._conclude()
+            self.postpone(self.redirect_due)
 
     def failed(self, verdict: Verdict, *, unreachable: bool) -> None:
         if self.its_proxy_failed and self._origin.tries_another_proxy():

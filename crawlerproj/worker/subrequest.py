@@ -3,7 +3,6 @@
 import asyncio
 
 from crawlerproj.core.policy.address_rule import Private
-from crawlerproj.core.policy.urls import site_of
 from crawlerproj.worker.fetch import Fetch, Slots
 from crawlerproj.worker.queues import PendingSubRequest, SiteQueue
 
@@ -42,6 +41,8 @@ class SubRequest(Fetch):
         site, may_send = self._queue.site, asyncio.get_running_loop().create_future()
         self.stale = False
         site.unsent.discard(self._parent)
+        if self.goes_to_another_site:
+            return True  # The downloader waits for that site.
         site.subrequests.append(PendingSubRequest(self, self._queue, may_send))
         self._slots.review(site)
         return bool(await may_send)
@@ -56,6 +57,3 @@ class SubRequest(Fetch):
     def send_again(self) -> bool:
         self.stale = True
         return True
-
-    def _is_for_the_leased_site(self) -> bool:
-        return site_of(self.url) == self._queue.site.name

@@ -42,7 +42,6 @@ class TaskFetch(SlotFetch):
         self.task = queued.task
         self.known = queued.known
         self.is_page = self.task.is_page
-        self.build = queue.state.build
         self.admission = queue.state.admission
         self.scope = self.admission.scope
         self.duplicate_traps = queue.state.duplicate_traps
@@ -81,6 +80,8 @@ class TaskFetch(SlotFetch):
         hop = next_hop(
             self.task, location, cookie_set=self.cookie_set, identity=self.scope.identity
         )
+        if hop:
+            hop.not_before = self.redirect_due
         self.notes.redirect, self.notes.redirects_to = hop, hop.url if hop else location
         return Verdict(Outcome.REDIRECTED) if hop else permanent(Reason.REDIRECT_LOOP)
 
@@ -102,7 +103,7 @@ class TaskFetch(SlotFetch):
         return known.rules if known else None
 
     def origin_for_subrequests(self, url: str) -> Origin:
-        """Return an origin whose Crawl-delay and outages, unlike a task's, bind no whole site."""
+        """Return an origin whose outages, unlike those of a task's origin, hold up no task."""
         state = self._queue.state
         origins = state.origins_of(f"for subrequests: {url}")
         return origins.setdefault(url, Origin(url, state.robots_agents))

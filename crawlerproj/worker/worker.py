@@ -46,7 +46,7 @@ class Worker:
         self.session: Session | None = None
         self.crash: BaseException | None = None
         self._jobs = jobs
-        self._frontier = backends.open_frontier()
+        self.frontier = backends.open_frontier()
         self._stopping = False
         self._unretired: list[str] = []
         self._tasks: list[asyncio.Task[None]] = []
@@ -91,8 +91,8 @@ class Worker:
         if self.state.outbox:
             with contextlib.suppress(Unavailable):
                 await self.state.outbox.save()
-        await self._leave(self._frontier, reason)
-        await self._frontier.close()
+        await self._leave(self.frontier, reason)
+        await self.frontier.close()
 
     def abandon(self) -> None:
         """Give the leases back before a forced exit. Call this from another thread."""
@@ -123,7 +123,7 @@ class Worker:
             self.session = session = Session(
                 self.state,
                 self.backends,
-                self._frontier,
+                self.frontier,
                 self.clock,
                 self.sink,
                 self.outages,
@@ -133,7 +133,7 @@ class Worker:
             try:
                 # Joining first leaves no moment at which the execution is not attached.
                 await session.join()
-                await self._retire_old_sessions(self._frontier)
+                await self._retire_old_sessions(self.frontier)
                 self.outages.clear("redis")
                 await session.run()
             except FrontierLost as error:

@@ -237,3 +237,45 @@ def test_a_request_is_ended_when_its_lease_is_lost_and_costs_no_retry(cli, serve
 def test_the_supervisor_gives_up_on_a_mistake_in_the_settings(cli):
     done = cli.run("worker", "--processes", "1", "-s", "LOG_LEVEL=loud")
     assert done.code == 2 and "LOUD" in done.stderr
+
+
+def test_a_full_redis_is_named_and_workers_go_on_when_there_is_room(cli, serve):
+    site, small = serve(tree(60)), serve({"/": html("Alone")})
+    site.hold_after(1)
+    cli.submit("c", site.url)
+    cli.submit("small", small.url, "--no-sitemaps")
+    redis = Redis.from_url(LocalRedis(cli.home).url)
+    redis.config_set("maxmemory", 1)
+    assert "is full" in cli.submit("later", small.url).stderr
+    worker = cli.start("worker", "--no-process")
+    assert cli.wait("small").counts == {"new": 1}
+    site.release()
+    wait_until(lambda: "is full" in status(cli)["workers"][0]["state"], "status says why")
+    assert "Redis (REDIS_URL) is full" in worker.stderr
+    redis.config_set("maxmemory", 0)
+    assert (cli.wait("c").counts, len(site.requests())) == ({"new": 60}, 60)
+    assert cli.wait("later").counts == {"new": 1}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("command", ["pause", "cancel"])
+def test_pause_and_cancel_stop_fast_passes_even_if_redis_is_lost(cli, serve, command):
+    site = serve({"/": lambda asked: html(f"News {asked.nth}")})
+    cli.submit("c", site.url, "--fast-crawl", "1s")
+    cli.submit("clock", (clock := serve(site.routes)).url, "--fast-crawl", "1s")
+    cli.start("worker", "--no-process")
+    wait_until(lambda: site.counts["/"] >= 2, "a pass")
+    done = cli.run(command, "c", "--json")
+    assert (done.code, done.json[0]["fast_passes_stopped"]) == (0, True)
+    assert "fast passes are stopped" in done.stderr
+
+    def after_passes(count):
+        goal = clock.counts["/"] + count
+        wait_until(lambda: clock.counts["/"] >= goal, "the other crawler's passes")
+        return site.counts["/"]
+
+    visits = after_passes(1)
+    Redis.from_url(LocalRedis(cli.home).url).flushall()
+    assert after_passes(3) == visits
+    assert cli.run("resume", "c").code == 0
+    wait_until(lambda: site.counts["/"] > visits, "the passes go on")

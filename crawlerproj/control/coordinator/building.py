@@ -6,10 +6,11 @@ from asyncio import to_thread
 from crawlerproj.control.coordinator.fast_passes import seeds_of_a_pass
 from crawlerproj.control.coordinator.site_budgets import plan_for, planned_seeds
 from crawlerproj.control.coordinator.spider_requests import split_requests
-from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.admission import Admission
+from crawlerproj.core.policy.leasing import HOLD_AFTER_REBUILD_S
 from crawlerproj.stores.admitting import offer, save_scope_moves
 from crawlerproj.stores.frontier.messages import Build
 from crawlerproj.stores.frontier.redis_frontier import Frontier
@@ -18,8 +19,6 @@ from crawlerproj.stores.records.scopes import load_admission
 
 logger = logging.getLogger(__name__)
 _PAGES_AT_ONCE = 500
-# Workers take up to a heartbeat to notice that Redis lost their leases.
-_HOLD_AFTER_REBUILD_S = 2
 
 
 async def build_frontier(
@@ -69,7 +68,13 @@ async def build_frontier(
         await save_scope_moves(records, execution.id, admission)
         await offer(frontier, records, worker, execution, build, onward)
 
-    await frontier.finish_build(build, hold_s=_HOLD_AFTER_REBUILD_S if generation > 1 else 0)
+    if not await frontier.has_restored_paces():
+        await frontier.restore_paces(await to_thread(records.site_waits.current))
+    # A pause that came before the build was claimed found no frontier to stop.
+    latest = await to_thread(records.executions.get, execution.id)
+    if latest and latest.state is State.PAUSED:
+        await frontier.set_paused(execution.id, paused=True)
+    await frontier.finish_build(build, hold_s=HOLD_AFTER_REBUILD_S if generation > 1 else 0)
 
 
 def _tasks_after(

@@ -38,16 +38,17 @@ def consider_a_pass(
     records, least = backends.records, timedelta(seconds=crawler.options.fast_crawl_s)
     full = records.executions.latest(crawler)
     running = records.executions.unfinished_of(crawler)
+    is_stopped = full is not None and full.passes_stopped
     if (
         running
         and running.is_fast
-        and now - running.created_at > max(3 * least, _SHORTEST_PATIENCE)
+        and (is_stopped or now - running.created_at > max(3 * least, _SHORTEST_PATIENCE))
     ):
         # One slow site must not keep the others from being watched.
         records.executions.end(running.id, State.CANCELLED)
         records.revisits.give_back(running)
         return running.id
-    if full is None or full.ended_at is None or running:
+    if full is None or full.ended_at is None or running or is_stopped:
         records.crawlers.schedule_fast_pass(crawler, now + min(least / 4, timedelta(minutes=1)))
         return None
     if "primed_at" not in state and full.crawler.options.fast_crawl != crawler.options.fast_crawl:
@@ -66,6 +67,8 @@ def consider_a_pass(
     execution = records.executions.start_fast(
         records.within_caps(crawler), full, retries=_RETRIES, with_sitemaps=sitemaps_at <= now
     )
+    if execution and (again := records.executions.get(full.id)) and again.passes_stopped:
+        records.executions.end(execution.id, State.CANCELLED)  # They were stopped just now.
     done = {"sitemaps_at": now} if execution and execution.reads_sitemaps else {}
     records.crawlers.schedule_fast_pass(crawler, now + least / 2, primed_at=now, **done)
     return execution.id if execution else None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.crawler_tables import checked_tables
-from crawlerproj.control.operations.execution_lifecycle import cancel
+from crawlerproj.control.operations.execution_lifecycle import cancel_execution
 from crawlerproj.core.model.crawler import (
     MOST_PAGES,
     TABLES,
@@ -119,7 +119,7 @@ def delete_crawler(backends: Backends, crawler: Crawler) -> None:
         raise Conflict(f"{crawler.name} is running; cancel it first")
     records.crawlers.unschedule(crawler)
     if latest:
-        cancel(backends, crawler)
+        cancel_execution(backends, crawler)
     backends.forget_crawler(crawler.id)
     backends.store.delete_prefix(crawler.pack_prefix)
     records.crawlers.delete(crawler)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from crawlerproj.control.operations.crawler_management import delete_crawler
-from crawlerproj.control.operations.execution_lifecycle import cancel
+from crawlerproj.control.operations.execution_lifecycle import cancel_execution
 from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import CrawlerprojError, NotFound, Unavailable
 from crawlerproj.core.model.execution import Execution
@@ -50,7 +50,7 @@ def delete_abandoned(backends: Backends, now: datetime) -> None:
 
 def delete_temporary(backends: Backends, crawler: Crawler) -> None:
     with suppress(NotFound):  # It has no execution.
-        cancel(backends, crawler)
+        cancel_execution(backends, crawler)
     delete_crawler(backends, crawler)
 
 

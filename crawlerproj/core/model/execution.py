@@ -75,6 +75,7 @@ class Execution:
     # The frontier had so many tasks when it was paused. The figure outlasts the frontier.
     tasks_at_pause: int = 0
     records_held: int = 0  # After it, so many entities waited for their owner's decision.
+    passes_stopped: bool = False  # No fast pass follows it until the owner resumes them.
 
     @property
     def is_first(self) -> bool:
@@ -125,6 +126,7 @@ class Summary:
             "stored_bytes": self.tally.stored_bytes,
             "spider": execution.crawler.spider and execution.crawler.spider.name,
             "items": self.tally.items,
+            "fast_passes_stopped": execution.passes_stopped,
             "scheduled": execution.turn is not None,
             "scrapyd_job": execution.scrapyd_job,
             "created_at": iso(execution.created_at),

@@ -42,6 +42,7 @@ class Task:
     trap_state: str = ""  # How similar the pages were that led here; see calendar_traps.py.
     alt: str | None = None  # An image's alt text, from the page that shows it.
     modified_at: float = 0  # The page's date in a sitemap. It is not stored in the frontier.
+    not_before: float = 0  # The redirect that leads here has asked for a wait.
     failures: str = ""  # ",TIME:REASON" for each earlier attempt.
 
     @property

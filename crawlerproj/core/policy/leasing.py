@@ -9,6 +9,8 @@ from crawlerproj.core.policy.quotas import Demand, Shares, allocate
 MOST_REQUESTS_PER_LEASE = 1000
 CONTESTED_LEASE_S = 10
 LONGEST_IDLE_LEASE_S = 2
+# Workers take up to a heartbeat to notice that Redis lost their leases.
+HOLD_AFTER_REBUILD_S = 2
 
 
 def sites_to_lease(

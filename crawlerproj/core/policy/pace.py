@@ -11,6 +11,7 @@ from crawlerproj.core.policy.retry_rules import LONGEST_WAIT_S, total_wait_s
 
 SLOW_DOWN_STATUSES = frozenset({429, 503})
 LONGEST_AWAITED_PAUSE_S = 3600
+LONGEST_HELD_WAIT_S = 60  # A request that is no task cannot wait in Redis.
 _LONGEST_PAUSE_S = 24 * 3600
 _SHORTEST_PAUSE_S = 0.5
 _GAP_PER_PENALTY_S = 0.1
@@ -45,6 +46,10 @@ class Pace:
         gap_s = self.gap_s(min(interval_s, self.last_interval_s))
         return max(self.paused_until, self.last_start + gap_s)
 
+    def imposed_wait_s(self, now: float) -> float:
+        """Return how long the site itself, by a pause or a Crawl-delay, still keeps us out."""
+        return max(self.paused_until, self.last_start + self.crawl_delay_s) - now
+
     def answered(self, *, sent_at: float, now: float) -> None:
         self.response_time_s += 0.3 * (now - sent_at - self.response_time_s)
         if sent_at > self.refused_at:
@@ -72,7 +77,7 @@ class Pace:
             self.refusals_in_a_row += 1
             self.penalty = min(self.penalty + 1, 12)
         if retry_after_s is None:
-            unit_s = max(self.response_time_s, _SHORTEST_PAUSE_S)
+            unit_s = max(self.response_time_s, now - sent_at, _SHORTEST_PAUSE_S)
             pause_s = min(2 ** (1 if again else self.penalty) * unit_s, LONGEST_WAIT_S)
         else:
             pause_s = min(max(retry_after_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)

@@ -193,11 +193,14 @@ class PoliteClient:
         self.denied += [url] * (answer.status == 401)
         values = head.fields.get(b"Set-Cookie", [])
         self.session.accept_cookies(url, [value.decode(errors="replace") for value in values])
+        wait_s = retry_after_s(
+            head.last(b"Retry-After"), date_header=head.last(b"Date"), now=datetime.now(UTC)
+        )
         if answer.status in SLOW_DOWN_STATUSES:
-            wait_s = retry_after_s(
-                head.last(b"Retry-After"), date_header=head.last(b"Date"), now=datetime.now(UTC)
-            )
             pace.refused(answer.status, wait_s, sent_at=sent_at, now=time.time())
+        elif wait_s and (target := answer.redirect):
+            onward = self._paces[site_of(target)]
+            onward.paused_until = max(onward.paused_until, time.time() + wait_s)
         return answer
 
     async def _exchange(

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
-from redis.exceptions import ReadOnlyError, RedisError
+from redis.exceptions import OutOfMemoryError, ReadOnlyError, RedisError
 
 from crawlerproj.core.model.errors import Unavailable, without_secrets
 from crawlerproj.core.model.execution import Execution
@@ -41,10 +41,17 @@ from crawlerproj.stores.frontier.messages import (
 
 Item = TypeVar("Item")
 _BATCH = 1000  # Batches are bounded because Redis serves nobody else while a script runs.
+# A full Redis refuses these scripts before they start. It runs the others, so that workers finish
+# the tasks that it holds, and `status` and `cancel` still work.
+_GROWING = frozenset({"admit", "allow", "claim_build", "mark_recorded"})
 
 
 class FrontierLost(Unavailable):
     """A Redis call failed, perhaps after taking effect. A worker with leases must start afresh."""
+
+
+class FrontierFull(Unavailable):
+    """Redis has no room for more tasks. The call had no effect, and leases still hold."""
 
 
 class Frontier:
@@ -186,6 +193,7 @@ class Frontier:
                     t.counts,
                     t.kind is Kind.SITEMAP,
                     t.kind is Kind.MESSAGE,
+                    _ms(t.not_before),
                 )
                 for t in batch
             ]
@@ -288,8 +296,24 @@ class Frontier:
             site_queues=[
                 (*c.build, c.site, _ms(c.not_before), c.handover_state, c.note) for c in site_queues
             ],
-            sites=[(s.site, json.dumps(asdict(s.pace)), _ms(s.due), _ms(s.keep_s)) for s in sites],
+            sites=list(map(_site_row, sites)),
         )
+
+    async def site_due(self, site: str) -> float:
+        return float(await self._run("site_due", site=site)) / 1000
+
+    async def has_restored_paces(self) -> bool:
+        return bool(await self._run("restore_paces", sites=[], done=False))
+
+    async def restore_paces(self, sites: Sequence[SavedSite]) -> None:
+        for batch in _batches(sites):
+            await self._run("restore_paces", sites=list(map(_site_row, batch)), done=False)
+        await self._run("restore_paces", sites=[], done=True)
+
+    async def book_address(self, address: str, site: str, gap_s: float) -> tuple[float, bool]:
+        """Return the site's turn, and whether the site has the address to itself."""
+        reply = await self._run("book_address", address=address, site=site, gap_ms=_ms(gap_s))
+        return reply["turn"] / 1000, reply["alone"]
 
     async def _clear(self, execution: str, *, builder: str) -> bool:
         while (reply := await self._run("clear", execution=execution, builder=builder)) == "more":
@@ -301,6 +325,10 @@ class Frontier:
             self._scripts[script] = self._redis.register_script(self._sources[script])
         try:
             return json.loads(await self._scripts[script](args=[json.dumps(arguments)]))
+        except OutOfMemoryError as error:
+            raise FrontierFull(
+                "Redis (REDIS_URL) is full: raise its maxmemory, or cancel an execution"
+            ) from error
         except (RedisError, OSError) as error:
             # After a failover the host name points to a new primary, so the client has to
             # reconnect.
@@ -318,9 +346,15 @@ def _sources() -> dict[str, str]:
     names = ("keys", "executions", "site_queues", "budgets")
     prelude = "\n".join((folder / "lib" / f"{name}.lua").read_text() for name in names)
     scripts = (entry for entry in folder.iterdir() if entry.name.endswith(".lua"))
+    bodies = {script.name.removesuffix(".lua"): script.read_text() for script in scripts}
     return {
-        script.name.removesuffix(".lua"): f"{prelude}\n{script.read_text()}" for script in scripts
+        name: f"#!lua{'' if name in _GROWING else ' flags=allow-oom'}\n{prelude}\n{body}"
+        for name, body in bodies.items()
     }
+
+
+def _site_row(saved: SavedSite) -> tuple[str, str, int, int]:
+    return saved.site, json.dumps(asdict(saved.pace)), _ms(saved.due), _ms(saved.keep_s)
 
 
 def _site_and_domain(task: Task, by_domain: bool) -> tuple[str, str]:

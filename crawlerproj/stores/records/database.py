@@ -25,7 +25,7 @@ _NAMES = """
     analyses blocks bodies brands calls changes crawlers deliveries embedding entities
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
-    pending_saves robots url_lists vectors
+    pending_saves robots site_waits url_lists vectors
     alerts webhook_log
     summaries summarizing
 """
@@ -158,6 +158,7 @@ def _create_indexes(database: Database) -> None:
     database.changes.create_index(["crawler", "url", "id"])
     database.rows.create_index(["outcome", "_id"])
     database.rows.create_index(["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
+    database.site_waits.create_index("until", expireAfterSeconds=0)
     database.tokens.create_index("hash", unique=True)
     database.queries.create_index("expires_at", expireAfterSeconds=0)
     database.alerts.create_index(["crawler", "closed_at"])

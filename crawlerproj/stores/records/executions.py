@@ -243,6 +243,12 @@ class Executions:
         return self._executions.update_one(query, {"$set": {"state": to}}).modified_count == 1
 
     @reports_outages
+    def set_passes_stopped(self, execution: str, *, stopped: bool) -> bool:
+        """Stop or allow the fast passes after a full execution. Return whether that is a change."""
+        change = {"$set": {"passes_stopped": stopped}}
+        return self._executions.update_one({"_id": execution}, change).modified_count == 1
+
+    @reports_outages
     def pause_unless_reserved(self, execution: str) -> None:
         """Pause an unfinished execution, unless a process is just attaching itself to it."""
         query = {"_id": execution, "reserved_until": {"$not": {"$gt": datetime.now(UTC)}}}
@@ -378,6 +384,7 @@ def _decode(document: Document, private: PrivateValues) -> Execution:
         document.get("reads_sitemaps", False),
         page_cap=document.get("page_cap"),
         tasks_at_pause=document.get("tasks_at_pause", 0),
+        passes_stopped=document.get("passes_stopped", False),
         records_held=document.get("records_held", 0),
     )
 

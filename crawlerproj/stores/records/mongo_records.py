@@ -36,6 +36,7 @@ from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.search_rules import SearchRules
 from crawlerproj.stores.records.signals import Signals
 from crawlerproj.stores.records.site_blocks import SiteBlocks
+from crawlerproj.stores.records.site_waits import SiteWaits
 from crawlerproj.stores.records.sitemap_notes import SitemapNotes
 from crawlerproj.stores.records.spider_cookies import SpiderCookies
 from crawlerproj.stores.records.spider_items import SpiderItems
@@ -89,6 +90,7 @@ class Records:
         self.temporary_crawlers = TemporaryCrawlers(database, private)
         self.notices = Notices(database)
         self.removals = Removals(database)
+        self.site_waits = SiteWaits(database)
         self.sitemaps = SitemapNotes(database)
         self.requests = SpiderRequests(database)
         self.items = SpiderItems(database)

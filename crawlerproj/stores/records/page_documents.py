@@ -146,6 +146,8 @@ def _encode_redirect(task: Task) -> Document:
     """Leave out the trap state and the alt text, which are those of the page that redirects."""
     document = as_document(task) | {"trail": ""}
     del document["trap_state"], document["alt"]
+    if not task.not_before:
+        del document["not_before"]
     return document
 
 

@@ -68,27 +68,28 @@ def get_execution(backends: Stores, execution: NamedExecution) -> Response:
 
 
 @routes.post("/executions/{id}/pause", response_model=Summary)
-def pause(backends: Stores, execution: NamedExecution) -> Response:
-    """Stop fetching until it is resumed."""
-    return _change_state(backends, execution, execution_lifecycle.pause, [State.PAUSED])
+def pause(backends: Stores, crawler: OwnCrawler, execution: NamedExecution) -> Response:
+    """Stop fetching until it is resumed. After its end, this stops the fast passes."""
+    return _change_state(backends, crawler, execution, execution_lifecycle.pause, [State.PAUSED])
 
 
 @routes.post("/executions/{id}/resume", response_model=Summary)
-def resume(backends: Stores, execution: NamedExecution) -> Response:
-    """Let the workers go on with a paused execution."""
+def resume(backends: Stores, crawler: OwnCrawler, execution: NamedExecution) -> Response:
+    """Let the workers go on with a paused execution, or with its fast passes."""
     return _change_state(
-        backends, execution, execution_lifecycle.resume, [State.QUEUED, State.RUNNING]
+        backends, crawler, execution, execution_lifecycle.resume, [State.QUEUED, State.RUNNING]
     )
 
 
 @routes.post("/executions/{id}/cancel", response_model=Summary)
-def cancel(backends: Stores, execution: NamedExecution) -> Response:
-    """End it. What it stored stays. If it had ended already, `state` says how."""
-    return _change_state(backends, execution, execution_lifecycle.cancel, list(State))
+def cancel(backends: Stores, crawler: OwnCrawler, execution: NamedExecution) -> Response:
+    """End it and its fast passes. What it stored stays. If it had ended, `state` says how."""
+    return _change_state(backends, crawler, execution, execution_lifecycle.cancel, list(State))
 
 
 def _change_state(
     backends: Backends,
+    crawler: Crawler,
     execution: Execution,
     action: Callable[[Backends, Crawler], bool],
     goals: list[State],
@@ -96,10 +97,11 @@ def _change_state(
     if execution.is_fast:
         raise Refused(409, "only the latest full execution can be paused, resumed or cancelled")
     # An action applies to the latest execution, and every earlier one has ended.
-    is_latest = find_execution(backends, execution.crawler).id == execution.id
-    changed = is_latest and action(backends, execution.crawler)
+    is_latest = find_execution(backends, crawler).id == execution.id
+    changed = is_latest and action(backends, crawler)
     summary = _summary_now(backends, execution)
-    if not changed and summary["state"] not in goals:
+    steers_passes = is_latest and crawler.options.fast_crawl
+    if not (changed or steers_passes or summary["state"] in goals):
         raise Refused(409, f"execution {execution.number} has ended as {summary['state']}")
     return Json(summary)
 

@@ -3,7 +3,7 @@ import heapq
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.fast_pass import most_urgent, new_or_hinted
-from crawlerproj.core.policy.ip_pacing import PerIpLimiter
+from crawlerproj.core.policy.ip_pacing import AddressTurns, address_gap_s
 from crawlerproj.core.policy.revisit_intervals import History
 from crawlerproj.core.policy.scope import Scope
 
@@ -16,11 +16,17 @@ def test_subdomains_end_at_the_registrable_domain():
 
 
 def test_a_hundred_names_on_one_address_get_the_rate_of_four():
-    neighbours, sent = PerIpLimiter(), []
+    processes, sent, free_at = [AddressTurns(), AddressTurns()], [], 0
     due = [(0.0, f"site{n}") for n in range(100)]
     while due[0][0] < 10:
         now, site = heapq.heappop(due)
-        turn = neighbours.reserve_send_time(site, "one address", interval_s=0.2, now=now)
+        turns = processes[int(site[-1]) % 2]
+        if turns.turn_of(site, now) is None:
+            turns.note_booked(site, max(free_at, now), alone=False)
+            free_at = max(free_at, now) + address_gap_s(0.2)
+            turn = turns.turn_of(site, now)
+        else:
+            turn = now
         sent += [site] * (turn <= now)
         heapq.heappush(due, (turn if turn > now else now + 0.2, site))
     assert 199 <= len(sent) <= 201 and len(set(sent)) == 100

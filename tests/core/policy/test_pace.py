@@ -83,3 +83,9 @@ def test_retry_after_is_seconds_or_a_date(header, date, seconds):
 def test_a_slow_crawler_waits_only_for_the_interval_of_the_faster_one_before_it():
     assert Pace(last_start=100, last_interval_s=0.25).next_start(10) == 100.25
     assert Pace(last_start=100, last_interval_s=10).next_start(10) == 110
+
+
+def test_a_slow_refusal_counts_with_its_own_response_time():
+    pace = Pace(response_time_s=0.1)
+    pace.refused(429, None, sent_at=10, now=14)
+    assert pace.paused_until == 14 + 2 * 4

@@ -1,6 +1,6 @@
 -- admit.lua: queue the tasks that are not seen yet, up to max_pages and within the budgets.
 -- Args: worker, execution, generation, scope_moved, most_sitemaps, tasks: [id, site, domain, depth,
--- rest, counts toward max_pages, is a sitemap, is a message's].
+-- rest, counts toward max_pages, is a sitemap, is a message's, not before].
 -- Reply: false if the generation is not current. Safe to repeat.
 -- A seen task that arrives with a smaller depth takes that depth. If it is recorded already it is
 -- reopened, so that its links get smaller depths too; its worker then finds the record and sends no
@@ -14,7 +14,7 @@ local shared = counters[3]
 local opened, capped, woken = 0, false, {}
 
 for _, task in ipairs(args.tasks) do
-  local id, site, domain, depth, rest, counts, sitemap, message = unpack(task)
+  local id, site, domain, depth, rest, counts, sitemap, message, not_before = unpack(task)
   local entry = call("HGET", tasks, id)
   if not entry and counts and admitted >= max_pages then
     capped = true
@@ -33,7 +33,11 @@ for _, task in ipairs(args.tasks) do
     if attempts then
       call("ZADD", K.queue(execution, site), "XX", depth * PER_DEPTH + admitted, id)
     else
-      call("ZADD", K.queue(execution, site), depth * PER_DEPTH + admitted, id)
+      if not_before > now then
+        call("ZADD", K.later(execution, site), not_before, id)
+      else
+        call("ZADD", K.queue(execution, site), depth * PER_DEPTH + admitted, id)
+      end
       opened, woken[site] = opened + 1, true
     end
   end

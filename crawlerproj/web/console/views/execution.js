@@ -23,7 +23,7 @@ const cancelled = ({ state }) =>
 const pagesHref = ({ crawler, execution }, filter) =>
   crawlerHref(crawler, "pages", { execution, ...filter });
 
-export async function executionTab({ name, query, signal, runs }) {
+export async function executionTab({ crawler, name, query, signal, runs }) {
   const path = crawlerPath(name, `executions/${encodeURIComponent(query.execution ?? "latest")}`);
   const element = h("div.stack");
   const isLatest = !query.execution;
@@ -38,7 +38,7 @@ export async function executionTab({ name, query, signal, runs }) {
     if (turn !== asked) return; // A button has asked since.
     execution = fresh;
     if (isLatest) runs.saw(execution);
-    patch(element, draw(execution, send, isLatest, stored));
+    patch(element, draw(execution, send, isLatest, stored, isLatest && crawler.fast_crawl));
   }
 
   async function send(rest, done) {
@@ -55,7 +55,7 @@ export async function executionTab({ name, query, signal, runs }) {
   return element;
 }
 
-function draw(execution, send, isLatest, stored) {
+function draw(execution, send, isLatest, stored, hasPasses) {
   const { counts, progress, spider } = execution;
   const usable = sum(USABLE.map((outcome) => counts[outcome]));
   const itemsHref = crawlerHref(execution.crawler, "items", { execution: execution.execution });
@@ -66,7 +66,9 @@ function draw(execution, send, isLatest, stored) {
           badge(execution.state)),
         h("p.muted", execution.scheduled ? "Started by its schedule " : "Started ",
           fromNow(execution.created_at)),
-        h("div.buttons", !hasEnded(execution) && execution.kind === "full" && controls(execution, send))),
+        h("div.buttons", hasEnded(execution)
+          ? hasPasses && passControl(execution, send)
+          : execution.kind === "full" && controls(execution, send))),
       h("div", progress && progressBar(progress)),
       h("div.notices", waiting(execution), warnings(execution, isLatest)),
       stats(
@@ -94,6 +96,13 @@ function controls({ execution, state, spider }, send) {
   ];
 }
 
+function passControl({ execution, fast_passes_stopped: stopped }, send) {
+  const [label, verb, done] = stopped
+    ? ["Resume fast passes", "resume", "Fast passes go on."]
+    : ["Pause fast passes", "pause", "Fast passes are paused."];
+  return actionButton(label, () => send(`executions/${execution}/${verb}`, done));
+}
+
 function progressBar({ done, queued }) {
   return h("div.progress",
     h("progress", { value: done, max: done + queued || 1, "aria-label": "URLs done" }),
@@ -112,7 +121,8 @@ function storedPages(usable, { stored, duplicates, notices }, spider) {
   return causes.length > 0 && h("p.muted", `Search and downloads have ${total}: ${new Intl.ListFormat("en").format(causes)}.`);
 }
 
-function waiting({ state, progress, spider }) {
+function waiting({ state, progress, spider, fast_passes_stopped: stopped }) {
+  if (stopped) return notice("paused", "Fast passes are paused.", "No page is checked until you resume them, or the next run starts.");
   if (state === "paused") {
     return notice("paused", "Paused.", spider ? SAME_COMMAND : "It goes on from here when you resume it.");
   }

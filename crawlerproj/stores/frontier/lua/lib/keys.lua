@@ -6,6 +6,7 @@ local function key(...) return "crawlerproj:" .. table.concat({...}, ":") end
 
 local K = {
   epoch = key("epoch"),                -- STRING: the run id of the Redis that built the frontiers
+  paces_restored = key("paces"),       -- STRING: the run id of the Redis that got the sites' waits
   workers = key("workers"),            -- ZSET worker -> deadline
   roles = key("roles"),                -- HASH role, such as coordinator -> the worker that holds it
   scaling_state = key("fleet-memory"), -- STRING: the state left by the last fleet sizing
@@ -33,6 +34,8 @@ function K.worker_wanted(worker) return key("worker", worker, "wanted") end
 
 -- HASH holder, pace, due, wanted_by, wanted_since, wanted_until
 function K.site(site) return key("site", site) end
+-- HASH free_at, site (that booked last), shared_until
+function K.address(address) return key("address", address) end
 -- SET "execution generation" of the queues that are open on the site
 function K.open_queues_at(site) return key("site-lanes", site) end
 
