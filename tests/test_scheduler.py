@@ -184,8 +184,8 @@ async def test_a_subrequest_keeps_the_pace_goes_ahead_of_tasks_and_yields_to_a_p
     rig.advance(1)
     assert rig.next() is None and await turn
     script.note_sent()
-    assert not fetch.subrequest("http://b.test/x.js").slow_down(429, 30)
-    assert script.slow_down(429, 30)
+    script.slow_down(429, 30)
+    assert await fetch.subrequest("http://b.test/x.js").wait_for_turn()
     assert not await fetch.subrequest("http://a.test/more.js").wait_for_turn()
 
 
