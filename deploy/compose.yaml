@@ -41,7 +41,9 @@ services:
     restart: unless-stopped
 
   mongo:
-    image: mongo:8.0
+    # MongoDB 8 does not start on Linux 6.19 to 7.0.13. A volume that 8.0 has written needs
+    # MONGO_IMAGE=mongo:8.0, since 7.0 refuses it: see docs/ec2.md.
+    image: ${MONGO_IMAGE:-mongo:7.0}
     volumes: ["mongo:/data/db"]
     networks: [stores]
     healthcheck:

@@ -5,6 +5,9 @@ import logging
 import os
 import subprocess
 import time
+import socket
+from crawlerproj.stores.backends import Backends
+from crawlerproj.control.ec2.lifecycle_hooks import LAUNCH_HOOK, LAUNCHING, TERMINATING, TERMINATION_HOOK, LifecycleHooks
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -39,6 +42,8 @@ class Supervisor:
     ) -> None:
         self._command = command
         self._settings = settings
+        self._hooks = LifecycleHooks(settings)
+        self._working: set[int] = set()
         self._signals = 0
         self._misconfigured = False
         self._children = [_Child(dict(overrides)) for _ in range(count)]
@@ -48,32 +53,41 @@ class Supervisor:
 
     def run(self) -> int:
         on_stop_signals(self._signalled)
-        is_terminating, complete_hook = self._termination_hook()
         ask_at, terminating = 0.0, False
         while self._children and not (self._signals or terminating or self._misconfigured):
             self._children = [child for child in self._children if self._keep_running(child)]
             if time.monotonic() > ask_at:
-                ask_at, terminating = (
-                    time.monotonic() + _ASK_EC2_EVERY_S,
-                    _tolerating(is_terminating),
-                )
+                ask_at = time.monotonic() + _ASK_EC2_EVERY_S
+                terminating = _tolerating(self._follow_the_group)
             time.sleep(0.1)
         if not self._drain():
             return INTERRUPTED
         if terminating:
-            _tolerating(complete_hook)
+            _tolerating(lambda: self._hooks.complete(TERMINATION_HOOK))
         return BadInput.exit_code if self._misconfigured else 0
 
     def _signalled(self, *_: object) -> None:
         self._signals += 1
 
-    def _termination_hook(self) -> tuple[Callable[[], object], Callable[[], object]]:
-        if not (self._settings.autoscaling_group and self._settings.ec2_instance_id):
-            return bool, bool
-        from crawlerproj.control.ec2.termination_hook import TerminationHook
+    def _follow_the_group(self) -> bool:
+        """Put a new EC2 instance in service once it is ready. Tell whether it is to terminate."""
+        state = self._hooks.state()
+        if state == LAUNCHING:
+            # Two looks in a row keep out workers that join the fleet and then crash.
+            before, self._working = self._working, set()
+            self._working = self._working_pids()
+            pids = [child.process and child.process.pid for child in self._children]
+            if (before & self._working).issuperset(pids):
+                self._hooks.complete(LAUNCH_HOOK)
+                logger.info("All workers are working, so the instance is ready.")
+        return state in TERMINATING
 
-        hook = TerminationHook(self._settings)
-        return hook.is_terminating, hook.complete_hook
+    def _working_pids(self) -> set[int]:
+        """Return this machine's processes that have joined the fleet, and wait for no store."""
+        workers = Backends(self._settings).with_frontier(lambda f: f.overview()).workers
+        ours = (worker for worker in workers if worker.host == socket.gethostname())
+        # A coordinator that cannot size the group or reach CloudWatch still crawls.
+        return {w.pid for w in ours if w.state == "working" or "(AUTOSCALING_GROUP)" in w.state}
 
     def _keep_running(self, child: _Child) -> bool:
         """Start or restart one worker process as needed.

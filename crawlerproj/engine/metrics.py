@@ -13,6 +13,14 @@ from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES
 from crawlerproj.worker.assignment import worker_of
 from crawlerproj.worker.worker import Worker
 
+# An outage's message names the store, or the setting for it.
+_NAMES_OF_STORES = {
+    "redis": ("Redis", "REDIS_URL"),
+    "mongodb": ("MongoDB", "MONGO_URI"),
+    "content": ("content store", "CONTENT_STORE"),
+    "search": ("SEARCH_URL",),
+}
+
 
 class Metrics:
     """It reads what is counted anyway when it is asked, so a page costs nothing more."""
@@ -29,6 +37,8 @@ class Metrics:
             raise NotConfigured
         from prometheus_client import CollectorRegistry, start_http_server
 
+        from crawlerproj.engine.store_metrics import StoreMetrics
+
         metrics, registry = cls(crawler, worker), CollectorRegistry()
         registry.register(metrics)
         try:
@@ -38,7 +48,9 @@ class Metrics:
             raise Unavailable(
                 f"cannot listen on {place} (METRICS_PORT): {error.strerror}"
             ) from error
-        crawler.signals.connect(lambda: server.shutdown(), signals.engine_stopped)
+        registry.register(of_stores := StoreMetrics(worker))
+        crawler.signals.connect(of_stores.stop, signals.engine_stopped)
+        crawler.signals.connect(server.shutdown, signals.engine_stopped)
         return metrics
 
     def collect(self) -> Iterator[Any]:
@@ -64,6 +76,14 @@ class Metrics:
         yield Gauge(
             "crawlerproj_outage", "1 while a store fails.", int(bool(self._worker.outages.message))
         )
+        outages = Gauge("crawlerproj_store_outage", "1 while this store fails.", labels=["store"])
+        message = self._worker.outages.message or ""
+        named = {s: any(n in message for n in names) for s, names in _NAMES_OF_STORES.items()}
+        for store, fails in (named | {"other": bool(message) and not any(named.values())}).items():
+            outages.add_metric([store], fails)
+        yield outages
+        is_current = bool(session and session.dispatcher.holds_leases())
+        yield Gauge("crawlerproj_heartbeat_ok", "1 while its leases are renewed.", is_current)
         if session:
             age_s = session.leases.queue_age_s
             yield Gauge(

@@ -237,6 +237,14 @@ class Frontier:
     async def status(self, execution: str) -> ExecutionStatus:
         return (await self.statuses([execution]))[0]
 
+    async def memory(self) -> tuple[int, int]:
+        """Return the bytes that Redis uses, and its `maxmemory`, which is 0 for no limit."""
+        try:
+            info = await self._redis.info("memory")
+        except (RedisError, OSError) as error:
+            raise FrontierLost(f"Redis (REDIS_URL) failed: {without_secrets(str(error))}") from error
+        return info["used_memory"] - info.get("mem_not_counted_for_evict", 0), info["maxmemory"]
+
     async def statuses(self, executions: Sequence[str]) -> list[ExecutionStatus]:
         return (await self.survey("", executions)).statuses
 

@@ -49,6 +49,14 @@ class Marks:
         return self._pages.count_documents({"unprocessed_for": crawler})
 
     @reports_outages
+    def backlog(self) -> tuple[int, datetime | None]:
+        """Return how many pages of all crawlers are marked, and since when the oldest is."""
+        figures = {"_id": None, "count": {"$sum": 1}, "since": {"$min": "$unprocessed_since"}}
+        steps: list[Document] = [{"$match": {"unprocessed_for": {"$gt": ""}}}, {"$group": figures}]
+        found = next(self._pages.aggregate(steps), {})
+        return found.get("count", 0), found.get("since")
+
+    @reports_outages
     def oldest(self, crawler: str, most: int) -> list[Marked]:
         found = self._pages.find({"unprocessed_for": crawler}, WITHOUT_LINKS, batch_size=most + 1)
         return [

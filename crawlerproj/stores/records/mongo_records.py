@@ -158,5 +158,13 @@ class Records:
     def ping(self) -> None:
         self._database.command("ping")
 
+    @reports_outages
+    def disk_space(self) -> tuple[int, int] | None:
+        """Return the free bytes and all bytes of MongoDB's disk, or of its fullest shard's."""
+        stats = self._database.command("dbStats")
+        disks = [each for each in stats.get("raw", {"": stats}).values() if each.get("fsTotalSize")]
+        sizes = ((int(d["fsTotalSize"] - d["fsUsedSize"]), int(d["fsTotalSize"])) for d in disks)
+        return min(sizes, default=None)
+
     def close(self) -> None:
         self._database.client.close()

@@ -18,7 +18,7 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from crawlerproj.cli.supervisor import Supervisor
 from crawlerproj.control.ec2.autoscaling import NAMESPACE, Autoscaler
 from crawlerproj.control.ec2.fleet_sizing import FleetSizing, load_of
-from crawlerproj.control.ec2.termination_hook import HOOK, TerminationHook
+from crawlerproj.control.ec2.lifecycle_hooks import TERMINATING, TERMINATION_HOOK, LifecycleHooks
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.model.operator_settings import Settings
@@ -263,7 +263,7 @@ def test_failures_name_the_setting(dummy_account, monkeypatch, unset, cause):
     if unset:
         monkeypatch.delenv(unset)
     settings = FleetSettings(autoscaling_group="fleet", ec2_instance_id=INSTANCE)
-    scaler, lifecycle = Autoscaler(settings), TerminationHook(settings)
+    scaler, lifecycle = Autoscaler(settings), LifecycleHooks(settings)
     with pytest.raises(Unavailable, match=f"AUTOSCALING_GROUP.*{cause}"):
         scaler.step(load(0, 0, 1), "", 0)
     for call in (lifecycle.is_terminating, lifecycle.complete_hook):
@@ -283,7 +283,7 @@ def test_credentials_that_come_late_are_used(dummy_account, monkeypatch):
 
 
 def lifecycle_of(instance, group="fleet"):
-    return TerminationHook(FleetSettings(autoscaling_group=group, ec2_instance_id=instance))
+    return LifecycleHooks(FleetSettings(autoscaling_group=group, ec2_instance_id=instance))
 
 
 def test_only_the_instance_that_the_hook_holds_is_leaving(group):
@@ -291,19 +291,19 @@ def test_only_the_instance_that_the_hook_holds_is_leaving(group):
     lifecycle = lifecycle_of(chosen.instance.id)
     for state in ("Pending", "InService", "Standby", "Detaching", "Terminating"):
         chosen.lifecycle_state = state
-        assert not lifecycle.is_terminating()
+        assert lifecycle.state() not in TERMINATING
     for state in ("Terminating:Wait", "Terminating:Proceed"):
         chosen.lifecycle_state = state
-        assert lifecycle.is_terminating()
-    assert not lifecycle_of(other.instance.id).is_terminating()
-    assert not lifecycle_of(INSTANCE).is_terminating()
+        assert lifecycle.state() in TERMINATING
+    assert lifecycle_of(other.instance.id).state() not in TERMINATING
+    assert lifecycle_of(INSTANCE).state() not in TERMINATING
 
 
 def test_letting_go_completes_the_hook_and_is_safe_to_repeat(group):
     lifecycle, call = lifecycle_of(INSTANCE), "complete_lifecycle_action"
     expected = {
         "AutoScalingGroupName": "fleet",
-        "LifecycleHookName": HOOK,
+        "LifecycleHookName": TERMINATION_HOOK,
         "InstanceId": INSTANCE,
         "LifecycleActionResult": "CONTINUE",
     }
@@ -313,21 +313,21 @@ def test_letting_go_completes_the_hook_and_is_safe_to_repeat(group):
             call, "ValidationError", f"No active Lifecycle Action found with instance ID {INSTANCE}"
         )
         aws.add_client_error(call, "AccessDenied", http_status_code=403)
-        lifecycle.complete_hook()
-        lifecycle.complete_hook()
+        lifecycle.complete(TERMINATION_HOOK)
+        lifecycle.complete(TERMINATION_HOOK)
         with pytest.raises(Unavailable, match=r"EC2_INSTANCE_ID.*AUTOSCALING_GROUP.*AccessDenied"):
-            lifecycle.complete_hook()
+            lifecycle.complete(TERMINATION_HOOK)
 
 
 def test_without_a_group_nothing_happens_and_boto3_is_not_imported(dummy_account):
     script = f"""
 import sys
 from crawlerproj.control.ec2.autoscaling import Autoscaler, FleetSettings, Load
-from crawlerproj.control.ec2.termination_hook import TerminationHook
+from crawlerproj.control.ec2.lifecycle_hooks import LifecycleHooks
 settings = FleetSettings(ec2_instance_id="{INSTANCE}")
 assert Autoscaler(settings).step(Load(9, 9, 9, 1, 1), "kept", 0) == "kept"
-assert not TerminationHook(settings).is_terminating()
-TerminationHook(settings).complete_hook()
+assert LifecycleHooks(settings).state() is None
+LifecycleHooks(settings).complete("any")
 assert not {{"boto3", "botocore"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
@@ -364,9 +364,33 @@ def test_a_leaving_instance_drains_its_processes_and_only_then_lets_go(
     leaving, drained, seen = group.instances[0], tmp_path / "drained", []
     leaving.lifecycle_state = "Terminating:Wait"
     monkeypatch.setattr(
-        TerminationHook, "complete_hook", lambda _: seen.append(drained.exists())
+        LifecycleHooks, "complete", lambda *_: seen.append(drained.exists())
     )  # Not in moto.
     monkeypatch.setattr("crawlerproj.cli.supervisor.on_stop_signals", lambda _: None)
     settings = Settings(autoscaling_group="fleet", ec2_instance_id=leaving.instance.id)
     command = ["sh", "-c", f"cat; sleep 0.3; touch {drained}"]
     assert (Supervisor(command, {}, settings, 1).run(), seen) == (0, [True])
+
+
+def test_a_new_instance_is_ready_once_each_process_has_worked_for_a_while(group, monkeypatch):
+    new, completed = group.instances[0], []
+    new.lifecycle_state = "Pending:Wait"
+    # The second process joins late, then waits for a store, and then the fleet cannot be seen.
+    looks = [set(), {0}, {0}, {0, 1}, {0}, {0, 1}, None, {0, 1}, {0, 1}]
+
+    def working_pids(supervisor):
+        if (numbers := looks.pop(0)) is None:
+            raise Unavailable("Redis is down")
+        return {supervisor._children[number].process.pid for number in numbers}
+
+    def complete(_, hook):
+        completed.append((hook, len(looks)))
+        new.lifecycle_state = "Terminating:Wait"
+
+    monkeypatch.setattr(Supervisor, "_working_pids", working_pids)
+    monkeypatch.setattr(LifecycleHooks, "complete", complete)
+    monkeypatch.setattr("crawlerproj.cli.supervisor.on_stop_signals", lambda _: None)
+    monkeypatch.setattr("crawlerproj.cli.supervisor._ASK_EC2_EVERY_S", 0)
+    settings = Settings(autoscaling_group="fleet", ec2_instance_id=new.instance.id)
+    assert Supervisor(["cat"], {}, settings, 2).run() == 0
+    assert completed == [("crawlerproj-ready", 0), ("crawlerproj-drain", 0)]

@@ -13,17 +13,16 @@ from cfnlint.api import lint
 from cfnlint.decode import cfn_yaml
 from moto import mock_aws
 
-from crawlerproj.control.ec2 import autoscaling, termination_hook
+from crawlerproj.control.ec2 import autoscaling, lifecycle_hooks
+from tests.support.instance import LAUNCH, RESOURCES, TEMPLATE, USER_DATA
+import shutil
+import os
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.model.operator_settings import Settings
 from tests.control.ec2.test_autoscaling import dummy_account  # noqa: F401
 from tests.support.cli import ROOT
 
 DEPLOY = ROOT / "deploy"
-TEMPLATE = (DEPLOY / "cloudformation.yaml").read_text()
-RESOURCES = {name: r["Properties"] for name, r in cfn_yaml.loads(TEMPLATE)["Resources"].items()}
-LAUNCH = RESOURCES["LaunchTemplate"]["LaunchTemplateData"]
-USER_DATA = LAUNCH["UserData"]["Fn::Base64"]["Fn::Sub"]
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 SERVERS = {
     "REDIS_URL": "redis://:hunter2@redis",
@@ -38,16 +37,66 @@ def test_the_template_passes_cfn_lint():
     assert lint(TEMPLATE) == []
 
 
-def test_the_hook_is_the_one_that_workers_complete():
-    (hook,) = RESOURCES["Group"]["LifecycleHookSpecificationList"]
-    assert hook["LifecycleHookName"] == termination_hook.HOOK
-    assert hook["LifecycleTransition"] == "autoscaling:EC2_INSTANCE_TERMINATING"
+def test_the_hooks_are_those_that_workers_complete():
+    hooks = RESOURCES["Group"]["LifecycleHookSpecificationList"]
+    assert [(h["LifecycleHookName"], h["LifecycleTransition"], h["DefaultResult"]) for h in hooks] == [
+        (lifecycle_hooks.LAUNCH_HOOK, "autoscaling:EC2_INSTANCE_LAUNCHING", "ABANDON"),
+        (lifecycle_hooks.TERMINATION_HOOK, "autoscaling:EC2_INSTANCE_TERMINATING", "CONTINUE"),
+    ]
+
+
+def test_a_refresh_keeps_every_instance_until_another_is_ready():
+    policy = RESOURCES["Group"]["InstanceMaintenancePolicy"]
+    assert policy["MinHealthyPercentage"] == 100 < policy["MaxHealthyPercentage"]
+    assert RESOURCES["Group"]["DefaultInstanceWarmup"] > 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("with_balancer", [False, True])
+def test_moto_creates_the_stack(with_balancer):
+    with mock_aws():
+        ec2, stacks = boto3.client("ec2"), boto3.client("cloudformation")
+        subnets = ec2.describe_subnets()["Subnets"][:2]
+        boto3.client("ssm").put_parameter(Name="image", Value="ami-12345678", Type="String")
+        values = {
+            "Subnets": ",".join(subnet["SubnetId"] for subnet in subnets),
+            "SecurityGroups": ec2.describe_security_groups()["SecurityGroups"][0]["GroupId"],
+            "ServersArn": "arn:aws:secretsmanager:eu-west-1:123456789012:secret:servers",
+            "Source": "code/1.tar.gz",
+            "ContactUrl": "https://example.com/crawler",
+        }
+        if with_balancer:
+            certificate = boto3.client("acm").request_certificate(DomainName="a.example")
+            values |= {"Certificate": certificate["CertificateArn"], "Vpc": subnets[0]["VpcId"]}
+        stacks.create_stack(
+            StackName="fleet",
+            TemplateBody=re.sub("/aws/service/debian/.*", "image", TEMPLATE),  # moto lacks it.
+            Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in values.items()],
+            Capabilities=["CAPABILITY_IAM"],
+        )
+        (stack,) = stacks.describe_stacks()["Stacks"]
+        outputs = {each["OutputKey"]: each.get("OutputValue") for each in stack["Outputs"]}
+        (group,) = boto3.client("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
+        (bucket,) = boto3.client("s3").list_buckets()["Buckets"]
+        assert stack["StackStatus"] == "CREATE_COMPLETE"
+        assert outputs["ContentStore"] == f"s3://{bucket['Name']}"
+        assert (group["AutoScalingGroupName"], len(group["Instances"])) == ("fleet", 1)
+        assert len(group["TargetGroupARNs"]) == with_balancer
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
+@pytest.mark.parametrize(("chosen", "image"), [("", "mongo:7.0"), ("mongo:8.0", "mongo:8.0")])
+def test_compose_takes_the_file_and_another_image_of_mongodb(chosen, image):
+    command = ["docker-compose", "-f", DEPLOY / "compose.yaml", "config"]
+    config = subprocess.check_output(command, env=os.environ | {"MONGO_IMAGE": chosen})
+    services = yaml.safe_load(config)["services"]
+    assert services["mongo"]["image"] == image and "ports" not in services["mongo"]
 
 
 def test_the_role_allows_exactly_the_calls_that_the_code_makes():
     source = "".join(
         (ROOT / "crawlerproj/control/ec2" / name).read_text()
-        for name in ("autoscaling.py", "termination_hook.py")
+        for name in ("autoscaling.py", "lifecycle_hooks.py")
     )
     called = {
         f"{service}:{action}"
@@ -72,8 +121,8 @@ def test_the_user_data_is_bash_and_names_real_files_and_settings():
     subprocess.run(["bash", "-n"], input=USER_DATA, text=True, check=True)
     assert all((ROOT / path).exists() for path in re.findall(r"deploy/\S+", USER_DATA))
     settings = {name.upper() for name in Settings.model_fields | FleetSettings.model_fields}
-    written = set(re.findall(r"echo .(\w+)=", USER_DATA))
-    assert written - settings == {"AWS_DEFAULT_REGION", "PROCESSES"}
+    written = set(re.findall(r"echo \W?(\w+)=", USER_DATA))
+    assert written - settings == {"AWS_DEFAULT_REGION", "FORWARDED_ALLOW_IPS", "PROCESSES", "SERVE_HOST"}
     assert not written & set(SERVERS)
 
 

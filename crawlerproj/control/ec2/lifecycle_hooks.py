@@ -1,45 +1,45 @@
-"""Detects that the group is terminating this instance, and completes the termination hook."""
+"""Reads this instance's state in its group, and completes the launch and termination hooks."""
 
 from crawlerproj.control.ec2.autoscaling import Aws
 from crawlerproj.core.model.fleet_settings import FleetSettings
 
-HOOK = "crawlerproj-drain"  # Other hooks on the group are for their owners to complete.
+# Other hooks on the group are for their owners to complete.
+LAUNCH_HOOK = "crawlerproj-ready"
+TERMINATION_HOOK = "crawlerproj-drain"
 
+LAUNCHING = "Pending:Wait"
 # Plain "Terminating" is left out: the hook is not yet open then, so it could not be completed.
-_TERMINATING = {"Terminating:Wait", "Terminating:Proceed", "Terminating:Retained", "Terminated"}
+TERMINATING = {"Terminating:Wait", "Terminating:Proceed", "Terminating:Retained", "Terminated"}
 
 
-class TerminationHook:
+class LifecycleHooks:
     def __init__(self, settings: FleetSettings) -> None:
         self._group = settings.autoscaling_group
         self._instance = settings.ec2_instance_id
         self._aws = Aws(settings)
 
-    def is_terminating(self) -> bool:
-        """Tell whether the group is terminating this instance.
-
-        An unlisted instance is kept.
-        """
+    def state(self) -> str | None:
+        """Return the instance's lifecycle state, or None if the group does not list it."""
         if self._group is None or self._instance is None:
-            return False
+            return None
         with self._aws.trying_to(f"look up {self._instance} (EC2_INSTANCE_ID) in") as clients:
             reply = clients.autoscaling.describe_auto_scaling_instances(
                 InstanceIds=[self._instance]
             )
-        return any(
-            found["AutoScalingGroupName"] == self._group and found["LifecycleState"] in _TERMINATING
-            for found in reply["AutoScalingInstances"]
-        )
+        listed = reply["AutoScalingInstances"]
+        ours = (each for each in listed if each["AutoScalingGroupName"] == self._group)
+        return next((each["LifecycleState"] for each in ours), None)
 
-    def complete_hook(self) -> None:
-        """Let the termination go ahead. Safe to repeat, and after the hook has timed out."""
+    def complete(self, hook: str) -> None:
+        """Let the launch or termination go ahead. Safe to repeat, and after the hook's timeout."""
         if self._group is None or self._instance is None:
             return
-        with self._aws.trying_to(f"release {self._instance} (EC2_INSTANCE_ID) from") as clients:
+        action = f"complete {hook} for {self._instance} (EC2_INSTANCE_ID) in"
+        with self._aws.trying_to(action) as clients:
             try:
                 clients.autoscaling.complete_lifecycle_action(
                     AutoScalingGroupName=self._group,
-                    LifecycleHookName=HOOK,
+                    LifecycleHookName=hook,
                     InstanceId=self._instance,
                     LifecycleActionResult="CONTINUE",
                 )
