@@ -3,18 +3,24 @@
 import json
 import logging
 import os
+import socket
 import subprocess
 import time
-import socket
-from crawlerproj.stores.backends import Backends
-from crawlerproj.control.ec2.lifecycle_hooks import LAUNCH_HOOK, LAUNCHING, TERMINATING, TERMINATION_HOOK, LifecycleHooks
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.terminal import on_stop_signals
+from crawlerproj.control.ec2.lifecycle_hooks import (
+    LAUNCH_HOOK,
+    LAUNCHING,
+    TERMINATING,
+    TERMINATION_HOOK,
+    LifecycleHooks,
+)
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.operator_settings import INHERITED_SETTINGS, Settings
+from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
 _ASK_EC2_EVERY_S = 15

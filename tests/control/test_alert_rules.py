@@ -51,7 +51,8 @@ CASES = [
     (NO_PAGES, ["WorkerStalled"]),
     (NO_PAGES | {"crawlerproj_open_requests": "0x90"}, []),
     (
-        NO_PAGES | {"crawlerproj_outage": "1x90", 'crawlerproj_store_outage{store="content"}': "1x90"},
+        NO_PAGES
+        | {"crawlerproj_outage": "1x90", 'crawlerproj_store_outage{store="content"}': "1x90"},
         ["StoreOutage"],
     ),
     ({"crawlerproj_due_sites": "2x20"}, ["NoCoordinator"]),
@@ -75,7 +76,9 @@ def rule_test(changes, firing):
     return {
         "name": str(changes),
         "interval": "1m",
-        "input_series": [{"series": labelled(s), "values": v} for s, v in (HEALTHY | changes).items()],
+        "input_series": [
+            {"series": labelled(s), "values": v} for s, v in (HEALTHY | changes).items()
+        ],
         "promql_expr_test": [asked | {"exp_samples": expected}],
     }
 
@@ -121,7 +124,9 @@ def test_a_worker_serves_every_metric_that_the_rules_name(lone_cli, serve):
 
     def scrape(until):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        families = text_string_to_metric_families(direct.open(f"http://127.0.0.1:{port}").read().decode())
+        families = text_string_to_metric_families(
+            direct.open(f"http://127.0.0.1:{port}").read().decode()
+        )
         found = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
         return all(found.get(("crawlerproj_" + name, *rest)) for name, *rest in until) and found
 

@@ -68,11 +68,15 @@ class Instance:
             "ServersArn": "servers",
             "Source": "code/1.tar.gz",
         }
-        self.env = env | s3.env | {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.aws.server_port}",
-            "AWS_ENDPOINT_URL_S3": s3.env["AWS_ENDPOINT_URL"],
-            "PATH": f"{root}/bin:/usr/bin:/bin",
-        }
+        self.env = (
+            env
+            | s3.env
+            | {
+                "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.aws.server_port}",
+                "AWS_ENDPOINT_URL_S3": s3.env["AWS_ENDPOINT_URL"],
+                "PATH": f"{root}/bin:/usr/bin:/bin",
+            }
+        )
         for folder in ("bin", "etc/systemd/system", "var/lib/crawlerproj"):
             (root / folder).mkdir(parents=True)
         for name in ("apt-get", "systemctl", "shutdown"):
@@ -98,7 +102,9 @@ class Instance:
 
         def has_ended():
             ended = boot.process.poll() is not None
-            for name in set(re.findall(r"enable --now .*crawlerproj-(\w+)", self.calls)) - set(self.units):
+            for name in set(re.findall(r"enable --now .*crawlerproj-(\w+)", self.calls)) - set(
+                self.units
+            ):
                 assert name == "serve" or listens(self.port), "the workers start before the API"
                 self._start(name)
             return ended
@@ -109,7 +115,9 @@ class Instance:
     def verify_units(self):
         for unit in (self.root / "etc/systemd/system").iterdir():
             unit.write_text(self._here(unit.read_text()))
-            done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+            done = subprocess.run(
+                ["systemd-analyze", "verify", unit], capture_output=True, text=True
+            )
             assert done.returncode == 0 and "crawlerproj" not in done.stderr, done.stderr
 
     def close(self):
@@ -119,7 +127,9 @@ class Instance:
         self.aws.server_close()
 
     def _start(self, name):
-        unit = self._here((self.root / f"etc/systemd/system/crawlerproj-{name}.service").read_text())
+        unit = self._here(
+            (self.root / f"etc/systemd/system/crawlerproj-{name}.service").read_text()
+        )
 
         def values(key):
             return re.findall(rf"^{key}=(.*)", unit, re.MULTILINE)
@@ -127,7 +137,10 @@ class Instance:
         with open(*values("EnvironmentFile")) as file:  # noqa: PTH123
             pairs = shlex.split(" ".join([*values("Environment"), file.read()]))
         env = self.env | dict(pair.split("=", 1) for pair in pairs)
-        words = [re.sub(r"\$\{(\w+)\}", lambda n: env[n[1]], w) for w in shlex.split(*values("ExecStart"))]
+        words = [
+            re.sub(r"\$\{(\w+)\}", lambda n: env[n[1]], w)
+            for w in shlex.split(*values("ExecStart"))
+        ]
         self.units[name] = Running(words, env, "/")
 
     def _here(self, text):

@@ -14,9 +14,9 @@ class FleetSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False,
     ec2_instance_id: str | None = Field(
         None,
         pattern=r"^i-[0-9a-f]{8,17}$",
-        description="This machine's id in `AUTOSCALING_GROUP`, so that it goes into service once its "
-        "workers are ready, and they drain before "
-        "the group terminates it. Unset: they drain only on SIGTERM.",
+        description="This machine's id in `AUTOSCALING_GROUP`, so that it goes into service "
+        "once its workers are ready, and they drain before the group terminates it. "
+        "Unset: they drain only on SIGTERM.",
     )
     autoscaling_busy_share: float = Field(
         0.7,

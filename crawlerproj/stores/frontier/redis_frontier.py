@@ -242,7 +242,9 @@ class Frontier:
         try:
             info = await self._redis.info("memory")
         except (RedisError, OSError) as error:
-            raise FrontierLost(f"Redis (REDIS_URL) failed: {without_secrets(str(error))}") from error
+            raise FrontierLost(
+                f"Redis (REDIS_URL) failed: {without_secrets(str(error))}"
+            ) from error
         return info["used_memory"] - info.get("mem_not_counted_for_evict", 0), info["maxmemory"]
 
     async def statuses(self, executions: Sequence[str]) -> list[ExecutionStatus]:

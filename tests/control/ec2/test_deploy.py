@@ -1,8 +1,10 @@
 """The files in deploy/ are well formed, and agree with the code."""
 
 import json
+import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -10,17 +12,14 @@ import boto3
 import pytest
 import yaml
 from cfnlint.api import lint
-from cfnlint.decode import cfn_yaml
 from moto import mock_aws
 
 from crawlerproj.control.ec2 import autoscaling, lifecycle_hooks
-from tests.support.instance import LAUNCH, RESOURCES, TEMPLATE, USER_DATA
-import shutil
-import os
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.model.operator_settings import Settings
 from tests.control.ec2.test_autoscaling import dummy_account  # noqa: F401
 from tests.support.cli import ROOT
+from tests.support.instance import LAUNCH, RESOURCES, TEMPLATE, USER_DATA
 
 DEPLOY = ROOT / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
@@ -39,7 +38,9 @@ def test_the_template_passes_cfn_lint():
 
 def test_the_hooks_are_those_that_workers_complete():
     hooks = RESOURCES["Group"]["LifecycleHookSpecificationList"]
-    assert [(h["LifecycleHookName"], h["LifecycleTransition"], h["DefaultResult"]) for h in hooks] == [
+    assert [
+        (h["LifecycleHookName"], h["LifecycleTransition"], h["DefaultResult"]) for h in hooks
+    ] == [
         (lifecycle_hooks.LAUNCH_HOOK, "autoscaling:EC2_INSTANCE_LAUNCHING", "ABANDON"),
         (lifecycle_hooks.TERMINATION_HOOK, "autoscaling:EC2_INSTANCE_TERMINATING", "CONTINUE"),
     ]
@@ -122,7 +123,12 @@ def test_the_user_data_is_bash_and_names_real_files_and_settings():
     assert all((ROOT / path).exists() for path in re.findall(r"deploy/\S+", USER_DATA))
     settings = {name.upper() for name in Settings.model_fields | FleetSettings.model_fields}
     written = set(re.findall(r"echo \W?(\w+)=", USER_DATA))
-    assert written - settings == {"AWS_DEFAULT_REGION", "FORWARDED_ALLOW_IPS", "PROCESSES", "SERVE_HOST"}
+    assert written - settings == {
+        "AWS_DEFAULT_REGION",
+        "FORWARDED_ALLOW_IPS",
+        "PROCESSES",
+        "SERVE_HOST",
+    }
     assert not written & set(SERVERS)
 
 
