@@ -116,18 +116,14 @@ class PrioritySpider(scrapy.Spider):
     position = 0
 
     def parse(self, response):
-        # Callbacks of responses that come within a moment may run in any order.
-        self.crawler.signals.connect(self.note_position, scrapy.signals.response_received)
         # The others are all queued by the time that the slow page has answered.
-        yield response.follow("/slow", self.parse_ranked, priority=1000)
+        yield response.follow("/slower", self.parse_ranked, priority=1000)
         for priority in (0, 20, -5, 300, 1, -40):
             yield response.follow(f"/echo?rank={priority}", self.parse_ranked, priority=priority)
 
-    def note_position(self, request):
-        self.position = request.meta["position"] = self.position + 1
-
     def parse_ranked(self, response):
-        yield {"position": response.meta["position"], "priority": response.request.priority}
+        self.position += 1
+        yield {"position": self.position, "priority": response.request.priority}
 
 
 class RepeatingSpider(scrapy.Spider):

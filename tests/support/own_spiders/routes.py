@@ -89,6 +89,7 @@ def _faults():
     return {f"/status/{n}": Says(f"Status {n}", n) for n in (403, 404, 410, 500)} | {
         "/status/204": Says(status=204),
         "/slow": Says("Slow", after_s=0.5),
+        "/slower": Says("Slower", after_s=5),
         "/hanging": Says("Too late", after_s=30),
         "/hang-up": _HANG_UP,
         "/flaky/502": failing_twice(Says(status=502)),
