@@ -38,7 +38,7 @@ from crawlerproj.processing.embedding.progress import Progress, progress_of
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.local.local_servers import local_servers
 from crawlerproj.stores.records.texts import Text
-from crawlerproj.stores.search.index_contract import IndexedPage, VectorBatch
+from crawlerproj.stores.search.index_contract import IndexedPage
 from crawlerproj.stores.search.parts import parts_of, vector_key
 from tests.support.servers import free_port, listens, wait_until
 
@@ -87,8 +87,7 @@ def write_pages(backends, crawler, space, numbers, sections):
                 near = np.frombuffer(source, np.int8) + noise.normal(0, NOISE, len(source))
                 vectors[vector_key(passage)] = near.clip(-127, 127).astype(np.int8).tobytes()
     records.texts.write(crawler, texts)
-    number = records.vectors.last_number(crawler, space) + 1
-    records.vectors.append(crawler, space, VectorBatch(number, vectors))
+    records.vectors.append(crawler, space, records.vectors.last_number(crawler, space), vectors)
 
 
 def build(backends, pages, sections):

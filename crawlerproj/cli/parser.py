@@ -177,6 +177,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     _add_knowledge_commands(command)
     _add_assistant_commands(command)
     _add_api_commands(command)
+    _add_storage_commands(command)
 
     crawlers = command("crawlers", "list_commands.crawlers", "list the saved crawlers", named=False)
     crawlers.add_argument("--brand", help="only this brand's (default: all)")
@@ -338,6 +339,28 @@ def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         )
     for of_a_brand in (token, caps):
         of_a_brand.add_argument("brand", metavar="BRAND")
+
+
+def _add_storage_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    backup = command(
+        "backup", "storage_commands.backup", "write all records and pages to a file", named=False
+    )
+    backup.add_argument("file", metavar="FILE", help="the ZIP file to write")
+    backup.add_argument("--replace", action="store_true", help="write over FILE if it exists")
+    restore = command("restore", "storage_commands.restore", "restore a backup", named=False)
+    restore.add_argument("file", metavar="FILE", nargs="?", help="what `backup` wrote")
+    restore.add_argument("--replace", action="store_true", help="delete what is stored now")
+    restore.add_argument(
+        "--external", action="store_true", help="only finish a restore that other tools made"
+    )
+    for each, text in (
+        (backup, "leave out the home's secret.key"),
+        (restore, "go ahead although logins and webhooks cannot be read"),
+    ):
+        each.add_argument("--without-key", dest="key", action="store_false", help=text)
+    command(
+        "tidy", "storage_commands.tidy", "delete orphan packs and what has expired", named=False
+    )
 
 
 def change_id(text: str) -> int:

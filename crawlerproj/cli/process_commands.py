@@ -77,7 +77,8 @@ def _finish(arguments: Namespace, backends: Backends, crawler: Crawler) -> int:
     waiting, before = records.marks.count(crawler.id), records.processing.state(crawler.id)
     process_now(backends, crawler, embed_s=math.inf)
     # After an upgrade, it is the processor itself that queues the pages.
-    pages = waiting or records.processing.state(crawler.id).get("seq", 0) - before.get("seq", 0)
+    after = records.processing.state(crawler.id)
+    pages = waiting or after.get("pages_read", 0) - before.get("pages_read", 0)
     if arguments.json:
         show_json({"brand": crawler.brand, "crawler": crawler.name, "pages": pages})
     say(f"Processed {pages:,} {'page' if pages == 1 else 'pages'} of {crawler.name}.")

@@ -19,7 +19,7 @@ from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.display import UPDATE_EVERY_S, Display
 from crawlerproj.cli.summary import Ending
 from crawlerproj.cli.terminal import on_stop_signals
-from crawlerproj.control.coordinator.retention import apply_retention
+from crawlerproj.control.coordinator.tidying import tidy
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound, Unavailable
 from crawlerproj.core.model.execution import Execution
@@ -144,8 +144,8 @@ def ending_of(addon: AddonBase, started: Execution) -> Ending:
         raise NotFound(f"{crawler.name} was deleted while it ran")
     # On a laptop there may never be a coordinator.
     with contextlib.suppress(Unavailable):
-        while execution.state.ended and apply_retention(backends, datetime.now(UTC), crawler):
-            pass
+        if execution.state.ended:
+            tidy(backends, datetime.now(UTC), crawler)
     ending = Ending(backends.records.summary(execution), interrupted=not addon.worker.state.done)
     if addon.assignment.processes and execution.state.ended and not ending.interrupted:
         from crawlerproj.cli.process_commands import process_now

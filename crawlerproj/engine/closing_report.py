@@ -10,7 +10,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlerproj.control.coordinator.retention import apply_retention
+from crawlerproj.control.coordinator.tidying import tidy
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.worker.assignment import worker_of
@@ -50,5 +50,5 @@ class ClosingReport:
             else "The same command goes on with it.",
         )
         # On a laptop there may never be a coordinator.
-        while execution.state.ended and apply_retention(backends, datetime.now(UTC), crawler):
-            pass
+        if execution.state.ended:
+            tidy(backends, datetime.now(UTC), crawler)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
+from crawlerproj.processing.stale_index import clear_stale_index, clear_stale_vectors
 from crawlerproj.processing.text.version import TEXT_VERSION
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
@@ -48,6 +49,7 @@ def catch_up_index(backends: Backends, crawler: str, goes_on: GoesOn | None = No
         records.texts.add_problem(crawler, url, "unindexed", f"the search server: {cause}")
 
     records = backends.records
+    clear_stale_index(backends, crawler)
     backends.index.catch_up(crawler, batches, note_refusal, wait=goes_on is None)
 
 
@@ -58,6 +60,7 @@ def catch_up_vectors(
         log = backends.records.vectors.after(crawler, space, number)
         return takewhile(lambda _: not goes_on or goes_on(), log)
 
+    clear_stale_vectors(backends, crawler, space)
     vectors = backends.index.vectors(crawler, space)
     vectors.catch_up(batches, wait=goes_on is None)
     return vectors

@@ -42,7 +42,7 @@ def process_batch(
     extractions = _read(backends, reader, crawler, _within_byte_limit(marked))
     marked, records = marked[: len(extractions)], backends.records
     to_do = {"index_behind": True, "embedded": [], "unsettled": True, "unjudged": True}
-    last = records.processing.count_up(crawler.id, claim.holder, "seq", len(marked), **to_do)
+    last = records.text_numbers.issue(crawler.id, claim.holder, len(marked), **to_do)
     if last is None:
         return 0
     pages = [entry.page for entry in marked]

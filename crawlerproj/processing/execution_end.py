@@ -35,6 +35,7 @@ def finalize_execution(backends: Backends, crawler: Crawler, execution: Executio
         records.changes.append(crawler.id, [ended], to_deliver=bool(crawler.options.webhook))
     kept = timedelta(days=backends.settings.keep_changes_days)
     records.changes.expire(crawler.id, datetime.now(UTC) - kept)
+    records.text_numbers.expire(crawler.id)
     update_incidents(backends, crawler)
     announce_changes(records, crawler, execution)
     # This comes before the analysis, so that a graph that is too large is not retried for ever.

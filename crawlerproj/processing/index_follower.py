@@ -11,6 +11,7 @@ from crawlerproj.processing.backlog import catch_up_index, catch_up_vectors
 from crawlerproj.processing.embedding.model_choice import model_tag
 from crawlerproj.processing.embedding.progress import progress_of
 from crawlerproj.processing.turn_gate import TurnGate
+from crawlerproj.processing.stale_index import clear_stale_index, clear_stale_vectors
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -65,13 +66,15 @@ class IndexFollower:
         followed.space = space = progress.space if progress and progress.vectors else None
         ends = (
             records.texts.last_seq(crawler),
-            space and records.vectors.last_number(crawler, space),
+            records.vectors.last_number(crawler, space) if space else 0,
         )
-        before, followed.positions = (
-            followed.positions,
-            (positions := self._positions(crawler, space)),
-        )
-        if positions[0] >= ends[0] and positions[1] >= (ends[1] or 0):
+        if (positions := self._positions(crawler, space)) != ends:
+            clear_stale_index(self._backends, crawler)
+            if space:
+                clear_stale_vectors(self._backends, crawler, space)
+            positions = self._positions(crawler, space)
+        before, followed.positions = followed.positions, positions
+        if positions[0] >= ends[0] and positions[1] >= ends[1]:
             followed.failure = None
             return False
         # Another process is at it, and indexing here would only slow the queries.
@@ -83,7 +86,7 @@ class IndexFollower:
             return False
         with self._lock:
             if not (followed.thread and followed.thread.is_alive()):
-                arguments = crawler, followed, (ends[0], ends[1] or 0)
+                arguments = crawler, followed, ends
                 followed.thread = threading.Thread(target=self._catch_up, args=arguments)
                 followed.thread.start()
         return True

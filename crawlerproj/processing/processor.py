@@ -1,5 +1,6 @@
 """Takes crawlers in turn, one bounded step each. A crawler has one processor at a time."""
 
+import contextlib
 import logging
 
 from crawlerproj.core.model.crawler import Crawler
@@ -14,6 +15,7 @@ from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
 from crawlerproj.processing.page_reader import PageReader
 from crawlerproj.processing.summaries import request_summaries
+from crawlerproj.processing.stale_index import clear_stale_index
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -61,6 +63,10 @@ class Processor:
         )
         if crashes:
             claim.keep(deaths=crashes)
+        # A stale index betrays a restore, of which the feed must know before its next entry.
+        if claim.previous_state.get("index_behind") is False:
+            with contextlib.suppress(CrawlerprojError):
+                clear_stale_index(backends, crawler.id)
         finish_interrupted_report(records, crawler, claim)
         reprocess_if_outdated(records, crawler, claim)
         # Read the execution before the marks: once it has ended, all its pages are marked.

@@ -12,6 +12,7 @@ from crawlerproj.control.coordinator.fast_passes import FastPasses
 from crawlerproj.control.coordinator.retention import Retention
 from crawlerproj.control.coordinator.scheduled_runs import Schedules
 from crawlerproj.control.coordinator.sweeping import Sweep
+from crawlerproj.control.coordinator.tidying import Tidying
 from crawlerproj.control.ec2.fleet_sizing import FleetSizing
 from crawlerproj.control.operations.mapping import AbandonedMaps
 from crawlerproj.core.model.errors import BadInput, Unavailable
@@ -70,7 +71,7 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
         encoding = self.redis_encoding or "utf-8"
         jobs: list[PeriodicJob] = [StartUrls(self._messages, encoding, job=self._scrapyd_job)]
         if self._coordinates:
-            jobs += [Schedules(), FastPasses(), Sweep(), Retention(), AbandonedMaps()]
+            jobs += [Schedules(), FastPasses(), Sweep(), Retention(), Tidying(), AbandonedMaps()]
             if backends.settings.autoscaling_group:
                 jobs.append(FleetSizing(backends.settings))
         return Assignment(None, processes=self._processes, jobs=jobs)

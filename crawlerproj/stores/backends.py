@@ -28,9 +28,13 @@ class Backends:
         self.settings = settings
         self._local_redis, self._local_mongo = local_servers(settings.home)
 
+    @property
+    def mongo_uri(self) -> str:
+        return self.settings.mongo_uri or self._local_mongo.start()
+
     @cached_property
     def records(self) -> Records:
-        return Records(self.settings.mongo_uri or self._local_mongo.start(), self.settings)
+        return Records(self.mongo_uri, self.settings)
 
     @cached_property
     def redis(self) -> RedisAddress:

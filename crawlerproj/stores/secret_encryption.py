@@ -53,13 +53,30 @@ def secret_key(settings: Settings) -> bytes:
     """Return SECRET_KEY, or else a key that is created under the home on first use."""
     if settings.secret_key:
         return settings.secret_key.encode(errors="surrogateescape")
-    path = settings.home / "secret.key"
+    path = key_file(settings)
     try:
         if not path.exists():
             _create(path)
         return path.read_bytes().strip()
     except OSError as error:
         raise Unavailable(f"cannot use {path}, so set SECRET_KEY: {error.strerror}") from error
+
+
+def key_file(settings: Settings) -> Path:
+    return settings.home / "secret.key"
+
+
+def existing_key(settings: Settings) -> bytes | None:
+    return secret_key(settings) if settings.secret_key or key_file(settings).exists() else None
+
+
+def opens(secret: bytes, token: str) -> bool:
+    from cryptography.fernet import InvalidToken
+
+    with suppress(InvalidToken):
+        cipher_with(secret).decrypt(token)
+        return True
+    return False
 
 
 def _create(path: Path) -> None:

@@ -7,6 +7,7 @@ from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import COORDINATOR, JobContext
+from crawlerproj.stores.records.mongo_records import Records
 
 GRACE = timedelta(days=1)
 # A new pack is not treated as unused, because it is stored before the pages that point into it.
@@ -37,7 +38,7 @@ def apply_retention(backends: Backends, now: datetime, crawler: Crawler | None =
         executions.keep_tally(execution.id, backends.records.tally(execution.id))
     _expire_rows(backends, execution.crawler)
     # Until rows expire, every pack has a row that points into it.
-    pending = execution.serial > backends.settings.keep_executions and _expire_packs(
+    pending = execution.serial > backends.settings.keep_executions and expire_packs(
         backends, execution.crawler, now
     )
     executions.retention_applied(execution, again_at=now + GRACE if pending else None)
@@ -55,7 +56,7 @@ def _expire_fast_pass(backends: Backends, execution: Execution, now: datetime) -
         return
     records.delete_rows(execution.id)
     if execution.serial % _PASSES_PER_PACK_CHECK == 0:
-        _expire_packs(backends, execution.crawler, now)
+        expire_packs(backends, execution.crawler, now)
     if records.executions.has_successor(execution):
         records.executions.delete(execution.id)
     else:
@@ -72,21 +73,29 @@ def _expire_rows(backends: Backends, crawler: Crawler) -> None:
         records.executions.mark_rows_expired(old.id)
 
 
-def _expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
-    """Delete the packs that have been unused for a day. Return whether others are still waiting."""
+def packs_in_use(records: Records, crawler: Crawler) -> set[str]:
+    rows = (records.rows.packs_in_use(each.id) for each in records.executions.with_rows(crawler))
+    return records.pages.packs_in_use(crawler.id).union(*rows)
+
+
+def expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
+    """Delete the packs that have been unused for a day. Return whether others are still waiting.
+
+    An execution that began before a pack was marked may be about to refer to it, however long it
+    has been paused or its process frozen, so the pack waits for its end.
+    """
     records = backends.records
+    writing = records.executions.still_writing(crawler.id, now).values()
+    marked_by = min([now - GRACE, *(execution.since for execution in writing)])
     packs = records.bodies.packs_of(crawler.id)
-    unused = {pack.key for pack in packs} - records.pages.packs_in_use(crawler.id)
-    for execution in records.executions.with_rows(crawler):
-        if unused:
-            unused -= records.rows.packs_in_use(execution.id)
+    unused = {pack.key for pack in packs} - packs_in_use(records, crawler)
     pending = False
     for pack in packs:
         if pack.key not in unused:
             # A writer reused one of the pack's bodies just before they left the index.
             if pack.unused_since:
                 records.bodies.mark_unused(crawler.id, pack.key, None)
-        elif pack.unused_since and now - pack.unused_since >= GRACE:
+        elif pack.unused_since and pack.unused_since <= marked_by:
             backends.store.delete(pack.key)
             records.bodies.forget_pack(crawler.id, pack.key)
         else:

@@ -14,6 +14,7 @@ from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.extract.page_details import DetailChange, detail_changes
 from crawlerproj.core.extract.visible_text import text_lines
 from crawlerproj.core.model.crawler import Crawler
+from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Content, Version
@@ -53,6 +54,11 @@ def difference(backends: Backends, crawler: Crawler, typed_url: str, *, source: 
     earlier, latest = page.earlier, page.stored_version()
     assert latest is not None
     if earlier is None:
+        if backends.records.old_versions.earlier_has_expired(crawler.id, page.row.url):
+            raise NotFound(
+                f"the page changed on {latest.stored_at:%Y-%m-%d}, and the version before that "
+                "has expired (KEEP_VERSIONS_DAYS)"
+            )
         return Difference(page.row.url, None, latest.stored_at, page.row.outcome, [])
     url, versions = page.row.url, (earlier, latest)
     bodies = [(version, body_at(backends, version.body)) for version in versions]

@@ -94,7 +94,10 @@ def stored_body(
     if version:
         for location in backends.records.bodies.find([(crawler.id, version)]).values():
             return body_at(backends, location)
-        raise NotFound(f"{crawler.name} has no version {version!r:.80}; it may have expired")
+        raise NotFound(
+            f"{crawler.name} has no version {version!r:.80}. If that is a hash which it listed, "
+            "the version has expired (KEEP_VERSIONS_DAYS, KEEP_EXECUTIONS)"
+        )
     page = stored_page(backends, crawler, typed_url)
     assert page.body is not None
     return body_at(backends, page.body)

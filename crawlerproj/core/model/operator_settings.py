@@ -151,6 +151,13 @@ class Settings(FleetSettings, frozen=True):
     keep_executions: int = Field(
         10, ge=1, description="How many of a crawler's latest executions keep their task rows."
     )
+    keep_versions_days: float | None = Field(
+        None,
+        gt=0,
+        le=36_500,
+        description="How long a page's [replaced versions](operations.md#old-versions) are kept "
+        "at most. Unset: no limit by age.",
+    )
     keep_changes_days: float = Field(
         90, gt=0, le=36_500, description="How long the feed of changes goes back."
     )

@@ -12,7 +12,7 @@ from crawlerproj.processing.embedding.model import Model
 from crawlerproj.processing.embedding.model_choice import RETRY_AFTER_S, loaded_model, model_tag
 from crawlerproj.processing.embedding.progress import Progress
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.search.index_contract import IndexedPage, VectorBatch, Vectors
+from crawlerproj.stores.search.index_contract import IndexedPage, Vectors
 from crawlerproj.stores.search.parts import parts_of, vector_key
 
 _PAGES_AT_ONCE = 50
@@ -68,8 +68,8 @@ class _Turn:
         state = records.processing.state(self._crawler)
         is_done = self._embed(known, deadline, heads=True) and self._embed(known, deadline)
         if self._new:
-            batch = VectorBatch(known.position() + 1, self._new)
-            if not records.vectors.append(self._crawler, progress.space, batch):
+            after = known.position()
+            if not records.vectors.append(self._crawler, progress.space, after, self._new):
                 return  # Another process has taken over.
             progress.vectors += len(self._new)
             catch_up_vectors(self._backends, self._crawler, progress.space)
@@ -122,10 +122,7 @@ class _Turn:
         fresh, number = Progress(heads=self._progress.heads, bodies=self._progress.bodies), 0
         while some := list(islice(keys, _MOST_IN_A_BATCH)):
             if vectors := known.get(some):
-                number += 1
-                self._records.vectors.append(
-                    self._crawler, fresh.space, VectorBatch(number, vectors)
-                )
+                number = self._records.vectors.append(self._crawler, fresh.space, number, vectors)
                 fresh.in_use = fresh.vectors = fresh.vectors + len(vectors)
         catch_up_vectors(self._backends, self._crawler, fresh.space)
         return fresh

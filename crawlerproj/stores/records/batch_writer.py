@@ -1,6 +1,7 @@
 """Writes a batch of results in a crash-safe order: items, packs, pages and then rows."""
 
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import blake2b
 
-from crawlerproj.core.model.errors import WriteRefused
+from crawlerproj.core.model.errors import Unavailable, WriteRefused
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.item import ItemBatch
 from crawlerproj.core.model.outcome import Error, Outcome, Reason
@@ -17,7 +18,9 @@ from crawlerproj.core.model.page import BodyLocation, Page, RequestRow
 from crawlerproj.core.policy.refused_writes import write_around_refusals
 from crawlerproj.stores.records.body_index import CrawlerHash, StoredPack
 from crawlerproj.stores.records.content_store import ContentStore
+from crawlerproj.stores.records.executions import LONGEST_WRITE
 from crawlerproj.stores.records.mongo_records import Records
+from crawlerproj.stores.records.pack_names import pack_key
 
 _UPLOADS_AT_ONCE = 8
 
@@ -57,10 +60,12 @@ class Batch:
     def __init__(self, results: Sequence[Result]) -> None:
         self._results = results
         self._token = secrets.token_hex(8)
+        self._started_at = 0.0
 
     def write(self, records: Records, store: ContentStore) -> None:
         """Record every result. A result that a store refuses for good is recorded as a failure."""
-        alive = records.executions.existing({result.execution.id for result in self._results})
+        self._started_at = time.time()  # This clock goes on while the machine sleeps.
+        alive = records.executions.taking_results({result.execution.id for result in self._results})
         write_around_refusals(
             [result for result in self._results if result.execution.id in alive],
             partial(self._write, records=records, store=store),
@@ -71,6 +76,7 @@ class Batch:
         _write_items(results, records)
         if with_bodies := [result for result in results if result.warc_record]:
             self._store_bodies(with_bodies, records, store)
+        self._check_in_time()
         _write_pages([result for result in results if result.has_page], records)
         records.rows.write([(result.execution.id, result.page) for result in results])
 
@@ -80,6 +86,7 @@ class Batch:
         packs: defaultdict[str, list[bytes]] = defaultdict(list)
         sizes: defaultdict[str, int] = defaultdict(int)
         owners: dict[str, Execution] = {}
+        database = records.bodies.database_tag
         token = self._token_for(r.body_key for r in results if r.body_key not in known)
         for result in results:
             assert result.warc_record is not None
@@ -88,7 +95,7 @@ class Batch:
                 if callable(result.warc_record):
                     result.warc_record = result.warc_record()
                 execution = result.execution
-                key = f"{execution.crawler.pack_prefix}{execution.serial:06}-{token}.warc.gz"
+                key = pack_key(execution.crawler, execution.serial, token, database)
                 location = BodyLocation(key, sizes[key], len(result.warc_record))
                 packs[key].append(result.warc_record)
                 sizes[key] += location.length
@@ -97,9 +104,15 @@ class Batch:
         with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as pool:
             list(pool.map(lambda key: store.put(key, b"".join(packs[key])), packs))
         stored = [StoredPack(k, e.crawler.id, e.id, sizes[k]) for k, e in owners.items()]
+        self._check_in_time()
         records.bodies.add(stored, added)
         for result in results:
             result.warc_record = None
+
+    def _check_in_time(self) -> None:
+        """Have a writer that was frozen start again, since its packs may have been collected."""
+        if time.time() - self._started_at > LONGEST_WRITE.total_seconds():
+            raise Unavailable("storing a batch was held up for over an hour")
 
     def _token_for(self, bodies: Iterable[CrawlerHash]) -> str:
         """Derive a pack name from its bodies, so a retry of part of a batch overwrites no other."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from crawlerproj.core.model.page import BodyLocation
 from crawlerproj.stores.records.database import (
     Database,
     insert_once,
+    owned_among,
     owned_by,
     owned_id,
     reports_outages,
@@ -28,12 +30,21 @@ class PackAge(NamedTuple):
     key: str
     stored_at: datetime
     unused_since: datetime | None
+    execution: str
+    size: int
 
 
 class Bodies:
     def __init__(self, database: Database) -> None:
         self._bodies = database.bodies
         self._packs = database.packs
+
+    @cached_property
+    @reports_outages
+    def database_tag(self) -> str:
+        """Return what tells this database from its copies. MongoDB gives each collection a UUID."""
+        (meta,) = self._packs.database.list_collections(filter={"name": "meta"})
+        return bytes(meta["info"]["uuid"]).hex()[:8]
 
     @reports_outages
     def find(self, wanted: Collection[CrawlerHash]) -> dict[CrawlerHash, BodyLocation]:
@@ -42,9 +53,14 @@ class Bodies:
         return {ids[body.pop("_id")]: BodyLocation(**body) for body in found}
 
     @reports_outages
-    def add(self, packs: Sequence[StoredPack], bodies: Mapping[CrawlerHash, BodyLocation]) -> None:
+    def add(
+        self,
+        packs: Sequence[StoredPack],
+        bodies: Mapping[CrawlerHash, BodyLocation],
+        at: datetime | None = None,
+    ) -> None:
         """Record packs and their bodies. Call this only once the packs are in the content store."""
-        now = datetime.now(UTC)
+        now = at or datetime.now(UTC)
         insert_once(
             self._packs,
             [
@@ -76,7 +92,15 @@ class Bodies:
     @reports_outages
     def packs_of(self, crawler: str) -> list[PackAge]:
         found = self._packs.find(owned_by(crawler))
-        return [PackAge(pack["key"], pack["at"], pack.get("unused_since")) for pack in found]
+        return [
+            PackAge(p["key"], p["at"], p.get("unused_since"), p["execution"], p["size"])
+            for p in found
+        ]
+
+    @reports_outages
+    def recorded_among(self, crawler: str, keys: Collection[str]) -> set[str]:
+        found = (self._packs.find({"_id": ids}, ["key"]) for ids in owned_among(crawler, keys))
+        return {pack["key"] for packs in found for pack in packs}
 
     @reports_outages
     def mark_unused(self, crawler: str, key: str, since: datetime | None) -> None:

@@ -6,13 +6,21 @@ from datetime import datetime
 from hashlib import blake2b
 
 from crawlerproj.core.model.change import OF_AN_ENTITY, Change
-from crawlerproj.stores.records.database import Database, Document, paged, reports_outages
+from crawlerproj.stores.records.database import (
+    Database,
+    Document,
+    clock_number,
+    paged,
+    reports_outages,
+)
 from crawlerproj.stores.records.page_documents import as_document
+
+_SKIPPED = {"_id": "skipped_change_ids"}
 
 
 class Changes:
     def __init__(self, database: Database) -> None:
-        self._changes = database.changes
+        self._changes, self._meta = database.changes, database.meta
 
     @reports_outages
     def append(
@@ -28,10 +36,16 @@ class Changes:
             del fresh[known]
         if fresh:
             outbox = {"undelivered_for": crawler} if to_deliver else {}
+            last = max(self._last(crawler), (self._meta.find_one(_SKIPPED) or {}).get("up_to", 0))
             self._changes.insert_many(
                 {"_id": _id, "crawler": crawler, **_encode(change), "id": number, **outbox}
-                for number, (_id, change) in enumerate(fresh.items(), self._last(crawler) + 1)
+                for number, (_id, change) in enumerate(fresh.items(), last + 1)
             )
+
+    @reports_outages
+    def skip_lost_ids(self) -> None:
+        """After a restore, go on above every id that a reader may have as its cursor."""
+        self._meta.update_one(_SKIPPED, {"$max": {"up_to": clock_number()}}, upsert=True)
 
     def after(
         self,

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
-from pymongo import ReturnDocument
 from pymongo.collection import Collection as MongoCollection
 from pymongo.errors import DuplicateKeyError
 
@@ -32,18 +31,6 @@ class Claims:
         """Extend the claim and save `state`. Return whether `holder` still has the claim."""
         change = {"$set": {"until": _in(seconds), **state}}
         return self._claims.update_one({"_id": crawler, "holder": holder}, change).matched_count > 0
-
-    @reports_outages
-    def count_up(
-        self, crawler: str, holder: str, counter: str, by: int, **state: object
-    ) -> int | None:
-        """Add `by` to a counter and return its new value, or None if the claim is lost."""
-        found = self._claims.find_one_and_update(
-            {"_id": crawler, "holder": holder},
-            {"$inc": {counter: by}, "$set": state},
-            return_document=ReturnDocument.AFTER,
-        )
-        return int(found[counter]) if found else None
 
     @reports_outages
     def release(self, crawler: str, holder: str, *, cooldown_s: float = 0, **state: object) -> None:

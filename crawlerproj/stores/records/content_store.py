@@ -5,9 +5,10 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from crawlerproj.core.model.errors import NotFound, Unavailable, WriteRefused
 from crawlerproj.core.model.page import BodyLocation
@@ -15,6 +16,12 @@ from crawlerproj.core.model.page import BodyLocation
 
 class PackMissing(NotFound):
     pass
+
+
+class StoredObject(NamedTuple):
+    key: str
+    size: int
+    at: datetime
 
 
 class ContentStore(Protocol):
@@ -33,6 +40,9 @@ class ContentStore(Protocol):
 
     def read(self, location: BodyLocation) -> bytes:
         """Return the bytes at `location`. Raise NotFound if the pack is missing."""
+
+    def objects(self, prefix: str) -> Iterator[StoredObject]:
+        """Yield what may be packs: all of them, or with its `pack_prefix` those of one crawler."""
 
     def delete(self, key: str) -> None:
         """Delete a pack. This is safe to repeat, and so is `delete_prefix`."""
@@ -80,6 +90,14 @@ class FolderStore:
             with path.open("rb") as file:
                 file.seek(location.offset)
                 return file.read(location.length)
+
+    def objects(self, prefix: str) -> Iterator[StoredObject]:
+        with self._reporting():
+            for path in self._folder.glob(f"{prefix}*" if prefix else "*/*/*.warc.gz*"):
+                with suppress(FileNotFoundError):
+                    status, key = path.stat(), path.relative_to(self._folder).as_posix()
+                    at = datetime.fromtimestamp(status.st_mtime, UTC)
+                    yield StoredObject(key, status.st_size, at)
 
     def delete(self, key: str) -> None:
         with self._reporting():

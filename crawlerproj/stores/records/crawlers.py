@@ -267,6 +267,8 @@ class Crawlers:
             name = owned_id(crawler.url_list, f"{len(parts):04}")
             parts.append({"_id": owned_id(crawler.id, name), "urls": zlib.compress(text[:end])})
             text = text[end:]
+        ids = [part["_id"] for part in parts]
+        self._url_lists.update_many({"_id": {"$in": ids}}, {"$unset": {"unused_since": ""}})
         insert_once(self._url_lists, parts)
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -26,8 +27,8 @@ _NAMES = """
     executions handled_messages meta packs pages patterns processing queries rows scope_moves
     signals sitemaps spider_cookies spider_items spider_requests templates texts tokens
     pending_saves robots site_waits url_lists vectors
-    alerts webhook_log
     summaries summarizing
+    alerts index_clearing text_ranges webhook_log
 """
 COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]
@@ -69,7 +70,7 @@ def outage(error: PyMongoError) -> Unavailable:
 
 
 @reports_outages
-def open_database(uri: str) -> Database:
+def open_database(uri: str, *, to_restore: bool = False) -> Database:
     try:
         if not uri.startswith(("mongodb://", "mongodb+srv://")):
             raise InvalidURI(uri)
@@ -92,19 +93,24 @@ def open_database(uri: str) -> Database:
         raise outage(error) from error
     database = client.get_default_database("crawlerproj")
     try:
-        _prepare(database)
+        _prepare(database, to_restore)
     except BaseException:
         client.close()
         raise
     return database
 
 
-def _prepare(database: Database) -> None:
+def _prepare(database: Database, to_restore: bool) -> None:
     marker = database.meta.find_one({"_id": "format"}) or _claim(database)
     if marker.get("version", 0) > FORMAT_VERSION:
         raise Unavailable(
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
             f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
+        )
+    if marker.get("restoring") and not to_restore:
+        raise Unavailable(
+            "a restore of the database (MONGO_URI) is under way or was interrupted: "
+            "let it end, or run `restore` again"
         )
     # Formats add fields and indexes. PrivateValues encrypts what earlier ones left plain.
     if marker.get("version", 0) < FORMAT_VERSION:
@@ -207,6 +213,9 @@ def values_of(collection: MongoCollection[Document], field: str, query: Document
 
 def has_at_least(collection: MongoCollection[Document], owner: str, count: int) -> bool:
     return collection.count_documents(owned_by(owner), limit=count) == count
+def clock_number(at: datetime | None = None) -> int:
+    """Return the time in microseconds, for a number that a restored database has not lost."""
+    return int((at or datetime.now(UTC)).timestamp() * 1_000_000)
 
 
 def owned_id(owner: str, name: str) -> str:

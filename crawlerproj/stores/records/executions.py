@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import NamedTuple
 
 from pymongo import ReturnDocument
 from pymongo.errors import DuplicateKeyError
@@ -27,6 +28,14 @@ from crawlerproj.stores.records.private_values import PrivateValues
 _UNFINISHED: Document = {"unfinished_for": {"$exists": True}}
 _TIME_TO_ATTACH = timedelta(seconds=15)
 _TIME_TO_FLUSH = timedelta(minutes=15)
+# Results that come later than this after their execution's end are dropped.
+_TAKES_RESULTS_FOR = timedelta(hours=1)
+LONGEST_WRITE = timedelta(hours=1)
+
+
+class Writing(NamedTuple):
+    since: datetime
+    is_unfinished: bool
 
 
 class Executions:
@@ -179,6 +188,20 @@ class Executions:
         return set(self._executions.distinct("_id", {"_id": {"$in": list(executions)}}))
 
     @reports_outages
+    def taking_results(self, executions: Collection[str]) -> set[str]:
+        query = {"_id": {"$in": list(executions)}}
+        recent = _not_ended_before(datetime.now(UTC) - _TAKES_RESULTS_FOR)
+        return set(self._executions.distinct("_id", query | recent))
+
+    @reports_outages
+    def still_writing(self, crawler: str, now: datetime) -> dict[int, Writing]:
+        """Return the executions, by serial, for which a process may yet record a pack or a page."""
+        recent = _not_ended_before(now - _TAKES_RESULTS_FOR - LONGEST_WRITE)
+        fields = ["serial", "created_at", "ended_at"]
+        found = self._executions.find({"crawler.id": crawler} | recent, fields)
+        return {e["serial"]: Writing(e["created_at"], "ended_at" not in e) for e in found}
+
+    @reports_outages
     def latest(self, crawler: Crawler) -> Execution | None:
         document = self._executions.find_one(_full(crawler), sort=[("number", -1)])
         return self._decode(document) if document else None
@@ -329,6 +352,11 @@ class Executions:
         return list(map(self._decode, self._executions.find(query).sort("number")))
 
     @reports_outages
+    def ids_with_rows(self, crawler: Crawler) -> list[str]:
+        query = {"crawler.id": crawler.id, "rows_expired": {"$ne": True}}
+        return [execution["_id"] for execution in self._executions.find(query, [])]
+
+    @reports_outages
     def keep_tally(self, execution: str, tally: Tally) -> None:
         self._executions.update_one({"_id": execution}, {"$set": {"tally": asdict(tally)}})
 
@@ -353,6 +381,10 @@ class Executions:
 
 def _full(crawler: Crawler) -> Document:
     return {"crawler.id": crawler.id, "kind": "full"}
+
+
+def _not_ended_before(at: datetime) -> Document:
+    return {"ended_at": {"$not": {"$lt": at}}}
 
 
 def _reservation(attached: bool) -> Document:

@@ -25,11 +25,13 @@ from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.login_history import LoginHistory
 from crawlerproj.stores.records.marks import Marks
 from crawlerproj.stores.records.notices import Notices
+from crawlerproj.stores.records.old_versions import OldVersions
 from crawlerproj.stores.records.pages import Pages
 from crawlerproj.stores.records.patterns import Patterns
 from crawlerproj.stores.records.private_values import PrivateValues
 from crawlerproj.stores.records.queries import Queries
 from crawlerproj.stores.records.removals import Removals
+from crawlerproj.stores.records.replaced_url_lists import ReplacedUrlLists
 from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.robots_files import RobotsFiles
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
@@ -43,6 +45,7 @@ from crawlerproj.stores.records.spider_items import SpiderItems
 from crawlerproj.stores.records.spider_requests import SpiderRequests
 from crawlerproj.stores.records.summaries import Summaries
 from crawlerproj.stores.records.temporary_crawlers import TemporaryCrawlers
+from crawlerproj.stores.records.text_numbers import TextNumbers
 from crawlerproj.stores.records.texts import Texts
 from crawlerproj.stores.records.tokens import Tokens
 from crawlerproj.stores.records.vector_log import VectorLog
@@ -61,8 +64,12 @@ class Records:
         self.pages = Pages(database)
         self.rows = Rows(database)
         self.bodies = Bodies(database)
+        self.old_versions = OldVersions(database)
+        self.replaced_url_lists = ReplacedUrlLists(database)
         self.marks = Marks(database)
         self.texts = Texts(database)
+        self.text_numbers = TextNumbers(database)
+        self.index_clearing = Claims(database.index_clearing)
         self.site_blocks = SiteBlocks(database)
         self.entities = Entities(database)
         self.holds = Holds(database)
@@ -131,6 +138,7 @@ class Records:
             self.pages,
             self.bodies,
             self.texts,
+            self.text_numbers,
             self.site_blocks,
             self.patterns,
             self.signals,
@@ -150,6 +158,7 @@ class Records:
             self.executions.delete(execution)
         self.processing.delete(crawler)
         self.embedding.delete(crawler)
+        self.index_clearing.delete(crawler)
         self.deliveries.delete(crawler)
         for channel in Channel:
             self.deliveries.delete(owned_id(crawler, channel))

@@ -15,7 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
 from crawlerproj.core.model.page import BodyLocation
-from crawlerproj.stores.records.content_store import missing_pack
+from crawlerproj.stores.records.content_store import StoredObject, missing_pack
 
 _CHECK_WITHIN_S = 8
 # While a body is streamed, botocore passes some errors of urllib3 and of the socket on unchanged.
@@ -87,6 +87,14 @@ class S3Store:
                     return b""  # A pack that was cut short is damage, not an outage.
                 raise
             return reply["Body"].read()
+
+    def objects(self, prefix: str) -> Iterator[StoredObject]:
+        with self._reporting():
+            listing = self._s3.get_paginator("list_objects_v2")
+            for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+                for found in page.get("Contents", ()):
+                    key = found["Key"].removeprefix(self._prefix)
+                    yield StoredObject(key, found["Size"], found["LastModified"])
 
     def delete(self, key: str) -> None:
         with self._reporting():

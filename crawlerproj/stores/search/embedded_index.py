@@ -85,6 +85,11 @@ class EmbeddedIndex:
         snapshot = self._snapshot(crawler)
         return snapshot.position if snapshot else 0
 
+    def positions(self, crawler: str) -> list[int]:
+        with self._reporting_errors():
+            earlier = self._earlier_index(crawler)
+        return [self.position(crawler), *([earlier.position] if earlier else [])]
+
     def can_answer(self, crawler: str) -> bool:
         return bool(self._last_commit(crawler) or self._earlier_index(crawler))
 
@@ -121,9 +126,12 @@ class EmbeddedIndex:
 
     def drop(self, crawler: str) -> None:
         self.drop_vectors(crawler, keep=())
+        with self._reporting_errors(), suppress(FileNotFoundError):
+            self._spaces(crawler).rmdir()
+        self.clear(crawler)
+
+    def clear(self, crawler: str) -> None:
         with self._reporting_errors():
-            with suppress(FileNotFoundError):
-                self._spaces(crawler).rmdir()
             exists = self._path(crawler).exists() or (self._folder / crawler).exists()
         if exists:
             with self._only_writer(crawler), self._reporting_errors():

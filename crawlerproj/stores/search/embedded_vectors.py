@@ -5,6 +5,7 @@ similar size are merged. Each is named after the first and the last batch that i
 """
 
 import os
+import shutil
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -55,6 +56,15 @@ class EmbeddedVectors:
         with self._lock:
             segments = self._segments()
         return segments[-1].last if segments else 0
+
+    def clear_unless(self, is_in_the_log: Callable[[int], bool]) -> None:
+        def is_stale() -> bool:
+            return (position := self.position()) > 0 and not is_in_the_log(position)
+
+        if is_stale():
+            with self._only_writer(True), self._reporting_errors():
+                if is_stale():
+                    shutil.rmtree(self._folder)
 
     def get(self, keys: Collection[int]) -> dict[int, bytes]:
         wanted, found = np.fromiter(keys, np.uint64, len(keys)), dict[int, bytes]()

@@ -51,6 +51,9 @@ class Vectors(Protocol):
 
     def position(self) -> int: ...
 
+    def clear_unless(self, is_in_the_log: Callable[[int], bool]) -> None:
+        """Forget all vectors if the log has no batch with the number of its position."""
+
     def get(self, keys: Collection[int]) -> dict[int, bytes]:
         """Return the vectors that it has among these."""
 
@@ -99,6 +102,12 @@ class SearchIndex(Protocol):
 
     def position(self, crawler: str) -> int:
         """Return the last `seq` applied, or 0 if the index is new, damaged or of another layout."""
+
+    def positions(self, crawler: str) -> list[int]:
+        """Return its position, and that of an index of an earlier layout if there is one."""
+
+    def clear(self, crawler: str) -> None:
+        """Forget the crawler's pages, and only then its positions. Its vectors stay."""
 
     def can_answer(self, crawler: str) -> bool:
         """Tell whether it has any of the crawler's pages, if only in an earlier layout."""

@@ -1,6 +1,7 @@
 """Reads and writes one crawler's documents in an index that all crawlers share."""
 
 import json
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from crawlerproj.stores.search.server_client import Json, ServerClient
 
 CRAWLER = "crawlerproj_crawler"  # This field's name also marks an index as ours.
 _DROPPED_AT_ONCE = 5000
+# Until its clock has ticked, the server refuses a lower version than a deleted document had.
+_FORGETS_VERSIONS_S = 0.5
 
 
 class Description(NamedTuple):
@@ -92,10 +95,24 @@ class Documents:
 
     def drop(self, generation: str | None) -> None:
         # The position goes first, so that an interrupted drop never looks like a complete index.
+        self._delete_position(generation)
+        self._delete_all()
+
+    def clear(self, generation: str) -> None:
+        """Delete the position last, because writers start as soon as it is gone."""
+        self._delete_all(but=f"position-{generation}")
+        time.sleep(_FORGETS_VERSIONS_S)
+        self._delete_position(generation)
+        time.sleep(_FORGETS_VERSIONS_S)
+
+    def _delete_position(self, generation: str | None) -> None:
         if position := self.position(generation):
             self.client.bulk([self.deleting(f"position-{generation}", position)])
+
+    def _delete_all(self, but: str = "") -> None:
         self.client.call("POST", "/_refresh")
-        while found := self.hits([], {"size": _DROPPED_AT_ONCE, "version": True}):
+        others = {"bool": {"must_not": {"ids": {"values": [self._id(but)]}}}}
+        while found := self.hits([others], {"size": _DROPPED_AT_ONCE, "version": True}):
             self.client.bulk(self.deleting(self.name_of(each), each["_version"]) for each in found)
 
     def _id(self, name: str) -> str:

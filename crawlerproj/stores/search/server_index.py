@@ -79,6 +79,16 @@ class ServerIndex:
     def position(self, crawler: str) -> int:
         return Documents(self._client, crawler).position(self._generation())
 
+    def positions(self, crawler: str) -> list[int]:
+        earlier = self._earlier(crawler)
+        return [self.position(crawler), *([earlier.position] if earlier else [])]
+
+    def clear(self, crawler: str) -> None:
+        if earlier := self._earlier(crawler):
+            earlier.drop()
+        if generation := self._generation():
+            Documents(self._client, crawler).clear(generation)
+
     def can_answer(self, crawler: str) -> bool:
         return bool(self.position(crawler) or ((old := self._earlier(crawler)) and old.position))
 
