@@ -43,6 +43,7 @@ from crawlerproj.spiders.base import FrontierSpider
 from crawlerproj.spiders.own_spider import OwnSpider
 from crawlerproj.stores.backends import Backends
 from crawlerproj.worker.assignment import AddonBase, off_the_loop
+from crawlerproj.worker.disk_watch import DiskWatch
 from crawlerproj.worker.scrapy_requests import find_fetch
 from crawlerproj.worker.site_access import LeasedSites, LocalSites
 from crawlerproj.worker.worker import Worker
@@ -142,7 +143,7 @@ class Addon(AddonBase):
 
     def _build_worker(self, backends: Backends) -> None:
         assignment = self.assignment
-        execution, jobs = assignment.execution, list(assignment.jobs)
+        execution, jobs = assignment.execution, [*assignment.jobs, DiskWatch()]
         if assignment.processes:
             self._launcher = ProcessorLauncher(execution.crawler.id if execution else None)
             self._crawler.signals.connect(self._stop_the_processor, signals.spider_closed)

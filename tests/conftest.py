@@ -4,11 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import pymongo
 import pytest
 from hypothesis import HealthCheck, settings
 
 from crawlerproj.stores.local.local_servers import local_servers
 from tests.support.cli import Cli
+from tests.support.installations import installation
 from tests.support.servers import S3Server
 from tests.support.site import Site
 
@@ -56,6 +58,22 @@ def lone_cli(tmp_path):
         cli = Cli(home, tmp_path)
         yield cli
         cli.close()
+
+
+@pytest.fixture
+def install(home, tmp_path):
+    """Makes a `cli` with a home, a database and a frontier of its own."""
+    made = []
+
+    def install(**settings):
+        made.append(installation(home, tmp_path / f"installation-{len(made)}", **settings))
+        return made[-1]
+
+    yield install
+    for cli in made:
+        cli.close()
+        with pymongo.MongoClient(cli.env["MONGO_URI"]) as client:
+            client.drop_database(client.get_database())
 
 
 @pytest.fixture

@@ -5,15 +5,19 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from crawlerproj.cli.context import backends_of
-from crawlerproj.cli.terminal import show, show_json, show_table
+from crawlerproj.cli.terminal import say, show, show_json, show_table
 from crawlerproj.control.operations.fleet_status import MOST_LISTED, fleet_status
 from crawlerproj.core.model.environment import program
 
 
 def status(arguments: Namespace) -> int:
-    found = fleet_status(backends_of(arguments), arguments.brand)
+    backends = backends_of(arguments)
+    # This comes first, since the stores may not answer for that very reason.
+    for full in (full_disks := list(map(str, backends.full_disks()))):
+        say(f"Warning: {full}. What needs it waits until there is room.")
+    found = fleet_status(backends, arguments.brand)
     if arguments.json:
-        show_json(asdict(found))
+        show_json(asdict(found) | {"full_disks": full_disks})
         return 0
     if not show_table(
         ["BRAND", "CRAWLER", "#", "STATE", "DONE", "QUEUED"],

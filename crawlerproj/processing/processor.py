@@ -14,8 +14,8 @@ from crawlerproj.processing.entities.settling import settle
 from crawlerproj.processing.entities.warnings import entity_warnings
 from crawlerproj.processing.execution_end import finalize_execution, reprocess_if_outdated
 from crawlerproj.processing.page_reader import PageReader
-from crawlerproj.processing.summaries import request_summaries
 from crawlerproj.processing.stale_index import clear_stale_index
+from crawlerproj.processing.summaries import request_summaries
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Processor:
     def step(self, crawler_id: str) -> bool:
         """Process one batch. Return False if another process holds the crawler."""
         records = self._backends.records
+        self._backends.check_room()
         with claimed(
             records.processing, crawler_id, self._backends.settings.lease_seconds
         ) as claim:

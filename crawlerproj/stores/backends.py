@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import tempfile
+import time
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
+from crawlerproj.core.model.errors import (
+    BadInput,
+    CrawlerprojError,
+    DiskFull,
+    NotFound,
+    Unavailable,
+)
 from crawlerproj.core.model.operator_settings import Settings, full_path
 from crawlerproj.core.model.page import BodyLocation
 from crawlerproj.core.model.redis_address import RedisAddress
+from crawlerproj.stores.disk_space import DATABASE_RESERVE, check_folder, check_free
 from crawlerproj.stores.local.local_servers import local_servers
 from crawlerproj.stores.records.content_store import ContentStore, FolderStore
 from crawlerproj.stores.records.mongo_records import Records
@@ -21,12 +32,14 @@ if TYPE_CHECKING:
     from crawlerproj.stores.search import SearchIndex
 
 Result = TypeVar("Result")
+_ASK_FOR_ROOM_EVERY_S = 2
 
 
 class Backends:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._local_redis, self._local_mongo = local_servers(settings.home)
+        self._has_room_until = 0.0
 
     @property
     def mongo_uri(self) -> str:
@@ -97,6 +110,33 @@ class Backends:
                     "the packs over, or delete the crawler to start afresh."
                 ) from error
 
+    def check_room(self) -> None:
+        """Raise DiskFull if MongoDB must not be given more pages or texts."""
+        if not self.settings.mongo_uri:
+            check_folder(self.settings.home, "CRAWLERPROJ_HOME", DATABASE_RESERVE)
+        elif time.monotonic() > self._has_room_until:
+            space = None
+            with suppress(Unavailable):  # It may not tell. If it is down, the write says so.
+                space = self.records.disk_space()
+            if space:
+                check_free("MongoDB (MONGO_URI)", space[0], DATABASE_RESERVE)
+            self._has_room_until = time.monotonic() + _ASK_FOR_ROOM_EVERY_S
+
+    def full_disks(self) -> list[DiskFull]:
+        """Look at MongoDB's disk, and at this machine's."""
+        settings, full = self.settings, []
+        folders = {"CRAWLERPROJ_HOME": settings.home} if settings.mongo_uri else {}
+        if settings.content_store and "://" not in settings.content_store:
+            folders["CONTENT_STORE"] = full_path(settings.content_store)
+        with suppress(OSError):
+            folders["TMPDIR"] = Path(tempfile.gettempdir())
+        for check in (self.check_room, *(partial(check_folder, f, s) for s, f in folders.items())):
+            try:
+                check()
+            except DiskFull as error:
+                full.append(error)
+        return full
+
     def open_frontier(self) -> Frontier:
         """Return a frontier client for the running event loop. The caller closes it."""
         from crawlerproj.stores.frontier.redis_connection import open_frontier
@@ -116,11 +156,13 @@ class Backends:
         return asyncio.run(act())
 
     def revive(self) -> None:
-        """Restart the local servers that have died."""
+        """Restart the local servers that have died. Raise DiskFull if that may be their trouble."""
         if not self.settings.redis:
             self._local_redis.revive()
         if not self.settings.mongo_uri:
             self._local_mongo.revive()
+        if not (self.settings.redis and self.settings.mongo_uri):
+            check_folder(self.settings.home, "CRAWLERPROJ_HOME")
 
     def close(self) -> None:
         if "index" in vars(self):

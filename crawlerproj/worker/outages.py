@@ -6,17 +6,19 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
-from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.core.model.errors import CrawlerprojError, DiskFull
 
 logger = logging.getLogger(__name__)
 _RETRY_AFTER_S = 1
 _SLOW_S = 4
+_DISK = "DiskWatch"  # That job ends the report of a full disk that explains another outage.
 
 
 class OutageTracker:
     def __init__(self, revive: Callable[[], None]) -> None:
         self._revive = revive
         self._by_activity: dict[str, str] = {}
+        self._of_full_disks: set[str] = set()
         self._asked_at: dict[str, float] = {}
 
     @property
@@ -27,7 +29,9 @@ class OutageTracker:
             for store, since in list(self._asked_at.items())
             if now - since > _SLOW_S
         )
-        return next(iter(list(self._by_activity.values())), None) or next(slow, None)
+        # A full disk comes first, since it may be the cause of the others.
+        known = sorted(self._by_activity.items(), key=lambda o: o[0] not in self._of_full_disks)
+        return known[0][1] if known else next(slow, None)
 
     @contextlib.contextmanager
     def asking(self, store: str) -> Iterator[None]:
@@ -39,7 +43,11 @@ class OutageTracker:
             self._asked_at.pop(store, None)
 
     def report(self, activity: str, error: Exception) -> None:
-        if not self._by_activity:
+        if isinstance(error, DiskFull):
+            if not self._of_full_disks:
+                logger.warning("%s. What needs it waits for room; nothing is lost.", error)
+            self._of_full_disks.add(activity)
+        elif not self._by_activity:
             logger.warning("%s. Waiting for it; nothing is lost.", str(error).rstrip("."))
         self._by_activity[activity] = str(error)
 
@@ -48,8 +56,12 @@ class OutageTracker:
         self.report(activity, error)
         await asyncio.sleep(_RETRY_AFTER_S)
         with contextlib.suppress(CrawlerprojError):
-            await asyncio.to_thread(self._revive)
+            try:
+                await asyncio.to_thread(self._revive)
+            except DiskFull as full:
+                self.report(_DISK, full)
 
     def clear(self, activity: str) -> None:
+        self._of_full_disks.discard(activity)
         if self._by_activity.pop(activity, None) and not self._by_activity:
             logger.info("The outage is over.")

@@ -158,6 +158,8 @@ class ResultSink:
         while True:
             try:
                 with self._outages.asking("MongoDB or the content store"):
+                    if not self._closing:  # The reserve is there to take the last results.
+                        await to_thread(self._backends.check_room)
                     if self._outbox:  # A task with a row never yields its requests again.
                         await self._outbox.save()
                     if waits:

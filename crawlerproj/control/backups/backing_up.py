@@ -67,23 +67,25 @@ def _write(backends: Backends, dump: Dump, file: IO[bytes], with_key: bool) -> M
         file.seek(0)
         file.truncate()
         made_at = datetime.now(UTC)
-        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            with suppress(SnapshotExpired):
-                if counts := _write_records(dump, archive, by_snapshot=by_snapshot):
-                    sizes, missing = _write_packs(backends.store, archive)
-                    manifest = Manifest(
-                        of="crawlerproj",
-                        format=FORMAT_VERSION,
-                        made_at=made_at,
-                        records=counts,
-                        packs=len(sizes),
-                        pack_bytes=sum(sizes),
-                        missing_packs=missing,
-                        encrypted_sample=dump.encrypted_sample(),
-                    )
-                    _write_key(backends, archive, manifest.encrypted_sample, with_key)
-                    archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
-                    return manifest
+        with (
+            suppress(SnapshotExpired),
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            if counts := _write_records(dump, archive, by_snapshot=by_snapshot):
+                sizes, missing = _write_packs(backends.store, archive)
+                manifest = Manifest(
+                    of="crawlerproj",
+                    format=FORMAT_VERSION,
+                    made_at=made_at,
+                    records=counts,
+                    packs=len(sizes),
+                    pack_bytes=sum(sizes),
+                    missing_packs=missing,
+                    encrypted_sample=dump.encrypted_sample(),
+                )
+                _write_key(backends, archive, manifest.encrypted_sample, with_key)
+                archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+                return manifest
         if time.monotonic() > deadline and not by_snapshot:
             raise Conflict(
                 "the records kept changing while they were read, so no backup was made. Pause the "

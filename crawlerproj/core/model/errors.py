@@ -25,6 +25,10 @@ class WriteRefused(Unavailable):
     """A store is working, but it rejects this write and would reject it again."""
 
 
+class DiskFull(Unavailable):
+    """A store has no room. It works again as soon as it has."""
+
+
 def without_secrets(text: str) -> str:
     """Hide the credentials of any URL in `text`."""
     return _CREDENTIALS.sub(lambda found: "***@" if found[0].endswith("@") else "***", text)

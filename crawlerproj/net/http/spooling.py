@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import logging
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import IO
 
+logger = logging.getLogger(__name__)
 SMALL_BYTES = 1_000_000
+_MOST_INSTEAD_OF_ON_DISK = 256_000_000
 _BUDGET_BYTES = 64_000_000
 _PIECE_BYTES = 256 * 1024
 _TICK_S = 0.01
@@ -24,23 +28,45 @@ class Spool:
     runs.
     """
 
+    _instead_of_on_disk = 0  # The bytes of all spools that the disk had no room for.
+    _has_warned = False
+
     def __init__(self) -> None:
         self.size = 0
         self._pieces: list[bytes] = []
         self._file: IO[bytes] | None = None
+        self._refusal: OSError | None = None
+        self._kept = 0
 
     def add(self, piece: bytes) -> None:
         self._pieces.append(piece)
         self.size += len(piece)
-        if self.size > SMALL_BYTES:
+        if self.size > SMALL_BYTES and not self._refusal:
             try:
                 self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
                 self._file.seek(0, 2)
                 self._file.writelines(self._pieces)
                 self._file.flush()
+                self._pieces.clear()
             except OSError as error:
-                raise NoTemporarySpace(error.errno, error.strerror) from None
-            self._pieces.clear()
+                self._leave_the_disk(error)
+        if self._refusal:
+            Spool._instead_of_on_disk += self.size - self._kept
+            self._kept = self.size
+            if Spool._instead_of_on_disk > max(_MOST_INSTEAD_OF_ON_DISK, 2 * self.size):
+                raise NoTemporarySpace(self._refusal.errno, self._refusal.strerror)
+
+    def _leave_the_disk(self, error: OSError) -> None:
+        self._refusal = OSError(error.errno, error.strerror)
+        if self._file and (written := self.size - sum(map(len, self._pieces))):
+            self._pieces.insert(0, os.pread(self._file.fileno(), written, 0))
+        self._close_the_file()
+        if not Spool._has_warned:
+            Spool._has_warned = True
+            logger.warning(
+                "The temporary folder (TMPDIR) takes no more: %s. Large bodies wait in memory.",
+                (error.strerror or "it cannot be written").lower(),
+            )
 
     def pieces(self) -> Iterator[bytes]:
         yield from self._pieces
@@ -57,10 +83,15 @@ class Spool:
 
     def close(self) -> None:
         self._pieces.clear()
+        self._close_the_file()
+        Spool._instead_of_on_disk -= self._kept
+        self.size = self._kept = 0
+
+    def _close_the_file(self) -> None:
         if self._file:
             with contextlib.suppress(OSError):  # Closing flushes, which fails again on a full disk.
                 self._file.close()
-        self.size, self._file = 0, None
+        self._file = None
 
 
 class MemoryBudget:

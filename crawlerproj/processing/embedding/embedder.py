@@ -26,6 +26,7 @@ def embed_for_a_while(backends: Backends, crawler: str, seconds: float, *, threa
     settings, records = backends.settings, backends.records
     if (tag := model_tag(settings)) is None:
         return False
+    backends.check_room()
     with claimed(records.embedding, crawler, settings.lease_seconds) as claim:
         if claim is None:
             return False

@@ -47,6 +47,7 @@ class LocalMongo(LocalServer):
     name = "mongo"
     # The version is capped because MongoDB opens only data from its own release or the one before.
     program = Program("MongoDB", "mongod", "mongodb", ">=7,<8.1", 7, "MONGO_URI")
+    room_to_start = 40_000_000
 
     def url_with(self, password: str) -> str:
         return f"mongodb://{_USER}:{password}@{self._address}/crawlerproj?authSource=admin"
@@ -57,6 +58,8 @@ class LocalMongo(LocalServer):
             *("--dbpath", str(self.data)),
             *("--bind_ip", str(self.socket), "--nounixsocket", "--auth", "--quiet"),
             *("--wiredTigerCacheSizeGB", "0.5"),
+            # Its journal would otherwise take 200 MB from the start.
+            *("--wiredTigerEngineConfigString", "log=(file_max=16MB)"),
             *("--setParameter", "diagnosticDataCollectionEnabled=false"),
         ]
 

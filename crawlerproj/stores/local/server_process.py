@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.stores.disk_space import check_folder
 from crawlerproj.stores.local.programs import Program, find_or_install
 from crawlerproj.stores.locks import locked, try_lock
 
@@ -41,6 +42,7 @@ class LocalServer(ABC):
 
     name: ClassVar[str]
     program: ClassVar[Program]
+    room_to_start: ClassVar[int] = 1_000_000
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -83,6 +85,7 @@ class LocalServer(ABC):
         try:
             if not self._is_ready():
                 self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                check_folder(self._home, "CRAWLERPROJ_HOME", self.room_to_start)
                 _make_private(self.folder)
                 with locked(self.folder / f"{self.name}.lock"):
                     if not self._is_ready():

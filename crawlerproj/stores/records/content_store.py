@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from crawlerproj.core.model.errors import NotFound, Unavailable, WriteRefused
+from crawlerproj.core.model.errors import DiskFull, NotFound, Unavailable, WriteRefused
 from crawlerproj.core.model.page import BodyLocation
 
 
@@ -120,6 +120,8 @@ class FolderStore:
         try:
             yield
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFull(f"the disk of {self.name} (CONTENT_STORE) is full") from error
             raise (WriteRefused if error.errno == errno.EFBIG else Unavailable)(
                 f"cannot use the folder {self.name} (CONTENT_STORE): {error.strerror or error}"
             ) from error

@@ -2,13 +2,14 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from bson.errors import InvalidDocument
-from pymongo import MongoClient
+from pymongo import IndexModel, MongoClient
 from pymongo.collection import Collection as MongoCollection
 from pymongo.database import Database as MongoDatabase
 from pymongo.errors import (
@@ -19,7 +20,14 @@ from pymongo.errors import (
     PyMongoError,
 )
 
-from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
+from crawlerproj.core.model.errors import (
+    BadInput,
+    DiskFull,
+    Unavailable,
+    WriteRefused,
+    without_secrets,
+)
+from crawlerproj.stores.records.in_memory_queries import MemoryFirstDatabase
 
 FORMAT_VERSION = 3
 _NAMES = """
@@ -35,6 +43,7 @@ Document = dict[str, Any]
 Database = MongoDatabase[Document]
 
 _DUPLICATE_KEY = 11000
+_OUT_OF_DISK_SPACE = 14031
 # These codes blame the document: a bad value, deep nesting, failed validation, or too many bytes.
 _REFUSED_FOR_GOOD = frozenset({2, 15, 121, 10334, 17280, 17419, 17420})
 _PAGE = 500
@@ -66,6 +75,9 @@ def outage(error: PyMongoError) -> Unavailable:
         if failure.get("code") in _REFUSED_FOR_GOOD:
             return _refusal(failure.get("errmsg", ""))
     cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0]
+    if details.get("code") == _OUT_OF_DISK_SPACE:
+        cause = cause.rpartition(" :: ")[2]
+        return DiskFull(f"the disk of MongoDB (MONGO_URI) is too full for this: {cause[:300]}")
     return Unavailable(f"cannot use MongoDB (MONGO_URI): {without_secrets(cause)[:300]}")
 
 
@@ -91,7 +103,7 @@ def open_database(uri: str, *, to_restore: bool = False) -> Database:
         ) from error
     except ConfigurationError as error:
         raise outage(error) from error
-    database = client.get_default_database("crawlerproj")
+    database = MemoryFirstDatabase(client, client.get_default_database("crawlerproj").name)
     try:
         _prepare(database, to_restore)
     except BaseException:
@@ -134,47 +146,55 @@ def _claim(database: Database) -> Document:
 
 
 def _create_indexes(database: Database) -> None:
-    database.crawlers.create_index(["brand", "name"], unique=True)
-    database.executions.create_index(["crawler.id", "serial"], unique=True)
-    database.executions.create_index(["crawler.id", "kind", "number"])
-    database.crawlers.create_index("pass_at", sparse=True)
-    database.pages.create_index(["revisit_for", "revisit_at"], sparse=True)
-    database.executions.create_index("unfinished_for", unique=True, sparse=True)
-    database.executions.create_index("tidy_at", sparse=True)
-    database.crawlers.create_index("due_at")
-    database.packs.create_index("execution")
-    database.executions.create_index("unsettled_for", sparse=True)
-    database.pages.create_index(["unprocessed_for", "unprocessed_since"], sparse=True)
-    database.processing.create_index("index_behind")
-    database.processing.create_index("text_version")
-    database.processing.create_index("embedded")
-    database.texts.create_index(["crawler", "seq"])
+    """Create each collection with all its indexes. To add one later, MongoDB wants 500 MB free."""
+    indexes = defaultdict(list)
+
+    def index(collection: str, keys: str | list[str], **options: Any) -> None:
+        indexes[collection].append(IndexModel(keys, **options))
+
+    index("crawlers", ["brand", "name"], unique=True)
+    index("executions", ["crawler.id", "serial"], unique=True)
+    index("executions", ["crawler.id", "kind", "number"])
+    index("crawlers", "pass_at", sparse=True)
+    index("pages", ["revisit_for", "revisit_at"], sparse=True)
+    index("executions", "unfinished_for", unique=True, sparse=True)
+    index("executions", "tidy_at", sparse=True)
+    index("crawlers", "due_at")
+    index("packs", "execution")
+    index("executions", "unsettled_for", sparse=True)
+    index("pages", ["unprocessed_for", "unprocessed_since"], sparse=True)
+    index("processing", "index_behind")
+    index("processing", "text_version")
+    index("processing", "embedded")
+    index("texts", ["crawler", "seq"])
     troubled = {"troubled_for": {"$exists": True}}
-    database.texts.create_index(["troubled_for", "_id"], partialFilterExpression=troubled)
-    database.entities.create_index("page")
+    index("texts", ["troubled_for", "_id"], partialFilterExpression=troubled)
+    index("entities", "page")
     losing = {"losing_for": {"$type": "string"}}
-    database.entities.create_index(["losing_for", "_id"], partialFilterExpression=losing)
+    index("entities", ["losing_for", "_id"], partialFilterExpression=losing)
     unreported = {"unreported_for": {"$exists": True}}
-    database.entities.create_index(["unreported_for", "_id"], partialFilterExpression=unreported)
-    database.processing.create_index("unsettled")
-    database.processing.create_index("requests.id", sparse=True)
+    index("entities", ["unreported_for", "_id"], partialFilterExpression=unreported)
+    index("processing", "unsettled")
+    index("processing", "requests.id", sparse=True)
     of_entities = {"entity": {"$exists": True}}
-    database.changes.create_index(["crawler", "entity", "id"], partialFilterExpression=of_entities)
-    database.changes.create_index(["crawler", "id"], unique=True)
-    database.changes.create_index(["crawler", "url", "id"])
-    database.rows.create_index(["outcome", "_id"])
-    database.rows.create_index(["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
-    database.site_waits.create_index("until", expireAfterSeconds=0)
-    database.tokens.create_index("hash", unique=True)
-    database.queries.create_index("expires_at", expireAfterSeconds=0)
-    database.alerts.create_index(["crawler", "closed_at"])
-    database.alerts.create_index("open_as", unique=True, sparse=True)
-    database.alerts.create_index("messages.due_at")
-    database.webhook_log.create_index("expires_at", expireAfterSeconds=0)
+    index("changes", ["crawler", "entity", "id"], partialFilterExpression=of_entities)
+    index("changes", ["crawler", "id"], unique=True)
+    index("changes", ["crawler", "url", "id"])
+    index("rows", ["outcome", "_id"])
+    index("rows", ["reason", "_id"], partialFilterExpression={"reason": {"$gt": ""}})
+    index("site_waits", "until", expireAfterSeconds=0)
+    index("tokens", "hash", unique=True)
+    index("queries", "expires_at", expireAfterSeconds=0)
+    index("alerts", ["crawler", "closed_at"])
+    index("alerts", "open_as", unique=True, sparse=True)
+    index("alerts", "messages.due_at")
+    index("webhook_log", "expires_at", expireAfterSeconds=0)
     undelivered = {"undelivered_for": {"$exists": True}}
-    database.changes.create_index(["undelivered_for", "id"], partialFilterExpression=undelivered)
-    database.texts.create_index("keys", sparse=True)
-    database.texts.create_index("depends_on", sparse=True)
+    index("changes", ["undelivered_for", "id"], partialFilterExpression=undelivered)
+    index("texts", "keys", sparse=True)
+    index("texts", "depends_on", sparse=True)
+    for collection, models in indexes.items():
+        database[collection].create_indexes(models)
 
 
 def streamed(cursor: Iterable[Document]) -> Iterator[Document]:
@@ -213,6 +233,8 @@ def values_of(collection: MongoCollection[Document], field: str, query: Document
 
 def has_at_least(collection: MongoCollection[Document], owner: str, count: int) -> bool:
     return collection.count_documents(owned_by(owner), limit=count) == count
+
+
 def clock_number(at: datetime | None = None) -> int:
     """Return the time in microseconds, for a number that a restored database has not lost."""
     return int((at or datetime.now(UTC)).timestamp() * 1_000_000)

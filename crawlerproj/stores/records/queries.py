@@ -68,7 +68,6 @@ class Queries:
                 {"$sort": {"searches": -1, "_id": 1}},
                 {"$limit": most},
             ],
-            allowDiskUse=True,
         )
         return [{"query": row.pop("_id"), **row} for row in found]
 

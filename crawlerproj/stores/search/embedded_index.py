@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tantivy import Index
 
-from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.errors import DiskFull, Unavailable
 from crawlerproj.core.model.search import Hit, SearchRequest
 from crawlerproj.stores.locks import locked, locked_if_free
 from crawlerproj.stores.search.earlier_layout import EarlierIndex
@@ -38,6 +38,7 @@ _MOST_OPEN = 32
 # Tantivy raises ValueError for everything. These messages point to the machine, not to a damaged
 # index.
 _NOT_DAMAGE = re.compile("permission denied|too many open files|allocate memory|read-only", re.I)
+_NO_ROOM = re.compile("no space left|quota exceeded", re.I)
 
 
 class _Snapshot(NamedTuple):
@@ -238,6 +239,9 @@ class EmbeddedIndex:
             yield
         except BaseException as error:
             if isinstance(error, OSError) or _from_tantivy(error):
+                if _NO_ROOM.search(str(error)):
+                    what = f"the search index in {self._folder}"
+                    raise DiskFull(f"the disk of {what} (CRAWLERPROJ_HOME) is full") from error
                 raise Unavailable(
                     f"cannot use the search index in {self._folder}: {error}\n"
                     "Check the disk. The folder is only a copy: if deleted, it is built again."

@@ -1,7 +1,9 @@
 """What a browser shows is accepted, what is cut short fails, and large bodies wait on disk."""
 
 import asyncio
+import errno
 import gzip
+import io
 import itertools
 import math
 import random
@@ -301,12 +303,23 @@ def test_large_bodies_stay_on_disk_while_storing_is_behind(url_of):
     with_fetcher(scenario)
 
 
-def test_a_full_temporary_disk_is_named(url_of, monkeypatch):
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: open("/dev/full", "w+b"))  # noqa: PTH123, SIM115
-    verdict = fetch(url_of([answer(body=PAGE * 500)]))
+def test_a_body_that_the_temporary_disk_refuses_waits_in_memory(url_of, monkeypatch, caplog):
+    class Filling(io.BufferedRandom):
+        def writelines(self, pieces):
+            super().writelines(pieces)
+            if self.tell() > 1_200_000:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+    make, body = tempfile.TemporaryFile, PAGE + random.Random(0).randbytes(3_000_000)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Filling(make(buffering=0)))
+    monkeypatch.setattr(spooling.Spool, "_has_warned", False)
+    assert fetch(url_of([answer(body=body)])).body == body
+    assert "(TMPDIR) takes no more: no space left" in caplog.text
+
+    monkeypatch.setattr(spooling.Spool, "_instead_of_on_disk", 255_000_000)
+    verdict = fetch(url_of([answer(body=body)]))
     assert verdict.error == "transient"
     assert "TMPDIR" in verdict.detail and "no space left" in verdict.detail
-    assert fetch(url_of([answer()])).body == PAGE
 
 
 def test_a_request_names_its_host_and_length_and_carries_no_second_line(serve):

@@ -3,6 +3,7 @@
 import time
 
 from crawlerproj.processing.backlog import crawlers_to_process
+from tests.processing.test_stale_index import check_a_restore_is_noticed
 from tests.support.knowledge import STORES, busy_site, client_of, everything, save
 from tests.support.servers import wait_until
 
@@ -32,3 +33,7 @@ def test_the_index_ends_as_after_an_undisturbed_run(lone_cli, serve, server):
             client._backends.index.position(shaken.id) == records.processing.state(shaken.id)["seq"]
         )
         assert everything(client, "shaken", PAGES) == everything(client, "calm", PAGES)
+
+
+def test_a_restore_is_noticed_on_the_server(install, serve, server):
+    check_a_restore_is_noticed(install(SEARCH_URL=f"{server.url}/restored"), serve)

@@ -1,0 +1,24 @@
+"""Tells when a disk is full, in words that name it."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from crawlerproj.core.model.errors import DiskFull
+
+# MongoDB aborts when a write fails, so it is given nothing new once so little is left.
+DATABASE_RESERVE = 64_000_000
+
+
+def check_free(what: str, free: int, needed: int) -> None:
+    if free < needed:
+        raise DiskFull(
+            f"the disk of {what} is full: {free // 10**6} MB are free, and {needed // 10**6} MB "
+            "must be"
+        )
+
+
+def check_folder(folder: Path, setting: str, needed: int = 1_000_000) -> None:
+    with suppress(OSError):  # Whoever uses the folder reports what else is wrong with it.
+        if (usage := shutil.disk_usage(folder)).total:
+            check_free(f"{folder} ({setting})", usage.free, needed)
