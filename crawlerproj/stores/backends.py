@@ -130,7 +130,8 @@ class Backends:
             folders["CONTENT_STORE"] = full_path(settings.content_store)
         with suppress(OSError):
             folders["TMPDIR"] = Path(tempfile.gettempdir())
-        for check in (self.check_room, *(partial(check_folder, f, s) for s, f in folders.items())):
+        checks: list[Callable[[], None]] = [partial(check_folder, f, s) for s, f in folders.items()]
+        for check in [self.check_room, *checks]:
             try:
                 check()
             except DiskFull as error:

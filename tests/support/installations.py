@@ -33,7 +33,10 @@ def installation(servers_home, folder, **settings):
 def dump(cli):
     with pymongo.MongoClient(cli.backends.mongo_uri) as client:
         database = client.get_database()
-        return {name: list(database[name].find()) for name in database.list_collection_names()}
+        return {
+            name: list(database[name].find().sort("_id"))
+            for name in database.list_collection_names()
+        }
 
 
 def put_back(cli, dumped):

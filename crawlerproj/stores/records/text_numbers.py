@@ -51,7 +51,7 @@ class TextNumbers:
             return True
         if seq < _FIRST_BY_THE_CLOCK:
             claim = self._claims.find_one({"_id": crawler}, ["counted_to", "seq"]) or {}
-            return bool(seq <= claim.get("counted_to", claim.get("seq", 0)))
+            return bool(seq <= claim.get("counted_to" if "counted_to" in claim else "seq", 0))
         ids = owned_by(crawler)["_id"] | {"$gte": _id_of(crawler, seq)}
         found = self._ranges.find_one({"_id": ids}, sort=[("_id", 1)])
         return bool(found and found["first"] <= seq)

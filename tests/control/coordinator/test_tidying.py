@@ -39,7 +39,7 @@ def test_only_our_own_packs_that_nobody_may_yet_record_are_collected(
     settings = {}
     if kind == "s3":
         s3 = request.getfixturevalue("s3")
-        settings = {"CONTENT_STORE": f"s3://{s3.new_bucket()}/crawls"}
+        settings = {"CONTENT_STORE": f"s3://{s3.new_bucket()}/crawls", **s3.env}
         for name, value in s3.env.items():
             monkeypatch.setenv(name, value)
     cli = install(**settings)
@@ -52,7 +52,7 @@ def test_only_our_own_packs_that_nobody_may_yet_record_are_collected(
     orphans = {
         pack_key(crawler, 1, token, ours),
         f"{prefix}000001-{token}.warc.gz",
-        f"{prefix}.000001-{token}-{ours}.warc.gz.partial",
+        f"{prefix}.000001-{'b' * 16}-{ours}.warc.gz.partial",
         f"{deleted}000001-{token}-{ours}.warc.gz",
     }
     awaited = pack_key(crawler, paused.serial, token, ours)
