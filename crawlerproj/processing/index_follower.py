@@ -10,8 +10,8 @@ from crawlerproj.core.policy.turns import CpuLimits, Turn
 from crawlerproj.processing.backlog import catch_up_index, catch_up_vectors
 from crawlerproj.processing.embedding.model_choice import model_tag
 from crawlerproj.processing.embedding.progress import progress_of
-from crawlerproj.processing.turn_gate import TurnGate
 from crawlerproj.processing.stale_index import clear_stale_index, clear_stale_vectors
+from crawlerproj.processing.turn_gate import TurnGate
 from crawlerproj.stores.backends import Backends
 
 logger = logging.getLogger(__name__)
