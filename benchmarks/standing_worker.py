@@ -58,13 +58,19 @@ class StandingWorker:
         return spent
 
     def peak_mb(self):
+        """The processor's processes share memory, so theirs is the sum of their shares now."""
         peaks = Counter()
         for process, is_processor in self.family():
+            part, file, fields = (
+                ("processor", "smaps_rollup", ("\nPss:", "Pss_Anon:"))
+                if is_processor
+                else ("worker", "status", ("VmHWM:", "RssAnon:"))
+            )
             with contextlib.suppress(OSError, IndexError):
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                part = "processor" if is_processor else "worker"
-                for name, field in ((part, "VmHWM:"), (f"{part}, without files", "RssAnon:")):
-                    peaks |= Counter({name: int(status.split(field)[1].split()[0]) * 1024 / 1e6})
+                status = Path(f"/proc/{process.pid}/{file}").read_text()
+                for name, field in zip((part, f"{part}, without files"), fields, strict=True):
+                    mb = int(status.split(field)[1].split()[0]) * 1024 / 1e6
+                    peaks[name] = peaks[name] + mb if is_processor else max(peaks[name], mb)
         return peaks
 
     def work_off(self, sites, name, *options, look=lambda execution: None):

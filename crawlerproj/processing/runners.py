@@ -5,7 +5,6 @@ So a page that takes long, holds the interpreter's lock or crashes costs no othe
 
 import contextlib
 import importlib
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -23,7 +22,6 @@ from crawlerproj.stores.backends import Backends
 
 READ, EMBED, SUMMARIZE = KINDS = "read", "embed", "summarize"
 _EMBEDDING_TURN_S = 2
-_EMBEDDING_NICENESS = 5  # Keywords come first.
 _SPARES_END_AFTER_S = 60
 
 
@@ -93,9 +91,7 @@ def _import_ahead(settings: Settings) -> None:
 
 
 def _serve(settings: Settings, warns: bool, pipe: Connection) -> None:
-    backends, turn = Backends(settings), pipe.recv()
-    if turn.kind == EMBED:
-        os.nice(_EMBEDDING_NICENESS)
+    backends = Backends(settings)
     with contextlib.closing(Processor(backends, warns=warns)) as processor:
         steps: dict[str, Callable[[str], object]] = {
             READ: processor.step,
@@ -103,10 +99,9 @@ def _serve(settings: Settings, warns: bool, pipe: Connection) -> None:
             SUMMARIZE: partial(_summarize, backends),
         }
         while True:
-            before = processor.bytes_read
+            turn, before = pipe.recv(), processor.bytes_read
             failure = failure_of(backends, partial(steps[turn.kind], turn.crawler))
             pipe.send(TurnResult(failure, processor.bytes_read - before))
-            turn = pipe.recv()
 
 
 def _embed(backends: Backends, crawler: str) -> bool:

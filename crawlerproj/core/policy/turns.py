@@ -12,6 +12,8 @@ from crawlerproj.core.policy.fair_shares import FairShares
 _BRAND_MARGIN_S, _CRAWLER_MARGIN_S = 0.1, 1.0
 _MOST_CPU_TURNS_OF_A_BRAND = 2
 _MOST_WAITING = 200
+# Heavy brands that wait long for their turns would pass for newcomers, without a longer memory.
+_HEAVY_FROM_S, _HEAVY_HALF_LIFE_S = 10, 600
 
 
 class Turn(NamedTuple):
@@ -26,6 +28,7 @@ class Use(NamedTuple):
     brand_s: float
     crawler_s: float
     brand: str
+    is_heavy: bool
 
 
 class Limits(Protocol):
@@ -37,7 +40,8 @@ class CpuLimits:
     """For work that computes. A turn may last long, since one page cannot be interrupted.
 
     So a turn starts beside the running ones if it has used less than half of what each of them
-    has. Only the first `brands` brands need no such reason, and so heavy ones leave room.
+    has. Only the first `brands` brands need no such reason. A heavy brand leaves a third of `most`
+    free for the others.
     """
 
     brands: int
@@ -46,7 +50,8 @@ class CpuLimits:
     def allow(self, new: Use, running: Sequence[Use]) -> bool:
         own = [use for use in running if use.brand == new.brand]
         others = {use.brand: use.brand_s for use in running if use.brand != new.brand}
-        if len(running) >= self.most or len(own) >= _MOST_CPU_TURNS_OF_A_BRAND:
+        most = self.most * 2 // 3 if new.is_heavy else self.most
+        if len(running) >= max(most, 1) or len(own) >= _MOST_CPU_TURNS_OF_A_BRAND:
             return False
         if any(use.crawler_s < 2 * (new.crawler_s + _CRAWLER_MARGIN_S) for use in own):
             return False
@@ -73,6 +78,7 @@ class TurnQueue:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._shares = FairShares()
+        self._lasting = FairShares(_HEAVY_HALF_LIFE_S)
         self._charged_at = 0.0
         self.waiting: list[Turn] = []
         self.running: set[Turn] = set()
@@ -101,13 +107,18 @@ class TurnQueue:
 
     def end(self, turn: Turn, *, now: float, extra_s: float = 0) -> None:
         self._charge_the_running(now)
-        self._shares.charge(turn.brand, turn.crawler, extra_s, now=now)
+        self._charge(turn, extra_s, now)
         self.running.remove(turn)
 
     def _charge_the_running(self, now: float) -> None:
         for turn in self.running:
-            self._shares.charge(turn.brand, turn.crawler, now - self._charged_at, now=now)
+            self._charge(turn, now - self._charged_at, now)
         self._charged_at = now
 
+    def _charge(self, turn: Turn, seconds: float, now: float) -> None:
+        for shares in (self._shares, self._lasting):
+            shares.charge(turn.brand, turn.crawler, seconds, now=now)
+
     def _use_of(self, turn: Turn, now: float) -> Use:
-        return Use(*self._shares.rank(turn.brand, turn.crawler, now=now), turn.brand)
+        is_heavy = self._lasting.rank(turn.brand, turn.crawler, now=now)[0] > _HEAVY_FROM_S
+        return Use(*self._shares.rank(turn.brand, turn.crawler, now=now), turn.brand, is_heavy)

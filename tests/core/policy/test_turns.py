@@ -41,6 +41,16 @@ def test_a_newcomer_starts_at_once_beside_brands_whose_pages_take_a_minute(seed)
     assert queue.start(now=now) == small
 
 
+def test_twenty_brands_with_slow_pages_leave_room_once_they_are_known():
+    queue = TurnQueue(READING)
+    lengths = {turn: 60 for n in range(20) for turn in turns_of(f"giant{n}-", 1)}
+    spent, _ = simulate(queue, lengths, 600)
+    small = Turn("small", "s", "read")
+    queue.offer([*lengths, small], now=600)
+    assert queue.start(now=600) == small
+    assert min(spent[turn] for turn in lengths) >= 60
+
+
 def test_brands_get_equal_time_whatever_their_crawlers_and_the_length_of_their_turns():
     lengths = dict.fromkeys(turns_of("many", 20), 1) | dict.fromkeys(turns_of("slow", 2), 5)
     lengths |= dict.fromkeys(turns_of("quick", 1), 0.25)
