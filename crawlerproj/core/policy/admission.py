@@ -18,7 +18,7 @@ from crawlerproj.core.policy.urls import origin_of
 
 _MOST_REMEMBERED = 150_000
 _NEVER = -1
-_LINKS_PER_STEP = 1000
+_LINKS_PER_STEP = 300
 
 
 class Admission:
