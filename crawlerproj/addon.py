@@ -10,6 +10,7 @@ from typing import Self
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings as ScrapySettings
+from scrapy_redis import defaults as scrapy_redis_defaults
 
 from crawlerproj import components
 from crawlerproj import settings as project
@@ -42,6 +43,7 @@ from crawlerproj.spiders.attached import AttachedSpider
 from crawlerproj.spiders.base import FrontierSpider
 from crawlerproj.spiders.own_spider import OwnSpider
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.frontier.redis_connection import AnyRedis
 from crawlerproj.worker.assignment import AddonBase, off_the_loop
 from crawlerproj.worker.disk_watch import DiskWatch
 from crawlerproj.worker.scrapy_requests import find_fetch
@@ -49,6 +51,8 @@ from crawlerproj.worker.site_access import LeasedSites, LocalSites
 from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
+# This cannot wait for the settings: a RedisSpider makes its client before any add-on is run.
+scrapy_redis_defaults.REDIS_CLS = AnyRedis
 _REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
 # Only a process that may meet a crawler from a start-URL message pays for these.
 _FOR_MESSAGES = {

@@ -30,7 +30,10 @@ class Settings(FleetSettings, frozen=True):
         None, description="Local data. Unset: the user's data folder."
     )
     redis_url: str | None = Field(
-        None, repr=False, description="Redis 7 or later. Unset: a private server under the home."
+        None,
+        repr=False,
+        description="Redis 7 or later, or its [Sentinels](fleet.md#redis-sentinel). "
+        "Unset: a private server under the home.",
     )
     redis_host: str | None = Field(None, description="Instead of `REDIS_URL`, as in scrapy-redis.")
     redis_port: int | None = Field(None, ge=1, le=65535, description="Goes with `REDIS_HOST`.")

@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib.resources import files
-from typing import Any
 
-from redis import Redis, RedisError
+from redis import RedisError
 
 from crawlerproj.core.model.errors import Unavailable, without_secrets
 from crawlerproj.core.model.redis_address import RedisAddress
+from crawlerproj.stores.frontier.redis_connection import open_redis
 
-_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 3, "socket_timeout": 4, "protocol": 2}
 _MOST_COUNTS = 100_000
 _MOST_REJECTED = 10_000
 
@@ -47,7 +46,7 @@ class StartUrlQueue:
         self.rejected_key = f"{key}:rejected"
         self._removals_key = f"crawlerproj:removed-messages:{key}"
         self._form = form
-        self._redis = Redis.from_url(address.url, **_OPTIONS | address.params)
+        self._redis = open_redis(address)
         folder = files("crawlerproj.stores.frontier") / "lua"
         self._peek = self._redis.register_script((folder / "peek_messages.lua").read_text())
         self._remove = self._redis.register_script((folder / "remove_messages.lua").read_text())
