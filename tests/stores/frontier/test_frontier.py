@@ -1,6 +1,7 @@
 """The Lua transitions, on a real Redis."""
 
 import asyncio
+import socket
 from datetime import UTC, datetime
 
 import pytest
@@ -35,6 +36,7 @@ class Bench:
         self.frontier = open_frontier(RedisAddress(url))
         self.join("w1")
         self.join("w2")
+        self.redis.delete("crawlerproj:lost-workers")
 
     def __getattr__(self, name):
         return lambda *args, **kwargs: self.runner.run(
@@ -251,6 +253,33 @@ def test_a_redis_that_restarted_voids_workers_and_frontiers(bench):
         bench.redis.hset(key, field, "earlier") if field else bench.redis.set(key, "earlier")
     assert not bench.heartbeat("w1", 60).alive
     assert bench.status("e").phase is Phase.MISSING
+
+
+def test_a_promoted_replica_voids_all_before_any_heartbeat_and_each_time(bench):
+    """Else it would take a page's acknowledgement although it lacks the page's links."""
+    for generation in (1, 2):
+        build = bench.build("e", "/1", generation=generation)
+        bench.redis.delete("crawlerproj:lost-workers")
+        bench.join("w1")
+        taken = bench.tasks("w1", build)
+        with socket.create_server(("127.0.0.1", 0)) as mute:
+            bench.redis.replicaof(*mute.getsockname())
+            bench.redis.replicaof("no", "one")
+        bench.finish("w1", build, taken)
+        assert (len(taken), bench.status("e").phase) == (1, Phase.MISSING)
+        bench.retire("w1", leaving=True)
+
+
+def test_no_site_is_leased_while_the_workers_of_an_emptied_redis_may_not_know(bench):
+    bench.redis.flushdb()
+    bench.join("w3")
+    assert bench.redis.pexpire("crawlerproj:lost-workers", 600_000)  # No load outlasts this.
+    new = bench.build("new", "/1")
+    assert not bench.heartbeat("w1", 60).alive
+    assert bench.open("w3", new) == []
+    bench.redis.delete("crawlerproj:lost-workers")
+    bench.make_due(new)
+    assert paths(bench.tasks("w3", new)) == ["/1"]
 
 
 def test_one_worker_builds_at_a_time(bench):

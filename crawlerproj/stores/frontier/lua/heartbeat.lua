@@ -4,16 +4,10 @@
 -- report (its status as JSON, or "" for none).
 -- Reply: {alive, now, dead, roles}. `dead` lists workers to retire, and `roles` are the roles that
 -- this worker holds. Safe to repeat.
--- A restarted Redis may have lost its last writes, so a restart invalidates all workers and
--- frontiers.
-local run_id = string.match(call("INFO", "server"), "run_id:(%w+)")
-if run_id ~= epoch then
-  call("SET", K.epoch, run_id)
-  for _, worker in ipairs(call("ZRANGE", K.workers, 0, -1)) do call("ZADD", K.workers, 0, worker) end
-end
-
 local alive = args.joining or is_alive(args.worker)
 if alive then call("ZADD", K.workers, now + args.lease_ms, args.worker) end
+-- An emptied Redis learns only in this way that it had workers.
+if not alive then call("SET", K.lost_workers, 1, "XX", "KEEPTTL") end
 if args.joining then
   call("HSET", K.worker(args.worker), "attached", args.attached)
   if args.attached ~= "" then

@@ -7,6 +7,9 @@
 local MOST_OPEN_QUEUES, EXTRA_CANDIDATES, LOOK_AGAIN_MS, WANTED_FOR_MS = 16, 32, 250, 2000
 local worker, opened = args.worker, {}
 if not is_alive(worker) then return cjson.encode(opened) end
+-- Workers of the last epoch may still be crawling their sites.
+local unsafe_until = 0
+if (call("GET", K.lost_workers) or "0") ~= "0" then unsafe_until = now + call("PTTL", K.lost_workers) end
 
 -- Register the execution as waiting for a site, and return whether it is first in line. The
 -- execution that has waited longest gets the site next.
@@ -54,6 +57,7 @@ local function try(execution, generation, site, needed)
   if not (needed or call("ZSCORE", K.sites(execution), site)) then return false end
   local suffix = needed and " " .. worker or ""
   local not_before = tonumber(call("HGET", K.execution(execution), "not_before"))
+  not_before = math.max(not_before, unsafe_until)
   local again, note = not_before, "rebuilt"
   if not_before <= now then again, note = blocked_until(execution, site, suffix) end
   if again then

@@ -3,7 +3,18 @@ local args = cjson.decode(ARGV[1])
 local call = redis.call
 local time = call("TIME")
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local epoch = call("GET", K.epoch)
+
+-- A Redis that has restarted or been promoted may lack the last writes, so all workers and frontiers
+-- are void. Every script checks this, since a client may reconnect without noticing.
+local epoch = string.match(call("INFO", "replication"), "role:master.*master_replid:(%w+)")
+  or string.match(call("INFO", "server"), "run_id:(%w+)")
+if epoch ~= call("GET", K.epoch) then
+  -- A worker that cannot reach Redis keeps its sites until a heartbeat has timed out.
+  local NOTICED_WITHIN_MS = 5000
+  call("SET", K.epoch, epoch)
+  call("SET", K.lost_workers, call("ZCOUNT", K.workers, now, "+inf"), "PX", NOTICED_WITHIN_MS)
+  for _, worker in ipairs(call("ZRANGE", K.workers, 0, -1)) do call("ZADD", K.workers, 0, worker) end
+end
 
 local function first_score(zset)
   return tonumber(call("ZRANGE", zset, 0, 0, "WITHSCORES")[2])

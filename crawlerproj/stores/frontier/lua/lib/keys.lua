@@ -5,8 +5,9 @@
 local function key(...) return "crawlerproj:" .. table.concat({...}, ":") end
 
 local K = {
-  epoch = key("epoch"),                -- STRING: the run id of the Redis that built the frontiers
-  paces_restored = key("paces"),       -- STRING: the run id of the Redis that got the sites' waits
+  paces_restored = key("paces"),       -- STRING: the epoch in which the sites' waits were restored
+  epoch = key("epoch"),                -- STRING: names this Redis's present term as a primary
+  lost_workers = key("lost-workers"),  -- STRING, early in an epoch: not 0 if the last had workers
   workers = key("workers"),            -- ZSET worker -> deadline
   roles = key("roles"),                -- HASH role, such as coordinator -> the worker that holds it
   scaling_state = key("fleet-memory"), -- STRING: the state left by the last fleet sizing
