@@ -1,7 +1,8 @@
+import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pymongo
@@ -12,6 +13,7 @@ from crawlerproj.stores.local.local_servers import local_servers
 from tests.support.cli import Cli
 from tests.support.installations import installation
 from tests.support.servers import S3Server
+from tests.support.sharded import sharded_mongo
 from tests.support.site import Site
 
 settings.register_profile(
@@ -38,7 +40,8 @@ def temporary_home():
 
 @pytest.fixture(scope="session")
 def home():
-    with temporary_home() as home:
+    cluster = sharded_mongo if os.environ.get("TEST_MONGO") == "sharded" else nullcontext
+    with temporary_home() as home, cluster(home):
         for server in local_servers(home):
             server.start()
         yield home

@@ -193,6 +193,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "services", "services_command.services", "control the local servers", named=False
     )
     services.add_argument("action", choices=["start", "stop", "status"])
+    command(
+        "shard", "shard_command.shard", "apply the shard keys to a sharded MongoDB", named=False
+    )
 
     for word in sys.argv[1:] if argv is None else argv:
         if word != word.encode(errors="replace").decode():

@@ -10,6 +10,7 @@ from crawlerproj.stores.records.database import (
     Database,
     Document,
     clock_number,
+    marked_for,
     paged,
     reports_outages,
 )
@@ -78,7 +79,7 @@ class Changes:
 
     @reports_outages
     def crawlers_to_deliver_for(self) -> list[str]:
-        return self._changes.distinct("undelivered_for", {"undelivered_for": {"$gt": ""}})
+        return marked_for(self._changes, "undelivered_for")
 
     @reports_outages
     def undelivered(self, crawler: str, most: int) -> list[Change]:

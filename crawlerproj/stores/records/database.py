@@ -1,5 +1,6 @@
 """The MongoDB connection, its indexes and its format version."""
 
+import logging
 import re
 import sys
 from collections import defaultdict
@@ -7,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
+from urllib.parse import parse_qsl
 
 from bson.errors import InvalidDocument
 from pymongo import IndexModel, MongoClient
@@ -42,6 +44,17 @@ COLLECTIONS = frozenset(_NAMES.split())
 Document = dict[str, Any]
 Database = MongoDatabase[Document]
 
+logger = logging.getLogger(__name__)
+# Without the journal, a killed mongod loses writes that it had acknowledged.
+_NEEDED = {"journal": "true", "readPreference": "primary"}
+# A failover rolls back what only a minority has, so that is neither acknowledged nor acted on.
+_SAFE = {"w": "majority", "readConcernLevel": "majority"}
+_USUAL: Document = {
+    "serverSelectionTimeoutMS": 4000,
+    "connectTimeoutMS": 4000,
+    "socketTimeoutMS": 60_000,
+    "serverMonitoringMode": "poll",
+}
 _DUPLICATE_KEY = 11000
 _OUT_OF_DISK_SPACE = 14031
 # These codes blame the document: a bad value, deep nesting, failed validation, or too many bytes.
@@ -86,17 +99,7 @@ def open_database(uri: str, *, to_restore: bool = False) -> Database:
     try:
         if not uri.startswith(("mongodb://", "mongodb+srv://")):
             raise InvalidURI(uri)
-        client: MongoClient[Document] = MongoClient(
-            uri,
-            # Without the journal, a killed mongod loses writes that it had acknowledged.
-            journal=True,
-            readPreference="primary",
-            tz_aware=True,
-            serverSelectionTimeoutMS=4000,
-            connectTimeoutMS=4000,
-            socketTimeoutMS=60_000,
-            serverMonitoringMode="poll",
-        )
+        client: MongoClient[Document] = MongoClient(uri, tz_aware=True, **_options_beside(uri))
     except (InvalidURI, ValueError) as error:
         raise BadInput(
             "MONGO_URI is not a MongoDB URI such as mongodb://user:password@host:27017/crawlerproj"
@@ -110,6 +113,21 @@ def open_database(uri: str, *, to_restore: bool = False) -> Database:
         client.close()
         raise
     return database
+
+
+def _options_beside(uri: str) -> Document:
+    """Return the client's options that the URI leaves open, and those that it cannot change."""
+    given = {name.lower(): value for name, value in parse_qsl(uri.partition("?")[2])}
+    for name, needed in _NEEDED.items():
+        if given.get(name.lower(), needed) != needed:
+            logger.warning("%s in MONGO_URI is not used: crawlerproj needs %s.", name, needed)
+    for name, safe in _SAFE.items():
+        if given.get(name.lower(), safe) != safe:
+            logger.warning(
+                "MONGO_URI sets %s: unless it is %s, a failover can lose pages.", name, safe
+            )
+    usual = {name: value for name, value in (_SAFE | _USUAL).items() if name.lower() not in given}
+    return usual | _NEEDED
 
 
 def _prepare(database: Database, to_restore: bool) -> None:
@@ -238,6 +256,15 @@ def has_at_least(collection: MongoCollection[Document], owner: str, count: int) 
 def clock_number(at: datetime | None = None) -> int:
     """Return the time in microseconds, for a number that a restored database has not lost."""
     return int((at or datetime.now(UTC)).timestamp() * 1_000_000)
+
+
+def marked_for(collection: MongoCollection[Document], mark: str) -> list[str]:
+    """Return the crawlers that the documents name in this indexed field."""
+    crawlers: list[str] = collection.distinct(mark, {mark: {"$gt": ""}})
+    if not collection.database.client.is_mongos:
+        return crawlers
+    # `distinct` also sees the old copies that a shard keeps of documents that have moved.
+    return [crawler for crawler in crawlers if collection.find_one({mark: crawler}, [])]
 
 
 def owned_id(owner: str, name: str) -> str:

@@ -10,6 +10,7 @@ from crawlerproj.core.model.page import Page
 from crawlerproj.stores.records.database import (
     Database,
     Document,
+    marked_for,
     owned_among,
     owned_by,
     owned_id,
@@ -42,7 +43,7 @@ class Marks:
 
     @reports_outages
     def crawlers(self) -> list[str]:
-        return self._pages.distinct("unprocessed_for", {"unprocessed_for": {"$gt": ""}})
+        return marked_for(self._pages, "unprocessed_for")
 
     @reports_outages
     def count(self, crawler: str) -> int:

@@ -36,6 +36,7 @@ from crawlerproj.stores.records.revisit_times import Revisits
 from crawlerproj.stores.records.robots_files import RobotsFiles
 from crawlerproj.stores.records.rows import MOST_TRAPS, Rows
 from crawlerproj.stores.records.search_rules import SearchRules
+from crawlerproj.stores.records.sharding import shard_collections
 from crawlerproj.stores.records.signals import Signals
 from crawlerproj.stores.records.site_blocks import SiteBlocks
 from crawlerproj.stores.records.site_waits import SiteWaits
@@ -162,6 +163,9 @@ class Records:
         self.deliveries.delete(crawler)
         for channel in Channel:
             self.deliveries.delete(owned_id(crawler, channel))
+
+    def shard(self) -> None:
+        shard_collections(self._database)
 
     @reports_outages
     def ping(self) -> None:

@@ -50,9 +50,14 @@ class Texts:
         if documents and not present:
             self._texts.insert_many(documents)
         elif documents:
+            # An upsert has to name the shard key, which is the crawler.
             self._texts.bulk_write(
                 [
-                    ReplaceOne({"_id": d["_id"], "seq": {"$lte": d["seq"]}}, d, upsert=True)
+                    ReplaceOne(
+                        {"_id": d["_id"], "crawler": crawler, "seq": {"$lte": d["seq"]}},
+                        d,
+                        upsert=True,
+                    )
                     for d in documents
                 ]
             )
