@@ -1,6 +1,7 @@
 """Takes a claim on a crawler, and renews it in a thread while its holder works."""
 
 import contextlib
+import os
 import secrets
 import threading
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ class Claim:
 
 @contextlib.contextmanager
 def claimed(claims: Claims, crawler: str, seconds: float) -> Iterator[Claim | None]:
-    holder = secrets.token_hex(6)
+    holder = f"{os.getpid()}-{secrets.token_hex(6)}"
     if (previous_state := claims.take(crawler, holder, seconds)) is None:
         yield None
         return

@@ -13,8 +13,11 @@ _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 class Forked:
     """The part of subprocess.Popen that the tests use."""
 
-    def __init__(self, arguments, env, cwd, stdout, stderr):
-        self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, stdout, stderr))
+    def __init__(self, arguments, env, cwd, stdout, stderr, first=None):
+        """The child calls `first` before it runs the command."""
+        self._process = _CONTEXT.Process(
+            target=_run, args=(arguments, env, cwd, stdout, stderr, first)
+        )
         self._process.start()
         self.pid = self._process.pid
 
@@ -38,11 +41,13 @@ class Forked:
         self._process.kill()
 
 
-def _run(arguments, env, cwd, stdout, stderr):
+def _run(arguments, env, cwd, stdout, stderr, first):
     from scrapy.cmdline import execute
 
     from crawlerproj.cli import main
 
+    if first:
+        first()
     # Under nohup, SIGHUP is inherited as ignored, and the command would keep ignoring it.
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     os.environ.clear()

@@ -47,12 +47,12 @@ def wait_until(condition, what, timeout_s=60):
 
 
 class S3Server:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, *, host="127.0.0.1", prefix=()):
+        self.folder, self._host, self._prefix = folder, host, prefix
         self.port = free_port()
         self.process = None
         self.env = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ENDPOINT_URL": f"http://{host}:{self.port}",
             "AWS_ACCESS_KEY_ID": "test-key",
             "AWS_SECRET_ACCESS_KEY": "test-secret",
             "AWS_DEFAULT_REGION": "us-east-1",
@@ -68,11 +68,12 @@ class S3Server:
     def start(self):
         self.folder.mkdir(exist_ok=True)
         command = [
+            *self._prefix,
             find_or_install(MINIO),
             "server",
             "--quiet",
             "--address",
-            f"127.0.0.1:{self.port}",
+            f"{self._host}:{self.port}",
         ]
         self.process = subprocess.Popen(
             [*command, self.folder / "data"],

@@ -1,9 +1,32 @@
+import json
+import subprocess
+import sys
+
 import pytest
 
-from benchmarks.chaos import FAULTS, run
+from benchmarks.chaos.faults import KINDS
+from benchmarks.chaos.sandbox import is_available
+from benchmarks.chaos.striking import deal
+from tests.support.cli import ROOT
+
+
+def test_a_seed_gives_the_same_faults_in_their_stated_shares():
+    faults = deal(KINDS, 1000, seed=1)
+    assert faults == deal(KINDS, 1000, seed=1) != deal(KINDS, 1000, seed=2)
+    assert [sum(kind is each for each, _ in faults) for kind in KINDS] == [k.share for k in KINDS]
 
 
 @pytest.mark.long
-def test_a_short_run_with_one_fault_of_each_kind_loses_nothing():
-    found = run(seed=7, site_count=3, pages=200, fault_count=len(FAULTS))
-    assert found.passed and set(found.faults) == set(FAULTS), found
+def test_a_short_run_with_every_kind_of_fault_loses_nothing():
+    if not is_available():
+        pytest.skip("needs iproute2, and the right to make namespaces")
+    command = [sys.executable, "-m", "benchmarks.chaos", "--faults=50", "--seed=7", "--json"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    assert report["violations"] == {}, done.stderr
+    assert report["faults"].keys() == {kind.name for kind in KINDS}
+    assert (
+        report["effects"]["new Redis primaries"] and report["effects"]["new MongoDB primaries"] > 1
+    )
+    assert report["checked"]["items"] and report["checked"]["changes of records"]

@@ -1,0 +1,1 @@
+"""A fleet crawls changing sites while seeded random faults strike it."""
