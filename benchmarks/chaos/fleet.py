@@ -110,13 +110,17 @@ class Fleet:
     def processes(self):
         return [*self.workers, *self.processors, *self.spiders]
 
+    @property
+    def roles(self):
+        return {"workers": self.workers, "processors": self.processors, "spiders": self.spiders}
+
     def start_processes(self, spider_arguments):
         # Few slots make the workers share the sites.
-        worker = ["crawlerproj", "worker", "--concurrency", "4", "--no-process"]
+        worker = ["crawlerproj", "worker", "--concurrency", "2", "--no-process"]
         spider = ["scrapy", "runspider", "benchmarks/ordinary_spider.py", *spider_arguments]
-        self.workers = [Process(f"worker-{n}", worker, self) for n in range(3)]
+        self.workers = [Process(f"worker-{n}", worker, self) for n in range(4)]
         self.processors = [
-            Process(f"processor-{n}", ["crawlerproj", "process"], self) for n in range(2)
+            Process(f"processor-{n}", ["crawlerproj", "process"], self) for n in range(3)
         ]
         self.spiders = [Process(f"spider-{n}", spider, self) for n in range(2)]
         stopping = threading.Event()
