@@ -192,5 +192,5 @@ KINDS = (
     Kind("MongoDB's disk full", 5, "mongo", partial(fill_primarys_disk, "mongo")),
     Kind("S3 killed", 15, "s3", restart_s3),
     Kind("S3's disk full", 25, "s3", partial(fill_disk, "s3")),
-    Kind("search index's disk full", 70, "home", partial(fill_disk, "home")),
+    Kind("search index's disk full", 60, "home", partial(fill_disk, "home")),
 )
