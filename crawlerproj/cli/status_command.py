@@ -11,9 +11,10 @@ from crawlerproj.core.model.environment import program
 
 
 def status(arguments: Namespace) -> int:
-    backends = backends_of(arguments)
+    backends, full_disks = backends_of(arguments), []
     # This comes first, since the stores may not answer for that very reason.
-    for full in (full_disks := list(map(str, backends.full_disks()))):
+    for full in backends.full_disks():
+        full_disks.append(str(full))
         say(f"Warning: {full}. What needs it waits until there is room.")
     found = fleet_status(backends, arguments.brand)
     if arguments.json:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +17,6 @@ from crawlerproj.core.model.errors import (
     CrawlerprojError,
     DiskFull,
     NotFound,
-    Unavailable,
 )
 from crawlerproj.core.model.operator_settings import Settings, full_path
 from crawlerproj.core.model.page import BodyLocation
@@ -115,28 +114,24 @@ class Backends:
         if not self.settings.mongo_uri:
             check_folder(self.settings.home, "CRAWLERPROJ_HOME", DATABASE_RESERVE)
         elif time.monotonic() > self._has_room_until:
-            space = None
-            with suppress(Unavailable):  # It may not tell. If it is down, the write says so.
-                space = self.records.disk_space()
-            if space:
+            if space := self.records.disk_space():
                 check_free("MongoDB (MONGO_URI)", space[0], DATABASE_RESERVE)
             self._has_room_until = time.monotonic() + _ASK_FOR_ROOM_EVERY_S
 
-    def full_disks(self) -> list[DiskFull]:
-        """Look at MongoDB's disk, and at this machine's."""
-        settings, full = self.settings, []
+    def full_disks(self) -> Iterator[DiskFull]:
+        """Look at this machine's disks, and then at MongoDB's."""
+        settings = self.settings
         folders = {"CRAWLERPROJ_HOME": settings.home} if settings.mongo_uri else {}
         if settings.content_store and "://" not in settings.content_store:
             folders["CONTENT_STORE"] = full_path(settings.content_store)
         with suppress(OSError):
             folders["TMPDIR"] = Path(tempfile.gettempdir())
         checks: list[Callable[[], None]] = [partial(check_folder, f, s) for s, f in folders.items()]
-        for check in [self.check_room, *checks]:
+        for check in [*checks, self.check_room]:
             try:
                 check()
-            except DiskFull as error:
-                full.append(error)
-        return full
+            except DiskFull as full:
+                yield full
 
     def open_frontier(self) -> Frontier:
         """Return a frontier client for the running event loop. The caller closes it."""

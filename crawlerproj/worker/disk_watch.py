@@ -10,6 +10,6 @@ class DiskWatch:
     every_s = 3.0
 
     async def step(self, context: JobContext) -> bool:
-        if full := await to_thread(context.backends.full_disks):
-            raise full[0]
+        if full := await to_thread(next, context.backends.full_disks(), None):
+            raise full
         return False

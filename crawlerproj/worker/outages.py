@@ -47,8 +47,10 @@ class OutageTracker:
             if not self._of_full_disks:
                 logger.warning("%s. What needs it waits for room; nothing is lost.", error)
             self._of_full_disks.add(activity)
-        elif not self._by_activity:
-            logger.warning("%s. Waiting for it; nothing is lost.", str(error).rstrip("."))
+        else:
+            if not self._by_activity:
+                logger.warning("%s. Waiting for it; nothing is lost.", str(error).rstrip("."))
+            self._of_full_disks.discard(activity)
         self._by_activity[activity] = str(error)
 
     async def wait_and_retry(self, activity: str, error: Exception) -> None:

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+from pymongo.errors import OperationFailure
+
 from crawlerproj.core.model.alerts import Channel
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, Summary, Tally
@@ -174,7 +176,10 @@ class Records:
     @reports_outages
     def disk_space(self) -> tuple[int, int] | None:
         """Return the free bytes and all bytes of MongoDB's disk, or of its fullest shard's."""
-        stats = self._database.command("dbStats")
+        try:
+            stats = self._database.command("dbStats")
+        except OperationFailure:  # The user may lack the right to ask.
+            return None
         disks = [each for each in stats.get("raw", {"": stats}).values() if each.get("fsTotalSize")]
         sizes = ((int(d["fsTotalSize"] - d["fsUsedSize"]), int(d["fsTotalSize"])) for d in disks)
         return min(sizes, default=None)
