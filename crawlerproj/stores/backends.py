@@ -157,7 +157,8 @@ class Backends:
             self._local_redis.revive()
         if not self.settings.mongo_uri:
             self._local_mongo.revive()
-        if not (self.settings.redis and self.settings.mongo_uri):
+            self.check_room()
+        elif not self.settings.redis:
             check_folder(self.settings.home, "CRAWLERPROJ_HOME")
 
     def close(self) -> None:

@@ -12,10 +12,8 @@ DATABASE_RESERVE = 64_000_000
 
 def check_free(what: str, free: int, needed: int) -> None:
     if free < needed:
-        raise DiskFull(
-            f"the disk of {what} is full: {free // 10**6} MB are free, and {needed // 10**6} MB "
-            "must be"
-        )
+        sizes = f"{free // 10**6} MB free, {needed // 10**6} MB needed"
+        raise DiskFull(f"the disk of {what} is full: {sizes}")
 
 
 def check_folder(folder: Path, setting: str, needed: int = 1_000_000) -> None:
