@@ -1,5 +1,6 @@
 """`backup` and `restore`."""
 
+import contextlib
 import json
 import zipfile
 
@@ -10,10 +11,12 @@ from crawlerproj.control.backups.restoring import restore
 from crawlerproj.control.operations.brand_crawlers import save_for_brand
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.core.model.errors import BadInput, Unavailable
+from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.database import COLLECTIONS
 from crawlerproj.stores.records.dump import Dump
 from crawlerproj.stores.secret_encryption import secrets_of
 from tests.support import samples
+from tests.support.clusters import ReplicaSet
 from tests.support.installations import dump
 from tests.support.knowledge import STORES, busy_site, client_of, everything, save
 from tests.support.servers import wait_until
@@ -168,6 +171,26 @@ def test_records_that_keep_changing_are_not_backed_up(install, tmp_path, monkeyp
     with pytest.raises(Conflict, match="kept changing"):
         back_up(cli, tmp_path / "always.zip")
     assert not list(tmp_path.glob("*always*"))
+
+
+@pytest.mark.long
+def test_a_replica_set_is_backed_up_as_it_was_while_it_changes(install, tmp_path, monkeypatch):
+    read, replicas = Dump.read, ReplicaSet(tmp_path, size=1)
+    with contextlib.ExitStack() as stack:
+        stack.callback(replicas.stop)
+        backends = Backends(
+            install().backends.settings.model_copy(update={"mongo_uri": replicas.uri})
+        )
+        stack.callback(backends.close)
+        backends.records.brands.add("before")
+
+        def disturbed(self, name, snapshot=None):
+            yield from read(self, name, snapshot)
+            backends.records.brands.add(f"after-{name}")
+
+        monkeypatch.setattr(Dump, "read", disturbed)
+        made = backing_up.back_up(backends, tmp_path / "b.zip", replace=False, with_key=True)
+    assert made.records["brands"] == 1
 
 
 def test_an_interrupted_restore_is_noticed_and_can_be_repeated(install, tmp_path, monkeypatch):

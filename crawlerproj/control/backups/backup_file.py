@@ -55,6 +55,11 @@ class BackupFile:
         with self._archive.open(records_member(collection)) as file:
             yield from bson.decode_file_iter(file, DEFAULT_RAW_BSON_OPTIONS)
 
+    @property
+    def compressed_record_bytes(self) -> int:
+        members = map(records_member, self.manifest.records)
+        return sum(self._archive.getinfo(member).compress_size for member in members)
+
     def pack(self, key: str) -> bytes:
         return self._archive.read(PACKS + key)
 

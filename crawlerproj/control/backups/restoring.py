@@ -12,6 +12,7 @@ from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.processing.backlog import catch_up_index
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.disk_space import DATABASE_RESERVE, check_folder
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.local.server_process import write_private
 from crawlerproj.stores.records.database import open_database
@@ -35,6 +36,10 @@ def restore(backends: Backends, path: Path, *, replace: bool, with_key: bool) ->
                 )
             _check_nothing_runs(backends, dump)
             _put_packs(backends, backup)
+            if not backends.settings.mongo_uri:
+                # What is replaced leaves its room. Indexes come on top of the records.
+                room = DATABASE_RESERVE + (0 if replace else 2 * backup.compressed_record_bytes)
+                check_folder(backends.settings.home, "CRAWLERPROJ_HOME", room)
             _check_nothing_runs(backends, dump)
             for crawler in {*dump.crawlers(), *(c["_id"] for c in backup.documents("crawlers"))}:
                 backends.index.drop(crawler)

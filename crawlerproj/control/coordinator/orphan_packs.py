@@ -31,13 +31,12 @@ def _orphans_among(
     backends: Backends, crawler_id: str, packs: list[tuple[PackOwner, StoredObject]], now: datetime
 ) -> list[StoredObject]:
     records, ours = backends.records, backends.records.bodies.database_tag
-    # This is read first: an execution that ends after it has recorded its packs by then.
-    writing = records.executions.still_writing(crawler_id, now)
     recorded = records.bodies.recorded_among(crawler_id, [pack.key for _, pack in packs])
     if not (packs := [(owner, pack) for owner, pack in packs if pack.key not in recorded]):
         return []
     if (crawler := records.crawlers.with_id(crawler_id)) is None:
         return [pack for owner, pack in packs if owner.database == ours]
+    writing = records.executions.still_writing(crawler_id, now)
     known = records.executions.ids_of(crawler, {owner.serial for owner, _ in packs})
     orphans = [
         pack

@@ -18,11 +18,13 @@ class ReplacedUrlLists:
         """
         lists, deleted = self._database.url_lists, 0
         query = owned_by(crawler) if crawler else {"_id": {"$gt": ""}}
+        crawlers = self._database.crawlers.find({"_id": crawler} if crawler else {}, ["url_list"])
+        current = {(each["_id"], each["url_list"]) for each in crawlers}
         for part in paged(lists, query, fields=["unused_since"]):
             owner, digest, number = part["_id"].split(" ")
             since: datetime | None = part.get("unused_since")
             unchanged = {"_id": part["_id"], "unused_since": since}
-            if self._is_used(owner, digest):
+            if (owner, digest) in current or self._is_used(owner, digest):
                 if since:
                     lists.update_one(unchanged, {"$set": {"unused_since": None}})
             elif since is None:
