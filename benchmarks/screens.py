@@ -1,7 +1,7 @@
 """How long `why`, `broken` and the requests of each console screen take for a large crawler.
 
 A screen's time is the sum of its requests, although the console sends some side by side. A command
-is timed whole, and again inside a process that has done its imports. Each time is a median.
+is timed whole, and again inside a process that has done its imports. Wall times are medians.
 """
 
 import argparse
@@ -14,10 +14,14 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import count
 from pathlib import Path
+
+import psutil
 
 from benchmarks.large_crawler import ELSEWHERE, SHOP, SITE, fill, url_of
 from benchmarks.tables import print_table
+from crawlerproj.cli.fast_startup import start_quickly
 from crawlerproj.cli.parser import parse
 from crawlerproj.core.model.entity import entity_id
 from crawlerproj.processing.summaries.summarizer import summarize
@@ -25,6 +29,8 @@ from crawlerproj.stores.local.local_servers import local_servers
 from tests.support.cli import Cli
 from tests.web.conftest import Api
 
+SERVERS = []
+_NUMBERS = count(1)
 PAGE = url_of(1234)
 CONNECTOR = {"type": "product", "pages": ["/products/*"], "fields": {"name": "h1::text"}}
 COMMANDS = {
@@ -56,8 +62,8 @@ SCREENS = {
     "Search, before a query": [("/search-status", {}), ("/entity-types", {}), ("/tokens", {})],
     "Queries": [("/queries", {})],
     "Records": records_with(),
-    "Records, with a word": records_with(q="ceda bire"),
-    "Records, by a field": records_with(field="offers.price", contains="12.90"),
+    "Records, with a word": records_with(q="S{}"),
+    "Records, by a field": records_with(field="offers.price", contains="{}.90"),
     "Records of the shop": [(p, {"type": "Organization"}) for p in ("/table", "/table/rows")],
     "A record": [
         (f"/entities/{entity_id('Product', PAGE)}", {}),
@@ -85,13 +91,20 @@ SCREENS = {
 }
 
 
-def median_s(action, runs):
-    times = []
+def measure(action, runs):
+    """The median wall time, and the mean CPU time of this process, its children and the servers."""
+
+    def cpu_s():
+        own = sum(psutil.Process().cpu_times()[:4])
+        return own + sum(sum(server.cpu_times()[:2]) for server in SERVERS)
+
+    action()
+    times, before = [], cpu_s()
     for _ in range(runs):
         started = time.perf_counter()
         action()
         times.append(time.perf_counter() - started)
-    return statistics.median(times)
+    return statistics.median(times), (cpu_s() - before) / runs
 
 
 def time_commands(cli, wanted, runs):
@@ -106,28 +119,31 @@ def time_commands(cli, wanted, runs):
 
     cli.env.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ |= cli.env
-    yield "Command, seconds", "whole", "after imports"
+    yield "Command, seconds", "whole", "its CPU", "after imports", "its CPU"
     for name, words in COMMANDS.items():
         if wanted in name:
             ways = (partial(way, words) for way in (whole, after_imports))
-            yield name, *(f"{median_s(way, runs):.3f}" for way in ways)
+            yield name, *(f"{seconds:.3f}" for way in ways for seconds in measure(way, runs))
 
 
 def time_screens(client, wanted, runs):
-    def ask(path, values):
-        url = path if path.startswith("/v1") else f"/v1/crawlers/shop{path}"
-        reply = (
-            client.post(url, json=values) if path == "/preview" else client.get(url, params=values)
-        )
-        assert reply.is_success, f"{path}: {reply.text}"
+    def show(requests):
+        number = next(_NUMBERS)
+        for path, values in ([] if requests[0][0].startswith("/v1") else [("", {})]) + requests:
+            url = path if path.startswith("/v1") else f"/v1/crawlers/shop{path}"
+            # Each run filters by another text, so that none finds the last one's result.
+            query = {k: v.format(number) if isinstance(v, str) else v for k, v in values.items()}
+            reply = (
+                client.post(url, json=query)
+                if path == "/preview"
+                else client.get(url, params=query)
+            )
+            assert reply.is_success, f"{path}: {reply.text}"
 
-    yield "Screen, seconds", "all requests", "the slowest", "which is"
+    yield "Screen, seconds", "all requests", "their CPU"
     for name, requests in SCREENS.items():
         if wanted in name:
-            own = [] if requests[0][0].startswith("/v1") else [("", {})]
-            times = [(median_s(partial(ask, *each), runs), each[0]) for each in own + requests]
-            total, (most, path) = sum(seconds for seconds, _ in times), max(times)
-            yield name, f"{total:.3f}", f"{most:.3f}", path[:20] or "/"
+            yield name, *(f"{seconds:.3f}" for seconds in measure(partial(show, requests), runs))
 
 
 def main():
@@ -138,6 +154,7 @@ def main():
     parser.add_argument("--only", default="", help="only the rows with this in their name")
     parser.add_argument("--no-summaries", action="store_true", help="as while a crawl runs")
     arguments = parser.parse_args()
+    start_quickly()
     with contextlib.ExitStack() as cleanup:
         home = arguments.home or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         home.mkdir(exist_ok=True)
@@ -158,6 +175,7 @@ def main():
             started = time.process_time()
             summarize(cli.backends, crawler.id)
             print(f"Summaries: {time.process_time() - started:.1f} s of the processor's CPU\n")
+        SERVERS.extend(map(psutil.Process, (api.running.process.pid, local_servers(home)[1].pid)))
         print_table(*time_commands(cli, arguments.only, arguments.runs))
         print_table(*time_screens(api.operator, arguments.only, arguments.runs))
 

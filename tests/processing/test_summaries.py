@@ -145,8 +145,9 @@ def test_a_summary_gives_the_same_answers(shop):
     assert [len(link["linked_from"]) for link in answers["broken"]] == [6, 4]
     assert answers["counts"][0]["duplicates"] == 1
     assert [answers[f"Product {keys}"][0]["count"] for keys in FILTERS[:6]] == [6, 0, 3, 1, 3, 3]
-    made = page_summary.graph_view(shop.records, shop.crawler, by_site=False)
-    assert made == b"".join(graph_export(shop.records, shop.crawler, "html"))
+    for by_site in (False, True):
+        made = page_summary.graph_view(shop.records, shop.crawler, by_site=by_site)
+        assert made == b"".join(graph_export(shop.records, shop.crawler, "html", by_site=by_site))
 
 
 def test_what_has_changed_since_the_summary_counts(shop):

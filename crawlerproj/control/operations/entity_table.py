@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress, islice
+from operator import and_
 from typing import NamedTuple
 
 from crawlerproj.control.operations import knowledge
@@ -67,7 +68,11 @@ def outline(backends: Backends, crawler: Crawler, wanted: EntityFilter) -> dict[
     others = sorted(totals.keys() - own, key=lambda t: (t in minor, t in secondary, -totals[t], t))
     wanted = replace(wanted, type=wanted.type or next(iter(others), None))
     filled = Counter({c: n for (t, f, c), n in figures.items() if (t, f) == (wanted.type, FILLED)})
-    count = len(_matching_keys(summary, crawler, wanted)) if summary else counts[wanted.type or ""]
+    count = totals.get(wanted.type or "", 0)
+    if wanted.q or wanted.field:
+        count = (
+            len(_matching_keys(summary, crawler, wanted)) if summary else counts[wanted.type or ""]
+        )
     declared = declared_fields(crawler, wanted.type)
     most_filled = {name for name, _ in filled.most_common(MOST_COLUMNS)}
     columns = dict.fromkeys([*declared, *(name for name in filled if name in most_filled)])
@@ -103,7 +108,7 @@ def _matching_keys(summary: EntitySummary, crawler: Crawler, wanted: EntityFilte
     if (tests := _tests(summary, wanted)) is None:
         keys, to_read = [], to_read.union(map(_id_in, keys))
     elif tests:
-        keys = list(compress(keys, map(all, zip(*tests, strict=True))))
+        keys = list(compress(keys, map(and_, *tests) if tests[1:] else tests[0]))
     if not to_read:
         return keys
     keys = [key for key in keys if _id_in(key) not in to_read]
@@ -114,17 +119,17 @@ def _matching_keys(summary: EntitySummary, crawler: Crawler, wanted: EntityFilte
     return sorted(keys)
 
 
-def _tests(summary: EntitySummary, wanted: EntityFilter) -> list[list[bool]] | None:
+def _tests(summary: EntitySummary, wanted: EntityFilter) -> list[bytes] | None:
     """Tell which rows pass each part of the filter. Return None if only the entities can tell."""
-    parts = [(None, wanted.q, None)] if wanted.q else []
+    parts: list[tuple[str | None, str, bool | None]] = [(None, wanted.q, None)] if wanted.q else []
+    parts += [(wanted.field, wanted.contains, wanted.filled)] if wanted.field else []
     tests = []
-    for column, text, filled in [*parts, (wanted.field, wanted.contains, wanted.filled)]:
-        if column == "":
-            continue
-        sought, texts = comparable(text), summary.texts(wanted.type or "", column)
-        if texts is None or (text and not sought):
+    for column, text, filled in parts:
+        sought = comparable(text)
+        passing = summary.passing(wanted.type or "", column, sought, filled)
+        if passing is None or (text and not sought):
             return None
-        tests.append([sought in each and filled in (None, each[:1] == " ") for each in texts])
+        tests.append(passing)
     return tests
 
 

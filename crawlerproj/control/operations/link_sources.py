@@ -13,6 +13,7 @@ from crawlerproj.processing.summaries.page_summary import PageSummary
 from crawlerproj.stores.records.mongo_records import Records
 
 _MOST_REDIRECTS = 1000
+_MOST_SOUGHT = 1000  # A query names each URL six times, and has to fit in 16 MB.
 
 
 class Source:
@@ -47,7 +48,7 @@ class LinkSources:
         self._summary = summary if summary and summary.stored.facts["has_links"] else None
 
     def of(self, urls: Collection[str]) -> Sources:
-        records, execution, linking = self._records, self._execution, set[str]()
+        records, execution, linking = self._records, self._execution, list[str]()
         pages: Iterable[Page]
         if summary := self._summary:
             linking, some = summary.linking_with_examples(urls)
@@ -61,8 +62,8 @@ class LinkSources:
             for page in pages
             if (link := next((u for u in page.outgoing_urls() if self._identity(u) in urls), None))
         ]
-        linking.update(source.url for source in examples if not source.row.redirects_to)
-        return Sources(sorted(linking), examples)
+        linking.extend(source.url for source in examples if not source.row.redirects_to)
+        return Sources(_in_order(linking), examples)
 
     def through_redirects(self, url: str, direct: Sources) -> tuple[list[str], list[str]]:
         """Return the pages that link to a URL, also by redirects, and the URLs that redirect."""
@@ -76,16 +77,23 @@ class LinkSources:
 
     def of_each(self, ends: Mapping[str, str]) -> dict[str, list[str]]:
         """Return the pages that link to each value of `ends`, by way of any of its keys."""
-        linking: defaultdict[str, set[str]] = defaultdict(set)
+        linking: defaultdict[str, list[str]] = defaultdict(list)
         pages: Iterable[Page]
         if summary := self._summary:
             for url, sources in summary.linking(ends).items():
-                linking[ends[url]] |= sources
+                linking[ends[url]] += sources
             pages = summary.newer.values()
+        elif len(ends) <= _MOST_SOUGHT and not self._execution.crawler.options.drop_params:
+            pages = self._records.links.leading_to(self._execution, ends, any_query=False)
         else:
             pages = self._records.links.pages_read_by(self._execution)
         for page in pages:
             links = () if page.row.redirects_to else map(self._identity, page.outgoing_urls())
             for url in ends.keys() & links:
-                linking[ends[url]].add(page.row.url)
-        return {url: sorted(sources) for url, sources in linking.items()}
+                linking[ends[url]].append(page.row.url)
+        return {url: _in_order(sources) for url, sources in linking.items()}
+
+
+def _in_order(urls: list[str]) -> list[str]:
+    """Sort first, which is quick since they come in long runs, and then drop repeats."""
+    return list(dict.fromkeys(sorted(urls)))

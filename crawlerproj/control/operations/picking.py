@@ -58,19 +58,19 @@ def _has_word(word: str, page: tuple[str, str | None]) -> bool:
 def sister_groups(backends: Backends, crawler: Crawler, url: str | None) -> list[dict[str, Any]]:
     """Return the largest groups of sister pages and paged lists, or those that have `url`."""
     summary = PageSummary.find(backends.records, crawler)
-    titles = dict(
-        zip(*summary.stored.part("html"), strict=True) if summary else html_pages(backends, crawler)
-    )
-    urls = list(titles)
-    groups = summary.stored.part("groups") if summary else numbered_groups(urls)
-    if url is not None and url not in titles:
+    if summary:
+        (urls, titles), groups = summary.stored.part("html"), summary.stored.part("groups")
+    else:
+        pages = dict(html_pages(backends, crawler))
+        urls, titles, groups = list(pages), list(pages.values()), numbered_groups(list(pages))
+    if url is not None and url not in urls:
         return []
     wanted = None if url is None else urls.index(url)
     found: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
     for globs, is_list, packed in groups:
         members = array("I", packed)
         if len(found[is_list]) < _MOST_GROUPS and (wanted is None or wanted in members):
-            first = {"url": urls[members[0]], "title": titles[urls[members[0]]]}
+            first = {"url": urls[members[0]], "title": titles[members[0]]}
             found[is_list].append(
                 {"pages": globs, "count": len(members), **first, "is_list": is_list}
             )

@@ -61,6 +61,17 @@ def graph_export(
     return export_graph(graph, analyse(graph), format, name=crawler.name, most_nodes=most_nodes)
 
 
+def graph_views(records: Records, crawler: Crawler) -> Iterator[tuple[str, bytes]]:
+    """Yield the viewer's page by `pages` and by `sites`, from one reading of the links."""
+    from crawlerproj.processing.graph.analysis import analyse
+    from crawlerproj.processing.graph.graph_export import export_graph
+
+    identity = Scope(crawler.options, ()).identity
+    whole = link_graph(records, crawler, with_linked=True, node_url=identity)
+    for name, graph in (("pages", whole.only_stored()), ("sites", whole.by_site())):
+        yield name, b"".join(export_graph(graph, analyse(graph), "html", name=crawler.name))
+
+
 def rank_known_pages(records: Records, crawler: Crawler, ended: Execution) -> None:
     """Rank the known pages and save the result, unless it exists for this execution and options."""
     options = crawler.options

@@ -30,6 +30,15 @@ class Graph:
     def stored(self) -> Flags:
         return self.pages > 0
 
+    def only_stored(self) -> Graph:
+        """Return the graph without the nodes that are only linked to."""
+        stored = self.stored
+        nodes, number = np.flatnonzero(stored).tolist(), np.cumsum(stored) - 1
+        kept = stored[self.sources] & stored[self.targets]
+        ids, titles = [self.ids[n] for n in nodes], [self.titles[n] for n in nodes]
+        ends = number[self.sources[kept]], number[self.targets[kept]]
+        return Graph(ids, titles, self.pages[stored], *ends, self.links[kept], self.of_sites)
+
     def by_site(self) -> Graph:
         """Return a graph with one node for each host name. Links within a site are dropped."""
         if self.of_sites:

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 
 from crawlerproj.core.model.cells import (
     as_text,
@@ -86,10 +87,14 @@ class EntitySummary:
         keys = self.stored.parts([name := _part(type, "keys")]).get(name)
         return keys.split("\n") if keys else []
 
-    def texts(self, type: str, column: str | None = _ANY_CELL) -> list[str] | None:
-        """Return each row's `filter_text`, after a space if it is filled. None if not kept."""
-        texts = self.stored.parts([name := _part(type, "texts", column)]).get(name)
-        return None if texts is None else texts.split("\n")
+    def passing(
+        self, type: str, column: str | None, sought: str, filled: bool | None
+    ) -> bytes | None:
+        """Tell of each row whether a column, or any cell, has the comparable text and is filled.
+
+        Return None if the summary lacks that column.
+        """
+        return _passing(self.stored, _part(type, "texts", column), sought, filled)
 
     def widespread(self, ids: Collection[str]) -> dict[str, tuple[Entity, JSON]]:
         """Return those of the entities that many pages describe, each with its sources."""
@@ -101,6 +106,14 @@ class EntitySummary:
         known = self.widespread(ids)
         rest = self.records.entities.with_ids(self.crawler, [i for i in ids if i not in known])
         return [*(entity for entity, _ in known.values()), *map(merged, rest)]
+
+
+@lru_cache(maxsize=32)  # The table's count and each page of its rows ask for the same.
+def _passing(stored: StoredSummary, part: str, sought: str, filled: bool | None) -> bytes | None:
+    if (texts := stored.parts([part]).get(part)) is None:
+        return None
+    lines = texts.split("\n")
+    return bytes([sought in line and filled in (None, line[:1] == " ") for line in lines])
 
 
 def summarize_entities(records: Records, crawler: Crawler) -> None:
@@ -153,6 +166,7 @@ def _parts(records: Records, crawler: Crawler) -> Iterator[tuple[str, object]]:
 
 
 def _texts(entity: Entity, cells: dict[str, JSON]) -> dict[str | None, str]:
+    """Return each column's `filter_text`, after a space if it is filled and a comma if not."""
     texts: dict[str | None, str] = {
         column: (" " if as_text(value).strip() else ",") + filter_text(value)
         for column, value in (entity.fields | flat_cells(entity.fields) | cells).items()

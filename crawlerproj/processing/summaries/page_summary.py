@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Crawler
@@ -16,7 +17,7 @@ from crawlerproj.processing.summaries.link_index import Lead, Sources, look_up
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.summaries import StoredSummary
 
-PAGES = "pages"
+PAGES, GRAPH = "pages", "graph"
 _MOST_PASSES = 100
 _EXAMPLES = 10
 
@@ -28,9 +29,9 @@ def basis_of(records: Records, ended: Execution) -> str:
     return " ".join([ended.id, *(f"{name}={count}" for name, count in figures)])
 
 
-def summary_of(records: Records, execution: Execution) -> StoredSummary | None:
+def summary_of(records: Records, execution: Execution, kind: str = PAGES) -> StoredSummary | None:
     """Return the summary that was made after this execution, whatever has happened since."""
-    found = records.summaries.find(execution.crawler.id, PAGES) if execution.state.ended else None
+    found = records.summaries.find(execution.crawler.id, kind) if execution.state.ended else None
     if found and found.facts["execution"] == execution.id:
         return found if found.facts["basis"] == basis_of(records, execution) else None
     return None
@@ -41,10 +42,10 @@ def graph_view(records: Records, crawler: Crawler, *, by_site: bool) -> bytes | 
     latest = records.executions.latest(crawler)
     if latest and not latest.state.ended:
         latest = records.executions.numbered(crawler, latest.number - 1)
-    found = latest and summary_of(records, latest)
+    found = latest and summary_of(records, latest, GRAPH)
     if not found or found.facts["serial"] < records.executions.last_ended_serial(crawler.id):
         request_summaries(records, crawler.id)
-    return found.part("graph/sites" if by_site else "graph/pages") if found else None
+    return found.part("sites" if by_site else "pages") if found else None
 
 
 @dataclass(frozen=True)
@@ -70,20 +71,22 @@ class PageSummary:
         return None
 
     def count_stored(self) -> int:
-        kept = sum(url not in self.newer for url in self.stored.part("stored"))
+        before = self.stored.part("stored").split("\n") if self.newer else []
+        kept: int = self.stored.facts["stored"] - sum(url in self.newer for url in before)
         return kept + sum(bool(page.body) for page in self.newer.values())
 
     def html_titles(self) -> Iterator[tuple[str, str | None]]:
         """Yield the URL and title of each stored HTML page, in URL order."""
-        kept = (e for e in zip(*self.stored.part("html"), strict=True) if e[0] not in self.newer)
+        before = zip(*self.stored.part("html"), strict=True)
+        kept = (entry for entry in before if entry[0] not in self.newer)
         newer = sorted(entry for page in self.newer.values() if (entry := html_title(page)))
-        return heapq.merge(kept, newer) if newer else kept
+        return heapq.merge(kept, newer) if self.newer else before
 
-    def linking(self, urls: Collection[str]) -> dict[str, set[str]]:
+    def linking(self, urls: Collection[str]) -> dict[str, list[str]]:
         """Return the pages that link to each URL, except for the `newer` ones."""
         return {url: self._linking(found) for url, found in look_up(self.stored, urls).items()}
 
-    def linking_with_examples(self, urls: Collection[str]) -> tuple[set[str], set[str]]:
+    def linking_with_examples(self, urls: Collection[str]) -> tuple[list[str], set[str]]:
         """Return the pages that link to any URL, and the shallowest that lead there in each way."""
         sources = [each for found in look_up(self.stored, urls).values() for each in found]
         by_lead: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
@@ -96,10 +99,9 @@ class PageSummary:
         )
         return self._linking(sources), {url for each in examples for url in each[:_EXAMPLES]}
 
-    def _linking(self, sources: Sources) -> set[str]:
+    def _linking(self, sources: Sources) -> list[str]:
         numbers = array("I", b"".join(packed for lead, packed in sources if lead != Lead.REDIRECT))
-        urls = set(self._named(numbers))
-        return urls.difference(self.newer) if self.newer else urls
+        return list(filterfalse(self.newer.__contains__, self._named(numbers)))
 
     def _named(self, numbers: Iterable[int]) -> Iterable[str]:
         return map(self._urls.__getitem__, numbers) if numbers else ()

@@ -10,10 +10,16 @@ from crawlerproj.core.policy.redirect_chains import end_of
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.processing.claim_keeper import claimed
 from crawlerproj.processing.connectors.picking.page_groups import numbered_groups
-from crawlerproj.processing.graph.crawler_graph import graph_export
+from crawlerproj.processing.graph.crawler_graph import graph_views
 from crawlerproj.processing.summaries.entity_summary import summarize_entities
 from crawlerproj.processing.summaries.link_index import LinkIndexBuilder
-from crawlerproj.processing.summaries.page_summary import PAGES, basis_of, html_title, summary_of
+from crawlerproj.processing.summaries.page_summary import (
+    GRAPH,
+    PAGES,
+    basis_of,
+    html_title,
+    summary_of,
+)
 from crawlerproj.processing.summaries.small_figures import summarize_texts, timeline_of
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
@@ -32,6 +38,7 @@ def summarize(backends: Backends, crawler_id: str) -> None:
             summarize_texts(records, crawler)
             summarize_entities(records, crawler)
             _summarize_pages(records, crawler)
+            records.changes.index_each_kind()
         claim.cooldown_s = _RESTS_FOR * (time.monotonic() - started)
     if records.crawlers.with_id(crawler_id) is None:
         records.summaries.delete_all(crawler_id)
@@ -42,7 +49,8 @@ def _summarize_pages(records: Records, crawler: Crawler) -> None:
     latest = records.executions.latest(crawler)
     if not (latest and latest.state.ended) or latest.serial > serial:
         return
-    if (stored := summary_of(records, latest)) and stored.facts["serial"] == serial:
+    made = (summary_of(records, latest, kind) for kind in (PAGES, GRAPH))
+    if all(each and each.facts["serial"] == serial for each in made):
         return
     facts = {"execution": latest.id, "basis": basis_of(records, latest), "serial": serial}
     timeline = timeline_of(records, latest)
@@ -59,16 +67,16 @@ def _summarize_pages(records: Records, crawler: Crawler) -> None:
     def parts() -> Iterator[tuple[str, object]]:
         yield "timeline", timeline
         yield "numbered", "\n".join(numbers)
-        yield "stored", stored_urls
+        yield "stored", "\n".join(stored_urls)
         yield "html", [list(titles), list(titles.values())]
         yield "groups", numbered_groups(list(titles))
         if links.is_whole:
             identity = Scope(latest.crawler.options, ()).identity
             yield from links.parts(identity, _broken_urls(records, latest))
-        for name, by_site in (("graph/pages", False), ("graph/sites", True)):
-            yield name, b"".join(graph_export(records, crawler, "html", by_site=by_site))
 
-    records.summaries.save(crawler.id, PAGES, facts | {"has_links": links.is_whole}, parts())
+    more = {"has_links": links.is_whole, "stored": len(stored_urls)}
+    records.summaries.save(crawler.id, PAGES, facts | more, parts())
+    records.summaries.save(crawler.id, GRAPH, facts, graph_views(records, crawler))
 
 
 def _broken_urls(records: Records, execution: Execution) -> set[str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from hashlib import blake2b
 
+from pymongo import IndexModel
+
 from crawlerproj.core.model.change import OF_AN_ENTITY, Change
 from crawlerproj.stores.records.database import (
     Database,
@@ -70,6 +72,20 @@ class Changes:
         return list(map(_decode, self._changes.find(query).sort("id", -1).limit(most)))
 
     @reports_outages
+    def index_each_kind(self) -> None:
+        """Add the indexes that list pages or entities without passing over the other kind.
+
+        Only a large feed needs them, and adding them to one takes too long to do on opening it.
+        """
+        of_entities = {"partialFilterExpression": {"entity": {"$exists": True}}}
+        self._changes.create_indexes(
+            [
+                IndexModel(["crawler", "type", "id"]),
+                IndexModel(["crawler", "id"], name="entities_in_order", **of_entities),
+            ]
+        )
+
+    @reports_outages
     def count_entities(self, crawler: str, executions: Sequence[str]) -> dict[str, int]:
         """Count these executions' changes of entities, by outcome."""
         query = _matching(crawler, (), True) | {"execution": {"$in": executions}}
@@ -112,11 +128,13 @@ class Changes:
 
 
 def _matching(crawler: str, urls: Sequence[str], entities: bool | str) -> Document:
+    kind: Document = {"type": None}  # Only an entity has a type.
+    if entities:
+        kind = {"entity": {"$exists": True} if entities is True else entities}
     return {
         "crawler": crawler,
         "url": {"$in": urls} if urls else {"$ne": None},
-        "entity": entities if isinstance(entities, str) else {"$exists": entities},
-    }
+    } | kind
 
 
 def _id_of(crawler: str, change: Change, key: str) -> bytes:

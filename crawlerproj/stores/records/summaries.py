@@ -1,15 +1,15 @@
 """Stores the summaries of large crawlers. Each is a header and named parts, written as a whole."""
 
 import secrets
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
 import bson
-from isal import isal_zlib
 from pymongo.collection import Collection as MongoCollection
 
 from crawlerproj.core.model.errors import Unavailable
@@ -23,14 +23,20 @@ from crawlerproj.stores.records.database import (
     reports_outages,
 )
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_LAYOUT = 1  # Raise it when any summary's parts change, so that older ones are made anew.
 _PIECE_BYTES = 4_000_000
 _PIECES_AT_ONCE = 8
 
 
 @dataclass(frozen=True, slots=True)
 class StoredSummary:
-    facts: Document  # What the summary was made from, and its small figures.
-    _summaries: MongoCollection[Document]
+    facts: Document = field(compare=False)  # What it was made from, and its small figures.
+    _summaries: MongoCollection[Document] = field(compare=False)
     _build: str
 
     @reports_outages
@@ -43,7 +49,7 @@ class StoredSummary:
                 for piece in [first, *map(self._summaries.find_one, rest)]:
                     pieces[first["name"]].append(_present(piece)["data"])
         return {
-            name: bson.decode(isal_zlib.decompress(b"".join(data)))["value"]
+            name: bson.decode(zstd.decompress(b"".join(data)))["value"]
             for name, data in pieces.items()
         }
 
@@ -59,7 +65,7 @@ class Summaries:
     @reports_outages
     def find(self, crawler: str, kind: str) -> StoredSummary | None:
         """Return the latest summary, unless it is not whole, as a restored one may not be."""
-        header = self._summaries.find_one({"_id": owned_id(crawler, kind)})
+        header = self._summaries.find_one({"_id": owned_id(crawler, kind), "layout": _LAYOUT})
         if header and self._summaries.count_documents(owned_by(header["build"])) == header["count"]:
             return StoredSummary(header["facts"], self._summaries, header["build"])
         return None
@@ -76,7 +82,7 @@ class Summaries:
         pieces = (piece for part in parts for piece in _pieces(build, *part))
         while some := list(islice(pieces, _PIECES_AT_ONCE)):
             count += len(self._summaries.insert_many(some).inserted_ids)
-        header = {"build": build, "count": count, "facts": facts}
+        header = {"layout": _LAYOUT, "build": build, "count": count, "facts": facts}
         self._summaries.replace_one({"_id": name}, header, upsert=True)
 
     @reports_outages
@@ -95,7 +101,7 @@ class Summaries:
 
 
 def _pieces(build: str, name: str, value: object) -> Iterable[Document]:
-    data = isal_zlib.compress(bson.encode({"value": value}), 1)
+    data = zstd.compress(bson.encode({"value": value}))
     starts = range(0, len(data), _PIECE_BYTES)
     for number, start in enumerate(starts):
         piece = {"name": name, "pieces": len(starts), "data": data[start : start + _PIECE_BYTES]}
