@@ -18,6 +18,7 @@ _NAMES_OF_STORES = {
     "redis": ("Redis", "REDIS_URL"),
     "mongodb": ("MongoDB", "MONGO_URI"),
     "content": ("content store", "CONTENT_STORE"),
+    "home": ("CRAWLERPROJ_HOME",),
     "search": ("SEARCH_URL",),
 }
 

@@ -13,6 +13,7 @@ from redis import Redis
 
 from crawlerproj.control.operations.fleet_health import MOST_BRANDS, brand_waits
 from crawlerproj.stores.frontier.messages import ExecutionStatus, Phase
+from crawlerproj.stores.local.local_servers import local_servers
 from tests.support.cli import ROOT
 from tests.support.servers import free_port, wait_until
 from tests.support.site import Says, html
@@ -140,7 +141,6 @@ def test_a_worker_serves_every_metric_that_the_rules_name(lone_cli, serve):
         free, size = (served[f"crawlerproj_store_{each}_bytes", store] for each in ("free", "size"))
         assert 0 < free < size
 
-    with Redis.from_url(backends.redis.url) as redis:
-        redis.config_set("maxmemory", 1)
-    full = wait_until(lambda: scrape([("store_outage", "redis")]), "Redis is named")
-    assert not full["crawlerproj_store_outage", "mongodb"]
+    local_servers(lone_cli.home)[1].stop()
+    failing = wait_until(lambda: scrape([("store_outage", "mongodb")]), "MongoDB is named")
+    assert not failing["crawlerproj_store_outage", "redis"]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isqrt
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 Reach = Literal["closed", "subdomains", "any_site"]
 K = TypeVar("K")
@@ -19,8 +19,7 @@ _WORTHWHILE_JOB = 5
 _SITES_PER_DOMAIN = 3
 
 
-@dataclass(frozen=True, slots=True)
-class KnownPage:
+class KnownPage(NamedTuple):
     url: str
     depth: int
     centrality: float

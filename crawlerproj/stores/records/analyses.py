@@ -48,7 +48,7 @@ class Analyses:
         found = self._analyses.find_one({"_id": crawler})
         rows = json.loads(zlib.decompress(found["sites"])) if found else []
         return [
-            KnownSite(site, value, [KnownPage(*p) for p in pages]) for site, value, pages in rows
+            KnownSite(site, value, list(map(KnownPage._make, pages))) for site, value, pages in rows
         ]
 
     @reports_outages

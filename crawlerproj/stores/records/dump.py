@@ -113,6 +113,9 @@ class Dump:
     @reports_outages
     def end_restore(self, version: int) -> None:
         Changes(self._database).skip_lost_ids()
+        # A summary may have been read at another moment than the records that it sums up.
+        self._database.summaries.delete_many({})
+        self._database.summarizing.update_many({}, {"$set": {"requested": True}})
         self._database.meta.replace_one(_FORMAT, {"version": version})
 
     def close(self) -> None:
