@@ -32,7 +32,8 @@ class StartUrls:
             return False
         for message in batch.new:
             try:
-                context.reconcile_soon(await to_thread(self._start, context.backends, message))
+                execution = await to_thread(self._start, context.backends, message)
+                context.reconcile_soon(execution, "")
                 batch.accepted.append(message)
             except Exception as error:  # Whatever it is, it must not hold up the other messages.
                 if isinstance(error, Unavailable) and not isinstance(error, WriteRefused):

@@ -15,7 +15,7 @@ class JobContext:
     backends: Backends
     frontier: Frontier
     worker: str
-    reconcile_soon: Callable[[str], None]
+    reconcile_soon: Callable[[str, str], None]  # It takes an execution and its brand, if known.
 
 
 class PeriodicJob(Protocol):

@@ -146,7 +146,7 @@ class Session:
     async def _keep_rechecking(self, execution: str) -> None:
         """Reconcile the attached execution now and then, since there may be no coordinator."""
         while True:
-            self._reconciler.soon(execution)
+            self._reconciler.soon(execution, "")
             await asyncio.sleep(_RECHECK_ATTACHED_S)
 
     def _notice(self, status: ExecutionStatus) -> None:
@@ -156,7 +156,7 @@ class Session:
         paused_here = attached and status.phase is Phase.PAUSED
         may_end = status.complete and not self._worker.spider_decides_the_end
         if (may_end or status.needs_building or paused_here) and not self._worker.done:
-            self._reconciler.soon(status.execution)
+            self._reconciler.soon(status.execution, status.brand)
 
     async def _reconcile(self, execution: str) -> None:
         worker = self._worker

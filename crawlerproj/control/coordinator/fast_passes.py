@@ -28,7 +28,7 @@ class FastPasses:
         due = await to_thread(context.backends.records.crawlers.due_for_fast_pass, now, _AT_ONCE)
         for crawler, state in due:
             if execution := await to_thread(consider_a_pass, context.backends, crawler, state, now):
-                context.reconcile_soon(execution)
+                context.reconcile_soon(execution, crawler.brand)
         return len(due) == _AT_ONCE
 
 

@@ -25,9 +25,9 @@ class Schedules:
         turns = (
             asyncio.to_thread(start_scheduled_run, context.backends, *entry, now) for entry in due
         )
-        for execution in await asyncio.gather(*turns):
+        for (crawler, _), execution in zip(due, await asyncio.gather(*turns), strict=True):
             if execution:
-                context.reconcile_soon(execution)
+                context.reconcile_soon(execution, crawler.brand)
         return len(due) == _AT_ONCE
 
 

@@ -27,12 +27,12 @@ class Sweep:
                 # Its process has died, and no worker can take over.
                 await to_thread(executions.pause_unless_reserved, status.execution)
             if _needs_reconciling(status, states[status.execution]):
-                context.reconcile_soon(status.execution)
+                context.reconcile_soon(status.execution, status.brand)
         if self._after:
             return True
         if sample := await context.frontier.some_executions(_AT_ONCE):
             for ended in set(sample) - await to_thread(executions.unfinished_among, sample):
-                context.reconcile_soon(ended)
+                context.reconcile_soon(ended, "")
         return False
 
 
