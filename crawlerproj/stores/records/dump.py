@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 
 from bson.raw_bson import RawBSONDocument
 from pymongo.client_session import ClientSession
@@ -21,6 +22,7 @@ from crawlerproj.stores.records.database import (
 _FORMAT = {"_id": "format"}
 _SNAPSHOT_IS_GONE = (239, 246)
 _BATCH_BYTES = 8_000_000
+_DELETED_AT_ONCE = 1000  # One command for all would outlast the client's timeout.
 
 
 class SnapshotExpired(Exception):
@@ -93,7 +95,8 @@ class Dump:
         # The collections stay, with their indexes and shard keys.
         for name in COLLECTIONS:
             others: Document = {"_id": {"$ne": "format"}} if name == "meta" else {}
-            while ids := [d["_id"] for d in self._database[name].find(others, []).limit(1000)]:
+            found = self._database[name].find(others, ["_id"], batch_size=_DELETED_AT_ONCE)
+            while ids := [document["_id"] for document in islice(found, _DELETED_AT_ONCE)]:
                 self._database[name].delete_many({"_id": {"$in": ids}})
 
     @reports_outages
