@@ -41,9 +41,10 @@ services:
     restart: unless-stopped
 
   mongo:
-    # MongoDB 8 does not start on Linux 6.19 to 7.0.13. A volume that 8.0 has written needs
-    # MONGO_IMAGE=mongo:8.0, since 7.0 refuses it: see docs/ec2.md.
-    image: ${MONGO_IMAGE:-mongo:7.0}
+    image: ${MONGO_IMAGE:-mongo:8.0}
+    # This turns off the allocator's caches for each CPU, with which MongoDB 8 refuses to start on
+    # Linux 6.19 to 7.0.13.
+    environment: {GLIBC_TUNABLES: glibc.pthread.rseq=1}
     volumes: ["mongo:/data/db"]
     networks: [stores]
     healthcheck:

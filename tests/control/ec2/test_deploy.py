@@ -86,7 +86,7 @@ def test_moto_creates_the_stack(with_balancer):
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
-@pytest.mark.parametrize(("chosen", "image"), [("", "mongo:7.0"), ("mongo:8.0", "mongo:8.0")])
+@pytest.mark.parametrize(("chosen", "image"), [("", "mongo:8.0"), ("mongo:7.0", "mongo:7.0")])
 def test_compose_takes_the_file_and_another_image_of_mongodb(chosen, image):
     command = ["docker-compose", "-f", DEPLOY / "compose.yaml", "config"]
     config = subprocess.check_output(command, env=os.environ | {"MONGO_IMAGE": chosen})
