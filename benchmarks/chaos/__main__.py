@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -26,8 +27,7 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.processing.backlog import crawlers_to_process
 from crawlerproj.stores.backends import Backends
 
-_FAULT_EVERY_S = 0.8
-_CATCH_UP_S = 180
+_CATCH_UP_S = 300
 _SIGNS = {
     "new Redis primaries": ("sentinel-*.log", "+promoted-slave"),
     "new MongoDB primaries": ("mongo-*.log", "Transition to primary complete"),
@@ -37,7 +37,7 @@ _SIGNS = {
 }
 
 
-def run(folder, faults, seed):
+def run(folder, bursts, seed):
     with ExitStack() as cleanup:
         fleet = Fleet(folder, sandbox.Network(), cleanup)
         os.environ.update(fleet.env)
@@ -46,11 +46,14 @@ def run(folder, faults, seed):
         backends.check()
         workload = Workload(backends, seed, cleanup)
         fleet.start_processes(workload.spider_arguments)
-        striker = Striker(fleet, workload, cleanup.enter_context((folder / "faults.log").open("w")))
+        striker = Striker(fleet, workload, cleanup.enter_context((folder / "faults.log").open("w", 1)))
         started = time.monotonic()
-        striker.strike(faults, every_s=_FAULT_EVERY_S)
-        struck_s = time.monotonic() - started
         violations = defaultdict(list)
+        try:
+            striker.strike(bursts)
+        except (AssertionError, KeyboardInterrupt) as error:
+            violations["the faults were cut short"].append(repr(error))
+        struck_s = time.monotonic() - started
         if not catch_up(fleet, workload, backends.records):
             violations["work left undone"].append(f"after {_CATCH_UP_S} s without a fault")
         judge = Judge(fleet, workload, backends)
@@ -122,6 +125,7 @@ def main():
     if not (kinds := [kind for kind in KINDS if arguments.only in kind.name]):
         parser.error(f"--only matches none of: {', '.join(kind.name for kind in KINDS)}")
     sandbox.start_again_inside()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="chaos-"))
     print(f"The logs are in {folder}, and stay there if the run fails.", file=sys.stderr)
     report = run(folder, deal(kinds, arguments.faults, arguments.seed), arguments.seed)

@@ -11,6 +11,7 @@ from benchmarks.chaos import sandbox
 from benchmarks.chaos.fleet import LEASE_S, Fleet
 from tests.support.servers import wait_until
 
+STORES = ("redis", "sentinel", "mongo", "s3", "index")
 _FAILOVER_S = 8
 
 
@@ -18,8 +19,7 @@ _FAILOVER_S = 8
 class Kind:
     name: str
     share: int  # Of a thousand faults.
-    # A part of the fleet suffers one fault at a time. Each process is a part, and so is each store.
-    part: str
+    part: str  # One of STORES, or a role of processes.
     strike: Callable[[Fleet, object, Random], None]
 
 
@@ -51,7 +51,7 @@ def cut_off(fleet, process, chance):
 
 
 def wipe_redis(fleet, _, chance):
-    assert _primary(fleet.redis).ask("FLUSHALL")
+    wait_until(lambda: _primary(fleet.redis).ask("FLUSHALL"), "Redis is wiped")
 
 
 def redis_fails_over(how, fleet, _, chance):
@@ -96,6 +96,10 @@ def restart_s3(fleet, _, chance):
 def fill_disk(name, fleet, _, chance):
     with sandbox.full(fleet.folder / name):
         time.sleep(chance.uniform(1, 3))
+
+
+def fill_home(fleet, process, chance):
+    fill_disk(process.home.name, fleet, process, chance)
 
 
 def fill_primarys_disk(store, fleet, _, chance):
@@ -165,32 +169,33 @@ def _wait_for_another(group, old):
 
 
 KINDS = (
-    Kind("worker killed", 150, "workers", kill),
-    Kind("worker frozen", 120, "workers", freeze),
-    Kind("worker cut off from Redis", 40, "workers", partial(cut_off_from, "redis")),
-    Kind("worker cut off from MongoDB or S3", 70, "workers", cut_off),
-    Kind("spider killed", 50, "spiders", kill),
-    Kind("spider frozen", 30, "spiders", freeze),
-    Kind("spider cut off from Redis", 10, "spiders", partial(cut_off_from, "redis")),
-    Kind("spider cut off from MongoDB or S3", 20, "spiders", cut_off),
-    Kind("processor killed", 110, "processors", kill),
+    Kind("worker killed", 120, "workers", kill),
+    Kind("worker frozen", 130, "workers", freeze),
+    Kind("worker cut off from Redis", 60, "workers", partial(cut_off_from, "redis")),
+    Kind("worker cut off from MongoDB or S3", 90, "workers", cut_off),
+    Kind("worker's disk full", 30, "workers", fill_home),
+    Kind("spider killed", 40, "spiders", kill),
+    Kind("spider frozen", 35, "spiders", freeze),
+    Kind("spider cut off from Redis", 20, "spiders", partial(cut_off_from, "redis")),
+    Kind("spider cut off from MongoDB or S3", 25, "spiders", cut_off),
+    Kind("processor killed", 90, "processors", kill),
     Kind("processor frozen", 90, "processors", freeze),
-    Kind("processor cut off from MongoDB or S3", 60, "processors", cut_off),
-    Kind("Redis wiped", 15, "redis", wipe_redis),
-    Kind("Redis out of memory", 5, "redis", fill_redis),
-    Kind("Redis's disk full", 5, "redis", partial(fill_primarys_disk, "redis")),
-    Kind("Sentinel failover: primary killed", 8, "redis", partial(redis_fails_over, killed)),
-    Kind("Sentinel failover: primary frozen", 8, "redis", partial(redis_fails_over, frozen)),
-    Kind("Sentinel failover: partition", 8, "redis", partial(redis_fails_over, partitioned)),
-    Kind("Sentinel failover: ordered", 8, "redis", redis_is_told_to_fail_over),
-    Kind("a Sentinel killed or frozen", 28, "redis", partial(hit_any, lambda f: f.redis.sentinels)),
-    Kind("replica-set failover: primary killed", 10, "mongo", partial(mongo_fails_over, killed)),
-    Kind("replica-set failover: primary frozen", 10, "mongo", partial(mongo_fails_over, frozen)),
-    Kind("replica-set failover: partition", 10, "mongo", partial(mongo_fails_over, partitioned)),
-    Kind("replica-set failover: step-down", 15, "mongo", mongo_steps_down),
-    Kind("any mongod killed or frozen", 15, "mongo", partial(hit_any, lambda f: f.mongo.servers)),
-    Kind("MongoDB's disk full", 5, "mongo", partial(fill_primarys_disk, "mongo")),
+    Kind("processor cut off from MongoDB or S3", 70, "processors", cut_off),
+    Kind("search index's disk full", 40, "index", partial(fill_disk, "index")),
+    Kind("Redis wiped", 12, "redis", wipe_redis),
+    Kind("Redis out of memory", 4, "redis", fill_redis),
+    Kind("Redis's disk full", 4, "redis", partial(fill_primarys_disk, "redis")),
+    Kind("Sentinel failover: primary killed", 6, "redis", partial(redis_fails_over, killed)),
+    Kind("Sentinel failover: primary frozen", 6, "redis", partial(redis_fails_over, frozen)),
+    Kind("Sentinel failover: partition", 6, "redis", partial(redis_fails_over, partitioned)),
+    Kind("Sentinel failover: ordered", 6, "redis", redis_is_told_to_fail_over),
+    Kind("a Sentinel killed or frozen", 26, "sentinel", partial(hit_any, lambda f: f.redis.sentinels)),
+    Kind("replica-set failover: primary killed", 8, "mongo", partial(mongo_fails_over, killed)),
+    Kind("replica-set failover: primary frozen", 8, "mongo", partial(mongo_fails_over, frozen)),
+    Kind("replica-set failover: partition", 8, "mongo", partial(mongo_fails_over, partitioned)),
+    Kind("replica-set failover: step-down", 10, "mongo", mongo_steps_down),
+    Kind("any mongod killed or frozen", 8, "mongo", partial(hit_any, lambda f: f.mongo.servers)),
+    Kind("MongoDB's disk full", 3, "mongo", partial(fill_primarys_disk, "mongo")),
     Kind("S3 killed", 15, "s3", restart_s3),
-    Kind("S3's disk full", 25, "s3", partial(fill_disk, "s3")),
-    Kind("search index's disk full", 60, "home", partial(fill_disk, "home")),
+    Kind("S3's disk full", 30, "s3", partial(fill_disk, "s3")),
 )

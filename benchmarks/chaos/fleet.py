@@ -24,13 +24,14 @@ _FORKING = threading.Lock()  # multiprocessing polls all its children whenever i
 class Process:
     """A command that is started again when it has ended, as a supervisor would do it."""
 
-    def __init__(self, name, command, fleet):
-        self.name, self._command, self._fleet = name, command, fleet
+    def __init__(self, name, command, fleet, home):
+        self.name, self._command, self._fleet, self.home = name, command, fleet, home
         fleet.network.machine(name)
         self.log = fleet.folder / f"{name}.log"
         self.log.touch()
         self.starts, self.exits, self.thaws = 0, Counter(), []
         self.wanted, self._child, self._was_killed = True, None, False
+        self._start_at = 0
 
     @property
     def pid(self):
@@ -50,10 +51,13 @@ class Process:
             return
         if self._child:
             self.exits["killed" if self._was_killed else self._child.poll()] += 1
+            # A command that starts during an outage exits at once.
+            self._start_at = time.monotonic() + (self._child.poll() == 1)
         self._child, self._was_killed = None, False
-        if self.wanted:
+        if self.wanted and time.monotonic() >= self._start_at:
             self.starts += 1
             env = self._fleet.env | {"CONTACT_URL": f"http://{self.label}/"}
+            env["CRAWLERPROJ_HOME"] = str(self.home)
             move = partial(sandbox.move_to, self.name)
             with _FORKING:
                 self._child = Forked(self._command, env, ROOT, self.log, self.log, first=move)
@@ -86,12 +90,12 @@ class Fleet:
         self.s3 = S3Server(folder / "s3", host=place.host, prefix=place.prefix).start()
         cleanup.callback(self.s3.kill)
         self.bucket = self.s3.new_bucket()
-        self._add_disk("home")
+        self._add_disk("index")
         self.env = self.s3.env | {
             "PATH": os.environ["PATH"],
             "PYTHONPATH": str(ROOT),
             "SCRAPY_SETTINGS_MODULE": "crawlerproj.settings",
-            "CRAWLERPROJ_HOME": str(folder / "home"),
+            "CRAWLERPROJ_HOME": str(folder / "index"),
             "REDIS_URL": self.redis.url,
             "MONGO_URI": f"{self.mongo.uri}&heartbeatFrequencyMS=1000&connectTimeoutMS=1500",
             "CONTENT_STORE": f"s3://{self.bucket}",
@@ -118,11 +122,11 @@ class Fleet:
         # Few slots make the workers share the sites.
         worker = ["crawlerproj", "worker", "--concurrency", "2", "--no-process"]
         spider = ["scrapy", "runspider", "benchmarks/ordinary_spider.py", *spider_arguments]
-        self.workers = [Process(f"worker-{n}", worker, self) for n in range(4)]
+        self.workers = [Process(f"worker-{n}", worker, self, self._add_disk(f"worker-{n}")) for n in range(4)]
         self.processors = [
-            Process(f"processor-{n}", ["crawlerproj", "process"], self) for n in range(3)
+            Process(f"processor-{n}", ["crawlerproj", "process"], self, self.folder / "index") for n in range(3)
         ]
-        self.spiders = [Process(f"spider-{n}", spider, self) for n in range(2)]
+        self.spiders = [Process(f"spider-{n}", spider, self, self.folder / "spiders") for n in range(2)]
         stopping = threading.Event()
 
         def supervise():
@@ -143,3 +147,4 @@ class Fleet:
     def _add_disk(self, name):
         sandbox.add_disk(self.folder / name)
         self._cleanup.callback(sandbox.remove_disk, self.folder / name)
+        return self.folder / name

@@ -1,84 +1,92 @@
-"""Deals the faults to the parts of the fleet, which suffer them side by side."""
+"""Deals the faults into bursts, and strikes each burst once the fleet is at work again."""
 
+import math
 import random
 import time
-from collections import Counter, deque
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from pymongo.errors import PyMongoError
 
-_WAIT_FOR_WORK_S, _LEAST_WAIT_S = 60, 3
-_LOOK_EVERY_S = 0.04
+from benchmarks.chaos.faults import STORES
+from tests.support.servers import wait_until
+
+_FAULTS_IN_A_BURST = 16
+_REQUESTS_BETWEEN_BURSTS = 50
+_LONGEST_STANDSTILL_S = 300
+_WAIT_FOR_A_VICTIM_S = 1.5
 _RESTART_A_STUCK_SERVER_S = 40
 
 
 def deal(kinds, count, seed):
-    """Return the faults in a seeded order, each with a seed of its own. No kind is left out."""
-    chance = random.Random(seed)
+    """Return bursts, each of which maps parts of the fleet to faults with seeds of their own.
+
+    Every kind is in them, and a store has at most one fault in a burst.
+    """
+    chance, by_part = random.Random(seed), defaultdict(list)
     places = [(n / kind.share, kind) for kind in kinds for n in range(count)]
-    dealt = [kind for _, kind in sorted(places, key=lambda place: place[0])[:count]]
-    chance.shuffle(dealt)
-    return [(kind, chance.getrandbits(32)) for kind in dealt]
+    for _, kind in sorted(places, key=lambda place: place[0])[:count]:
+        by_part[kind.part].append((kind, chance.getrandbits(32)))
+    needed = [len(by_part[store]) for store in STORES]
+    bursts = [defaultdict(list) for _ in range(max(math.ceil(count / _FAULTS_IN_A_BURST), *needed))]
+    for part, faults in by_part.items():
+        chance.shuffle(faults)
+        chance.shuffle(bursts)
+        for number, fault in enumerate(faults):
+            bursts[number % len(bursts)][part].append(fault)
+    return bursts
 
 
 class Striker:
-    """Each fault waits for its time, and then for a moment at which its victim is at work."""
-
     def __init__(self, fleet, workload, log):
         self._fleet, self._workload, self._log = fleet, workload, log
         self.struck, self.at_work = Counter(), Counter()
 
-    def strike(self, faults, *, every_s):
-        queues, started = {}, time.monotonic()
-        for number, (kind, seed) in enumerate(faults):
-            queues.setdefault(kind.part, deque()).append((started + number * every_s, kind, seed))
-        with ThreadPoolExecutor(32) as pool:
-            jobs = [
-                pool.submit(self._strike_in_turn, victim, part, queue)
-                for part, queue in queues.items()
-                for victim in self._fleet.roles.get(part, [None])
-            ]
-            try:
-                for job in as_completed(jobs):
-                    job.result()
-            finally:
-                for queue in queues.values():
-                    queue.clear()
+    def strike(self, bursts):
+        for burst in bursts:
+            self._let_work()
+            with ThreadPoolExecutor(100) as pool:
+                jobs = [
+                    pool.submit(self._strike, *blow)
+                    for part, faults in burst.items()
+                    for blow in self._with_victims(part, faults)
+                ]
+            for job in jobs:
+                kind, at_work = job.result()
+                self.struck[kind.name] += 1
+                self.at_work[kind.name] += at_work
 
-    def _strike_in_turn(self, victim, part, queue):
-        while True:
-            try:
-                time.sleep(max(queue[0][0] - time.monotonic(), 0))
-                at_work = self._wait_for_work(victim, part, queue)
-                if queue[0][0] > time.monotonic():  # Another victim has taken it.
-                    continue
-                _, kind, seed = queue.popleft()
-            except IndexError:
-                return
-            self._note(kind, victim, "strikes" if at_work else "strikes during a recovery or rest")
-            kind.strike(self._fleet, victim, random.Random(seed))
-            self._note(kind, victim, "is over")
-            self.struck[kind.name] += 1
-            self.at_work[kind.name] += at_work
-            if part in ("redis", "mongo"):
-                _let_recover(getattr(self._fleet, part))
-            # A page with which a process dies at once, five times in a row, is rightly given up.
-            if self._wait_for_work(victim, part, queue):
-                time.sleep(random.Random(seed).uniform(0.4, 1.5))
+    def _let_work(self):
+        """Without this, a slow machine would pass by doing nothing."""
+        enough = self._workload.requests() + _REQUESTS_BETWEEN_BURSTS
+        _let_recover(self._fleet.redis)
+        _let_recover(self._fleet.mongo)
+        wait_until(
+            lambda: self._workload.requests() >= enough and self._workload.asked_lately(),
+            "the fleet crawls again",
+            _LONGEST_STANDSTILL_S,
+        )
+        _within(2, lambda: any(map(self._is_at_work, self._fleet.processors)))
 
-    def _wait_for_work(self, victim, part, queue):
-        """A run that is behind its time waits less, so that faults then strike recoveries too."""
-        since = time.monotonic()
-        while not (at_work := self._is_at_work(victim, part)) and queue:
-            with suppress(IndexError):
-                if time.monotonic() > max(queue[0][0] + _WAIT_FOR_WORK_S, since + _LEAST_WAIT_S):
-                    break
-            time.sleep(_LOOK_EVERY_S)
-        return at_work
+    def _with_victims(self, part, faults):
+        """Busy processes come first. One that gets two faults gets different kinds, if it can."""
+        victims = self._fleet.roles.get(part, [None])
+        victims = sorted(victims, key=lambda victim: not self._is_at_work(victim))
+        was_at_work = {victim: self._is_at_work(victim) for victim in victims}
+        for number, (kind, seed) in enumerate(sorted(faults, key=lambda fault: fault[0].name)):
+            victim = victims[number % len(victims)]
+            yield kind, seed, victim, was_at_work[victim]
 
-    def _is_at_work(self, victim, part):
-        if part != "processors":
+    def _strike(self, kind, seed, victim, at_work):
+        at_work = at_work or _within(_WAIT_FOR_A_VICTIM_S, lambda: self._is_at_work(victim))
+        self._note(kind, victim, "strikes" if at_work else "strikes, though no work is under way")
+        kind.strike(self._fleet, victim, random.Random(seed))
+        self._note(kind, victim, "is over")
+        return kind, at_work
+
+    def _is_at_work(self, victim):
+        if victim not in self._fleet.processors:
             return self._workload.asked_lately(by=victim.label if victim else "")
         with suppress(PyMongoError):
             held = {"holder": {"$regex": f"^{victim.pid}-"}}
@@ -87,7 +95,14 @@ class Striker:
 
     def _note(self, kind, victim, event):
         when = f"{time.strftime('%X')} {time.monotonic():.2f}"
-        print(when, kind.name, victim.label if victim else "", event, file=self._log, flush=True)
+        self._log.write(f"{when} {kind.name} {victim.label if victim else ''} {event}\n")
+
+
+def _within(seconds, condition):
+    deadline = time.monotonic() + seconds
+    while not (holds := condition()) and time.monotonic() < deadline:
+        time.sleep(0.08)
+    return holds
 
 
 def _let_recover(group):
@@ -99,7 +114,7 @@ def _let_recover(group):
             for server in group.servers:
                 if server.process.poll() is not None:
                     server.start()
-            time.sleep(0.4)
+            time.sleep(0.5)
         for server in set(group.servers) - {group.primary()}:
             server.kill()
     raise AssertionError("the servers have not recovered")

@@ -94,6 +94,9 @@ class Workload:
     def has_ended(self):
         return not any(thread.is_alive() for thread in self._threads)
 
+    def requests(self):
+        return sum(len(shop.site.log) for shop in self.shops)
+
     def asked_lately(self, by=""):
         """Tell whether such a process has sent a request whose result it cannot have stored."""
         since = time.monotonic() - 2 * ANSWER_S

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -11,9 +12,10 @@ from tests.support.cli import ROOT
 
 
 def test_a_seed_gives_the_same_faults_in_their_stated_shares():
-    faults = deal(KINDS, 1000, seed=1)
-    assert faults == deal(KINDS, 1000, seed=1) != deal(KINDS, 1000, seed=2)
-    assert [sum(kind is each for each, _ in faults) for kind in KINDS] == [k.share for k in KINDS]
+    bursts = deal(KINDS, 1000, seed=1)
+    assert bursts == deal(KINDS, 1000, seed=1) != deal(KINDS, 1000, seed=2)
+    dealt = Counter(kind for burst in bursts for faults in burst.values() for kind, _ in faults)
+    assert dealt == {kind: kind.share for kind in KINDS}
 
 
 @pytest.mark.long
