@@ -1,7 +1,7 @@
 """Frees what is no longer needed: expired versions, orphan packs and replaced lists of URLs."""
 
 import logging
-from asyncio import to_thread
+from asyncio import CancelledError, to_thread
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -31,7 +31,8 @@ class Tidying:
             self._steps, self._due_at = _steps(context.backends, now, None), now + GRACE
         try:
             counts = await to_thread(next, self._steps, None)
-        except Unavailable:
+        except (Unavailable, CancelledError):
+            # A step that a lost session cancels goes on in its thread, so the next starts afresh.
             self._due_at = now
             raise
         if counts and counts.get("orphan_packs"):
