@@ -3,20 +3,19 @@
 import math
 import random
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from queue import SimpleQueue
 
 from pymongo.errors import PyMongoError
 
 from benchmarks.chaos.faults import STORES
-from tests.support.servers import wait_until
 
 _FAULTS_IN_A_BURST = 16
 _REQUESTS_BETWEEN_BURSTS = 50
 _LONGEST_STANDSTILL_S = 300
-_WAIT_FOR_A_VICTIM_S = 1.5
-_RESTART_A_STUCK_SERVER_S = 40
+_WAIT_FOR_A_STEP_S = 6
 
 
 def deal(kinds, count, seed):
@@ -42,48 +41,77 @@ class Striker:
     def __init__(self, fleet, workload, log):
         self._fleet, self._workload, self._log = fleet, workload, log
         self.struck, self.at_work = Counter(), Counter()
+        self._settled_at = dict.fromkeys(("redis", "mongo"), time.monotonic())
 
     def strike(self, bursts):
-        for burst in bursts:
-            self._let_work()
-            with ThreadPoolExecutor(100) as pool:
-                jobs = [
-                    pool.submit(self._strike, *blow)
-                    for part, faults in burst.items()
-                    for blow in self._with_victims(part, faults)
-                ]
-            for job in jobs:
-                kind, at_work = job.result()
-                self.struck[kind.name] += 1
-                self.at_work[kind.name] += at_work
+        bursts, postponed = deque(bursts), {"redis": deque(), "mongo": deque()}
+        for_processors, later = SimpleQueue(), []
+        for processor in self._fleet.processors:
+            for_processors.put(processor)
+        with ThreadPoolExecutor(100) as pool, ThreadPoolExecutor(len(self._fleet.processors)) as aside:
+            while bursts or any(postponed.values()):
+                burst = dict(bursts.popleft()) if bursts else {}
+                for store, faults in postponed.items():
+                    faults += burst.pop(store, ())
+                self._let_work()
+                for store, faults in postponed.items():
+                    if self._has_recovered(store) and faults:
+                        burst[store] = [faults.popleft()]
+                for fault in burst.pop("processors", ()):
+                    later.append(aside.submit(self._strike_a_processor, *fault, for_processors))
+                _within(3, lambda: any(map(self._is_at_work, self._fleet.spiders)))
+                blows = [blow for part in burst.items() for blow in self._with_victims(*part)]
+                for job in [pool.submit(self._strike, *blow) for blow in blows]:
+                    job.result()
+            for job in later:
+                job.result()
+        assert _within(_LONGEST_STANDSTILL_S, lambda: all(map(self._has_recovered, postponed)))
 
     def _let_work(self):
         """Without this, a slow machine would pass by doing nothing."""
         enough = self._workload.requests() + _REQUESTS_BETWEEN_BURSTS
-        _let_recover(self._fleet.redis)
-        _let_recover(self._fleet.mongo)
-        wait_until(
-            lambda: self._workload.requests() >= enough and self._workload.asked_lately(),
-            "the fleet crawls again",
+        assert _within(
             _LONGEST_STANDSTILL_S,
-        )
-        _within(2, lambda: any(map(self._is_at_work, self._fleet.processors)))
+            lambda: self._workload.requests() >= enough and self._workload.asked_lately(),
+        ), "the fleet has stopped crawling"
+
+    def _has_recovered(self, store):
+        group = getattr(self._fleet, store)
+        for server in group.servers:
+            if server.process.poll() is not None:
+                server.start()
+        if group.is_settled():
+            self._settled_at[store] = time.monotonic()
+            return True
+        assert time.monotonic() < self._settled_at[store] + _LONGEST_STANDSTILL_S, f"{store} is down"
+        return False
+
+    def _strike_a_processor(self, kind, seed, unharmed):
+        """Their work comes in short steps, so their faults do not keep to the bursts."""
+        victim = unharmed.get()
+        # A page with which five processors in a row die at once is rightly given up.
+        _within(_WAIT_FOR_A_STEP_S, lambda: self._is_at_work(victim))
+        time.sleep(random.Random(seed).uniform(0, 1.5))
+        try:
+            self._strike(kind, seed, victim, _within(_WAIT_FOR_A_STEP_S, lambda: self._is_at_work(victim)))
+        finally:
+            unharmed.put(victim)
 
     def _with_victims(self, part, faults):
-        """Busy processes come first. One that gets two faults gets different kinds, if it can."""
+        """Choose busy processes. One that gets several faults gets different kinds, if it can."""
         victims = self._fleet.roles.get(part, [None])
-        victims = sorted(victims, key=lambda victim: not self._is_at_work(victim))
-        was_at_work = {victim: self._is_at_work(victim) for victim in victims}
+        busy = [victim for victim in victims if self._is_at_work(victim)]
+        victims = busy if 3 * len(busy) >= len(faults) else victims
         for number, (kind, seed) in enumerate(sorted(faults, key=lambda fault: fault[0].name)):
             victim = victims[number % len(victims)]
-            yield kind, seed, victim, was_at_work[victim]
+            yield kind, seed, victim, victim in busy
 
     def _strike(self, kind, seed, victim, at_work):
-        at_work = at_work or _within(_WAIT_FOR_A_VICTIM_S, lambda: self._is_at_work(victim))
         self._note(kind, victim, "strikes" if at_work else "strikes, though no work is under way")
         kind.strike(self._fleet, victim, random.Random(seed))
         self._note(kind, victim, "is over")
-        return kind, at_work
+        self.struck[kind.name] += 1
+        self.at_work[kind.name] += at_work
 
     def _is_at_work(self, victim):
         if victim not in self._fleet.processors:
@@ -103,18 +131,3 @@ def _within(seconds, condition):
     while not (holds := condition()) and time.monotonic() < deadline:
         time.sleep(0.08)
     return holds
-
-
-def _let_recover(group):
-    for attempt in range(1, 6):
-        deadline = time.monotonic() + attempt * _RESTART_A_STUCK_SERVER_S
-        while time.monotonic() < deadline:
-            if group.is_settled():
-                return
-            for server in group.servers:
-                if server.process.poll() is not None:
-                    server.start()
-            time.sleep(0.5)
-        for server in set(group.servers) - {group.primary()}:
-            server.kill()
-    raise AssertionError("the servers have not recovered")

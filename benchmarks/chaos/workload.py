@@ -98,9 +98,9 @@ class Workload:
         return sum(len(shop.site.log) for shop in self.shops)
 
     def asked_lately(self, by=""):
-        """Tell whether such a process has sent a request whose result it cannot have stored."""
-        since = time.monotonic() - 2 * ANSWER_S
-        latest = (asked for shop in self.shops for asked in shop.site.log[-2:])
+        """Tell whether this process, or any, has a request open or has just had its answer."""
+        since = time.monotonic() - 3 * ANSWER_S
+        latest = (asked for shop in self.shops for asked in shop.site.log[-3:])
         return any(a.at > since and by in ("", sender_of(a)) for a in latest)
 
     def messages(self):

@@ -160,6 +160,8 @@ class Mongod(Server):
             *("--dbpath", folder, "--bind_ip", self.host, "--port", str(self.port)),
             *("--nounixsocket", "--quiet", "--wiredTigerCacheSizeGB", "0.25", "--oplogSize", "100"),
             *("--setParameter", "diagnosticDataCollectionEnabled=false", *options),
+            # With little history and frequent checkpoints, restarts and rollbacks are quick.
+            *("--setParameter", "minSnapshotHistoryWindowInSeconds=5", "--syncdelay", "10"),
         ]
         self.start()
 
