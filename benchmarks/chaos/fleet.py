@@ -74,9 +74,11 @@ class Process:
         self._send(signal.SIGCONT)
 
     def _send(self, number):
+        """Signal its children too, as when the whole machine stops."""
         with _FORKING, suppress(ProcessLookupError):
             if self._child:
                 self._child.send_signal(number)
+                os.killpg(self._child.pid, number)
 
 
 class Fleet:

@@ -90,6 +90,7 @@ class Network:
 
 
 def move_to(machine):
+    os.setpgid(0, 0)
     with Path("/run/netns", machine).open() as namespace:
         assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
 

@@ -1,6 +1,7 @@
 """Deals the faults into bursts, and strikes each burst once the fleet is at work again."""
 
 import math
+import os
 import random
 import time
 from collections import Counter, defaultdict, deque
@@ -59,7 +60,7 @@ class Striker:
                         burst[store] = [faults.popleft()]
                 for fault in burst.pop("processors", ()):
                     later.append(aside.submit(self._strike_a_processor, *fault, for_processors))
-                _within(3, lambda: any(map(self._is_at_work, self._fleet.spiders)))
+                _within(3, self._most_are_at_work)
                 blows = [blow for part in burst.items() for blow in self._with_victims(*part)]
                 for job in [pool.submit(self._strike, *blow) for blow in blows]:
                     job.result()
@@ -101,7 +102,7 @@ class Striker:
         """Choose busy processes. One that gets several faults gets different kinds, if it can."""
         victims = self._fleet.roles.get(part, [None])
         busy = [victim for victim in victims if self._is_at_work(victim)]
-        victims = busy if 3 * len(busy) >= len(faults) else victims
+        victims = busy if 4 * len(busy) >= len(faults) else victims
         for number, (kind, seed) in enumerate(sorted(faults, key=lambda fault: fault[0].name)):
             victim = victims[number % len(victims)]
             yield kind, seed, victim, victim in busy
@@ -113,12 +114,18 @@ class Striker:
         self.struck[kind.name] += 1
         self.at_work[kind.name] += at_work
 
+    def _most_are_at_work(self):
+        workers, spiders = self._fleet.workers, self._fleet.spiders
+        return sum(map(self._is_at_work, workers)) > 1 and any(map(self._is_at_work, spiders))
+
     def _is_at_work(self, victim):
         if victim not in self._fleet.processors:
             return self._workload.asked_lately(by=victim.label if victim else "")
         with suppress(PyMongoError):
-            held = {"holder": {"$regex": f"^{victim.pid}-"}}
-            return bool(self._fleet.database.processing.find_one(held, []))
+            for claim in self._fleet.database.processing.find({"holder": {"$gt": ""}}, ["holder"]):
+                with suppress(ProcessLookupError):
+                    if os.getpgid(int(claim["holder"].partition("-")[0])) == victim.pid:
+                        return True
         return False
 
     def _note(self, kind, victim, event):
