@@ -60,7 +60,7 @@ class Striker:
                         burst[store] = [faults.popleft()]
                 for fault in burst.pop("processors", ()):
                     later.append(aside.submit(self._strike_a_processor, *fault, for_processors))
-                _within(3, self._most_are_at_work)
+                _within(2, self._most_are_at_work)
                 blows = [blow for part in burst.items() for blow in self._with_victims(*part)]
                 for job in [pool.submit(self._strike, *blow) for blow in blows]:
                     job.result()

@@ -109,7 +109,8 @@ class Workload:
     def _save(self, shop, brand):
         hook = {"url": f"{self.receiver.url}hook", "secret_env": "HOOK_SECRET", "entities": True}
         options = {"rate": RATE, "connections": CONNECTIONS, "webhook": hook}
-        options["connector"] = [_CONNECTOR]
+        # A processor that lags sees many removals at once, and the guard would hold them.
+        options |= {"connector": [_CONNECTOR], "max_loss": 100}
         spec = check_crawler(
             [shop.site.url], options, brand=brand, name=shop.name, with_tables=True
         )
