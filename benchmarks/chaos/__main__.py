@@ -46,7 +46,9 @@ def run(folder, bursts, seed):
         backends.check()
         workload = Workload(backends, seed, cleanup)
         fleet.start_processes(workload.spider_arguments)
-        striker = Striker(fleet, workload, cleanup.enter_context((folder / "faults.log").open("w", 1)))
+        striker = Striker(
+            fleet, workload, cleanup.enter_context((folder / "faults.log").open("w", 1))
+        )
         started = time.monotonic()
         violations = defaultdict(list)
         try:

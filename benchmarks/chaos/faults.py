@@ -189,7 +189,9 @@ KINDS = (
     Kind("Sentinel failover: primary frozen", 6, "redis", partial(redis_fails_over, frozen)),
     Kind("Sentinel failover: partition", 6, "redis", partial(redis_fails_over, partitioned)),
     Kind("Sentinel failover: ordered", 6, "redis", redis_is_told_to_fail_over),
-    Kind("a Sentinel killed or frozen", 26, "sentinel", partial(hit_any, lambda f: f.redis.sentinels)),
+    Kind(
+        "a Sentinel killed or frozen", 26, "sentinel", partial(hit_any, lambda f: f.redis.sentinels)
+    ),
     Kind("replica-set failover: primary killed", 8, "mongo", partial(mongo_fails_over, killed)),
     Kind("replica-set failover: primary frozen", 8, "mongo", partial(mongo_fails_over, frozen)),
     Kind("replica-set failover: partition", 8, "mongo", partial(mongo_fails_over, partitioned)),

@@ -124,11 +124,16 @@ class Fleet:
         # Few slots make the workers share the sites.
         worker = ["crawlerproj", "worker", "--concurrency", "2", "--no-process"]
         spider = ["scrapy", "runspider", "benchmarks/ordinary_spider.py", *spider_arguments]
-        self.workers = [Process(f"worker-{n}", worker, self, self._add_disk(f"worker-{n}")) for n in range(4)]
-        self.processors = [
-            Process(f"processor-{n}", ["crawlerproj", "process"], self, self.folder / "index") for n in range(3)
+        self.workers = [
+            Process(f"worker-{n}", worker, self, self._add_disk(f"worker-{n}")) for n in range(4)
         ]
-        self.spiders = [Process(f"spider-{n}", spider, self, self.folder / "spiders") for n in range(2)]
+        self.processors = [
+            Process(f"processor-{n}", ["crawlerproj", "process"], self, self.folder / "index")
+            for n in range(3)
+        ]
+        self.spiders = [
+            Process(f"spider-{n}", spider, self, self.folder / "spiders") for n in range(2)
+        ]
         stopping = threading.Event()
 
         def supervise():

@@ -49,7 +49,10 @@ class Striker:
         for_processors, later = SimpleQueue(), []
         for processor in self._fleet.processors:
             for_processors.put(processor)
-        with ThreadPoolExecutor(100) as pool, ThreadPoolExecutor(len(self._fleet.processors)) as aside:
+        with (
+            ThreadPoolExecutor(100) as pool,
+            ThreadPoolExecutor(len(self._fleet.processors)) as aside,
+        ):
             while bursts or any(postponed.values()):
                 burst = dict(bursts.popleft()) if bursts else {}
                 for store, faults in postponed.items():
@@ -84,7 +87,9 @@ class Striker:
         if group.is_settled():
             self._settled_at[store] = time.monotonic()
             return True
-        assert time.monotonic() < self._settled_at[store] + _LONGEST_STANDSTILL_S, f"{store} is down"
+        assert time.monotonic() < self._settled_at[store] + _LONGEST_STANDSTILL_S, (
+            f"{store} is down"
+        )
         return False
 
     def _strike_a_processor(self, kind, seed, unharmed):
@@ -94,7 +99,9 @@ class Striker:
         _within(_WAIT_FOR_A_STEP_S, lambda: self._is_at_work(victim))
         time.sleep(random.Random(seed).uniform(0, 1.5))
         try:
-            self._strike(kind, seed, victim, _within(_WAIT_FOR_A_STEP_S, lambda: self._is_at_work(victim)))
+            self._strike(
+                kind, seed, victim, _within(_WAIT_FOR_A_STEP_S, lambda: self._is_at_work(victim))
+            )
         finally:
             unharmed.put(victim)
 

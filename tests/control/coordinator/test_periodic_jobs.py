@@ -1,5 +1,7 @@
 """The coordinator's steps, called directly."""
 
+import asyncio
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from crawlerproj.control.coordinator.retention import apply_retention
 from crawlerproj.control.coordinator.scheduled_runs import start_scheduled_run
+from crawlerproj.control.coordinator.tidying import Tidying
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
@@ -15,6 +18,8 @@ from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.policy.schedules import first_run_time, next_run_time
 from crawlerproj.stores.backends import Backends
+from crawlerproj.stores.periodic_jobs import JobContext
+from tests.support.servers import wait_until
 from tests.support.site import html
 
 NOON = datetime(2026, 3, 27, 12, tzinfo=UTC)
@@ -119,3 +124,25 @@ def test_old_rows_go_and_a_pack_goes_a_day_after_its_last_use(cli, serve):
         0,
         0,
     ]
+
+
+def test_tidying_goes_on_after_a_lost_session_has_cancelled_a_slow_step(cli, monkeypatch):
+    calls, answer = [], threading.Event()
+
+    def collect(*_):
+        calls.append(answer.is_set())
+        return len(calls) == 1 and answer.wait(60)
+
+    async def two_sessions():
+        job, context = Tidying(), JobContext(cli.backends, None, "worker", None)
+        first = asyncio.create_task(job.step(context))
+        await asyncio.to_thread(wait_until, lambda: calls, "the step has begun")
+        first.cancel()
+        await asyncio.wait([first])
+        try:
+            return await job.step(context)
+        finally:
+            answer.set()
+
+    monkeypatch.setattr(cli.backends.records.replaced_url_lists, "collect", collect)
+    assert (asyncio.run(two_sessions()), calls) == (True, [False, False])
