@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import shutil
 import time
 from collections import Counter, defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +84,8 @@ class Striker:
         group = getattr(self._fleet, store)
         for server in group.servers:
             if server.process.poll() is not None:
+                # A full disk can damage Redis's file. The server then copies the primary's data.
+                shutil.rmtree(server.folder / "appendonlydir", ignore_errors=True)
                 server.start()
         if group.is_settled():
             self._settled_at[store] = time.monotonic()

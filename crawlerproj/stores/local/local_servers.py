@@ -1,11 +1,14 @@
 """Configures the private Redis and MongoDB servers."""
 
+import logging
+import time
 from pathlib import Path
 from urllib.parse import quote
 
 from crawlerproj.stores.local.programs import Program
 from crawlerproj.stores.local.server_process import Identity, LocalServer, write_private
 
+logger = logging.getLogger(__name__)
 _USER = "crawlerproj"
 _AUTHENTICATION_FAILED = 18
 
@@ -41,6 +44,19 @@ class LocalRedis(LocalServer):
                 return bool(redis.ping())
         except RedisError:
             return False
+
+    def repair(self) -> bool:
+        """Start empty if a full disk or a power cut has damaged the append-only file."""
+        files = self.data / "appendonlydir"
+        if b"redis-check-aof" not in self.log.read_bytes() or not files.exists():
+            return False
+        kept = files.rename(files.with_name(f"damaged-{time.time_ns()}"))
+        logger.warning(
+            "The local Redis could not read its data, and starts empty. Crawls lose nothing. "
+            "Any lists of scrapy-redis are in %s, which `redis-check-aof` can repair.",
+            kept,
+        )
+        return True
 
 
 class LocalMongo(LocalServer):

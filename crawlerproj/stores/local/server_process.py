@@ -67,6 +67,10 @@ class LocalServer(ABC):
     def prepare(self, password: str) -> bool:
         """Set up a server that has just started. Return False if it does not answer yet."""
 
+    def repair(self) -> bool:
+        """Remove the cause of a failed start, if that is safe. Return whether to try again."""
+        return False
+
     @property
     def url(self) -> str | None:
         identity = self._identity()
@@ -128,10 +132,11 @@ class LocalServer(ABC):
         child = None if self.pid else self._spawn(identity)
         deadline = time.monotonic() + _TIMEOUT_S
         while not (self.socket.exists() and self.prepare(identity.password)):
-            # The server that was running earlier has exited meanwhile.
-            if child is None and not self.pid:
+            has_failed = child is not None and child.poll() is not None
+            # Without a child, the server that was running earlier has exited meanwhile.
+            if (child is None and not self.pid) or (has_failed and self.repair()):
                 child = self._spawn(identity)
-            if (child and child.poll() is not None) or time.monotonic() > deadline:
+            elif has_failed or time.monotonic() > deadline:
                 raise Unavailable(
                     f"the local {self.program.title} did not start; {self.log} says why. "
                     f"Its program is {identity.program}. "

@@ -59,6 +59,22 @@ def test_data_and_addresses_survive_a_kill(lone_cli, serve):
     assert [s["url"] for s in after.values()] == [s["url"] for s in before.values()]
 
 
+def test_a_redis_whose_file_is_damaged_starts_empty_and_keeps_the_file(tmp_path, caplog):
+    server = LocalRedis(tmp_path)
+    try:
+        Redis.from_url(server.start()).set("key", "value")
+        server.stop()
+        (file,) = server.data.glob("appendonlydir/*.incr.aof")
+        damaged = file.read_bytes() + b"*3\r\n$3\r\nSE" + file.read_bytes()
+        file.write_bytes(damaged)
+        assert Redis.from_url(server.start()).keys() == []
+    finally:
+        server.stop()
+    (kept,) = server.data.glob("damaged-*/*.incr.aof")
+    assert kept.read_bytes() == damaged
+    assert str(kept.parent) in caplog.text
+
+
 def test_a_long_home_with_odd_characters_works(tmp_path):
     servers = local_servers(tmp_path / ("my data, née " + "x" * 100))
     try:
