@@ -3,6 +3,8 @@
 import re
 
 _CREDENTIALS = re.compile(r"(?<=://)\S{0,500}@|(?<=password=)[^&\s]*", re.IGNORECASE)
+# All of it is hidden, because a password may follow a mistyped name, or contain an "&".
+_REDIS_QUERY = re.compile(r"(\brediss?(?:\+sentinel)?://[^\s?]{0,2000}\?)\S+", re.IGNORECASE)
 
 
 class CrawlerprojError(Exception):
@@ -31,4 +33,5 @@ class DiskFull(Unavailable):
 
 def without_secrets(text: str) -> str:
     """Hide the credentials of any URL in `text`."""
-    return _CREDENTIALS.sub(lambda found: "***@" if found[0].endswith("@") else "***", text)
+    text = _CREDENTIALS.sub(lambda found: "***@" if found[0].endswith("@") else "***", text)
+    return _REDIS_QUERY.sub(r"\1***", text)

@@ -21,6 +21,7 @@ from pymongo.errors import (
     OperationFailure,
     PyMongoError,
 )
+from pymongo.uri_parser import split_options
 
 from crawlerproj.core.model.errors import (
     BadInput,
@@ -55,6 +56,8 @@ _USUAL: Document = {
     "socketTimeoutMS": 60_000,
     "serverMonitoringMode": "poll",
 }
+# The driver would take a part of the password for a host, or options for the database's name.
+_MISREAD_URI = re.compile(r"[^/]*//[^/?]*(?:[/?][^=]*@|/[^?]*=)")
 _DUPLICATE_KEY = 11000
 _OUT_OF_DISK_SPACE = 14031
 # These codes blame the document: a bad value, deep nesting, failed validation, or too many bytes.
@@ -97,13 +100,17 @@ def outage(error: PyMongoError) -> Unavailable:
 @reports_outages
 def open_database(uri: str, *, to_restore: bool = False) -> Database:
     try:
-        if not uri.startswith(("mongodb://", "mongodb+srv://")):
+        if not uri.startswith(("mongodb://", "mongodb+srv://")) or _MISREAD_URI.match(uri):
             raise InvalidURI(uri)
+        uri = _without_unusable_options(uri)
         client: MongoClient[Document] = MongoClient(uri, tz_aware=True, **_options_beside(uri))
     except (InvalidURI, ValueError) as error:
         raise BadInput(
             "MONGO_URI is not a MongoDB URI such as mongodb://user:password@host:27017/crawlerproj"
+            "?replicaSet=rs0, with the password percent-encoded"
         ) from error
+    except OSError as error:
+        raise BadInput(f"cannot use a file that MONGO_URI names: {error.strerror}") from error
     except ConfigurationError as error:
         raise outage(error) from error
     database = MemoryFirstDatabase(client, client.get_default_database("crawlerproj").name)
@@ -113,6 +120,23 @@ def open_database(uri: str, *, to_restore: bool = False) -> Database:
         client.close()
         raise
     return database
+
+
+def _without_unusable_options(uri: str) -> str:
+    """Name each option that the driver would ignore. Its own warning does not say which."""
+    start, _, query = uri.partition("?")
+    usable = []
+    for option in filter(None, re.split("[&;]", query)):
+        try:
+            split_options(option)
+        except (ConfigurationError, TypeError, ValueError) as error:
+            if isinstance(error, InvalidURI) or "@" in option:  # It may be part of a password.
+                raise InvalidURI from error
+            name = option.partition("=")[0]
+            logger.warning("%s in MONGO_URI is not used: its name or its value is unknown.", name)
+        else:
+            usable.append(option)
+    return f"{start}?{'&'.join(usable)}" if usable else start
 
 
 def _options_beside(uri: str) -> Document:

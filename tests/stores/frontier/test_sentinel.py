@@ -120,3 +120,10 @@ def test_clients_leave_an_old_primary_that_still_answers(group):
         wait_until(lambda: redis.info()["tcp_port"] != old.port, "the other client moves")
         runner.run(frontier.close())
     assert old.ask("SET", "still", "writable")
+
+
+@pytest.mark.parametrize("query", ["sentinel_pasword=s3cret", "sentinel_password=a&s3cret"])
+def test_a_mistyped_query_shows_no_password(query):
+    with pytest.raises(Unavailable, match=r"/name\?\*\*\* \(REDIS_URL\)") as failure:
+        check_redis(RedisAddress(f"redis+sentinel://127.0.0.1:{free_port()}/name?{query}"))
+    assert "s3cret" not in str(failure.value)

@@ -6,7 +6,7 @@ import os
 import pytest
 from pymongo import MongoClient
 
-from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.stores.local.local_servers import LocalMongo
 from crawlerproj.stores.records.claims import Claims
 from crawlerproj.stores.records.database import open_database
@@ -30,6 +30,29 @@ def test_the_uri_may_weaken_the_concerns_but_is_warned(home, caplog):
             assert client.options.server_selection_timeout == 30
     assert "readPreference in MONGO_URI is not used" in caplog.text
     assert "a failover can lose pages" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "127.0.0.1:1/crawlerproj&replicaSet=rs0",
+        "ada:a@127.0.0.1/s3cret@127.0.0.1:1/crawlerproj",
+        "ada:a?s3cret=b@127.0.0.1:1/crawlerproj",
+        "ada:s3cret@127.0.0.1:1/?tlsCAFile=/no/such/file",
+    ],
+)
+def test_a_mistyped_uri_is_refused_without_its_password(rest, caplog):
+    with pytest.raises(BadInput, match="MONGO_URI") as refusal:
+        open_database(f"mongodb://{rest}")
+    assert "s3cret" not in str(refusal.value) + caplog.text
+
+
+def test_an_unknown_option_is_named_and_the_others_hold(home, caplog, recwarn):
+    options = "&replica_set=rs0&serverSelectionTimeoutMS=30000"
+    with open_database(LocalMongo(home).url + options).client as client:
+        assert client.options.server_selection_timeout == 30
+    assert "replica_set in MONGO_URI is not used" in caplog.text
+    assert not [each for each in recwarn if "Unknown option" in str(each.message)]
 
 
 @pytest.mark.long
