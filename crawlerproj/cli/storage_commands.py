@@ -19,6 +19,8 @@ _TIDIED = ("orphan_packs", "orphan_bytes", "url_lists", "expired_bytes")
 
 
 def backup(arguments: Namespace) -> int:
+    if arguments.file == "-":
+        raise BadInput("a backup cannot go to standard output: name a file")
     path, options = Path(arguments.file), {"replace": arguments.replace, "with_key": arguments.key}
     manifest = back_up(backends_of(arguments), path, **options)
     return _report(arguments, manifest, f"Backed up to {path} ({amount(path.stat().st_size)})")
@@ -51,9 +53,9 @@ def _report(arguments: Namespace, manifest: Manifest, what: str) -> int:
     if arguments.json:
         when = {"file": arguments.file, "made_at": iso(manifest.made_at)}
         show_json({**when, **counts, "missing_packs": missing})
-    say(
-        f"{what}: " + ", ".join(f"{n:,} {k[:-1] if n == 1 else k}" for k, n in counts.items()) + "."
-    )
+    # URLs that failed or redirect have a record in `pages` too.
+    nouns = zip(counts.values(), ("crawler", "execution", "URL", "pack"), strict=True)
+    say(f"{what}: " + ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in nouns) + ".")
     if missing:
         say(
             f"Packs that the content store had lost or cut off: {len(missing):,}, such as "
@@ -73,5 +75,6 @@ def tidy(arguments: Namespace) -> int:
         f"Replaced lists of URLs deleted: {went['url_lists']:,}."
     )
     if backends.settings.keep_versions_days:
-        say(f"Old versions expired: {amount(went['expired_bytes'])}, which are freed in a day.")
+        later = ", which are freed in a day" if went["expired_bytes"] else ""
+        say(f"Old versions expired: {amount(went['expired_bytes'])}{later}.")
     return 0

@@ -233,3 +233,18 @@ def test_an_unfinished_execution_goes_on_and_a_reader_misses_nothing(install, se
     (summary,) = ok(cli, "run", "shop", "--json").json
     assert (summary["number"], summary["counts"]["new"]) == (1, 40)
     assert len(ok(cli, "changes", "shop", "--after", cursor, "--json").json) == 40
+
+
+def test_an_empty_database_replaces_no_backup(install, tmp_path, caplog):
+    cli, path = install(), tmp_path / "b.zip"
+    back_up(cli, path)
+    assert "has no crawlers" in caplog.text
+    path.write_bytes(b"last night's")
+    with pytest.raises(Conflict, match="was not replaced"):
+        back_up(cli, path, replace=True)
+    assert path.read_bytes() == b"last night's"
+
+
+def test_a_dash_is_not_taken_for_a_file(cli):
+    done = cli.run("backup", "-")
+    assert (done.code, "standard output" in done.stderr) == (2, True)

@@ -52,6 +52,8 @@ def back_up(backends: Backends, path: Path, *, replace: bool, with_key: bool) ->
             draft.chmod(0o600)
             backends.store.check()
             with closing(Dump(open_database(backends.mongo_uri))) as dump:
+                if not dump.has_data():
+                    _check_empty_backup(backends, path)
                 manifest = _write(backends, dump, file, with_key)
             file.flush()
             os.fsync(file.fileno())
@@ -59,6 +61,16 @@ def back_up(backends: Backends, path: Path, *, replace: bool, with_key: bool) ->
     except OSError as error:
         raise CrawlerprojError(f"cannot write {path}: {error.strerror}") from error
     return manifest
+
+
+def _check_empty_backup(backends: Backends, path: Path) -> None:
+    """A job that lacks the fleet's settings finds a new, empty database."""
+    settings = backends.settings
+    where = "at MONGO_URI" if settings.mongo_uri else f"in {settings.home} (CRAWLERPROJ_HOME)"
+    empty = f"database {where} has no crawlers, brands or tokens"
+    if path.exists():
+        raise Conflict(f"the {empty}, so {path} was not replaced")
+    logger.warning("The %s.", empty)
 
 
 def _write(backends: Backends, dump: Dump, file: IO[bytes], with_key: bool) -> Manifest:
