@@ -12,6 +12,6 @@ def bot_key(arguments: Namespace) -> int:
     if arguments.json:
         show_json({"file": str(path), "keyid": key.id, "public_key": key.public_jwk})
     else:
-        say(f"Wrote a private key to {path}. Name it in BOT_AUTH_KEYS. Its public id is:")
+        say(f"Wrote a private key to {path}. Set BOT_AUTH_KEYS to it, and BOT_AUTH_URL. Its id is:")
         show(key.id)
     return 0

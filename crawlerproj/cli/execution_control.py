@@ -41,15 +41,16 @@ def _change_state(
     execution = find_execution(backends, crawler)
     if arguments.json:
         show_json(backends.records.summary(execution).as_json())
-    verb = "is" if changed and not had_ended else "was already"
-    say(f"Execution {execution.number} of {crawler.name} {verb} {execution.state}.")
+    steers_passes = crawler.options.fast_crawl and execution.state.ended
+    if not (had_ended and steers_passes):
+        verb = "is" if changed and not had_ended else "was already"
+        say(f"Execution {execution.number} of {crawler.name} {verb} {execution.state}.")
     if crawler.spider and execution.state is State.PAUSED:
         say("Its spider stops. Run the same scrapy command to go on.")
-    steers_passes = crawler.options.fast_crawl and execution.state.ended
     if steers_passes and execution.passes_stopped:
-        say("Its fast passes are stopped until `resume`, or until its next execution.")
+        say("The crawler's fast passes are stopped until `resume`, or until its next execution.")
     elif steers_passes:
-        say("Its fast passes go on.")
+        say("The crawler's fast passes go on.")
     if changed and execution.state is State.QUEUED:
         warn_if_no_worker(backends, "nothing is fetched")
     return 0 if changed or steers_passes or execution.state in goals else 1

@@ -118,6 +118,9 @@ def crawlers(arguments: Namespace) -> int:
     found = [(c, records.executions.latest(c)) for c in records.crawlers.of_brand(arguments.brand)]
     turns, now = records.crawlers.next_scheduled_times(), datetime.now(UTC)
     waiting = {c.id for c, latest in found if schedule_waits(turns.get(c.id), latest, now)}
+    stopped = {
+        c.id for c, latest in found if c.options.fast_crawl and latest and latest.passes_stopped
+    }
     if arguments.json:
         for crawler, latest in found:
             identity = {"brand": crawler.brand, "name": crawler.name}
@@ -132,6 +135,7 @@ def crawlers(arguments: Namespace) -> int:
                 "next_run": turn and iso(turn),
             }
             state |= {"schedule_waits": crawler.id in waiting}
+            state |= {"fast_passes_stopped": crawler.id in stopped}
             show_json(identity | start | crawler.options.model_dump(mode="json") | state)
     elif not show_table(
         ["BRAND", "NAME", "STRATEGY", "LAST RUN (UTC)", "STATE", "NEXT RUN", "URL"],
@@ -141,7 +145,7 @@ def crawlers(arguments: Namespace) -> int:
                 crawler.name,
                 _strategy_of(crawler),
                 latest and _minute(latest.created_at),
-                latest and latest.state,
+                latest and latest.state + ", fast passes stopped" * (crawler.id in stopped),
                 "after this run"
                 if crawler.id in waiting
                 else _minute(turns[crawler.id])

@@ -113,12 +113,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     command(
         "wait", "execution_control.wait", "wait for the latest execution, and print its summary"
     )
-    command("pause", "execution_control.pause", "stop fetching for the unfinished execution")
-    command("resume", "execution_control.resume", "let workers go on with a paused execution")
+    command(
+        "pause", "execution_control.pause", "pause the unfinished execution, or the fast passes"
+    )
+    command("resume", "execution_control.resume", "let workers go on with what was paused")
     command(
         "cancel",
         "execution_control.cancel",
-        "end the unfinished execution, and keep what it stored",
+        "end the unfinished execution and the fast passes, and keep what they stored",
     )
 
     for name, summary in (

@@ -5,7 +5,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from crawlerproj.cli.context import backends_of
-from crawlerproj.cli.terminal import say, show, show_json, show_table
+from crawlerproj.cli.terminal import amount, say, show, show_json, show_table
 from crawlerproj.control.operations.fleet_status import MOST_LISTED, fleet_status
 from crawlerproj.core.model.environment import program
 
@@ -17,6 +17,12 @@ def status(arguments: Namespace) -> int:
         full_disks.append(str(full))
         say(f"Warning: {full}. What needs it waits until there is room.")
     found = fleet_status(backends, arguments.brand)
+    used, limit = backends.with_frontier(lambda frontier: frontier.memory())
+    if 0 < limit <= used:
+        say(
+            f"Warning: Redis (REDIS_URL) is full: it uses {amount(used)} of {amount(limit)}. "
+            "Raise its maxmemory, or cancel an execution."
+        )
     if arguments.json:
         show_json(asdict(found) | {"full_disks": full_disks})
         return 0

@@ -247,6 +247,7 @@ def test_a_full_redis_is_named_and_workers_go_on_when_there_is_room(cli, serve):
     redis = Redis.from_url(LocalRedis(cli.home).url)
     redis.config_set("maxmemory", 1)
     assert "is full" in cli.submit("later", small.url).stderr
+    assert "Redis (REDIS_URL) is full" in cli.run("status").stderr
     worker = cli.start("worker", "--no-process")
     assert cli.wait("small").counts == {"new": 1}
     site.release()
@@ -267,7 +268,8 @@ def test_pause_and_cancel_stop_fast_passes_even_if_redis_is_lost(cli, serve, com
     wait_until(lambda: site.counts["/"] >= 2, "a pass")
     done = cli.run(command, "c", "--json")
     assert (done.code, done.json[0]["fast_passes_stopped"]) == (0, True)
-    assert "fast passes are stopped" in done.stderr
+    assert "fast passes are stopped" in done.stderr and "already" not in done.stderr
+    assert cli.run("crawlers").stdout.count(b"fast passes stopped") == 1
 
     def after_passes(count):
         goal = clock.counts["/"] + count

@@ -35,7 +35,7 @@ const MEANINGS = {
   too_large: ["Too large", "The file is over the size limit, which you can raise in the settings."],
   redirect_loop: ["Redirects in a circle", "Its redirects never arrive at a page. Visitors get an error too."],
   private_address: ["On a private network", "The crawler may only visit public addresses, unless your operator allows this one."],
-  tls: ["No secure connection", "The site's certificate is out of date or not trusted, or its encryption is obsolete or failed. Visitors may get a warning too."],
+  tls: ["No secure connection", "The site's certificate is out of date or not trusted, or its encryption is obsolete or failed. Visitors may get a warning too. For a very old server, turn on “Accept obsolete encryption” in the settings."],
   login: ["Could not log in", "The site refused the crawler's login, or its login page was down."],
   poison: ["Could not be handled", "The crawler broke down on this page several times, and left it. Tell your operator."],
   unstorable: ["Could not be stored", "The database refused this page's record. Any earlier version is kept. Tell your operator."],
@@ -109,6 +109,7 @@ export function plainDetail(detail) {
     .replace("add a glob for it to auth.allow_links", "allow its path in the login's settings")
     .replace("an exclude glob", "a pattern under “Leave out”")
     .replace("and rendering is off", "and “Run JavaScript” is off")
+    .replace("the option legacy_tls allows obsolete TLS", "“Accept obsolete encryption” in the settings allows that")
     .replace("no include glob", "none of the allowed paths")
     .replace("needs --render auto", "needs “Run JavaScript”"));
 }
