@@ -34,6 +34,8 @@ def restore(arguments: Namespace) -> int:
         if arguments.replace or not arguments.key:
             raise BadInput("--external takes neither --replace nor --without-key")
         finish_external_restore(backends)
+        if arguments.json:
+            show_json({"external": True})
         say("The queues, the feed of changes and the search index now follow the records.")
     else:
         options = {"replace": arguments.replace, "with_key": arguments.key}

@@ -36,8 +36,8 @@ _ADVICE: dict[str, str] = {
     Reason.ROBOTS_UNAVAILABLE: "Run again when the site is back: nothing may be fetched until "
     "it serves robots.txt, or a 404.",
     Reason.TIMEOUT: "A longer --timeout may help.",
-    Reason.TLS: "If you trust the site, --no-verify-tls skips the check of its certificate, and "
-    "--legacy-tls allows obsolete TLS; or try http://.",
+    Reason.TLS: "SSL_CERT_FILE can name a private authority. If you trust the site, "
+    "--legacy-tls allows obsolete TLS, and --no-verify-tls skips the check of its certificate.",
     Reason.TOO_LARGE: "A higher --max-bytes would admit larger pages.",
     "http_401": _NEEDS_A_LOGIN,
     "http_403": _LET_US_IN,

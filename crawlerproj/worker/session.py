@@ -104,7 +104,7 @@ class Session:
         if not beat.alive:
             raise FrontierLost(
                 "this worker's leases are gone: it was blocked for longer than LEASE_SECONDS, "
-                "or Redis (REDIS_URL) has lost its data"
+                "or Redis (REDIS_URL) has failed over or lost its data"
             )
         self._clock.align(beat.now, asked_at=asked_at, answered_at=time.monotonic())
         # The lease is counted from before the call, so that it ends here before it does in Redis.

@@ -47,7 +47,8 @@ def check_redis(address: RedisAddress) -> None:
         with AnyRedis.from_url(url, **options) as redis:
             info: Any = redis.info()
     except TypeError as error:
-        raise BadInput(f"REDIS_URL or REDIS_PARAMS has an unknown argument: {error}") from error
+        name = str(error).rpartition("keyword argument ")[2]
+        raise BadInput(f"REDIS_URL or REDIS_PARAMS has an unknown argument: {name}") from error
     except ValueError as error:
         raise BadInput(
             "REDIS_URL is not a Redis URL such as redis://:password@host:6379/0"

@@ -6,6 +6,7 @@ taking writes for many seconds, so these clients also ask while they are connect
 
 import asyncio
 import math
+import os
 import re
 import time
 from collections import Counter
@@ -27,6 +28,7 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _USUAL_PORT = 26379
+_FILE_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _TIMEOUT_S = 1
 _ASK_AGAIN_S = 0.5
 
@@ -57,10 +59,14 @@ class SentinelUrl:
         except ValueError:
             raise BadInput(
                 "REDIS_URL is not a Sentinel URL such as "
-                "redis+sentinel://:password@host1:26379,host2:26379/mymaster/0"
+                "redis+sentinel://:password@host1:26379,host2:26379/mymaster/0, "
+                "with the password percent-encoded"
             ) from None
         if parts["scheme"].lower() == "rediss":
             options["ssl"] = True
+        for key in _FILE_OPTIONS:
+            if options.get(key) and not os.access(options[key], os.R_OK):
+                raise BadInput(f"cannot read the file that {key} names in REDIS_URL")
         theirs = {key: value for key, value in options.items() if key.startswith("ssl")}
         theirs |= {key: options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
         theirs |= {"socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}

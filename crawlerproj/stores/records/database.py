@@ -133,6 +133,8 @@ def _without_unusable_options(uri: str) -> str:
             if isinstance(error, InvalidURI) or "@" in option:  # It may be part of a password.
                 raise InvalidURI from error
             name = option.partition("=")[0]
+            if name.lower().startswith(("tls", "ssl")):  # Going on could send data in the clear.
+                raise BadInput(f"{name} in MONGO_URI has an unknown name or value") from None
             logger.warning("%s in MONGO_URI is not used: its name or its value is unknown.", name)
         else:
             usable.append(option)

@@ -67,6 +67,7 @@ def test_a_malformed_url_is_refused_with_an_example(url):
         (f"sentinel_password={SENTINEL_PASSWORD}&", "", "needs the right sentinel_password"),
         ("p%40ss%2Fword", "s3cret", "invalid username-password"),
         ("&ssl_ca_certs", "&client_name", "certificate verify failed"),
+        ("&ssl_ca_certs=", "&ssl_ca_certs=/nowhere", "cannot read the file that ssl_ca_certs"),
         ("&ssl_ca_certs", "&colour=red&ssl_ca_certs", "unknown argument.*colour"),
     ],
 )

@@ -39,6 +39,7 @@ def test_the_uri_may_weaken_the_concerns_but_is_warned(home, caplog):
         "ada:a@127.0.0.1/s3cret@127.0.0.1:1/crawlerproj",
         "ada:a?s3cret=b@127.0.0.1:1/crawlerproj",
         "ada:s3cret@127.0.0.1:1/?tlsCAFile=/no/such/file",
+        "ada:s3cret@127.0.0.1:1/?tls=ture",
     ],
 )
 def test_a_mistyped_uri_is_refused_without_its_password(rest, caplog):
