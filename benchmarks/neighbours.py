@@ -125,7 +125,7 @@ def small_crawl(scene, patience_s):
         lambda: records.executions.get(execution.id).state.ended,
         # The index is asked directly, since the command `search` would fill it by itself.
         lambda: (
-            backends.index.position(crawler.id) >= PAGES
+            backends.index.position(crawler.id)
             and len(backends.index.search(crawler.id, everything)) == PAGES
         ),
         lambda: any(b'"execution_ended"' in asked.body for asked in hook.log),

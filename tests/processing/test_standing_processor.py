@@ -41,7 +41,7 @@ def test_a_page_that_never_ends_and_then_kills_its_process_costs_others_nothing(
 
     small = crawled(cli, "small", serve(tree(3)))
     wait_until(lambda: crawlers_to_process(records) == {giant.id}, "the small brand is done")
-    assert cli.backends.index.position(small.id) == 3
+    assert cli.backends.index.position(small.id) == records.processing.state(small.id)["seq"]
 
     stuck.suspend()
     aside.replace(pack)

@@ -48,12 +48,13 @@ def sharded_mongo(home):
         shard_collections(database)
         for name, (field, _) in SHARD_KEYS.items():
             if field == "_id":
-                move_from(client, name, "8", SHARDS[1])
+                # A shard takes no range back while it still has to delete it.
+                move_from(client, name, "8", SHARDS[1], _waitForDelete=True)
         yield uri
 
 
-def move_from(client, collection, first_id, shard):
+def move_from(client, collection, first_id, shard, **options):
     """Split the chunk at this id, and move its upper part."""
     name = f"crawlerproj.{collection}"
     client.admin.command("split", name, middle={"_id": first_id})
-    client.admin.command("moveChunk", name, find={"_id": first_id}, to=shard)
+    client.admin.command("moveChunk", name, find={"_id": first_id}, to=shard, **options)

@@ -266,7 +266,7 @@ def test_failures_name_the_setting(dummy_account, monkeypatch, unset, cause):
     scaler, lifecycle = Autoscaler(settings), LifecycleHooks(settings)
     with pytest.raises(Unavailable, match=f"AUTOSCALING_GROUP.*{cause}"):
         scaler.step(load(0, 0, 1), "", 0)
-    for call in (lifecycle.is_terminating, lifecycle.complete_hook):
+    for call in (lifecycle.state, lambda: lifecycle.complete("drain")):
         with pytest.raises(Unavailable, match=f"EC2_INSTANCE_ID.*{cause}"):
             call()
 
