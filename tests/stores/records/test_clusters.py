@@ -101,5 +101,5 @@ def test_a_crawler_whose_pages_move_to_two_shards_is_crawled_processed_and_delet
             ("/tents", "changed"),
         ]
         assert found(cli, site, "wigwams") == ["/tents"]
-        assert cli.run("delete", cli.name).code == 0
+        assert cli.run("delete", cli.name, "--yes").code == 0
         assert not any(client.crawlerproj[name].find_one() for name in SHARD_KEYS)
