@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby, islice
 
-from crawlerproj.control.coordinator.retention import GRACE, packs_in_use
+from crawlerproj.control.coordinator.retention import GRACE, unused_among
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.content_store import StoredObject
 from crawlerproj.stores.records.pack_names import PackOwner, owner_of
@@ -45,5 +45,5 @@ def _orphans_among(
         and (owner.database == ours if owner.database else owner.serial in known)
     ]
     # A dump that was taken while workers ran can have a page without its pack's record.
-    in_use = packs_in_use(records, crawler) if orphans else set()
-    return [pack for pack in orphans if pack.key not in in_use]
+    unused = unused_among(records, crawler, {pack.key for pack in orphans}) if orphans else set()
+    return [pack for pack in orphans if pack.key in unused]

@@ -73,9 +73,13 @@ def _expire_rows(backends: Backends, crawler: Crawler) -> None:
         records.executions.mark_rows_expired(old.id)
 
 
-def packs_in_use(records: Records, crawler: Crawler) -> set[str]:
-    rows = (records.rows.packs_in_use(each.id) for each in records.executions.with_rows(crawler))
-    return records.pages.packs_in_use(crawler.id).union(*rows)
+def unused_among(records: Records, crawler: Crawler, packs: set[str]) -> set[str]:
+    """Return the packs that no page or row points into. Rows are read only while any are left."""
+    unused = packs - records.pages.packs_in_use(crawler.id)
+    for execution in records.executions.with_rows(crawler):
+        if unused:
+            unused -= records.rows.packs_in_use(execution.id)
+    return unused
 
 
 def expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
@@ -88,7 +92,7 @@ def expire_packs(backends: Backends, crawler: Crawler, now: datetime) -> bool:
     writing = records.executions.still_writing(crawler.id, now).values()
     marked_by = min([now - GRACE, *(execution.since for execution in writing)])
     packs = records.bodies.packs_of(crawler.id)
-    unused = {pack.key for pack in packs} - packs_in_use(records, crawler)
+    unused = unused_among(records, crawler, {pack.key for pack in packs})
     pending = False
     for pack in packs:
         if pack.key not in unused:

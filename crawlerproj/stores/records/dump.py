@@ -34,8 +34,10 @@ class Dump:
         self._database = database
 
     @property
+    @reports_outages
     def has_snapshots(self) -> bool:
-        return self._hello().get("msg") == "isdbgrid" or "setName" in self._hello()
+        hello = self._database.command("hello")
+        return hello.get("msg") == "isdbgrid" or "setName" in hello
 
     @contextmanager
     def snapshot(self) -> Iterator[ClientSession]:
@@ -123,7 +125,3 @@ class Dump:
 
     def close(self) -> None:
         self._database.client.close()
-
-    @reports_outages
-    def _hello(self) -> Document:
-        return self._database.command("hello")
