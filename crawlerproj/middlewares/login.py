@@ -18,7 +18,7 @@ from crawlerproj.engine.logins.form_login import log_in_by_form
 from crawlerproj.engine.logins.signs import asks_for_a_login, may_ask_for_a_login
 from crawlerproj.engine.logins.token_login import log_in_by_token
 from crawlerproj.middlewares.browser_requests import BrowserRequests
-from crawlerproj.middlewares.shared_browser import browser_of, owner_of
+from crawlerproj.middlewares.shared_browser import browser_of
 from crawlerproj.middlewares.subrequest_sender import CrawlerBound, send_subrequest
 from crawlerproj.worker.fetch import Interrupted
 from crawlerproj.worker.scrapy_requests import AlreadyHandled, TaskEnded, page_of, task_of
@@ -88,7 +88,7 @@ class _Login(LoginChannel):
 
     def __init__(self, crawler: Crawler, fetch: TaskFetch) -> None:
         browser = browser_of(crawler)
-        super().__init__(fetch.options, fetch.session, browser, fetch.execution.id, owner_of(fetch))
+        super().__init__(fetch.options, fetch.session, browser, fetch.execution.id, fetch.account)
         self._crawler, self._fetch = crawler, fetch
 
     async def perform(self, session: LoginSession) -> None:

@@ -21,7 +21,7 @@ from crawlerproj.engine.replies import as_reply
 from crawlerproj.engine.response_facts import facts_of
 from crawlerproj.middlewares.browser_requests import BrowserRequests
 from crawlerproj.middlewares.cookies import keep_cookies
-from crawlerproj.middlewares.shared_browser import browser_of, owner_of
+from crawlerproj.middlewares.shared_browser import browser_of
 from crawlerproj.middlewares.subrequest_sender import CrawlerBound
 from crawlerproj.net.browser import NoBrowser, Rendered, RenderFailed, RenderTimeout
 from crawlerproj.worker.fetch import Interrupted
@@ -85,7 +85,7 @@ class RenderMiddleware(CrawlerBound):
                 cache_key=fetch.execution.id,
                 most_bytes=fetch.options.byte_limit(html=True),
                 storage=fetch.session.storage_for(fetch.url),
-                owner=owner_of(fetch),
+                owner=fetch.account,
             )
         except Interrupted:
             if status := fetch.paused_by:

@@ -6,9 +6,8 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from crawlerproj.engine.stock_settings.given import sent_user_agent
-from crawlerproj.net.browser import Browser, Owner
+from crawlerproj.net.browser import Browser
 from crawlerproj.worker.assignment import worker_of
-from crawlerproj.worker.task_fetch import TaskFetch
 
 _BROWSERS: WeakKeyDictionary[Crawler, Browser] = WeakKeyDictionary()
 
@@ -24,7 +23,3 @@ def browser_of(crawler: Crawler) -> Browser:
         )
         crawler.signals.connect(browser.close, signals.spider_closed)
     return _BROWSERS[crawler]
-
-
-def owner_of(fetch: TaskFetch) -> Owner:
-    return Owner(fetch.execution.crawler.brand, fetch.execution.crawler.id)

@@ -4,19 +4,14 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from crawlerproj.core.policy.fair_shares import FairShares
+from crawlerproj.core.policy.fair_shares import Account, FairShares
 
 Result = TypeVar("Result")
 _SLICE_S = 0.005
 # A request takes many rounds of the loop to be sent and answered, and a rest lets them all pass.
 _REST_S = 0.001
-
-
-class Account(NamedTuple):
-    brand: str
-    crawler: str
 
 
 class CpuTurns:

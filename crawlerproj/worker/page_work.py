@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar, TypeVarTuple
 
-from crawlerproj.core.policy.fair_shares import FairShares
-from crawlerproj.worker.cpu_turns import Account, CpuTurns
+from crawlerproj.core.policy.fair_shares import Account, FairShares
+from crawlerproj.worker.cpu_turns import CpuTurns
 from crawlerproj.worker.parser_pool import ParserPool
 
 Result = TypeVar("Result")

@@ -11,8 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from crawlerproj.core.model.environment import python_path
-from crawlerproj.core.policy.fair_shares import FairShares
-from crawlerproj.worker.cpu_turns import Account
+from crawlerproj.core.policy.fair_shares import Account, FairShares
 
 _MOST_PROCESSES = 3
 _LONGEST_IDLE_S = 30

@@ -15,6 +15,7 @@ from crawlerproj.core.model.page import Page, SitemapNote
 from crawlerproj.core.model.task import Kind, RequestTask, Task
 from crawlerproj.core.policy.admission import Admission
 from crawlerproj.core.policy.duplicate_traps import DuplicateTraps
+from crawlerproj.core.policy.fair_shares import Account
 from crawlerproj.core.policy.leasing import batch_size
 from crawlerproj.core.policy.origins import Origin
 from crawlerproj.core.policy.pace import Pace
@@ -24,7 +25,6 @@ from crawlerproj.core.policy.traps import trap_verdict
 from crawlerproj.core.policy.urls import origin_of
 from crawlerproj.stores.frontier.messages import Build, TaskAck
 from crawlerproj.worker.background import Wakeup
-from crawlerproj.worker.cpu_turns import Account
 from crawlerproj.worker.site_session import Credentials, SiteSession
 
 _LONGEST_WAIT_OF_A_PASS_S = 10  # A later fast pass tries again.

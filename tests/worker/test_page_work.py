@@ -6,7 +6,7 @@ import time
 import pytest
 
 from crawlerproj.core.policy.backlog import Backlog
-from crawlerproj.worker.cpu_turns import Account
+from crawlerproj.core.policy.fair_shares import Account
 from crawlerproj.worker.page_work import PageWork
 from crawlerproj.worker.parser_pool import ParserDied
 from tests.support.dispatching import Rig, in_a_loop

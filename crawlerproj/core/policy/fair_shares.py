@@ -1,8 +1,14 @@
 """Keeps account of what each brand and crawler has lately used of something that all share."""
 
 import threading
+from typing import NamedTuple
 
 _MOST_ACCOUNTS = 10_000
+
+
+class Account(NamedTuple):
+    brand: str
+    crawler: str
 
 
 class FairShares:

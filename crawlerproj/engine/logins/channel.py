@@ -7,8 +7,9 @@ from scrapy.http import Response
 
 from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.policy.fair_shares import Account
 from crawlerproj.core.policy.logins import OwnOrigins
-from crawlerproj.net.browser import SOLE_OWNER, Browser, Owner
+from crawlerproj.net.browser import SOLE_OWNER, Browser
 from crawlerproj.worker.scrapy_requests import redirect_of
 from crawlerproj.worker.site_session import SiteSession
 
@@ -26,7 +27,7 @@ class LoginChannel(ABC):
         site: SiteSession,
         browser: Browser,
         key: str,
-        owner: Owner = SOLE_OWNER,
+        owner: Account = SOLE_OWNER,
     ) -> None:
         assert options.auth is not None
         self.options, self.auth, self.site = options, options.auth, site

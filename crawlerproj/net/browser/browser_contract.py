@@ -2,19 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from crawlerproj.core.model.errors import CrawlerprojError
+from crawlerproj.core.policy.fair_shares import Account
 
-
-class Owner(NamedTuple):
-    """Whose share of the browser a page uses."""
-
-    brand: str
-    crawler: str
-
-
-SOLE_OWNER = Owner("", "")  # It stands in where the browser is not shared.
+SOLE_OWNER = Account("", "")  # It stands in where the browser is not shared.
 
 
 @dataclass(frozen=True, slots=True)

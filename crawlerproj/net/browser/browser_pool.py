@@ -6,11 +6,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
+from crawlerproj.core.policy.fair_shares import Account
 from crawlerproj.net.browser.browser_contract import (
     SOLE_OWNER,
     Cookies,
     FetchCallback,
-    Owner,
     Rendered,
     RenderFailed,
     Reply,
@@ -55,7 +55,7 @@ class Browser:
         cache_key: str,
         most_bytes: int,
         storage: Storage | None = None,
-        owner: Owner = SOLE_OWNER,
+        owner: Account = SOLE_OWNER,
     ) -> Rendered:
         """Run the scripts of `document`, already fetched from `url`, in a fresh context.
 
@@ -76,13 +76,13 @@ class Browser:
         *,
         timeout_s: float,
         cache_key: str,
-        owner: Owner = SOLE_OWNER,
+        owner: Account = SOLE_OWNER,
     ) -> None:
         """Open a login page in a fresh context, and run `steps` on it. It may navigate."""
         traffic = LoginTraffic(fetch, cookies, self._scripts, cache_key)
         await self._run(LoginPage(url, traffic, timeout_s, steps), owner)
 
-    async def _run(self, job: PageJob[Result], owner: Owner) -> Result:
+    async def _run(self, job: PageJob[Result], owner: Account) -> Result:
         try:
             async with self._slots.taken(owner):
                 self._cancel_idle()

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from crawlerproj.core.policy.fair_shares import FairShares
-from crawlerproj.net.browser.browser_contract import Owner
+from crawlerproj.core.policy.fair_shares import Account, FairShares
 
 
 class PageSlots:
@@ -20,8 +19,8 @@ class PageSlots:
 
     def __init__(self, most: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._most, self._clock = most, clock
-        self._held: Counter[Owner] = Counter()
-        self._waiting: dict[asyncio.Event, Owner] = {}
+        self._held: Counter[Account] = Counter()
+        self._waiting: dict[asyncio.Event, Account] = {}
         self._shares, self._charged_at = FairShares(), clock()
 
     @property
@@ -29,7 +28,7 @@ class PageSlots:
         return not self._held
 
     @asynccontextmanager
-    async def taken(self, owner: Owner) -> AsyncIterator[None]:
+    async def taken(self, owner: Account) -> AsyncIterator[None]:
         granted = asyncio.Event()
         self._charge_open_pages()
         self._waiting[granted] = owner
@@ -58,13 +57,13 @@ class PageSlots:
             self._held[owner] += 1
             granted.set()
 
-    def _owners_with_room(self) -> list[Owner]:
+    def _owners_with_room(self) -> list[Account]:
         """Return those who may open a page now, the longest waiting first."""
         waiting = dict.fromkeys(self._waiting.values())
         by_brand = Counter(owner.brand for owner in self._held.elements())
         brands = {owner.brand for owner in (*waiting, *self._held)}
 
-        def reserve_for(owner: Owner) -> int:
+        def reserve_for(owner: Account) -> int:
             if by_brand[owner.brand] < max(1, self._most // len(brands)):
                 return self._most
             return 0 if self._held[owner] else self._most // 2

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from crawlerproj.net.browser import Owner
+from crawlerproj.core.policy.fair_shares import Account
 from crawlerproj.net.browser.page_slots import PageSlots
 
 
@@ -14,7 +14,7 @@ def simulate(most, pages, until_s):
 
     async def page(owner, seconds, arrival):
         await ticks[arrival].wait()
-        async with slots.taken(Owner(*owner.split("/"))):
+        async with slots.taken(Account(*owner.split("/"))):
             starts.append((owner, now))
             assert slots._held.total() <= 2 * most
             await ticks[now + seconds].wait()
