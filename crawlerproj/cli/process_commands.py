@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from crawlerproj.cli.context import backends_of, named_crawler
-from crawlerproj.cli.terminal import say, show_json, stamp_log_lines
+from crawlerproj.cli.terminal import counted, say, show_json, stamp_log_lines
 from crawlerproj.core.model.alerts import Channel
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
@@ -135,7 +135,7 @@ def _embed(backends: Backends, crawler: Crawler, most_s: float) -> None:
             report_at = time.monotonic() + 3 * _REPORT_EVERY_S
             heads = pages_to_embed(backends.records, backends.settings, crawler.id, heads_only=True)
             what = "titles and headings" if heads else "text"
-            pages = "1 page" if (heads or left) == 1 else f"{heads or left:,} pages"
+            pages = counted(heads or left, "page")
             logger.info("Embedding %s, for search by meaning: %s to go.", what, pages)
 
     if left := embed_now(backends, crawler, most_s, report):

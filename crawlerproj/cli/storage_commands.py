@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from crawlerproj.cli.context import backends_of
-from crawlerproj.cli.terminal import amount, say, show_json
+from crawlerproj.cli.terminal import amount, counted, say, show_json
 from crawlerproj.control.backups.backing_up import back_up
 from crawlerproj.control.backups.backup_file import Manifest
 from crawlerproj.control.backups.restoring import finish_external_restore
@@ -56,8 +56,8 @@ def _report(arguments: Namespace, manifest: Manifest, what: str) -> int:
         when = {"file": arguments.file, "made_at": iso(manifest.made_at)}
         show_json({**when, **counts, "missing_packs": missing})
     # URLs that failed or redirect have a record in `pages` too.
-    nouns = zip(counts.values(), ("crawler", "execution", "URL", "pack"), strict=True)
-    say(f"{what}: " + ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in nouns) + ".")
+    said = map(counted, counts.values(), ("crawler", "execution", "URL", "pack"))
+    say(f"{what}: {', '.join(said)}.")
     if missing:
         say(
             f"Packs that the content store had lost or cut off: {len(missing):,}, such as "

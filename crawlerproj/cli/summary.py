@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from crawlerproj.cli import INTERRUPTED
-from crawlerproj.cli.terminal import amount, say, show, show_json
+from crawlerproj.cli.terminal import amount, counted, say, show, show_json
 from crawlerproj.core.model.crawler import MOST_PAGES, Crawler, Strategy
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.execution import Execution, State, Summary
@@ -89,10 +89,10 @@ def describe(summary: Summary) -> str:
     stored = amount(tally.stored_bytes) if tally.stored_bytes else "nothing"
     noun = "URL" if execution.crawler.has_strategy else "request"
     source = " from new or changed pages" if execution.crawler.has_strategy else ""
-    items = f"{_counted(tally.items, 'item')}{source}. " if execution.crawler.spider else ""
+    items = f"{counted(tally.items, 'item')}{source}. " if execution.crawler.spider else ""
     lines = [
         f"Execution {execution.number} of {execution.crawler.name} {execution.state}{took}{why}.",
-        f"{_counted(tally.total, noun)}{counts and ': '}{counts}. {items}Stored {stored}.",
+        f"{counted(tally.total, noun)}{counts and ': '}{counts}. {items}Stored {stored}.",
     ]
     if execution.stop_reason:
         lines.append(_why_it_stopped(execution))
@@ -127,7 +127,7 @@ def describe(summary: Summary) -> str:
             f"{EXECUTIONS_THAT_MUST_AGREE} executions in a row agree, or you confirm."
         )
     if held := execution.records_held:
-        lines.append(f"{_counted(held, 'record')} would be removed or lose values, which is held.")
+        lines.append(f"{counted(held, 'record')} would be removed or lose values, which is held.")
     if shells := tally.warnings.get(Warn.EMPTY_SHELL):
         these = "1 page looks" if shells == 1 else f"{shells:,} pages look"
         lines.append(
@@ -217,10 +217,6 @@ def _is_a_lone_page(summary: Summary) -> bool:
     below_the_root = section_of(execution.crawler.first_url) != ""
     lone = execution.state is State.FINISHED and summary.tally.usable == 1
     return lone and options.strategy is Strategy.SUB and below_the_root and not cut_short
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _duration(seconds: float) -> str:

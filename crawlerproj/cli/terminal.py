@@ -69,6 +69,10 @@ def on_stop_signals(handler: Callable[[int, FrameType | None], object]) -> None:
         signal.signal(number, handler)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def amount(size: float) -> str:
     for unit in ("bytes", "kB", "MB"):
         if size < 1000:

@@ -10,7 +10,7 @@ from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.model.crawler import Compare
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import BodyLocation, Content, Page
-from crawlerproj.core.policy.scope import compile_globs, matches_globs
+from crawlerproj.core.policy.scope import applies
 from crawlerproj.items import PageItem, warning_for
 from crawlerproj.pipelines.versions import comparison_of
 from crawlerproj.processing.comparison import has_data_in_scripts
@@ -49,8 +49,7 @@ class DedupePipeline:
             return False
         same_source = stored.fingerprint and fresh.fingerprint == stored.fingerprint
         # A connector reads classes and scripts, which a fingerprint leaves out.
-        globs = compile_globs(tuple(g for c in item.fetch.options.connector for g in c.pages))
-        is_selected = globs is not None and matches_globs(globs, item.url)
+        is_selected = any(applies(each, item.url) for each in item.fetch.options.connector)
         if same_source and not (is_selected or has_data_in_scripts(item.body)):
             return True
         # Storing the page again loses nothing, if the stored body cannot be read.

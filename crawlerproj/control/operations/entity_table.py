@@ -15,16 +15,16 @@ from crawlerproj.core.model.cells import NAMES, comparable, shown_cells
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.entity import SITE_TYPES, Entity
 from crawlerproj.processing.summaries.entity_summary import (
-    FILLED,
     INSIDE,
     MOST_COLUMNS,
     NAMELESS,
-    TOTAL,
     EntitySummary,
     Figures,
     declared_fields,
     figures_of,
+    filled_in,
     row_key,
+    totals_in,
 )
 from crawlerproj.stores.backends import Backends
 
@@ -62,12 +62,12 @@ def outline(backends: Backends, crawler: Crawler, wanted: EntityFilter) -> dict[
         figures.update(figures_of(entity, shown_cells(entity)))
         if wanted.type in (None, entity.type):
             counts[entity.type] += of_any_type.matches(entity)
-    totals = dict.fromkeys(own, 0) | {t: n for (t, f, _), n in figures.items() if f == TOTAL}
+    totals = dict.fromkeys(own, 0) | totals_in(figures)
     minor = {t for t in totals if t not in own and 2 * figures[t, NAMELESS, ""] > totals[t]}
     secondary = {*_ABOUT_THE_SITE, *(t for t in totals if figures[t, INSIDE, ""] == totals[t])}
     others = sorted(totals.keys() - own, key=lambda t: (t in minor, t in secondary, -totals[t], t))
     wanted = replace(wanted, type=wanted.type or next(iter(others), None))
-    filled = Counter({c: n for (t, f, c), n in figures.items() if (t, f) == (wanted.type, FILLED)})
+    filled = filled_in(figures, wanted.type)
     count = totals.get(wanted.type or "", 0)
     if wanted.q or wanted.field:
         count = (

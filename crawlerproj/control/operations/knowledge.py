@@ -7,7 +7,7 @@ from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.policy.entity_losses import described_sources
 from crawlerproj.core.policy.entity_merge import merged
-from crawlerproj.processing.summaries.entity_summary import TOTAL, EntitySummary
+from crawlerproj.processing.summaries.entity_summary import EntitySummary, totals_in
 from crawlerproj.stores.backends import Backends
 
 
@@ -31,7 +31,7 @@ def entity_types(backends: Backends, crawler: Crawler) -> dict[str, int]:
     """Count the entities of each type, the most frequent first."""
     if not (summary := EntitySummary.find(backends.records, crawler)):
         return backends.records.entities.types(crawler.id)
-    totals = ((type, n) for (type, figure, _), n in summary.figures().items() if figure == TOTAL)
+    totals = totals_in(summary.figures()).items()
     return dict(sorted(totals, key=lambda total: (-total[1], total[0])))
 
 

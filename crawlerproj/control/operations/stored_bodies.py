@@ -10,7 +10,8 @@ from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput, NotFound
 from crawlerproj.core.model.page import Extraction, Page
-from crawlerproj.processing.connectors import applies, entities_of
+from crawlerproj.core.policy.scope import applies
+from crawlerproj.processing.connectors import entities_of
 from crawlerproj.processing.page_reader import PageReader, markdown_of, tree_of
 from crawlerproj.stores.backends import Backends
 

@@ -7,6 +7,7 @@ from fnmatch import translate
 from functools import partial
 from urllib.parse import unquote
 
+from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.crawler import Options, Strategy
 from crawlerproj.core.policy.action_links import action_in_url, admin_area_of, verb_in
 from crawlerproj.core.policy.cart_links import cart_action_in
@@ -226,6 +227,11 @@ def _translated(glob: str) -> str:
 def matches_globs(globs: re.Pattern[str], url: str) -> bool:
     target = target_of(url)
     return bool(globs.match(target) or ("%" in target and globs.match(unquote(target))))
+
+
+def applies(connector: Connector, url: str) -> bool:
+    globs = compile_globs(connector.pages)
+    return globs is not None and matches_globs(globs, url)
 
 
 def _without_parameters(dropped: re.Pattern[str], url: str) -> str:

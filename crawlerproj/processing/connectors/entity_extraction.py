@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.core.extract.html_tree import base_of
 from crawlerproj.core.model.connector import Connector
-from crawlerproj.core.policy.scope import compile_globs, matches_globs
+from crawlerproj.core.policy.scope import applies
 from crawlerproj.processing.connectors import faqs, json_ld, microdata, schema_org
 from crawlerproj.processing.connectors.collector import EntityCollector, LimitReached, PageEntities
 from crawlerproj.processing.connectors.item_graph import Graph
@@ -18,11 +18,6 @@ from crawlerproj.processing.connectors.questions import marks_in
 CUSTOM_CPU_SECONDS = 2.0
 
 logger = logging.getLogger(__name__)
-
-
-def applies(connector: Connector, url: str) -> bool:
-    globs = compile_globs(connector.pages)
-    return globs is not None and matches_globs(globs, url)
 
 
 def entities_of(

@@ -20,8 +20,7 @@ from crawlerproj.core.model.occurrence import (
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Extraction
 from crawlerproj.core.policy.entity_losses import updated, without
-from crawlerproj.core.policy.scope import Refusal
-from crawlerproj.processing.connectors import applies
+from crawlerproj.core.policy.scope import Refusal, applies
 from crawlerproj.stores.records.marks import Marked
 from crawlerproj.stores.records.mongo_records import Records
 

@@ -53,6 +53,15 @@ def figures_of(entity: Entity, cells: Collection[str]) -> Iterator[tuple[str, st
     yield from ((entity.type, FILLED, column) for column in cells)
 
 
+def totals_in(figures: Figures) -> dict[str, int]:
+    return {type: count for (type, figure, _), count in figures.items() if figure == TOTAL}
+
+
+def filled_in(figures: Figures, type: str | None) -> Counter[str]:
+    """Count the entities of a type that fill each column."""
+    return Counter({c: n for (t, f, c), n in figures.items() if (t, f) == (type, FILLED)})
+
+
 @dataclass(frozen=True)
 class EntitySummary:
     """It has the entities as the feed last reported them. Those that have changed are `newer`."""
@@ -158,7 +167,7 @@ def _parts(records: Records, crawler: Crawler) -> Iterator[tuple[str, object]]:
         of_type.sort(key=lambda row: row[0])
         yield _part(type, "keys"), "\n".join(key for key, _ in of_type)
         if len(of_type) >= _TEXTS_FROM and size < _MOST_CHARACTERS:
-            filled = Counter({c: n for (t, f, c), n in figures.items() if (t, f) == (type, FILLED)})
+            filled = filled_in(figures, type)
             shown = [*declared.get(type, ()), *dict(filled.most_common(MOST_COLUMNS))]
             for column in {_ANY_CELL, *shown}:
                 lines = (texts.get(column, "") for _, texts in of_type)

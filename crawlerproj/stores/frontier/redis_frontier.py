@@ -242,9 +242,7 @@ class Frontier:
         try:
             info = await self._redis.info("memory")
         except (RedisError, OSError) as error:
-            raise FrontierLost(
-                f"Redis (REDIS_URL) failed: {without_secrets(str(error))}"
-            ) from error
+            raise _lost(error) from error
         return info["used_memory"] - info.get("mem_not_counted_for_evict", 0), info["maxmemory"]
 
     async def statuses(self, executions: Sequence[str]) -> list[ExecutionStatus]:
@@ -344,9 +342,7 @@ class Frontier:
             # reconnect.
             if isinstance(error, ReadOnlyError):
                 await self._redis.connection_pool.disconnect(inuse_connections=False)
-            raise FrontierLost(
-                f"Redis (REDIS_URL) failed: {without_secrets(str(error))}"
-            ) from error
+            raise _lost(error) from error
 
 
 @cache
@@ -361,6 +357,10 @@ def _sources() -> dict[str, str]:
         name: f"#!lua{'' if name in _GROWING else ' flags=allow-oom'}\n{prelude}\n{body}"
         for name, body in bodies.items()
     }
+
+
+def _lost(error: Exception) -> FrontierLost:
+    return FrontierLost(f"Redis (REDIS_URL) failed: {without_secrets(str(error))}")
 
 
 def _site_row(saved: SavedSite) -> tuple[str, str, int, int]:

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.policy.scope import applies
 from crawlerproj.processing.connectors import (
-    applies,
     as_json_ld,
     check_connector,
     entities_of,
