@@ -17,9 +17,10 @@ from redis import Redis
 from benchmarks.stack import CRAWLERPROJ, fresh_stack
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.leasing import sites_to_lease

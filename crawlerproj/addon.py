@@ -14,9 +14,9 @@ from scrapy_redis import defaults as scrapy_redis_defaults
 
 from crawlerproj import components
 from crawlerproj import settings as project
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.engine.internals import arguments_of, is_a_tool
 from crawlerproj.engine.stock_settings.given import (

@@ -14,9 +14,10 @@ from crawlerproj.control.operations.exporting import chunk_objects, page_objects
 from crawlerproj.control.operations.lookups import find_execution, stored_body
 from crawlerproj.control.operations.spider_items import select_items
 from crawlerproj.control.operations.visitor_queries import frequent_queries
-from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler, Options
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, Crawler
 from crawlerproj.core.model.errors import BadInput, CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.search import SearchRequest
 from crawlerproj.core.model.validation import validated
 from crawlerproj.stores.backends import Backends

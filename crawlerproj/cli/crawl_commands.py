@@ -15,11 +15,12 @@ from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
 from crawlerproj.control.operations.notifying import warn_if_no_mail_server
 from crawlerproj.control.operations.plan_preview import analyse_last_execution
-from crawlerproj.core.model.crawler import FLAGS, Crawler
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import FLAGS
 from crawlerproj.stores.backends import Backends
 
 

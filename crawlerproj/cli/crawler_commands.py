@@ -11,8 +11,9 @@ from crawlerproj.control.operations import crawler_management
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
 from crawlerproj.control.operations.notifying import warn_if_no_mail_server
 from crawlerproj.control.operations.operator_files import read_crawlers_file
-from crawlerproj.core.model.crawler import READING_OPTIONS, CrawlerSpec
+from crawlerproj.core.model.crawler import CrawlerSpec
 from crawlerproj.core.model.errors import BadInput, Unavailable
+from crawlerproj.core.model.options import READING_OPTIONS
 from crawlerproj.stores.backends import Backends
 
 _REPROCESSED_FOR = READING_OPTIONS | {"max_loss"}

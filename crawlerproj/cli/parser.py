@@ -8,9 +8,10 @@ from typing import get_origin
 
 from crawlerproj.core import __version__
 from crawlerproj.core.model.caps import Caps
-from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS
+from crawlerproj.core.model.crawler import DEFAULT_BRAND
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.option_groups import MAP_OPTIONS, READ_OPTIONS
+from crawlerproj.core.model.options import FLAGS
 from crawlerproj.core.model.outcome import Outcome
 
 _METAVARS = {

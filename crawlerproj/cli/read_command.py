@@ -6,9 +6,9 @@ from argparse import Namespace
 from crawlerproj.cli.context import overrides_of
 from crawlerproj.cli.parser import flag
 from crawlerproj.cli.terminal import say, show, show_json
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.option_groups import READ_OPTIONS
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.validation import validated
 from crawlerproj.engine.serverless.url_reader import read_url
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from scrapy.settings import Settings as ScrapySettings
 
 from crawlerproj import settings as project
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.engine.stock_settings import options_from_settings
 from crawlerproj.engine.stock_settings.report import warn_of_unobeyed
 from crawlerproj.engine.stock_settings.situation import Mode, Situation

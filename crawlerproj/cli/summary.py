@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.terminal import amount, counted, say, show, show_json
-from crawlerproj.core.model.crawler import MOST_PAGES, Crawler, Strategy
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.execution import Execution, State, Summary
+from crawlerproj.core.model.options import MOST_PAGES, Strategy
 from crawlerproj.core.model.outcome import Outcome, Reason, Warn
 from crawlerproj.core.policy.removal import EXECUTIONS_THAT_MUST_AGREE
 from crawlerproj.core.policy.urls import section_of

@@ -8,7 +8,7 @@ from scrapy.http import Response
 
 from crawlerproj.core.extract.page_facts import PageContext, PageFacts, read_page
 from crawlerproj.core.extract.sitemap_parser import Sitemap, read_sitemap
-from crawlerproj.core.model.crawler import Compare
+from crawlerproj.core.model.options import Compare
 from crawlerproj.core.policy.robots_rules import RobotsRules
 from crawlerproj.core.policy.wall_rules import was_redirected
 from crawlerproj.engine.header_links import header_links

@@ -10,7 +10,7 @@ from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
 from crawlerproj.core.extract.missing_views import verdict_on_view
 from crawlerproj.core.extract.needs_javascript import needs_javascript
-from crawlerproj.core.model.crawler import Render
+from crawlerproj.core.model.options import Render
 from crawlerproj.core.model.outcome import Reason, Verdict, permanent, transient
 from crawlerproj.core.model.page import hash_of
 from crawlerproj.core.policy.hash_routes import document_of, route_in, route_path

@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.core.extract.media_types import HTML_TYPES
-from crawlerproj.core.model.crawler import Options, Render
+from crawlerproj.core.model.options import Options, Render
 from crawlerproj.core.model.outcome import Outcome, Reason
 from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Kind, Task

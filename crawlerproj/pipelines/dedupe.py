@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 
 from crawlerproj.core.extract.differences import Difference
 from crawlerproj.core.extract.media_types import HTML_TYPES
-from crawlerproj.core.model.crawler import Compare
+from crawlerproj.core.model.options import Compare
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import BodyLocation, Content, Page
 from crawlerproj.core.policy.scope import applies

@@ -15,8 +15,8 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.links import links_within_limits
 from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, sniffed_type
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.item import LARGEST_ITEM_BYTES, ItemBatch, digest_of
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Verdict, permanent
 from crawlerproj.core.model.page import CacheValidators, Content, hash_of
 from crawlerproj.core.policy.retry_rules import failure_for

@@ -8,8 +8,8 @@ from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.differences import Difference, difference, is_replaced, is_substantial
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.page_view import PageView, view_of
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.entity import Entity
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.page import Content
 
 

@@ -4,8 +4,9 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 
 from crawlerproj.core.model.change import Change
-from crawlerproj.core.model.crawler import READING_OPTIONS, Crawler
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.options import READING_OPTIONS
 from crawlerproj.processing.alerts.change_notices import announce_changes
 from crawlerproj.processing.alerts.incidents import update_incidents
 from crawlerproj.processing.claim_keeper import Claim

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.page import Content
 from crawlerproj.processing.page_reader import PageReader, markdown_of
 from crawlerproj.processing.text.repeats import NO_TEMPLATE, Template

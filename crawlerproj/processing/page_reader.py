@@ -10,9 +10,9 @@ from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.html_tree import parse
 from crawlerproj.core.extract.media_types import HTML_TYPES
 from crawlerproj.core.extract.sitemap_parser import is_feed_or_sitemap
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import Unavailable
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.page import Content, Extraction
 from crawlerproj.core.policy.urls import target_of
 from crawlerproj.processing.connectors import entities_of

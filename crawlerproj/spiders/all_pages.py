@@ -1,4 +1,4 @@
-from crawlerproj.core.model.crawler import Strategy
+from crawlerproj.core.model.options import Strategy
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.spiders.attached import AttachedSpider
 

@@ -11,9 +11,10 @@ from crawlerproj.control.coordinator.starting import start_execution
 from crawlerproj.control.operations.crawler_management import check_crawler
 from crawlerproj.control.operations.execution_lifecycle import queue_for_workers
 from crawlerproj.control.operations.fleet_status import warn_if_no_worker
-from crawlerproj.core.model.crawler import DEFAULT_BRAND, FLAGS, CrawlerSpec, Strategy
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.options import FLAGS, Strategy
 from crawlerproj.core.policy.scope import LinkRule, Scope
 from crawlerproj.engine.stock_settings import options_from_settings
 from crawlerproj.spiders.arguments import (

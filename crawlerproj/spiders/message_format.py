@@ -10,9 +10,10 @@ from typing import Any
 from scrapy import FormRequest
 
 from crawlerproj.control.operations.crawler_management import check_crawler
-from crawlerproj.core.model.crawler import DEFAULT_BRAND, CrawlerSpec, Options, RequestExtras
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, CrawlerSpec, RequestExtras
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.proxy import Proxy
 from crawlerproj.core.model.validation import validated
 from crawlerproj.core.policy.click_ids import without_click_ids

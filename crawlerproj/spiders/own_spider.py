@@ -9,17 +9,9 @@ from scrapy.settings import BaseSettings
 from scrapy_redis.spiders import RedisMixin
 
 from crawlerproj.control.coordinator.starting import start_execution, take_over_messages
-from crawlerproj.core.model.crawler import (
-    DEFAULT_BRAND,
-    FLAGS,
-    Compare,
-    CrawlerSpec,
-    Options,
-    Render,
-    Strategy,
-    checked_name,
-)
+from crawlerproj.core.model.crawler import DEFAULT_BRAND, CrawlerSpec, checked_name
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import FLAGS, Compare, Options, Render, Strategy
 from crawlerproj.core.model.validation import unknown_key, validated
 from crawlerproj.engine.stock_settings import options_from_settings
 from crawlerproj.spiders.arguments import (

@@ -5,8 +5,9 @@ from asyncio import to_thread
 from dataclasses import replace
 
 from crawlerproj.control.coordinator.starting import start_execution
-from crawlerproj.core.model.crawler import FLAGS, Crawler, CrawlerSpec
+from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused
+from crawlerproj.core.model.options import FLAGS
 from crawlerproj.spiders.message_format import read_message
 from crawlerproj.spiders.message_reader import MessageReader
 from crawlerproj.stores.backends import Backends

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator, model_va
 from crawlerproj.control.operations.search_rules import MOST_RULES
 from crawlerproj.core.model.auth import AuthType, ClientAuth
 from crawlerproj.core.model.connector import Connector
-from crawlerproj.core.model.crawler import MOST_PAGES, Options
+from crawlerproj.core.model.options import MOST_PAGES, Options
 from crawlerproj.core.model.search_access import SearchAccess
 from crawlerproj.core.model.validation import lower_case, seconds_in
 from crawlerproj.web import limits

@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 from typing import NamedTuple, Protocol
 
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.admission import Admission
 from crawlerproj.core.policy.pace import Pace
 from crawlerproj.core.policy.scope import Scope

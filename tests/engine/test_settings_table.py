@@ -10,8 +10,8 @@ from scrapy_redis.spiders import RedisSpider
 
 from crawlerproj import components
 from crawlerproj import settings as project
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Options
 from crawlerproj.engine.stock_settings import options_from_settings
 from crawlerproj.engine.stock_settings.handler_settings import HandlerSettings
 from crawlerproj.engine.stock_settings.report import has_only_start_requests, unobeyed

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from tests.support.site import Says, html, most_open, robots, too_early
 
 SHELL = '<title>Loading</title><div id="app"></div><script src="/app.js"></script>'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.spiders import all_pages, specific_pages, sub_pages
 

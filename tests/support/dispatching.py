@@ -4,9 +4,10 @@ import asyncio
 import functools
 from datetime import UTC, datetime
 
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.admission import Admission
 from crawlerproj.core.policy.pace import Pace

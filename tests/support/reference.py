@@ -3,8 +3,8 @@
 import re
 
 from crawlerproj.cli.parser import flag
-from crawlerproj.core.model.crawler import FLAGS
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import FLAGS
 from crawlerproj.engine.stock_settings.situation import Mode
 from crawlerproj.engine.stock_settings.table import TABLE
 from tests.support.cli import ROOT

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from crawlerproj.control.operations.crawler_management import check_crawler
-from crawlerproj.core.model.crawler import FLAGS
+from crawlerproj.core.model.options import FLAGS
 from tests.support.site import html
 from tests.web.browsing import button, console, expect, link
 from tests.web.conftest import until

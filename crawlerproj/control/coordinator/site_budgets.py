@@ -3,8 +3,9 @@
 from asyncio import to_thread
 from collections import defaultdict
 
-from crawlerproj.core.model.crawler import Crawler, Strategy
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.options import Strategy
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.domains import domain_of
 from crawlerproj.core.policy.plan import Plan, Reach, make_plan, share_leftover

@@ -8,10 +8,11 @@ from datetime import datetime
 
 from crawlerproj.control.coordinator.spider_requests import unrecorded_requests
 from crawlerproj.control.operations.conflicts import Conflict
-from crawlerproj.core.model.crawler import Crawler, Options, Render
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.execution import Execution, State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options, Render
 from crawlerproj.core.model.task import Kind
 from crawlerproj.core.policy.address_rule import Address, private_hosts
 from crawlerproj.core.policy.retry_rules import ATTACHED_RETRIES, DETACHED_RETRIES

@@ -10,9 +10,10 @@ from crawlerproj.control.operations.conflicts import AlreadyExists, BadField, Ou
 from crawlerproj.control.operations.crawler_management import check_crawler, check_replaceable
 from crawlerproj.control.operations.live_figures import crawler_status
 from crawlerproj.control.operations.notifying import retry_now
-from crawlerproj.core.model.crawler import TABLES, Crawler, CrawlerSpec, Options
+from crawlerproj.core.model.crawler import Crawler, CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.core.model.options import TABLES, Options
 from crawlerproj.core.model.secrets import SecretMissing
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.core.policy.urls import origin_of, target_of

@@ -7,16 +7,10 @@ from datetime import UTC, datetime
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.control.operations.crawler_tables import checked_tables
 from crawlerproj.control.operations.execution_lifecycle import cancel_execution
-from crawlerproj.core.model.crawler import (
-    MOST_PAGES,
-    TABLES,
-    Crawler,
-    CrawlerSpec,
-    Options,
-    checked_name,
-)
+from crawlerproj.core.model.crawler import Crawler, CrawlerSpec, checked_name
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import State
+from crawlerproj.core.model.options import MOST_PAGES, TABLES, Options
 from crawlerproj.core.model.validation import validated
 from crawlerproj.core.policy.schedules import first_run_time
 from crawlerproj.core.policy.scope import Scope

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from crawlerproj.core.model.alert_options import Alerts
 from crawlerproj.core.model.auth import Auth
 from crawlerproj.core.model.connector import Connector
-from crawlerproj.core.model.crawler import Webhook
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Webhook
 from crawlerproj.core.model.validation import Model, validated
 from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.urls import start_url

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from crawlerproj.control.coordinator.starting import private_start_hosts
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.core.model.alerts import Alert, AlertKind, Channel, Condition, messages_for
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.delivery import Attempt, WebhookMessage
 from crawlerproj.core.model.errors import NotFound
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.processing.alerts.outbox import NO_MAIL_SERVER, after_an_attempt, attempted
 from crawlerproj.processing.webhooks.feed_messages import message_id
 from crawlerproj.processing.webhooks.posting import post, post_and_log

@@ -7,9 +7,10 @@ from typing import Any
 from crawlerproj.control.inputs.toml_files import read_toml
 from crawlerproj.control.inputs.url_lists import MOST_LIST_BYTES, read_url_list
 from crawlerproj.control.operations.crawler_management import check_crawler
-from crawlerproj.core.model.crawler import TABLES, CrawlerSpec, Options
+from crawlerproj.core.model.crawler import CrawlerSpec
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.operator_settings import full_path
+from crawlerproj.core.model.options import TABLES, Options
 from crawlerproj.core.model.validation import unknown_key
 
 logger = logging.getLogger(__name__)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from crawlerproj.control.operations.conflicts import BadField, Conflict, OverCap, errors_in_field
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.validation import validated
 from crawlerproj.core.policy.urls import start_url
 from crawlerproj.stores.backends import Backends

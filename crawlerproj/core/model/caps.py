@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from crawlerproj.core.model.crawler import MOST_PAGES, Options
+from crawlerproj.core.model.options import MOST_PAGES, Options
 
 
 class Caps(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):

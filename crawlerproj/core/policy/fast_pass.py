@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.outcome import USABLE, Error, Outcome
 from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Task

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.validation import seconds_in
 
 _NAMED = {"hourly": "every 1h", "daily": "every 1d", "weekly": "every 7d"}

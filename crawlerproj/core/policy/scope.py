@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from crawlerproj.core.model.connector import Connector
-from crawlerproj.core.model.crawler import Options, Strategy
+from crawlerproj.core.model.options import Options, Strategy
 from crawlerproj.core.policy.action_links import action_in_url, admin_area_of, verb_in
 from crawlerproj.core.policy.cart_links import cart_action_in
 from crawlerproj.core.policy.domains import domain_of

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from scrapy.http import Response
 
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.fair_shares import Account
 from crawlerproj.core.policy.logins import OwnOrigins
 from crawlerproj.net.browser import SOLE_OWNER, Browser

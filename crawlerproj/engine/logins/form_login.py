@@ -5,8 +5,8 @@ import re
 from scrapy.http import Response
 
 from crawlerproj.core.extract.forms import LoginForm
-from crawlerproj.core.model.crawler import Render
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Render
 from crawlerproj.core.model.outcome import Error
 from crawlerproj.core.policy.hash_routes import document_of
 from crawlerproj.core.policy.logins import LoginSession, is_login_page

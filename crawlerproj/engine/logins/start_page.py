@@ -7,8 +7,8 @@ from scrapy.http import Response
 from crawlerproj.core.extract.html import HtmlFacts, read_html
 from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.core.extract.walls import wall_in
-from crawlerproj.core.model.crawler import Render
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Render
 from crawlerproj.core.model.outcome import Reason
 from crawlerproj.core.policy import wall_rules
 from crawlerproj.core.policy.logins import LoginSession, may_lead_to_a_login

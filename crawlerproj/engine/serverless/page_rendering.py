@@ -2,8 +2,8 @@
 
 import asyncio
 
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.robots_rules import user_agent
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import origin_of, resolve

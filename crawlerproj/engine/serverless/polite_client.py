@@ -11,8 +11,9 @@ from datetime import UTC, datetime
 
 from scrapy.http import Response
 
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.outcome import Error, Reason, Verdict, skipped, transient
 from crawlerproj.core.policy.address_rule import Private
 from crawlerproj.core.policy.hash_routes import document_of

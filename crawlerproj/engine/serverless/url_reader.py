@@ -11,9 +11,9 @@ from crawlerproj.core.extract.media_types import HTML_TYPES, declared_type, snif
 from crawlerproj.core.extract.needs_javascript import needs_javascript
 from crawlerproj.core.extract.signatures import signature_of
 from crawlerproj.core.extract.walls import wall_in
-from crawlerproj.core.model.crawler import Options, Render
 from crawlerproj.core.model.errors import CrawlerprojError
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options, Render
 from crawlerproj.core.model.outcome import Reason, permanent
 from crawlerproj.core.model.page import Content
 from crawlerproj.core.policy import wall_rules

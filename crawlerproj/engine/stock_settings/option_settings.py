@@ -4,7 +4,7 @@ import math
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.core.model.crawler import MOST_PAGES, Options
+from crawlerproj.core.model.options import MOST_PAGES, Options
 from crawlerproj.engine.stock_settings.given import is_given, number, override, switch
 
 OPTION_OF = {

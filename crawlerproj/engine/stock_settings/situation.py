@@ -6,7 +6,7 @@ from enum import Flag, auto
 
 from scrapy.settings import BaseSettings, default_settings
 
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.engine.stock_settings.given import has_value
 
 

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from crawlerproj.core.extract.media_types import is_image
-from crawlerproj.core.model.crawler import MOST_PAGES, Crawler
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution
+from crawlerproj.core.model.options import MOST_PAGES
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.plan import KnownPage, KnownSite
 from crawlerproj.core.policy.scope import Scope

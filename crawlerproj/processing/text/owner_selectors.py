@@ -3,7 +3,7 @@
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlerproj.core.extract.visible_text import BLOCKS, Skipped
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.processing.text.blocks import NOT_PROSE
 
 # The choice is noted in the tree, so that it outlasts the rewriting of the page.

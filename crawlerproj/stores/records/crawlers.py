@@ -10,16 +10,10 @@ from datetime import UTC, datetime
 from pymongo.collection import Collection
 from pymongo.errors import DuplicateKeyError
 
-from crawlerproj.core.model.crawler import (
-    TABLES,
-    Crawler,
-    CrawlerSpec,
-    Options,
-    RequestExtras,
-    SpiderRef,
-)
+from crawlerproj.core.model.crawler import Crawler, CrawlerSpec, RequestExtras, SpiderRef
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.errors import BadInput, NotFound, WriteRefused
+from crawlerproj.core.model.options import TABLES, Options
 from crawlerproj.core.policy.schedules import first_run_time
 from crawlerproj.stores.records.database import (
     Database,

@@ -7,8 +7,8 @@ from pydantic import Base64Bytes, BaseModel, Field
 
 from crawlerproj.control.inputs.url_lists import NoUrls, UrlList, read_url_list
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.execution import iso
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.schedules import first_run_time
 from crawlerproj.web import limits
 from crawlerproj.web.authentication import HEAVY, router

@@ -12,10 +12,10 @@ from crawlerproj.control.coordinator.retention import apply_retention
 from crawlerproj.control.coordinator.scheduled_runs import start_scheduled_run
 from crawlerproj.control.coordinator.tidying import Tidying
 from crawlerproj.control.operations.crawler_management import check_crawler
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.execution import State
 from crawlerproj.core.model.operator_settings import Settings
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.schedules import first_run_time, next_run_time
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.periodic_jobs import JobContext

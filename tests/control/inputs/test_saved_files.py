@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from crawlerproj.control.inputs.saved_text import decode_saved
 from crawlerproj.control.inputs.toml_files import read_toml
 from crawlerproj.control.inputs.url_lists import UrlList, read_url_list
-from crawlerproj.core.model.crawler import MOST_PAGES
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import MOST_PAGES
 
 A, B, COMMA = "https://a.test/a", "https://b.test/b", "https://b.test/b?x=1,2"
 UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]

@@ -1,7 +1,7 @@
 import pytest
 
 from crawlerproj.core.extract.html import read_html
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import normalize
 

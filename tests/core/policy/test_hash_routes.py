@@ -3,7 +3,7 @@ import pytest
 from crawlerproj.core.extract.html import read_html
 from crawlerproj.core.extract.missing_views import verdict_on_view
 from crawlerproj.core.extract.page_view import view_of
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.hash_routes import route_in
 from crawlerproj.core.policy.scope import Refusal, Scope
 

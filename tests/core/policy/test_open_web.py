@@ -1,6 +1,6 @@
 import heapq
 
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.fast_pass import most_urgent, new_or_hinted
 from crawlerproj.core.policy.ip_pacing import AddressTurns, address_gap_s

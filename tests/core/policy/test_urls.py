@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.core.model.crawler import Options
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.urls import name_for, normalize, site_of, start_url
 

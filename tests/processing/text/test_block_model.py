@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from crawlerproj.core.extract.html_tree import parse
-from crawlerproj.core.model.crawler import Options
+from crawlerproj.core.model.options import Options
 from crawlerproj.processing.text.block_model import likeliest
 from crawlerproj.processing.text.main_text import main_content, main_text
 from crawlerproj.processing.text.markdown import main_markdown

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 import pytest
 from redis import Redis
 
-from crawlerproj.core.model.crawler import Crawler, Options
+from crawlerproj.core.model.crawler import Crawler
 from crawlerproj.core.model.execution import Execution, State
+from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.pace import Pace

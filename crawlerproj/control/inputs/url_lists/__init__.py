@@ -23,8 +23,8 @@ from crawlerproj.control.inputs.url_lists.layout import (
     usual_width,
 )
 from crawlerproj.control.inputs.url_lists.row_splitting import PLAIN, Row, rows_in
-from crawlerproj.core.model.crawler import MOST_PAGES
 from crawlerproj.core.model.errors import BadInput
+from crawlerproj.core.model.options import MOST_PAGES
 
 MOST_LIST_BYTES = 50_000_000
 _SEP_LINE = re.compile(r'\s*"?sep=([^\w\n"])"?[\t;|, ]*$', re.IGNORECASE | re.MULTILINE)
