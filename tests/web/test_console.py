@@ -214,3 +214,17 @@ def test_no_module_turns_text_into_markup():
     sources = list(files("crawlerproj.web").rglob("*.js"))
     sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|srcdoc|DOMParser")
     assert sources and [path.name for path in sources if sinks.search(path.read_text())] == []
+
+
+def test_the_list_shows_paused_fast_passes_and_a_used_up_budget_is_the_runs(api, browser, serve):
+    brand, site = api.brand(), serve({"/": html("Home", "/a", "/b"), "/a": "A", "/b": "B"})
+    brand.save("shop", site.url, fast_crawl="1h", budget=2)
+    execution = brand.run("shop")["execution"]
+    with console(browser, f"{api.url}/#token={brand.token}") as page:
+        link(page, "shop").wait_for()
+        expect(page.get_by_text("Fast passes paused")).to_have_count(0)
+        brand.post(f"/v1/crawlers/shop/executions/{execution}/pause").raise_for_status()
+        page.reload()
+        shows_as_text(page, "Fast passes paused")
+        page.goto(f"{api.url}/#/crawlers/shop/page?url={site.url}b")
+        shows_as_text(page, "The run's pages went to other URLs.")

@@ -53,7 +53,7 @@ const MEANINGS = {
   max_depth: ["Too many clicks away", "It lies further from a start URL than the settings allow."],
   nofollow: ["Only linked with nofollow", "The pages that link to it ask crawlers not to follow."],
   max_pages: ["The page limit was reached", "The run was full before this URL had its turn."],
-  budget: ["The budget was used up", "The execution's pages went to other URLs."],
+  budget: ["The budget was used up", "The run's pages went to other URLs."],
   not_linked: ["Nothing links to it", "No page or sitemap that the crawler read leads here. Link to it, or add it as a start URL."],
   sitemap: ["A sitemap", "It is read for the addresses that it lists, and is not stored as a page."],
   queued: ["Waiting for its turn", "The run has not reached it yet."],

@@ -27,13 +27,18 @@ export function nextRunOf({ next_run, schedule_waits, latest }) {
   return Date.parse(next_run) > Date.now() ? appointment(next_run) : "due now";
 }
 
+function statusOf({ latest, fast_crawl }) {
+  if (!latest) return badge("none", "Never run");
+  return [badge(latest.state), fast_crawl && latest.fast_passes_stopped && h("p", badge("paused", "Fast passes paused"))];
+}
+
 const COLUMNS = [
   ["Crawler", (crawler) => [
     h("a.name", { href: crawlerHref(crawler.name), id: `crawler-${crawler.name}` }, crawler.name),
     h("p.muted", startOf(crawler)),
     incidentMarks(crawler),
   ], "wide"],
-  ["Status", ({ latest }) => (latest ? badge(latest.state) : badge("none", "Never run"))],
+  ["Status", statusOf],
   ["Last result", ({ latest }) => (latest ? resultOf(latest) : "–")],
   ["Last run", ({ latest }) => (latest ? fromNow(latest.ended_at ?? latest.created_at) : "–")],
   ["Next run", (crawler) => (crawler.next_run ? nextRunOf(crawler) : h("span.muted", "Not scheduled"))],
