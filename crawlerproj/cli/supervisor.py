@@ -90,10 +90,9 @@ class Supervisor:
 
     def _working_pids(self) -> set[int]:
         """Return this machine's processes that have joined the fleet, and wait for no store."""
-        workers = Backends(self._settings).with_frontier(lambda f: f.overview()).workers
-        ours = (worker for worker in workers if worker.host == socket.gethostname())
-        # A coordinator that cannot size the group or reach CloudWatch still crawls.
-        return {w.pid for w in ours if w.state == "working" or "(AUTOSCALING_GROUP)" in w.state}
+        overview = Backends(self._settings).with_frontier(lambda frontier: frontier.overview())
+        host = socket.gethostname()
+        return {w.pid for w in overview.workers if w.host == host and w.id in overview.ready}
 
     def _keep_running(self, child: _Child) -> bool:
         """Start or restart one worker process as needed.

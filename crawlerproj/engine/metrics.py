@@ -7,20 +7,11 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.errors import Store, Unavailable
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.policy.pace import SLOW_DOWN_STATUSES
 from crawlerproj.worker.assignment import worker_of
 from crawlerproj.worker.worker import Worker
-
-# An outage's message names the store, or the setting for it.
-_NAMES_OF_STORES = {
-    "redis": ("Redis", "REDIS_URL"),
-    "mongodb": ("MongoDB", "MONGO_URI"),
-    "content": ("content store", "CONTENT_STORE"),
-    "home": ("CRAWLERPROJ_HOME",),
-    "search": ("SEARCH_URL",),
-}
 
 
 class Metrics:
@@ -78,10 +69,9 @@ class Metrics:
             "crawlerproj_outage", "1 while a store fails.", int(bool(self._worker.outages.message))
         )
         outages = Gauge("crawlerproj_store_outage", "1 while this store fails.", labels=["store"])
-        message = self._worker.outages.message or ""
-        named = {s: any(n in message for n in names) for s, names in _NAMES_OF_STORES.items()}
-        for store, fails in (named | {"other": bool(message) and not any(named.values())}).items():
-            outages.add_metric([store], fails)
+        failing = {_label_of(store) for store in self._worker.outages.stores}
+        for label in sorted({_label_of(store) for store in Store}):
+            outages.add_metric([label], label in failing)
         yield outages
         is_current = bool(session and session.dispatcher.holds_leases())
         yield Gauge("crawlerproj_heartbeat_ok", "1 while its leases are renewed.", is_current)
@@ -92,3 +82,7 @@ class Metrics:
             )
             yield Gauge("crawlerproj_open_requests", "Slots in use.", session.dispatcher.open)
             yield Gauge("crawlerproj_leased_sites", "Sites held.", len(session.dispatcher.sites))
+
+
+def _label_of(store: Store) -> str:
+    return Store.OTHER if store is Store.AUTOSCALING else store

@@ -17,6 +17,7 @@ from crawlerproj.core.model.errors import (
     CrawlerprojError,
     DiskFull,
     NotFound,
+    Store,
 )
 from crawlerproj.core.model.operator_settings import Settings, full_path
 from crawlerproj.core.model.page import BodyLocation
@@ -115,7 +116,7 @@ class Backends:
             check_folder(self.settings.home, "CRAWLERPROJ_HOME", DATABASE_RESERVE)
         elif time.monotonic() > self._has_room_until:
             if space := self.records.disk_space():
-                check_free("MongoDB (MONGO_URI)", space[0], DATABASE_RESERVE)
+                check_free("MongoDB (MONGO_URI)", Store.MONGODB, space[0], DATABASE_RESERVE)
             self._has_room_until = time.monotonic() + _ASK_FOR_ROOM_EVERY_S
 
     def full_disks(self) -> Iterator[DiskFull]:

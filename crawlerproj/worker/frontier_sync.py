@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.errors import Store, Unavailable
 from crawlerproj.core.model.page import Page, SitemapNote, version_of
 from crawlerproj.core.model.task import RequestTask, Task
 from crawlerproj.core.policy.refused_writes import write_around_refusals
@@ -268,7 +268,7 @@ class FrontierSync:
             if task.has_row
         ]
         requests = [t for r in taken.values() for t in r.tasks if isinstance(t, RequestTask)]
-        with self._outages.asking("MongoDB"):
+        with self._outages.asking("MongoDB", Store.MONGODB):
             known, saved = await to_thread(self._read_records, urls, requests) if urls else ({}, {})
         for queue, reply in taken.items():
             execution = queue.state.execution

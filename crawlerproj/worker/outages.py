@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
-from crawlerproj.core.model.errors import CrawlerprojError, DiskFull
+from crawlerproj.core.model.errors import CrawlerprojError, DiskFull, Store, Unavailable
 
 logger = logging.getLogger(__name__)
 _RETRY_AFTER_S = 1
@@ -17,43 +17,47 @@ _DISK = "DiskWatch"  # That job ends the report of a full disk that explains ano
 class OutageTracker:
     def __init__(self, revive: Callable[[], None]) -> None:
         self._revive = revive
-        self._by_activity: dict[str, str] = {}
-        self._of_full_disks: set[str] = set()
-        self._asked_at: dict[str, float] = {}
+        self._by_activity: dict[str, Unavailable] = {}
+        self._open_calls: dict[str, tuple[float, tuple[Store, ...]]] = {}
 
     @property
     def message(self) -> str | None:
-        now = time.monotonic()
-        slow = (
-            f"{store} has not answered for {now - since:.0f} s"
-            for store, since in list(self._asked_at.items())
-            if now - since > _SLOW_S
-        )
         # A full disk comes first, since it may be the cause of the others.
-        known = sorted(self._by_activity.items(), key=lambda o: o[0] not in self._of_full_disks)
-        return known[0][1] if known else next(slow, None)
+        outages = sorted(self._outages(), key=lambda error: not isinstance(error, DiskFull))
+        return str(outages[0]) if outages else None
+
+    @property
+    def stores(self) -> set[Store]:
+        return {error.store for error in self._outages()}
+
+    def _outages(self) -> list[Unavailable]:
+        """Return the reported errors or, if there are none, the calls that hang."""
+        now = time.monotonic()
+        return list(self._by_activity.values()) or [
+            Unavailable(f"{name} has not answered for {now - since:.0f} s", store)
+            for name, (since, stores) in list(self._open_calls.items())
+            if now - since > _SLOW_S
+            for store in stores
+        ]
 
     @contextlib.contextmanager
-    def asking(self, store: str) -> Iterator[None]:
-        """Time a call to a store, so that one which hangs without an error is reported too."""
-        self._asked_at[store] = time.monotonic()
+    def asking(self, name: str, *stores: Store) -> Iterator[None]:
+        """Time a call to the stores, so that one which hangs without an error is reported too."""
+        self._open_calls[name] = time.monotonic(), stores
         try:
             yield
         finally:
-            self._asked_at.pop(store, None)
+            self._open_calls.pop(name, None)
 
-    def report(self, activity: str, error: Exception) -> None:
+    def report(self, activity: str, error: Unavailable) -> None:
         if isinstance(error, DiskFull):
-            if not self._of_full_disks:
+            if not any(isinstance(known, DiskFull) for known in self._by_activity.values()):
                 logger.warning("%s. What needs it waits for room; nothing is lost.", error)
-            self._of_full_disks.add(activity)
-        else:
-            if not self._by_activity:
-                logger.warning("%s. Waiting for it; nothing is lost.", str(error).rstrip("."))
-            self._of_full_disks.discard(activity)
-        self._by_activity[activity] = str(error)
+        elif not self._by_activity:
+            logger.warning("%s. Waiting for it; nothing is lost.", str(error).rstrip("."))
+        self._by_activity[activity] = error
 
-    async def wait_and_retry(self, activity: str, error: Exception) -> None:
+    async def wait_and_retry(self, activity: str, error: Unavailable) -> None:
         """Report the failure, and return when it is worth trying again."""
         self.report(activity, error)
         await asyncio.sleep(_RETRY_AFTER_S)
@@ -64,6 +68,5 @@ class OutageTracker:
                 self.report(_DISK, full)
 
     def clear(self, activity: str) -> None:
-        self._of_full_disks.discard(activity)
         if self._by_activity.pop(activity, None) and not self._by_activity:
             logger.info("The outage is over.")

@@ -5,7 +5,7 @@ from asyncio import to_thread
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from crawlerproj.core.model.errors import Unavailable
+from crawlerproj.core.model.errors import Store, Unavailable
 from crawlerproj.core.model.outcome import Outcome
 from crawlerproj.core.model.page import Page
 from crawlerproj.core.model.task import Task
@@ -157,7 +157,9 @@ class ResultSink:
         started = time.monotonic()
         while True:
             try:
-                with self._outages.asking("MongoDB or the content store"):
+                with self._outages.asking(
+                    "MongoDB or the content store", Store.MONGODB, Store.CONTENT
+                ):
                     if not self._closing:  # The reserve is there to take the last results.
                         await to_thread(self._backends.check_room)
                     if self._outbox:  # A task with a row never yields its requests again.

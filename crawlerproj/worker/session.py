@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from crawlerproj.control.coordinator.reconciling import reconcile
+from crawlerproj.core.model.errors import Store
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.frontier.messages import (
     ExecutionStatus,
@@ -100,11 +101,14 @@ class Session:
             attached=worker.attached,
             roles=[] if worker.draining else sorted({job.role for job in self._jobs if job.role}),
             report=self._report(),
+            # A coordinator that cannot size the group or reach CloudWatch still crawls.
+            ready=not worker.draining and self._outages.stores <= {Store.AUTOSCALING},
         )
         if not beat.alive:
             raise FrontierLost(
                 "this worker's leases are gone: it was blocked for longer than LEASE_SECONDS, "
-                "or Redis (REDIS_URL) has failed over or lost its data"
+                "or Redis (REDIS_URL) has failed over or lost its data",
+                Store.REDIS,
             )
         self._clock.align(beat.now, asked_at=asked_at, answered_at=time.monotonic())
         # The lease is counted from before the call, so that it ends here before it does in Redis.

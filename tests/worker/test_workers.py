@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import socket
 import threading
 import urllib.request
 
@@ -10,6 +11,8 @@ import psutil
 import pytest
 from redis import Redis
 
+from crawlerproj.cli.supervisor import Supervisor
+from crawlerproj.control.operations.fleet_status import progress_from_redis
 from crawlerproj.stores.local.local_servers import LocalRedis
 from tests.support.servers import free_port, wait_until
 from tests.support.site import Says, html, most_open, too_early, tree
@@ -281,3 +284,39 @@ def test_pause_and_cancel_stop_fast_passes_even_if_redis_is_lost(cli, serve, com
     assert after_passes(3) == visits
     assert cli.run("resume", "c").code == 0
     wait_until(lambda: site.counts["/"] > visits, "the passes go on")
+
+
+def test_after_a_failover_the_workers_are_said_to_be_reconnecting(lone_cli, serve):
+    lone_cli.submit("c", serve({"/": "Home"}).url)
+    backends = lone_cli.backends
+    (execution,) = backends.records.executions.oldest_unfinished(None, 1)[1]
+
+    def why_it_waits():
+        return progress_from_redis(backends, execution, advise=False).waiting
+
+    assert why_it_waits() == "no worker is alive"
+    backends.with_frontier(lambda frontier: frontier.heartbeat("w", 600, joining=True))
+    with (
+        Redis.from_url(backends.redis.url) as redis,
+        socket.create_server(("127.0.0.1", 0)) as mute,
+    ):
+        redis.replicaof(*mute.getsockname())
+        redis.replicaof("no", "one")
+        assert why_it_waits() == "its workers are reconnecting to Redis"
+        redis.hset("crawlerproj:worker:w", "rejoin_by", 1)
+    assert why_it_waits() == "no worker is alive"
+
+
+@pytest.mark.long
+def test_a_worker_is_ready_for_its_instance_only_while_no_store_fails(lone_cli, serve, tmp_path):
+    site, folder = serve({"/": "Home"}), tmp_path / "(AUTOSCALING_GROUP)"
+    lone_cli.env["CONTENT_STORE"] = str(folder)
+    supervisor = Supervisor([], {}, lone_cli.backends.settings, 0)
+    worker = lone_cli.start("worker", "--no-process")
+    wait_until(supervisor._working_pids, "it is ready")
+    (folder / "default").touch()  # The brand's packs need a folder of this name.
+    lone_cli.submit("c", site.url)
+    wait_until(lambda: "CONTENT_STORE" in worker.stderr, "the outage is reported")
+    wait_until(lambda: not supervisor._working_pids(), "it is no longer ready")
+    (folder / "default").unlink()
+    wait_until(supervisor._working_pids, "it is ready again")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from crawlerproj.core.model.errors import Unavailable, without_secrets
+from crawlerproj.core.model.errors import Store, Unavailable, without_secrets
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.policy.fleet_size import Decision, Load, Rules, ScalingState, fleet_size
 
@@ -141,5 +141,6 @@ class Aws:
                 self._clients = None
             cause = without_secrets(" ".join(str(error).split()))[:300]
             raise Unavailable(
-                f"cannot {action} the group {self._group} (AUTOSCALING_GROUP): {cause}"
+                f"cannot {action} the group {self._group} (AUTOSCALING_GROUP): {cause}",
+                Store.AUTOSCALING,
             ) from error

@@ -139,6 +139,12 @@ def _needs_its_spider(execution: Execution, overview: Overview) -> bool:
     return execution.crawler.spider is not None and not running
 
 
+def _is_served_after_rejoining(execution: Execution, overview: Overview) -> bool:
+    serving = {execution.id} if execution.crawler.spider else {execution.id, None}
+    alive = {worker.attached for worker in overview.workers}
+    return serving.isdisjoint(alive) and not serving.isdisjoint(overview.rejoining)
+
+
 def _shares(backends: Backends, overview: Overview) -> list[BrandShare]:
     brands, requests = backends.records.executions.brands_of_unfinished(), Counter[str]()
     for worker in overview.workers:
@@ -159,6 +165,8 @@ def progress_from_redis(
         why, advice = "it is paused", f"`{program()} resume {execution.crawler.reference}` goes on"
         if execution.crawler.spider:
             advice = _SAME_COMMAND
+    elif _is_served_after_rejoining(execution, overview):
+        why = "its workers are reconnecting to Redis"
     elif _needs_its_spider(execution, overview):
         why, advice = "its spider is not running", _SAME_COMMAND
     elif not any(worker.attached in (None, execution.id) for worker in overview.workers):
@@ -173,7 +181,7 @@ def progress_from_redis(
 
 def warn_if_no_worker(backends: Backends, consequence: str) -> None:
     overview = backends.with_frontier(lambda frontier: frontier.overview())
-    if all(worker.attached for worker in overview.workers):
+    if all(worker.attached for worker in overview.workers) and None not in overview.rejoining:
         logger.warning(
             "No worker is alive, so %s until you start one: %s worker", consequence, program()
         )

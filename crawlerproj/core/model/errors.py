@@ -1,10 +1,23 @@
 """Failures that are told to the user in a sentence, never as a traceback."""
 
 import re
+from enum import StrEnum
 
 _CREDENTIALS = re.compile(r"(?<=://)\S{0,500}@|(?<=password=)[^&\s]*", re.IGNORECASE)
 # All of it is hidden, because a password may follow a mistyped name, or contain an "&".
 _REDIS_QUERY = re.compile(r"(\brediss?(?:\+sentinel)?://[^\s?]{0,2000}\?)\S+", re.IGNORECASE)
+
+
+class Store(StrEnum):
+    """The store or service that has failed. The values are labels of metrics."""
+
+    REDIS = "redis"
+    MONGODB = "mongodb"
+    CONTENT = "content"
+    HOME = "home"
+    SEARCH = "search"
+    AUTOSCALING = "autoscaling"
+    OTHER = "other"
 
 
 class CrawlerprojError(Exception):
@@ -21,6 +34,10 @@ class NotFound(CrawlerprojError):
 
 class Unavailable(CrawlerprojError):
     """A server or the content store cannot be used. The message names its setting."""
+
+    def __init__(self, message: str, store: Store = Store.OTHER) -> None:
+        super().__init__(message)
+        self.store = store
 
 
 class WriteRefused(Unavailable):

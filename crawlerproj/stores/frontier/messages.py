@@ -141,6 +141,9 @@ class Overview(NamedTuple):
     roles: dict[str, str]
     due_sites: int  # Sites that are due and wait for a standing worker.
     scaling_state: str
+    ready: set[str]  # The ids of the workers that neither drain nor wait for a store.
+    # For each worker that is expected back after a failover, the one execution that it serves.
+    rejoining: list[str | None]
 
 
 class LeaseRequest(NamedTuple):

@@ -10,7 +10,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 from redis.retry import Retry
 
-from crawlerproj.core.model.errors import BadInput, Unavailable, without_secrets
+from crawlerproj.core.model.errors import BadInput, Store, Unavailable, without_secrets
 from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.frontier.sentinel import SentinelUrl, names_sentinels
@@ -55,7 +55,7 @@ def check_redis(address: RedisAddress) -> None:
         ) from error
     except (RedisError, OSError) as error:
         raise Unavailable(
-            without_secrets(f"cannot use Redis at {url} (REDIS_URL): {error}")
+            without_secrets(f"cannot use Redis at {url} (REDIS_URL): {error}"), Store.REDIS
         ) from error
     if info.get("redis_mode", info.get("server_mode")) == "sentinel":
         raise BadInput(
@@ -64,7 +64,8 @@ def check_redis(address: RedisAddress) -> None:
     version = str(info.get("redis_version", "0"))
     if int(version.partition(".")[0]) < 7 or info.get("cluster_enabled"):
         raise Unavailable(
-            f"REDIS_URL must name a single Redis 7 or later, not a cluster; this is {version}"
+            f"REDIS_URL must name a single Redis 7 or later, not a cluster; this is {version}",
+            Store.REDIS,
         )
     if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
         logger.warning("Redis (REDIS_URL) may evict queued tasks: set maxmemory-policy noeviction")

@@ -12,7 +12,7 @@ from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
 from redis.exceptions import OutOfMemoryError, ReadOnlyError, RedisError
 
-from crawlerproj.core.model.errors import Unavailable, without_secrets
+from crawlerproj.core.model.errors import Store, Unavailable, without_secrets
 from crawlerproj.core.model.execution import Execution
 from crawlerproj.core.model.task import Kind, Task
 from crawlerproj.core.policy.domains import domain_of
@@ -72,6 +72,7 @@ class Frontier:
         attached: str | None = None,
         roles: Sequence[str] = (),
         report: WorkerReport | None = None,
+        ready: bool = False,
     ) -> HeartbeatReply:
         reply = await self._run(
             "heartbeat",
@@ -81,6 +82,7 @@ class Frontier:
             attached=attached or "",
             roles=roles,
             report=json.dumps(asdict(report)) if report else "",
+            ready=ready,
         )
         return HeartbeatReply(
             reply["alive"], reply["now"] / 1000, list(reply["dead"]), list(reply["roles"])
@@ -98,6 +100,8 @@ class Frontier:
             dict(reply["roles"]),
             reply["due_sites"],
             reply["scaling_state"],
+            set(reply["ready"]),
+            [attached or None for attached in reply["rejoining"]],
         )
 
     async def save_scaling_state(self, scaling_state: str) -> None:
@@ -335,7 +339,8 @@ class Frontier:
             return json.loads(await self._scripts[script](args=[json.dumps(arguments)]))
         except OutOfMemoryError as error:
             raise FrontierFull(
-                "Redis (REDIS_URL) is full: raise its maxmemory, or cancel an execution"
+                "Redis (REDIS_URL) is full: raise its maxmemory, or cancel an execution",
+                Store.REDIS,
             ) from error
         except (RedisError, OSError) as error:
             # After a failover the host name points to a new primary, so the client has to
@@ -360,7 +365,7 @@ def _sources() -> dict[str, str]:
 
 
 def _lost(error: Exception) -> FrontierLost:
-    return FrontierLost(f"Redis (REDIS_URL) failed: {without_secrets(str(error))}")
+    return FrontierLost(f"Redis (REDIS_URL) failed: {without_secrets(str(error))}", Store.REDIS)
 
 
 def _site_row(saved: SavedSite) -> tuple[str, str, int, int]:

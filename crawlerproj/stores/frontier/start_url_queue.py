@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from redis import RedisError
 
-from crawlerproj.core.model.errors import Unavailable, without_secrets
+from crawlerproj.core.model.errors import Store, Unavailable, without_secrets
 from crawlerproj.core.model.redis_address import RedisAddress
 from crawlerproj.stores.frontier.redis_connection import open_redis
 
@@ -83,4 +83,5 @@ class StartUrlQueue:
             cause = without_secrets(str(error))
             if "WRONGTYPE" in cause:
                 cause = "its type does not match REDIS_START_URLS_AS_SET and _AS_ZSET"
-            raise Unavailable(f"cannot read {self.key} in Redis (REDIS_URL): {cause}") from error
+            message = f"cannot read {self.key} in Redis (REDIS_URL): {cause}"
+            raise Unavailable(message, Store.REDIS) from error

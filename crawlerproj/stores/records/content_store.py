@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from crawlerproj.core.model.errors import DiskFull, NotFound, Unavailable, WriteRefused
+from crawlerproj.core.model.errors import DiskFull, NotFound, Store, Unavailable, WriteRefused
 from crawlerproj.core.model.page import BodyLocation
 
 
@@ -121,9 +121,11 @@ class FolderStore:
             yield
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise DiskFull(f"the disk of {self.name} (CONTENT_STORE) is full") from error
+                message = f"the disk of {self.name} (CONTENT_STORE) is full"
+                raise DiskFull(message, Store.CONTENT) from error
             raise (WriteRefused if error.errno == errno.EFBIG else Unavailable)(
-                f"cannot use the folder {self.name} (CONTENT_STORE): {error.strerror or error}"
+                f"cannot use the folder {self.name} (CONTENT_STORE): {error.strerror or error}",
+                Store.CONTENT,
             ) from error
 
 

@@ -26,6 +26,7 @@ from pymongo.uri_parser import split_options
 from crawlerproj.core.model.errors import (
     BadInput,
     DiskFull,
+    Store,
     Unavailable,
     WriteRefused,
     without_secrets,
@@ -82,7 +83,7 @@ def reports_outages(method: Callable[_Params, _Result]) -> Callable[_Params, _Re
 
 def _refusal(cause: str) -> WriteRefused:
     printable = cause[:200].encode(errors="replace").decode()
-    return WriteRefused(f"MongoDB (MONGO_URI) refuses the record: {printable}")
+    return WriteRefused(f"MongoDB (MONGO_URI) refuses the record: {printable}", Store.MONGODB)
 
 
 def outage(error: PyMongoError) -> Unavailable:
@@ -93,8 +94,10 @@ def outage(error: PyMongoError) -> Unavailable:
     cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0]
     if details.get("code") == _OUT_OF_DISK_SPACE:
         cause = cause.rpartition(" :: ")[2]
-        return DiskFull(f"the disk of MongoDB (MONGO_URI) is too full for this: {cause[:300]}")
-    return Unavailable(f"cannot use MongoDB (MONGO_URI): {without_secrets(cause)[:300]}")
+        message = f"the disk of MongoDB (MONGO_URI) is too full for this: {cause[:300]}"
+        return DiskFull(message, Store.MONGODB)
+    message = f"cannot use MongoDB (MONGO_URI): {without_secrets(cause)[:300]}"
+    return Unavailable(message, Store.MONGODB)
 
 
 @reports_outages
@@ -161,12 +164,14 @@ def _prepare(database: Database, to_restore: bool) -> None:
     if marker.get("version", 0) > FORMAT_VERSION:
         raise Unavailable(
             f"the database at MONGO_URI has format {marker['version']}, and this crawlerproj "
-            f"reads up to {FORMAT_VERSION}: upgrade crawlerproj"
+            f"reads up to {FORMAT_VERSION}: upgrade crawlerproj",
+            Store.MONGODB,
         )
     if marker.get("restoring") and not to_restore:
         raise Unavailable(
             "a restore of the database (MONGO_URI) is under way or was interrupted: "
-            "let it end, or run `restore` again"
+            "let it end, or run `restore` again",
+            Store.MONGODB,
         )
     # Formats add fields and indexes. PrivateValues encrypts what earlier ones left plain.
     if marker.get("version", 0) < FORMAT_VERSION:

@@ -13,7 +13,13 @@ from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
+from crawlerproj.core.model.errors import (
+    BadInput,
+    Store,
+    Unavailable,
+    WriteRefused,
+    without_secrets,
+)
 from crawlerproj.core.model.page import BodyLocation
 from crawlerproj.stores.records.content_store import StoredObject, missing_pack
 
@@ -122,7 +128,7 @@ class S3Store:
                 error.response["Error"].get("Code") in ("EntityTooLarge", "413")
             )
             raise (WriteRefused if too_large else Unavailable)(
-                f"cannot use the bucket {self.name} (CONTENT_STORE): {cause}"
+                f"cannot use the bucket {self.name} (CONTENT_STORE): {cause}", Store.CONTENT
             ) from error
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tantivy import Index
 
-from crawlerproj.core.model.errors import DiskFull, Unavailable
+from crawlerproj.core.model.errors import DiskFull, Store, Unavailable
 from crawlerproj.core.model.search import Hit, SearchRequest
 from crawlerproj.stores.locks import locked, locked_if_free
 from crawlerproj.stores.search.earlier_layout import EarlierIndex
@@ -240,11 +240,12 @@ class EmbeddedIndex:
         except BaseException as error:
             if isinstance(error, OSError) or _from_tantivy(error):
                 if _NO_ROOM.search(str(error)):
-                    what = f"the search index in {self._folder}"
-                    raise DiskFull(f"the disk of {what} (CRAWLERPROJ_HOME) is full") from error
+                    what = f"the search index in {self._folder} (CRAWLERPROJ_HOME)"
+                    raise DiskFull(f"the disk of {what} is full", Store.HOME) from error
                 raise Unavailable(
                     f"cannot use the search index in {self._folder}: {error}\n"
-                    "Check the disk. The folder is only a copy: if deleted, it is built again."
+                    "Check the disk. The folder is only a copy: if deleted, it is built again.",
+                    Store.HOME,
                 ) from error
             raise
 

@@ -12,7 +12,13 @@ from urllib.parse import unquote, urlsplit
 import certifi
 import urllib3
 
-from crawlerproj.core.model.errors import BadInput, Unavailable, WriteRefused, without_secrets
+from crawlerproj.core.model.errors import (
+    BadInput,
+    Store,
+    Unavailable,
+    WriteRefused,
+    without_secrets,
+)
 
 Json = dict[str, Any]
 
@@ -112,7 +118,7 @@ class ServerClient:
     def failure(self, cause: str, *, for_good: bool = False) -> Unavailable:
         cause = without_secrets(" ".join(cause.split()))[:300]
         message = f"cannot use the search server at {self._shown} (SEARCH_URL): {cause}"
-        return (WriteRefused if for_good else Unavailable)(message)
+        return (WriteRefused if for_good else Unavailable)(message, Store.SEARCH)
 
     def close(self) -> None:
         self._pool.close()

@@ -1,7 +1,7 @@
 -- heartbeat.lua: renew a worker's hold on its leases and unacknowledged tasks, or register a
 -- worker.
 -- Args: worker, lease_ms, joining, attached (an execution, or ""), roles (that the worker offers),
--- report (its status as JSON, or "" for none).
+-- report (its status as JSON, or "" for none), ready (it neither drains nor waits for a store).
 -- Reply: {alive, now, dead, roles}. `dead` lists workers to retire, and `roles` are the roles that
 -- this worker holds. Safe to repeat.
 local alive = args.joining or is_alive(args.worker)
@@ -17,7 +17,7 @@ if args.joining then
 end
 local roles = {}
 if alive then
-  call("HSET", K.worker(args.worker), "heard", now)
+  call("HSET", K.worker(args.worker), "heard", now, "ready", args.ready and 1 or 0)
   if args.report ~= "" then call("HSET", K.worker(args.worker), "report", args.report) end
   for _, role in ipairs(args.roles) do
     local holder = call("HGET", K.roles, role)

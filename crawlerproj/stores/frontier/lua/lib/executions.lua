@@ -13,6 +13,11 @@ if epoch ~= call("GET", K.epoch) then
   local NOTICED_WITHIN_MS = 5000
   call("SET", K.epoch, epoch)
   call("SET", K.lost_workers, call("ZCOUNT", K.workers, now, "+inf"), "PX", NOTICED_WITHIN_MS)
+  -- No lease can be renewed during a failover, so workers whose leases ran out lately count too.
+  local FAILOVER_MS, REJOINS_WITHIN_MS = 60000, 20000
+  for _, worker in ipairs(call("ZRANGE", K.workers, now - FAILOVER_MS, "+inf", "BYSCORE")) do
+    call("HSET", K.worker(worker), "rejoin_by", now + REJOINS_WITHIN_MS)
+  end
   for _, worker in ipairs(call("ZRANGE", K.workers, 0, -1)) do call("ZADD", K.workers, 0, worker) end
 end
 

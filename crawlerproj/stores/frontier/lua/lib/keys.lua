@@ -20,7 +20,8 @@ local K = {
 -- ZSET the brand's executions with a site due -> last served
 function K.brand(brand) return key("due", "brand", brand) end
 
--- HASH attached (the one execution that the worker serves, or ""), suspects, report, heard
+-- HASH attached (the one execution that the worker serves, or ""), suspects, report, heard, ready,
+-- rejoin_by (until when a worker of an earlier epoch is expected back)
 function K.worker(worker) return key("worker", worker) end
 -- SET "execution generation site id" of the tasks that the worker has not acknowledged
 function K.worker_tasks(worker) return key("worker", worker, "tasks") end
