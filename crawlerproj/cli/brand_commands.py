@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from crawlerproj.cli.context import backends_of
-from crawlerproj.cli.parser import flag
+from crawlerproj.cli.flags import flag
 from crawlerproj.cli.terminal import say, show, show_json, show_table
 from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.crawler import checked_name

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crawlerproj.cli.context import backends_of, named_crawler, overrides_of
 from crawlerproj.cli.display import display_for_stderr
-from crawlerproj.cli.parser import flag
+from crawlerproj.cli.flags import flag
 from crawlerproj.cli.summary import report
 from crawlerproj.cli.terminal import say, show_json
 from crawlerproj.control.coordinator.starting import check_requirements, start_execution

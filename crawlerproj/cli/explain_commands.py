@@ -4,7 +4,8 @@ from argparse import Namespace
 
 from crawlerproj.cli.context import named_crawler
 from crawlerproj.cli.terminal import say, show, show_json
-from crawlerproj.control.operations.explaining import broken_links, explain
+from crawlerproj.control.operations.broken_links import broken_links
+from crawlerproj.control.operations.explaining import explain
 from crawlerproj.control.operations.lookups import execution_with_rows, find_execution, method_of
 from crawlerproj.core.model.execution import iso
 from crawlerproj.core.model.outcome import USABLE

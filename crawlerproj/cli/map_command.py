@@ -6,7 +6,7 @@ from argparse import Namespace
 from crawlerproj.cli import INTERRUPTED
 from crawlerproj.cli.context import backends_of, overrides_of
 from crawlerproj.cli.display import display_for_stderr
-from crawlerproj.cli.parser import flag
+from crawlerproj.cli.flags import flag
 from crawlerproj.cli.terminal import on_stop_signals, say, show_json, show_table
 from crawlerproj.control.coordinator.starting import check_requirements, start_execution
 from crawlerproj.control.operations.crawler_management import check_crawler

@@ -3,33 +3,17 @@
 import argparse
 import importlib
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import get_origin
+from collections.abc import Callable, Sequence
 
+from crawlerproj.cli.flags import add_crawler_options, flag
 from crawlerproj.core import __version__
 from crawlerproj.core.model.caps import Caps
 from crawlerproj.core.model.crawler import DEFAULT_BRAND
 from crawlerproj.core.model.environment import program
 from crawlerproj.core.model.option_groups import MAP_OPTIONS, READ_OPTIONS
-from crawlerproj.core.model.options import FLAGS
 from crawlerproj.core.model.outcome import Outcome
 
-_METAVARS = {
-    "strategy": "specific|sub|all",
-    "include": "GLOB",
-    "exclude": "GLOB",
-    "drop_params": "NAME",
-    "always_fetch": "GLOB",
-    "keep_selectors": "CSS",
-    "drop_selectors": "CSS",
-    "render": "never|auto|always",
-    "compare": "content|bytes",
-    "max_loss": "PERCENT",
-    "timeout": "SECONDS",
-    "schedule": "WHEN",
-    "fast_crawl": "MIN",
-    "timezone": "ZONE",
-}
+_AddCommand = Callable[..., argparse.ArgumentParser]
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -61,13 +45,37 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         )
         return sub
 
+    _add_crawl_commands(command)
+    _add_execution_commands(command)
+    _add_page_commands(command)
+    _add_knowledge_commands(command)
+    _add_assistant_commands(command)
+    _add_api_commands(command)
+    _add_storage_commands(command)
+    _add_administration_commands(command)
+
+    for word in sys.argv[1:] if argv is None else argv:
+        if word != word.encode(errors="replace").decode():
+            parser.error(f"{word!r} is not valid UTF-8")
+    arguments, extra = parser.parse_known_args(argv)
+    # argparse stops collecting URLs at the first option.
+    if "urls" in arguments and not any(word.startswith("-") for word in extra):
+        arguments.urls += extra
+    elif "query" in arguments and not any(word.startswith("--") for word in extra):
+        arguments.query += extra
+    elif extra:
+        arguments.parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    return arguments
+
+
+def _add_crawl_commands(command: _AddCommand) -> None:
     crawl = command(
         "crawl", "crawl_commands.crawl", "save a crawler and run it, or resume it", named=False
     )
     crawl.add_argument("urls", metavar="URL", nargs="*", help="where to start")
     crawl.add_argument("--name", help="the crawler's name (default: from the first URL)")
     _add_brand(crawl)
-    _add_crawler_options(crawl)
+    add_crawler_options(crawl)
 
     crawl.add_argument("--urls-file", metavar="FILE", help="more start URLs, in a text or CSV file")
 
@@ -89,6 +97,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     apply.add_argument("--dry-run", action="store_true", help="only show what would change")
     _add_brand(apply)
 
+
+def _add_execution_commands(command: _AddCommand) -> None:
     worker = command("worker", "worker_command.worker", "serve all queued executions", named=False)
     worker.add_argument("--processes", metavar="N", type=int, help="run and supervise this many")
     worker.add_argument("--concurrency", metavar="N", help="open requests for each process")
@@ -134,6 +144,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         )
     command("try-login", "login_command.try_login", "log in once, and tell what happened")
 
+
+def _add_page_commands(command: _AddCommand) -> None:
     pages = command("pages", "list_commands.pages", "list what became of each URL")
     pages.add_argument("--execution", metavar="ID", help="its id or number (default: the latest)")
     pages.add_argument("--outcome", choices=[str(o) for o in Outcome], help="only these rows")
@@ -177,44 +189,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     graph.add_argument("--top", metavar="N", type=int, help="only the most central nodes")
     command("plan", "plan_commands.plan", "show the next execution's budget and URLs for each site")
 
-    _add_knowledge_commands(command)
-    _add_assistant_commands(command)
-    _add_api_commands(command)
-    _add_storage_commands(command)
 
-    crawlers = command("crawlers", "list_commands.crawlers", "list the saved crawlers", named=False)
-    crawlers.add_argument("--brand", help="only this brand's (default: all)")
-
-    delete = command("delete", "crawler_commands.delete", "delete a crawler and all that it stored")
-    delete.add_argument("--yes", action="store_true", help="do not ask")
-
-    command(
-        "bot-key", "bot_key_command.bot_key", "make a key that signs requests", named=False
-    ).add_argument("file", metavar="FILE", help="a new file for the private key")
-
-    services = command(
-        "services", "services_command.services", "control the local servers", named=False
-    )
-    services.add_argument("action", choices=["start", "stop", "status"])
-    command(
-        "shard", "shard_command.shard", "apply the shard keys to a sharded MongoDB", named=False
-    )
-
-    for word in sys.argv[1:] if argv is None else argv:
-        if word != word.encode(errors="replace").decode():
-            parser.error(f"{word!r} is not valid UTF-8")
-    arguments, extra = parser.parse_known_args(argv)
-    # argparse stops collecting URLs at the first option.
-    if "urls" in arguments and not any(word.startswith("-") for word in extra):
-        arguments.urls += extra
-    elif "query" in arguments and not any(word.startswith("--") for word in extra):
-        arguments.query += extra
-    elif extra:
-        arguments.parser.error(f"unrecognized arguments: {' '.join(extra)}")
-    return arguments
-
-
-def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+def _add_knowledge_commands(command: _AddCommand) -> None:
     search = command("search", "knowledge_commands.search", "search a crawler's pages and entities")
     search.add_argument("query", metavar="QUERY", nargs="*", help="words, or a question")
     search.add_argument("--limit", metavar="N", type=int, default=10, help="default: %(default)s")
@@ -279,17 +255,17 @@ def _add_knowledge_commands(command: Callable[..., argparse.ArgumentParser]) -> 
     reprocess.add_argument("--detach", action="store_true", help="only queue them, for workers")
 
 
-def _add_assistant_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+def _add_assistant_commands(command: _AddCommand) -> None:
     read = command("read", "read_command.read", "print one URL as Markdown", named=False)
     read.add_argument("url", metavar="URL", help="a page or a document")
-    _add_crawler_options(read, READ_OPTIONS)
+    add_crawler_options(read, READ_OPTIONS)
     map = command("map", "map_command.map_site", "list a site's URLs; save nothing", named=False)
     map.add_argument("urls", metavar="URL", nargs="*", help="where to start")
-    _add_crawler_options(map, MAP_OPTIONS)
+    add_crawler_options(map, MAP_OPTIONS)
     _add_brand(command("mcp", "mcp_command.mcp", "serve an assistant over MCP", named=False))
 
 
-def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+def _add_api_commands(command: _AddCommand) -> None:
     serve = command(
         "serve", "serve_command.serve", "serve the HTTP API and the console", named=False
     )
@@ -347,7 +323,7 @@ def _add_api_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         of_a_brand.add_argument("brand", metavar="BRAND")
 
 
-def _add_storage_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+def _add_storage_commands(command: _AddCommand) -> None:
     backup = command(
         "backup", "storage_commands.backup", "write all records and pages to a file", named=False
     )
@@ -369,36 +345,34 @@ def _add_storage_commands(command: Callable[..., argparse.ArgumentParser]) -> No
     )
 
 
+def _add_administration_commands(command: _AddCommand) -> None:
+    crawlers = command("crawlers", "list_commands.crawlers", "list the saved crawlers", named=False)
+    crawlers.add_argument("--brand", help="only this brand's (default: all)")
+
+    delete = command("delete", "crawler_commands.delete", "delete a crawler and all that it stored")
+    delete.add_argument("--yes", action="store_true", help="do not ask")
+
+    command(
+        "bot-key", "bot_key_command.bot_key", "make a key that signs requests", named=False
+    ).add_argument("file", metavar="FILE", help="a new file for the private key")
+
+    services = command(
+        "services", "services_command.services", "control the local servers", named=False
+    )
+    services.add_argument("action", choices=["start", "stop", "status"])
+    command(
+        "shard", "shard_command.shard", "apply the shard keys to a sharded MongoDB", named=False
+    )
+
+
 def change_id(text: str) -> int:
     if not 0 <= (number := int(text)) < 2**63:
         raise ValueError(text)
     return number
 
 
-def flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
-
-
 def _add_brand(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--brand", default=DEFAULT_BRAND, help="its owner (default: %(default)s)")
-
-
-def _add_crawler_options(parser: argparse.ArgumentParser, keys: Iterable[str] = FLAGS) -> None:
-    """Add a flag for each crawler option.
-
-    Values stay text here, so that the model validates them as it does for TOML files and the API.
-    """
-    group = parser.add_argument_group("crawler options")
-    for key in keys:
-        field = FLAGS[key]
-        text = (field.description or "").replace("`", "")
-        if field.default not in (None, ()):
-            text += f" Default: {field.default}."
-        if field.annotation is bool:
-            group.add_argument(flag(key), action=argparse.BooleanOptionalAction, help=text)
-        else:
-            action = "append" if get_origin(field.annotation) is tuple else "store"
-            group.add_argument(flag(key), action=action, metavar=_METAVARS.get(key, "N"), help=text)
 
 
 def _lazy(path: str) -> Callable[[argparse.Namespace], int]:

@@ -4,7 +4,7 @@ import asyncio
 from argparse import Namespace
 
 from crawlerproj.cli.context import overrides_of
-from crawlerproj.cli.parser import flag
+from crawlerproj.cli.flags import flag
 from crawlerproj.cli.terminal import say, show, show_json
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.option_groups import READ_OPTIONS

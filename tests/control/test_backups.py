@@ -12,8 +12,8 @@ from crawlerproj.control.operations.brand_crawlers import save_for_brand
 from crawlerproj.control.operations.conflicts import Conflict
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.stores.backends import Backends
-from crawlerproj.stores.records.database import COLLECTIONS
 from crawlerproj.stores.records.dump import Dump
+from crawlerproj.stores.records.stored_format import COLLECTIONS
 from crawlerproj.stores.secret_encryption import secrets_of
 from tests.support import samples
 from tests.support.clusters import ReplicaSet

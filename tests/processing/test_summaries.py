@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 import pytest
 
 from crawlerproj.control.operations import entity_table, knowledge, picking
+from crawlerproj.control.operations.broken_links import broken_links
 from crawlerproj.control.operations.entity_filters import EntityFilter
-from crawlerproj.control.operations.explaining import broken_links, explain
+from crawlerproj.control.operations.explaining import explain
 from crawlerproj.control.operations.live_figures import page_counts, timeline
 from crawlerproj.core.model.execution import State
 from crawlerproj.processing import summaries

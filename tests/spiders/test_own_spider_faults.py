@@ -5,7 +5,8 @@ import json
 import pytest
 
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.stores.records.database import COLLECTIONS, open_database
+from crawlerproj.stores.records.mongo_connection import open_database
+from crawlerproj.stores.records.stored_format import COLLECTIONS
 from tests.support.servers import free_port
 from tests.support.site import Says, html
 

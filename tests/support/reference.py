@@ -2,7 +2,7 @@
 
 import re
 
-from crawlerproj.cli.parser import flag
+from crawlerproj.cli.flags import flag
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.core.model.options import FLAGS
 from crawlerproj.engine.stock_settings.situation import Mode

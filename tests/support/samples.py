@@ -16,7 +16,7 @@ from crawlerproj.control.operations.brand_crawlers import save_for_brand
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.local.local_servers import LocalMongo
-from crawlerproj.stores.records.database import FORMAT_VERSION
+from crawlerproj.stores.records.stored_format import FORMAT_VERSION
 from tests.conftest import temporary_home
 from tests.support.cli import ROOT, Cli
 from tests.support.knowledge import STORES, stores

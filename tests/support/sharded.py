@@ -6,7 +6,7 @@ from pathlib import Path
 from pymongo import MongoClient
 
 from crawlerproj.stores.local.local_servers import LocalMongo
-from crawlerproj.stores.records.database import open_database
+from crawlerproj.stores.records.mongo_connection import open_database
 from crawlerproj.stores.records.sharding import SHARD_KEYS, shard_collections
 from tests.support.clusters import ReplicaSet
 

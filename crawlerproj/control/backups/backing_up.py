@@ -28,8 +28,10 @@ from crawlerproj.core.model.errors import BadInput, CrawlerprojError, NotFound
 from crawlerproj.core.model.page import BodyLocation
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.content_store import ContentStore
-from crawlerproj.stores.records.database import COLLECTIONS, FORMAT_VERSION, Document, open_database
+from crawlerproj.stores.records.database import Document
 from crawlerproj.stores.records.dump import Dump, SnapshotExpired
+from crawlerproj.stores.records.mongo_connection import open_database
+from crawlerproj.stores.records.stored_format import COLLECTIONS, FORMAT_VERSION
 from crawlerproj.stores.secret_encryption import existing_key, opens
 
 logger = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS, RawBSONDocument
 from pydantic import BaseModel, ValidationError
 
 from crawlerproj.core.model.errors import BadInput
-from crawlerproj.stores.records.database import COLLECTIONS, FORMAT_VERSION
 from crawlerproj.stores.records.pack_names import owner_of
+from crawlerproj.stores.records.stored_format import COLLECTIONS, FORMAT_VERSION
 
 MANIFEST = "backup.json"
 SECRET_KEY = "secret.key"

@@ -15,8 +15,8 @@ from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.disk_space import DATABASE_RESERVE, check_folder
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.local.server_process import write_private
-from crawlerproj.stores.records.database import open_database
 from crawlerproj.stores.records.dump import Dump
+from crawlerproj.stores.records.mongo_connection import open_database
 from crawlerproj.stores.secret_encryption import existing_key, key_file, opens
 
 logger = logging.getLogger(__name__)

@@ -1,61 +1,31 @@
-"""Explains why a URL was or was not fetched, and finds the pages that link to broken URLs."""
+"""Explains why a URL was or was not fetched."""
 
-import heapq
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import islice
 
 from crawlerproj.control.operations.link_sources import LinkSources, Source
 from crawlerproj.control.operations.lookups import (
     find_execution,
-    method_of,
     on_the_crawlers_site,
     spellings_of,
 )
+from crawlerproj.control.operations.row_details import TRAP_ADVICE, describe_row, describe_sitemap
 from crawlerproj.control.operations.unreached_urls import cut_short, over_the_limit, why_no_task
-from crawlerproj.core.model.crawler import CrawlerSpec
 from crawlerproj.core.model.execution import Execution, iso
-from crawlerproj.core.model.outcome import USABLE, Outcome, Reason, Warn
-from crawlerproj.core.model.page import Extraction, RequestRow, SitemapNote, TaskRow
+from crawlerproj.core.model.outcome import USABLE, Reason
+from crawlerproj.core.model.page import Extraction, RequestRow, TaskRow
 from crawlerproj.core.policy.action_links import EXPLANATIONS
 from crawlerproj.core.policy.content_signals import Use
 from crawlerproj.core.policy.machinery import describe
-from crawlerproj.core.policy.redirect_chains import end_of
-from crawlerproj.core.policy.removal import FORBIDDEN
 from crawlerproj.core.policy.scope import Refusal, Scope
-from crawlerproj.core.policy.urls import (
-    normalize,
-    origin_of,
-    section_of,
-    start_url,
-    target_of,
-    variants_of,
-)
-from crawlerproj.core.policy.wall_rules import WALLS
+from crawlerproj.core.policy.urls import normalize, origin_of, section_of, target_of, variants_of
 from crawlerproj.stores.backends import Backends
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import load_machinery, load_scope
 
 _MOST_SOURCES = 20
 _MOST_REQUESTS = 20
-_OVERRULE = "if it is a real page, add a glob to always_fetch"
-_DETAILS: dict[str, str] = {
-    Outcome.NEW: "it was fetched and stored for the first time",
-    Outcome.CHANGED: "it was fetched and stored again",
-    Outcome.UNCHANGED: "it is as it was when it was stored",
-    Reason.IGNORED: "a downloader middleware dropped the request",
-    Reason.EMPTY: "the answer had no body",
-    Reason.NOINDEX: "a robots meta tag or X-Robots-Tag says noindex",
-    Reason.REDIRECT_LOOP: "its redirects go round in a circle, or on for over 20 hops",
-    Warn.BLOCKED: "the site sent a notice in place of the page, so any stored version is kept",
-    Warn.EMPTY_SHELL: "it looks like an empty shell that needs `render` set to auto",
-    Warn.REMOVAL_HELD: "the removal guard keeps it stored, since an outage could look the same",
-}
 _LEFT_OUT_OF = {Use.SEARCH: "search results", Use.AI_INPUT: "chunks and MCP tools"}
-_HIDDEN = {
-    Warn.SOFT_404: "a URL that cannot exist gives the same page",
-    Warn.BLOCKED: "most stored pages redirect to it for now, as they would in an outage",
-}
 
 
 @dataclass(slots=True)
@@ -97,34 +67,6 @@ class Explanation:
             "stored": self.stored,
             "stored_as": self.stored_as,
         }
-
-
-@dataclass(frozen=True, slots=True)
-class BrokenLink:
-    row: TaskRow
-    linked_from: list[str]
-
-    def as_json(self) -> dict[str, object]:
-        failure = {name: getattr(self.row, name) for name in ("url", "reason", "error", "status")}
-        return failure | {"method": method_of(self.row), "linked_from": self.linked_from}
-
-
-def scope_verdict(spec: CrawlerSpec, typed_url: str) -> dict[str, object]:
-    """Report whether a link to the URL would be followed, judging by the options alone."""
-    scope = Scope(spec.options, spec.urls)
-    url = scope.identity(start_url(typed_url))
-    depth = 0 if url in map(scope.identity, spec.urls) else 1
-    if refusal := scope.refusal(url, depth):
-        detail = scope.rule_against(url, depth)
-    else:
-        detail = "it is fetched if a page or sitemap leads to it" if depth else "it is a start URL"
-    return {
-        "url": url,
-        "in_scope": refusal is None,
-        "reason": refusal,
-        "detail": detail,
-        "roots": scope.roots(),
-    }
 
 
 def explain(backends: Backends, execution: Execution, typed_url: str) -> Explanation:
@@ -185,7 +127,7 @@ def _explain_requests(
 def _detail_of_request(backends: Backends, execution: Execution, row: RequestRow) -> str:
     is_stored = row.method == "GET" and _has_body(backends, execution, row.url)
     if is_stored or row.outcome not in USABLE:
-        return _detail_of(row)
+        return describe_row(row)
     return f"the spider got the answer to its {row.method} request, and the body is not stored"
 
 
@@ -206,7 +148,7 @@ def _explain_link(backends: Backends, execution: Execution, typed_url: str) -> E
     if row := rows.get(url):
         found = _explain_row(records, execution, row)
     elif note := records.sitemaps.find(execution.id, url):
-        return Explanation(url, "sitemap", _about_a_sitemap(note))
+        return Explanation(url, "sitemap", describe_sitemap(note))
     else:
         reason, detail = _why_unreached(
             records, execution, scope, url, sources.examples, url in starts
@@ -215,7 +157,7 @@ def _explain_link(backends: Backends, execution: Execution, typed_url: str) -> E
         earlier = (p.row for p in pages if p.row.url == url and p.serial < execution.serial)
         if reason == "not_linked" and (last := next(earlier, None)) and _still_holds(last):
             then = f"that was on {last.at:%Y-%m-%d}, and nothing has led to it since"
-            found = Explanation(url, last.reason, f"{_detail_of(last)}; {then}", last)
+            found = Explanation(url, last.reason, f"{describe_row(last)}; {then}", last)
     found.linked_from, found.redirected_from = links.through_redirects(url, sources)
     if not (found.linked_from or is_latest) and row and row.found_on:
         found.linked_from = [row.found_on]  # Only the pages' latest links are stored.
@@ -230,7 +172,7 @@ def _explain_row(records: Records, execution: Execution, row: TaskRow) -> Explan
     unread = [f"reading it gave {reason}: {detail}" for reason, detail in extraction.problems]
     original = extraction.duplicate_of
     copy = [f"it is a duplicate of {original}, which stands for it in search and exports"]
-    detail = "; ".join([_detail_of(row), *(copy if original else ()), *unread])
+    detail = "; ".join([describe_row(row), *(copy if original else ()), *unread])
     return Explanation(row.url, row.reason, detail, row, duplicate_of=original)
 
 
@@ -258,7 +200,7 @@ def _why_unreached(
     if not is_start and not scope.refusal(url, 1) and ("?" in url or sources):
         bare = records.rows.find(execution.id, [url.partition("?")[0]])
         if pattern := load_machinery(records, execution, scope).explains(url, bare):
-            return Reason.TRAP, f"{describe(pattern)}; {_OVERRULE}"
+            return Reason.TRAP, f"{describe(pattern)}; {TRAP_ADVICE}"
     # The URLs in a sitemap are not recorded, so only a crawl that ran to its end proves that no
     # sitemap lists this one.
     if (
@@ -285,52 +227,3 @@ def _stored_variant(records: Records, execution: Execution, url: str) -> str | N
     pages = records.pages.find([(execution.crawler.id, each) for each in variants])
     stored = {page.row.url for page in pages.values() if page.body}
     return next((each for each in variants if each in stored), None)
-
-
-def _detail_of(row: TaskRow) -> str:
-    if row.outcome is Outcome.REDIRECTED:
-        usual = f"it redirects to {row.redirects_to}"
-    else:
-        usual = _DETAILS.get(row.reason or row.outcome, f"the site answered HTTP {row.status}")
-    said = [usual, row.detail] if row.outcome in USABLE else [row.detail or usual]
-    if row.reason == Reason.TRAP:
-        said.append(_OVERRULE)
-    if row.outcome in USABLE and row.warning in _HIDDEN:
-        hidden = _HIDDEN[Warn(row.warning)]
-        return f"{usual}; {hidden}, so it is left out of results unless always_fetch names it"
-    return "; ".join(filter(None, [*said, _DETAILS.get(row.warning or "")]))
-
-
-def _about_a_sitemap(note: SitemapNote) -> str:
-    if not (note.pages or note.sitemaps):
-        return f"it was tried as a sitemap and passed over: {note.problem or 'it lists nothing'}"
-    counts = f"{note.sitemaps:,} sitemaps" if note.sitemaps else f"{note.pages:,} URLs"
-    return f"it was read as a sitemap of {counts}" + (f" ({note.problem})" if note.problem else "")
-
-
-def broken_links(
-    backends: Backends, execution: Execution, *, after: str = "", most: int | None = None
-) -> list[BrokenLink]:
-    """Return each failed or vanished URL, with the pages that link to it, also by redirects."""
-    records = backends.records
-    of_each_outcome = (
-        records.rows.of_execution(execution.id, outcome=outcome, after=after)
-        for outcome in (Outcome.FAILED, Outcome.REMOVED)
-    )
-    rows = heapq.merge(*of_each_outcome, key=lambda row: row.name)
-    broken = list(islice((row for row in rows if row.reason not in (*FORBIDDEN, *WALLS)), most))
-    if not broken:
-        return []
-    redirects = records.rows.redirects(execution.id)
-    # A link leads to a GET, so any other request has only the page whose callback made it.
-    linkable = {row.url for row in broken if method_of(row) == "GET"}
-    ends = {u: end for u in [*linkable, *redirects] if (end := end_of(u, redirects)) in linkable}
-    sources = LinkSources(records, execution).of_each(ends)
-    return [
-        BrokenLink(
-            row,
-            (method_of(row) == "GET" and sources.get(row.url))
-            or list(filter(None, [row.found_on])),
-        )
-        for row in broken
-    ]

@@ -11,13 +11,13 @@ from pymongo.errors import OperationFailure, PyMongoError
 
 from crawlerproj.stores.records.changes import Changes
 from crawlerproj.stores.records.database import (
-    COLLECTIONS,
     Database,
     Document,
     outage,
     owned_by,
     reports_outages,
 )
+from crawlerproj.stores.records.stored_format import COLLECTIONS
 
 _FORMAT = {"_id": "format"}
 _SNAPSHOT_IS_GONE = (239, 246)

@@ -12,9 +12,8 @@ from pymongo import ReturnDocument
 from pymongo.errors import DuplicateKeyError
 
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.model.execution import Execution, ReasonCount, State, Tally
-from crawlerproj.core.model.outcome import Outcome
-from crawlerproj.stores.records.crawlers import decode_crawler, encode_crawler
+from crawlerproj.core.model.execution import Execution, State, Tally
+from crawlerproj.stores.records.crawlers import encode_crawler
 from crawlerproj.stores.records.database import (
     Database,
     Document,
@@ -23,6 +22,7 @@ from crawlerproj.stores.records.database import (
     owned_id,
     reports_outages,
 )
+from crawlerproj.stores.records.execution_documents import decode_execution
 from crawlerproj.stores.records.private_values import PrivateValues
 
 _UNFINISHED: Document = {"unfinished_for": {"$exists": True}}
@@ -41,7 +41,7 @@ class Writing(NamedTuple):
 class Executions:
     def __init__(self, database: Database, private: PrivateValues) -> None:
         self._private = private
-        self._decode = partial(_decode, private=private)
+        self._decode = partial(decode_execution, private=private)
         self._executions = database.executions
         self._scope_moves = database.scope_moves
 
@@ -393,36 +393,3 @@ def _reservation(attached: bool) -> Document:
     Until the reservation expires, the coordinator does not hand the execution to other workers.
     """
     return {"reserved_until": datetime.now(UTC) + _TIME_TO_ATTACH if attached else None}
-
-
-def _decode(document: Document, private: PrivateValues) -> Execution:
-    tally = document.get("tally")
-    return Execution(
-        document["_id"],
-        decode_crawler(document["crawler"], private),
-        document["number"],
-        State(document["state"]),
-        document["retries"],
-        frozenset(document["private_hosts"]),
-        document["created_at"],
-        document.get("ended_at"),
-        document.get("stop_reason"),
-        _decode_tally(tally) if tally else None,
-        document["turn"],
-        document.get("scrapyd_job"),
-        document.get("rows_expired", False),
-        document["serial"],
-        document["kind"] == "fast",
-        document.get("reads_sitemaps", False),
-        page_cap=document.get("page_cap"),
-        tasks_at_pause=document.get("tasks_at_pause", 0),
-        passes_stopped=document.get("passes_stopped", False),
-        records_held=document.get("records_held", 0),
-    )
-
-
-def _decode_tally(tally: Document) -> Tally:
-    reasons = (ReasonCount(**r | {"outcome": Outcome(r["outcome"])}) for r in tally["reasons"])
-    traps = tuple((pattern, count) for pattern, count in tally["traps"])
-    fields: Document = {**tally, "reasons": tuple(reasons), "traps": traps}
-    return Tally(**fields)

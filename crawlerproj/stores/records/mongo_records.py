@@ -18,7 +18,7 @@ from crawlerproj.stores.records.changes import Changes
 from crawlerproj.stores.records.claims import Claims
 from crawlerproj.stores.records.copies import Copies
 from crawlerproj.stores.records.crawlers import Crawlers
-from crawlerproj.stores.records.database import open_database, owned_id, reports_outages
+from crawlerproj.stores.records.database import owned_id, reports_outages
 from crawlerproj.stores.records.entities import Entities
 from crawlerproj.stores.records.executions import Executions
 from crawlerproj.stores.records.handled_messages import HandledMessages
@@ -26,6 +26,7 @@ from crawlerproj.stores.records.holds import Holds
 from crawlerproj.stores.records.inbound_links import Links
 from crawlerproj.stores.records.login_history import LoginHistory
 from crawlerproj.stores.records.marks import Marks
+from crawlerproj.stores.records.mongo_connection import open_database
 from crawlerproj.stores.records.notices import Notices
 from crawlerproj.stores.records.old_versions import OldVersions
 from crawlerproj.stores.records.pages import Pages

@@ -11,7 +11,7 @@ from crawlerproj.control.operations.brand_crawlers import (
 )
 from crawlerproj.control.operations.conflicts import BadField, errors_in_field
 from crawlerproj.control.operations.crawler_management import delete_crawler
-from crawlerproj.control.operations.explaining import scope_verdict
+from crawlerproj.control.operations.scope_preview import scope_verdict
 from crawlerproj.core.model.crawler import Crawler, checked_name
 from crawlerproj.web import limits
 from crawlerproj.web.authentication import HEAVY, CurrentCaller, Name, OwnCrawler, Stores, router

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Response
 
+from crawlerproj.control.operations.broken_links import broken_links
 from crawlerproj.control.operations.conflicts import errors_in_field
 from crawlerproj.control.operations.diffs import difference
-from crawlerproj.control.operations.explaining import broken_links, explain
+from crawlerproj.control.operations.explaining import explain
 from crawlerproj.control.operations.live_figures import page_counts
 from crawlerproj.control.operations.lookups import (
     execution_with_rows,

@@ -9,7 +9,7 @@ from pymongo import MongoClient
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.stores.local.local_servers import LocalMongo
 from crawlerproj.stores.records.claims import Claims
-from crawlerproj.stores.records.database import open_database
+from crawlerproj.stores.records.mongo_connection import open_database
 from crawlerproj.stores.records.sharding import SHARD_KEYS
 from tests.support.clusters import ReplicaSet
 from tests.support.sharded import SHARDS, move_from, sharded_mongo

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawlerproj.stores.records.database import FORMAT_VERSION
+from crawlerproj.stores.records.stored_format import FORMAT_VERSION
 from crawlerproj.stores.secret_encryption import secrets_of
 from tests.support import samples
 
