@@ -32,7 +32,7 @@ class Settings(FleetSettings, frozen=True):
     redis_url: str | None = Field(
         None,
         repr=False,
-        description="Redis 7 or later, or its [Sentinels](fleet.md#redis-sentinel). "
+        description="Redis 7 or later, or its [Sentinels](servers.md#redis-sentinel). "
         "Unset: a private server under the home.",
     )
     redis_host: str | None = Field(None, description="Instead of `REDIS_URL`, as in scrapy-redis.")

@@ -134,7 +134,7 @@ TABLE = (
         "HTTPAUTH_USER HTTPAUTH_PASS HTTPAUTH_DOMAIN",
         Unobeyed(Mode.WORKER, "each crawler's `auth` table applies"),
         note="Only an `auth` table makes a strategy avoid "
-        "[links that act](configuration.md#links-that-act).",
+        "[links that act](logins.md#links-that-act).",
     ),
     Row(
         "HTTPCACHE_ENABLED",
