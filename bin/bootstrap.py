@@ -1,24 +1,25 @@
 """Makes the checkout's .venv and keeps it in step with the pinned requirements.
 
-Usage: bootstrap.py REQUIREMENTS_FILE.
+Usage: bootstrap.py REQUIREMENTS_FILE [--prefetch]. With --prefetch, what a first crawl needs is
+downloaded beside the packages.
 """
 
 import fcntl
+import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH leaves it out.
+from installer import Failed, Installer
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
-
-
-def run(*command: object, advice: str) -> None:
-    words = [str(word) for word in command]
-    done = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=ROOT)
-    if done.returncode:
-        tail = done.stdout.decode(errors="replace").splitlines()[-15:]
-        sys.exit("\n".join([*tail, f"crawlerproj: {advice}"]))
+# Downloading the servers needs only these, so it starts before the others are installed.
+FOR_THE_SERVERS = ("platformdirs", "py-rattler", "pydantic")
 
 
 def add_the_checkout() -> None:
@@ -30,27 +31,49 @@ def add_the_checkout() -> None:
     (VENV / "checkout_finder.py").write_text(finder)
 
 
-def main(name: str) -> None:
+@contextmanager
+def prefetching(part: str) -> Iterator[None]:
+    """Run a part of prefetch.py during the block, and wait for its end."""
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    with subprocess.Popen([PYTHON, "-P", ROOT / "bin" / "prefetch.py", part], env=env) as child:
+        try:
+            yield
+        except BaseException:
+            child.kill()
+            raise
+
+
+def install(requirements: str, *, prefetch: bool) -> None:
+    installer = Installer(VENV)
+    if not prefetch:
+        installer.install("--requirement", requirements)
+        return
+    installer.install("--constraint", requirements, *FOR_THE_SERVERS)
+    with prefetching("servers"):
+        installer.install("--requirement", requirements)
+        with prefetching("model"), prefetching("bytecode"):
+            pass
+
+
+def main(name: str, *flags: str) -> None:
     wanted, stamp = (ROOT / name).read_text(), VENV / name
     with (ROOT / ".venv.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
-            add_the_checkout()
-            return
-        print(f"Installing the Python packages of {name} into {VENV} (once).", file=sys.stderr)
-        if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
-            advice = "could not make .venv. On Debian and Ubuntu: apt install python3-venv"
-            run(sys.executable, "-m", "venv", "--clear", VENV, advice=advice)
-        advice = "pip failed. Check the network and the disk, and run this again."
-        run(PYTHON, "-m", "pip", "install", "--quiet", "--requirement", name, advice=advice)
+        if not (PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted):
+            print(f"Installing the Python packages of {name} into {VENV} (once).", file=sys.stderr)
+            install(name, prefetch="--prefetch" in flags)
+            stamp.write_text(wanted)
         add_the_checkout()
-        stamp.write_text(wanted)
 
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1])
+        os.chdir(ROOT)
+        main(*sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    except Failed as failure:
+        sys.exit(str(failure))
     except OSError as error:
         sys.exit(f"crawlerproj: could not set up {VENV}: {error}")

@@ -1,4 +1,6 @@
 # Sourced by the scripts beside it, with $root set. `use_venv FILE...` makes .venv hold those files.
+# With $prefetch set, an install also downloads the servers and the model.
+prefetch=
 use_venv() {
     for requirements in "$@"; do
         if [ -x "$root/.venv/bin/python" ] && cmp -s "$root/$requirements" "$root/.venv/$requirements" &&
@@ -12,7 +14,7 @@ use_venv() {
             fi
             "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
         done
-        "$python" "$root/bin/bootstrap.py" "$requirements" || exit
+        "$python" "$root/bin/bootstrap.py" "$requirements" ${prefetch:+--prefetch} || exit
     done
     unset PYTHONDONTWRITEBYTECODE # Compiling the checkout anew would double each start.
     export CRAWLERPROJ_BOOTSTRAP="$root/bin/bootstrap.py" # For extras, when one is needed.
