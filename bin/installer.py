@@ -26,8 +26,8 @@ _IN_UV = {
 }
 # These change neither what is installed into a venv nor where it comes from.
 _ONLY_FOR_PIP = {
-    *("break-system-packages", "cache-dir", "disable-pip-version-check", "no-color", "no-input"),
-    *("progress-bar", "quiet", "require-virtualenv", "root-user-action", "verbose"),
+    *("break-system-packages", "cache-dir", "config-file", "disable-pip-version-check", "no-color"),
+    *("no-input", "progress-bar", "quiet", "require-virtualenv", "root-user-action", "verbose"),
 }
 # Like pip, uv is to trust the system's certificates and to look in every index.
 _LIKE_PIP = {"UV_SYSTEM_CERTS": "1", "UV_INDEX_STRATEGY": "unsafe-first-match"}

@@ -14,7 +14,12 @@ from tests.support.reference import REFERENCE, with_fresh_tables
 from tests.support.site import tree
 
 
-def test_the_wheel_crawls_from_outside_the_checkout(cli, serve, tmp_path):
+def files_of(package):
+    files = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+    return {path.relative_to(package) for path in files if path.is_file()}
+
+
+def test_the_wheel_has_every_file_and_crawls_from_outside_the_checkout(cli, serve, tmp_path):
     source, installed = tmp_path / "source", tmp_path / "installed"
     shutil.copytree(ROOT / "crawlerproj", source / "crawlerproj")
     for name in ("pyproject.toml", "README.md"):
@@ -23,6 +28,7 @@ def test_the_wheel_crawls_from_outside_the_checkout(cli, serve, tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
         wheel.extractall(installed)
+    assert files_of(installed / "crawlerproj") == files_of(ROOT / "crawlerproj")
     cli.env["PYTHONPATH"] = str(installed)
     assert cli.crawl(serve(tree(3)).url).counts == {"new": 3}
 
