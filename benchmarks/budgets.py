@@ -15,6 +15,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks.plots import save_plot
 from crawlerproj.core.policy.plan import KnownPage, KnownSite, Plan, make_plan, share_leftover
 from crawlerproj.processing.graph.analysis import analyse
 from crawlerproj.processing.graph.graph_builder import Node, build_graph
@@ -123,8 +124,7 @@ def plot(planned: list[float], baselines: dict[str, float], path: Path) -> None:
     axes.set(xlabel="execution", ylabel=f"of the {TOP:,} most central pages, %")
     axes.set(xticks=numbers, ylim=(0, 103), title="What a budget of 10% of the web fetches")
     axes.legend(frameon=False, loc="lower right")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Software": None}, pil_kwargs={"optimize": True})
+    save_plot(figure, path)
 
 
 def main() -> None:

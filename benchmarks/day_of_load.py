@@ -16,6 +16,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks.plots import save_plot
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.policy.fleet_size import Load, Rules, ScalingState, fleet_size
 
@@ -114,9 +115,7 @@ def plot(day: Day, path: Path) -> None:
     fleet.set(xlabel="hour", ylabel="machines", xlim=(0, 24), ylim=(0, None))
     fleet.set_xticks(range(0, 25, 3))
     fleet.legend(frameon=False, loc="upper right")
-    for axes in (sites, fleet):
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Software": None}, pil_kwargs={"optimize": True})
+    save_plot(figure, path)
 
 
 def main() -> None:

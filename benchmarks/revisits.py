@@ -20,6 +20,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks.plots import save_plot
 from crawlerproj.core.policy.revisit_intervals import DAY_S, History, after_visit
 
 PLOT = Path(__file__).parent.parent / "docs" / "revisits.png"
@@ -175,8 +176,7 @@ def plot(outcomes: dict[str, Outcome], path: Path) -> None:
     axes.set(xlim=(0, 72), ylim=(0, 101), xticks=range(0, 73, 12))
     axes.set_title("Noticing new pages, for the same number of requests")
     axes.legend(frameon=False, loc="lower right")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Software": None}, pil_kwargs={"optimize": True})
+    save_plot(figure, path)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""`crawl` and `run`."""
+"""The commands `crawl` and `run`."""
 
 import gc
 from argparse import Namespace

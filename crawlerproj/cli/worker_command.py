@@ -1,4 +1,4 @@
-"""`worker`."""
+"""The `worker` command."""
 
 import logging
 import sys

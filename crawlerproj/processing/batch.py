@@ -49,11 +49,11 @@ def process_batch(
     duplicates = find_duplicates(records, crawler, pages, extractions)
     for page in pages:
         if page.content and (extraction := extractions[page.row.url]):
-            standing = duplicates.standings.get(page.row.url)
-            extraction.duplicate_of = standing.page.duplicate_of if standing else None
+            compared = duplicates.compared.get(page.row.url)
+            extraction.duplicate_of = compared.page.duplicate_of if compared else None
             extraction.notice = page.content.notice
     texts = [
-        Text(url, seq, extraction, standing=duplicates.standings.get(url))
+        Text(url, seq, extraction, compared=duplicates.compared.get(url))
         for seq, (url, extraction) in enumerate(extractions.items(), last - len(marked) + 1)
     ]
 
@@ -61,7 +61,7 @@ def process_batch(
 
     def give_up(text: Text, refusal: WriteRefused) -> None:
         problem = Extraction(problems=[(Reason.UNSTORABLE, str(refusal))])
-        write([text._replace(extraction=text.extraction and problem, standing=None)])
+        write([text._replace(extraction=text.extraction and problem, compared=None)])
 
     try:
         write_around_refusals(texts, write, give_up)

@@ -11,13 +11,13 @@ from crawlerproj.core.model.entity import SITE_TYPES, Entity
 from crawlerproj.core.model.page import Extraction, Page, hash_of
 from crawlerproj.core.policy.duplicates import Candidate, agrees_with_canonical, is_copy
 from crawlerproj.core.policy.scope import Scope
-from crawlerproj.stores.records.copies import Standing
+from crawlerproj.stores.records.copies import ComparedPage
 from crawlerproj.stores.records.mongo_records import Records
 
 
 @dataclass(slots=True)
 class Duplicates:
-    standings: dict[str, Standing] = field(default_factory=dict)
+    compared: dict[str, ComparedPage] = field(default_factory=dict)
     # These pages were copies and still say exactly what their original does.
     mirrors: set[str] = field(default_factory=set)
 
@@ -28,7 +28,7 @@ def find_duplicates(
     pages: Sequence[Page],
     extractions: Mapping[str, Extraction | None],
 ) -> Duplicates:
-    """Judge the batch, and requeue the other pages whose standing it may change."""
+    """Judge the batch, and requeue the other pages that it may make or unmake duplicates."""
     scope = Scope(crawler.options, ())
     batch = [
         _candidate(page, extraction, scope)
@@ -36,7 +36,7 @@ def find_duplicates(
         if (extraction := extractions[page.row.url]) and page.content and not page.content.notice
     ]
     known, holders = _related(records, crawler.id, batch, set(extractions))
-    before = records.copies.summaries(crawler.id, list(extractions))
+    before = records.copies.duplicate_facts(crawler.id, list(extractions))
     found, displaced = Duplicates(), set[str]()
     for page in sorted(batch, key=lambda page: page.rank):
         rivals = [rival for key in page.keys for rival in holders[key]]
@@ -49,7 +49,7 @@ def find_duplicates(
             # One page holds each key, so a paragraph on every page costs one comparison each.
             keys = [key for key in page.keys if all(r.url in beaten for r in holders[key])]
             holders.update({key: [page] for key in keys})
-        found.standings[page.url] = Standing(page, keys)
+        found.compared[page.url] = ComparedPage(page, keys)
     for page in batch:
         if page.duplicate_of:
             original = _end_of(known[page.duplicate_of], known)
@@ -57,7 +57,7 @@ def find_duplicates(
             was = before.get(page.url)
             if was and was.duplicate_of == original.url and page.digest == original.digest:
                 found.mirrors.add(page.url)
-    now = {url: standing.summary for url, standing in found.standings.items()}
+    now = {url: page.duplicate_facts for url, page in found.compared.items()}
     altered = [url for url in extractions if before.get(url) != now.get(url)]
     affected = displaced | records.copies.depending_on(crawler.id, altered)
     records.marks.mark(crawler.id, list(affected - extractions.keys()))

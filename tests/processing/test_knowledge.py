@@ -17,13 +17,6 @@ from tests.support.servers import free_port
 from tests.support.site import Says, html, unlabelled
 
 
-@pytest.fixture
-def client(cli):
-    cli.processes = True
-    with client_of(cli) as client:
-        yield client
-
-
 def paths(site, hits):
     return [hit["url"].removeprefix(site.origin) for hit in hits]
 

@@ -2,19 +2,10 @@
 
 import json
 
-import pytest
-
 from crawlerproj.processing.backlog import crawlers_to_process
-from tests.support.knowledge import client_of, save
+from tests.support.knowledge import save
 
 PAGE = "<nav><p class=phone>Ring Quimby</p>Menu</nav><p>Otters swim.<p class=ad>Buy herring."
-
-
-@pytest.fixture
-def client(cli):
-    cli.processes = True
-    with client_of(cli) as client:
-        yield client
 
 
 def test_new_selectors_reach_every_reader_and_not_the_feed(cli, client, serve):

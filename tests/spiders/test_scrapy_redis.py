@@ -9,7 +9,7 @@ from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.stores.frontier.start_url_queue import Form, StartUrlQueue
 from crawlerproj.stores.local.local_servers import LocalRedis
 from crawlerproj.stores.local.programs import find_or_install
-from tests.net.http.test_proxy import Proxy
+from tests.support.proxy import Proxy
 from tests.support.servers import free_port, listens, wait_until
 from tests.support.site import Says, html, moved, robots, tree
 

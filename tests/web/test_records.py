@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.processing.test_entity_guard import store
+from tests.processing.entities.test_entity_guard import store
 from tests.support.site import Says, html
 from tests.web.browsing import button, console, expect, link
 from tests.web.conftest import until

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from crawlerproj.stores.records.crawlers import TEMPORARY_BRAND
-from tests.control.test_spreadsheets import OFFER, sheets_in
+from tests.control.operations.test_spreadsheets import OFFER, sheets_in
 from tests.support.site import Says, Site, html
 from tests.web.browsing import button, console, expect, link, shows_as_text
 from tests.web.conftest import until

@@ -22,7 +22,7 @@ class Turn(NamedTuple):
     kind: str
 
 
-class Use(NamedTuple):
+class RecentUse(NamedTuple):
     """The seconds that a turn's brand and its crawler have lately used."""
 
     brand_s: float
@@ -32,7 +32,7 @@ class Use(NamedTuple):
 
 
 class Limits(Protocol):
-    def allow(self, new: Use, running: Sequence[Use]) -> bool: ...
+    def allow(self, new: RecentUse, running: Sequence[RecentUse]) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class CpuLimits:
     brands: int
     most: int
 
-    def allow(self, new: Use, running: Sequence[Use]) -> bool:
+    def allow(self, new: RecentUse, running: Sequence[RecentUse]) -> bool:
         own = [use for use in running if use.brand == new.brand]
         others = {use.brand: use.brand_s for use in running if use.brand != new.brand}
         most = self.most * 2 // 3 if new.is_heavy else self.most
@@ -67,7 +67,7 @@ class SendLimits:
     shared: int
     most: int
 
-    def allow(self, new: Use, running: Sequence[Use]) -> bool:
+    def allow(self, new: RecentUse, running: Sequence[RecentUse]) -> bool:
         own = sum(use.brand == new.brand for use in running)
         return own < self.per_brand and len(running) < (self.shared if own else self.most)
 
@@ -119,6 +119,8 @@ class TurnQueue:
         for shares in (self._shares, self._lasting):
             shares.charge(turn.brand, turn.crawler, seconds, now=now)
 
-    def _use_of(self, turn: Turn, now: float) -> Use:
+    def _use_of(self, turn: Turn, now: float) -> RecentUse:
         is_heavy = self._lasting.rank(turn.brand, turn.crawler, now=now)[0] > _HEAVY_FROM_S
-        return Use(*self._shares.rank(turn.brand, turn.crawler, now=now), turn.brand, is_heavy)
+        return RecentUse(
+            *self._shares.rank(turn.brand, turn.crawler, now=now), turn.brand, is_heavy
+        )

@@ -8,7 +8,7 @@ from crawlerproj.stores.records.crawlers import TEMPORARY_BRAND
 from crawlerproj.stores.records.database import Database, Document, owned_by, reports_outages
 
 
-class Use(NamedTuple):
+class BrandUsage(NamedTuple):
     crawlers: int
     stored_bytes: int
 
@@ -34,15 +34,17 @@ class Brands:
         self._brands.update_one({"_id": brand}, {"$setOnInsert": {"caps": {}}}, upsert=True)
 
     @reports_outages
-    def use(self, brand: str) -> Use:
+    def use(self, brand: str) -> BrandUsage:
         crawlers = self._database.crawlers.distinct("_id", {"brand": brand})
         if not crawlers:
-            return Use(0, 0)
+            return BrandUsage(0, 0)
         steps: list[Document] = [
             {"$match": {"$or": list(map(owned_by, crawlers))}},
             {"$group": {"_id": None, "size": {"$sum": "$size"}}},
         ]
-        return Use(len(crawlers), sum(g["size"] for g in self._database.packs.aggregate(steps)))
+        return BrandUsage(
+            len(crawlers), sum(g["size"] for g in self._database.packs.aggregate(steps))
+        )
 
     @reports_outages
     def caps(self, brand: str) -> Caps:

@@ -15,21 +15,21 @@ from crawlerproj.stores.records.database import (
 _COMPARED = ["text", "standing", "duplicate_of", "is_list", "keys"]
 
 
-class Summary(NamedTuple):
-    """All that other pages' standing depends on."""
+class DuplicateFacts(NamedTuple):
+    """What decides whether other pages are duplicates of this one."""
 
     digest: str
     data: str
     duplicate_of: str | None
 
 
-class Standing(NamedTuple):
+class ComparedPage(NamedTuple):
     page: Candidate
     keys: Sequence[str]
 
     @property
-    def summary(self) -> Summary:
-        return Summary(self.page.digest, self.page.data, self.page.duplicate_of)
+    def duplicate_facts(self) -> DuplicateFacts:
+        return DuplicateFacts(self.page.digest, self.page.data, self.page.duplicate_of)
 
     def fields(self, crawler: str) -> Document:
         """Return the fields to store with the page's text."""
@@ -48,9 +48,11 @@ class Copies:
         self._texts = database.texts
 
     @reports_outages
-    def summaries(self, crawler: str, urls: Collection[str]) -> dict[str, Summary]:
+    def duplicate_facts(self, crawler: str, urls: Collection[str]) -> dict[str, DuplicateFacts]:
         return {
-            _url(text): Summary(text["standing"][0], text["standing"][1], text.get("duplicate_of"))
+            _url(text): DuplicateFacts(
+                text["standing"][0], text["standing"][1], text.get("duplicate_of")
+            )
             for text in self._among("_id", crawler, urls, ["standing", "duplicate_of"])
         }
 

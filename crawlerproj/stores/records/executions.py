@@ -33,7 +33,7 @@ _TAKES_RESULTS_FOR = timedelta(hours=1)
 LONGEST_WRITE = timedelta(hours=1)
 
 
-class Writing(NamedTuple):
+class PossibleWriter(NamedTuple):
     since: datetime
     is_unfinished: bool
 
@@ -194,12 +194,12 @@ class Executions:
         return set(self._executions.distinct("_id", query | recent))
 
     @reports_outages
-    def still_writing(self, crawler: str, now: datetime) -> dict[int, Writing]:
+    def still_writing(self, crawler: str, now: datetime) -> dict[int, PossibleWriter]:
         """Return the executions, by serial, for which a process may yet record a pack or a page."""
         recent = _not_ended_before(now - _TAKES_RESULTS_FOR - LONGEST_WRITE)
         fields = ["serial", "created_at", "ended_at"]
         found = self._executions.find({"crawler.id": crawler} | recent, fields)
-        return {e["serial"]: Writing(e["created_at"], "ended_at" not in e) for e in found}
+        return {e["serial"]: PossibleWriter(e["created_at"], "ended_at" not in e) for e in found}
 
     @reports_outages
     def latest(self, crawler: Crawler) -> Execution | None:

@@ -10,7 +10,7 @@ from pymongo import ReplaceOne
 
 from crawlerproj.core.model.page import Extraction
 from crawlerproj.core.model.search import Heading
-from crawlerproj.stores.records.copies import Standing
+from crawlerproj.stores.records.copies import ComparedPage
 from crawlerproj.stores.records.database import (
     Database,
     Document,
@@ -30,7 +30,7 @@ class Text(NamedTuple):
     # The extraction, without its entities. It is None for a page that was removed.
     extraction: Extraction | None
     searchable: Sequence[Sequence[str]] = ()  # The id, type, title and text of each entity.
-    standing: Standing | None = None  # It is only written.
+    compared: ComparedPage | None = None  # It is only written.
 
 
 class Texts:
@@ -133,7 +133,7 @@ def _encode(crawler: str, text: Text) -> Document:
     if extraction := text.extraction:
         document |= {name: getattr(extraction, name) for name in _FIELDS}
         document |= {name: value for name in _RARE_FIELDS if (value := getattr(extraction, name))}
-        document |= text.standing.fields(crawler) if text.standing else {}
+        document |= text.compared.fields(crawler) if text.compared else {}
         document["searchable"] = text.searchable
         if extraction.problems:
             document["troubled_for"] = crawler

@@ -1,7 +1,6 @@
 """The fleet's size as a pure function, and the calls that carry it out, against moto."""
 
 import json
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -26,12 +25,12 @@ from crawlerproj.core.model.validation import validated
 from crawlerproj.core.policy.fleet_size import Load, Rules, ScalingState, fleet_size
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.periodic_jobs import JobContext
+from tests.control.ec2.conftest import REGION
 from tests.support.cli import ROOT
 from tests.support.servers import free_port, wait_until
 from tests.support.site import tree
 
 RULES = Rules(smallest=0, largest=100, busy_share=0.7, calm_s=300)
-REGION = "eu-west-1"
 SETTINGS = FleetSettings(autoscaling_group="fleet", autoscaling_calm_seconds=60)
 INSTANCE = "i-0123456789abcdef0"
 
@@ -137,22 +136,6 @@ def test_without_live_workers_work_keeps_the_size_or_starts_one(size, expected):
 def test_a_gap_a_clock_jump_or_a_resize_by_hand_restarts_the_calm(size, now, expected):
     memory = watch([(load(0, 0, 8), 10)], 8)[-1].memory
     assert decide(load(0, 0, 8), size, memory, now).size == expected
-
-
-@pytest.fixture
-def dummy_account(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    for name, value in {
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_DEFAULT_REGION": REGION,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": str(tmp_path / "none"),
-        "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "none"),
-        "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",
-    }.items():
-        monkeypatch.setenv(name, value)
 
 
 class Group:

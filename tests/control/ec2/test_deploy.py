@@ -17,7 +17,6 @@ from moto import mock_aws
 from crawlerproj.control.ec2 import autoscaling, lifecycle_hooks
 from crawlerproj.core.model.fleet_settings import FleetSettings
 from crawlerproj.core.model.operator_settings import Settings
-from tests.control.ec2.test_autoscaling import dummy_account  # noqa: F401
 from tests.support.cli import ROOT
 from tests.support.instance import LAUNCH, RESOURCES, TEMPLATE, USER_DATA
 

@@ -20,8 +20,8 @@ from cryptography.hazmat.primitives.serialization import (
 from crawlerproj.core.model.operator_settings import Settings
 from crawlerproj.net.http.bot_keys import write_new_key
 from crawlerproj.processing.webhooks import posting
-from tests.net.http.test_proxy import Proxy
 from tests.support.fetching import fetch, presenting, trusted_authority
+from tests.support.proxy import Proxy
 from tests.support.site import Says, moved, tree
 
 HOST = "127.0.0.1"

@@ -9,7 +9,7 @@ import { crawlSection } from "./form.js";
 import { loginSection } from "./login.js";
 import { webhookSection } from "./webhook.js";
 
-export const SECTIONS = new Map([
+const SECTIONS = new Map([
   ["", { label: "Crawl", view: crawlSection }],
   ["login", { label: "Login", view: loginSection }],
   ["webhook", { label: "Webhook", view: webhookSection }],
