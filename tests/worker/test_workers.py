@@ -184,7 +184,8 @@ def test_status_and_metrics_say_which_site_waits_and_why(cli, serve):
         lines = direct.open(f"http://127.0.0.1:{port}/metrics").read().decode().splitlines()
         return dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
 
-    wait_until(lambda: metrics()["crawlerproj_flush_seconds_count"] == "1.0", "a flush")
+    # The wait and the page may be stored by separate flushes.
+    wait_until(lambda: float(metrics()["crawlerproj_flush_seconds_count"]) >= 1, "a flush")
     assert metrics()['crawlerproj_pages_total{outcome="new"}'] == "1.0"
     assert metrics()['crawlerproj_backoffs_total{status="429"}'] == "1.0"
     assert metrics()["crawlerproj_queue_age_seconds"] == "0.0"
