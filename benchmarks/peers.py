@@ -38,7 +38,7 @@ def textbook(stack, url):
 
 
 def crawlee(stack, url):
-    command = [_python_with_crawlee(), "-m", "benchmarks.crawlee_peer", url, str(CONNECTIONS)]
+    command = [python_with("crawlee"), "-m", "benchmarks.crawlee_peer", url, str(CONNECTIONS)]
     return _without_servers(stack, url, stack.measure(command))
 
 
@@ -59,12 +59,12 @@ def _without_servers(stack, url, cost):
     return Run(replace(cost, servers_s=0), take_answers(url, stack.folder))
 
 
-def _python_with_crawlee():
-    """Crawlee has a venv of its own, so that neither side's pins bind the other."""
-    venv, pins = ROOT / ".venv-crawlee", Path(__file__).with_name("requirements-crawlee.txt")
+def python_with(peer):
+    """A peer has a venv of its own, so that neither side's pins bind the other."""
+    venv, pins = ROOT / f".venv-{peer}", Path(__file__).with_name(f"requirements-{peer}.txt")
     python, stamp = venv / "bin" / "python", venv / pins.name
     if not (python.exists() and stamp.exists() and stamp.read_text() == pins.read_text()):
-        print(f"Installing Crawlee into {venv} (once).", file=sys.stderr)
+        print(f"Installing {peer} into {venv} (once).", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", pins], check=True)
         stamp.write_text(pins.read_text())
