@@ -28,6 +28,18 @@ _NAMES = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
+# Chromium reads only the last --disable-features, so Playwright's own list is repeated in ours.
+_FEATURES_THAT_PLAYWRIGHT_DISABLES = (
+    "AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades",
+    "LensOverlay", "MediaRouter", "msEdgeUpdateLaunchServicesPreferredVersion",
+    "msForceBrowserSignIn", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding",
+    "PreconnectToSearch", "SuppressFullscreenFromUnfocusedView", "TcpPortRandomizationWin",
+    "ThirdPartyStoragePartitioning",
+)  # fmt: skip
+# For each context, these start processes that its page never uses: one for the address bar's
+# popups, and spare ones for a next page. They would double the cost of a page.
+_UNUSED_FEATURES = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess")
 _FLAGS = (
     # Any request that escapes interception fails to resolve, IP literals and loopback included.
     "--host-resolver-rules=MAP * ^NOTFOUND",
@@ -42,6 +54,7 @@ _FLAGS = (
     "--disable-sync",
     "--no-pings",
     "--disable-gpu",
+    f"--disable-features={','.join((*_FEATURES_THAT_PLAYWRIGHT_DISABLES, *_UNUSED_FEATURES))}",
     "--blink-settings=imagesEnabled=false",
     "--js-flags=--max-old-space-size=512",
 )

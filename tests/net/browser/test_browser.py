@@ -172,6 +172,20 @@ def test_nothing_gets_out_even_from_workers(rig, monkeypatch):
     assert rig.paths == ["/moved"]
 
 
+def test_a_page_takes_one_process_and_playwrights_features_stay_disabled(rig):
+    earlier, commands = chromium_processes()[1:], []
+
+    async def list_processes(ask):
+        for process in (each for each in chromium_processes() if each not in earlier):
+            with suppress(psutil.Error):
+                commands.append(" ".join(process.cmdline()).split())
+
+    rig.run(rig.render(app("await fetch('/x'); app.append('done')"), fetch=list_processes))
+    assert sum("--type=renderer" in command for command in commands) == 1
+    lists = [word.partition("=")[2] for word in commands[0] if "--disable-features=" in word]
+    assert set(lists[0].split(",")) < set(lists[-1].split(","))
+
+
 def test_navigations_are_reported_and_not_followed(rig):
     away, reloaded, posted = rig.together(
         rig.render("<script>location.replace('/next')</script><p>never"),
