@@ -1,6 +1,6 @@
 """Crawlee's PlaywrightCrawler: it obeys robots.txt, follows links, and keeps each page's DOM.
 
-Usage: .venv-crawlee-playwright/bin/python -m benchmarks.crawlee_playwright_peer URL CHROMIUM OUTPUT.
+Usage: .venv-crawlee-playwright/bin/python -m benchmarks.crawlee_playwright_peer URL BROWSER OUTPUT.
 The pages stay in memory until the end, when they are written to OUTPUT as JSON.
 """
 

@@ -108,7 +108,10 @@ def main():
                 f"{count / max(seconds[name]):.1f}-{count / min(seconds[name]):.1f}",
                 f"{start_up_s:.2f}",
                 f"{(count - len(few)) / (total_s - start_up_s):.1f}",
-                *(f"{pick(cosines[name]):.4f}" if name in cosines else "" for pick in (np.mean, min)),
+                *(
+                    f"{pick(cosines[name]):.4f}" if name in cosines else ""
+                    for pick in (np.mean, min)
+                ),
             )
         )
     length = statistics.mean(map(len, passages))

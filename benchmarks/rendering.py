@@ -8,7 +8,6 @@ take turns, the median counts, and each must have every paragraph of every page.
 
 import argparse
 import json
-import statistics
 import sys
 from collections import defaultdict
 from dataclasses import replace
@@ -31,14 +30,16 @@ FEWEST_PAGES = 2
 def crawlee(stack, url):
     peer = [python_with("crawlee-playwright"), "-m", "benchmarks.crawlee_playwright_peer"]
     output = stack.folder / "pages.json"
-    cost = stack.measure([*WHOLE_TREE, *peer, url, ready_chromium(None), output])
+    chromium = ready_chromium(stack.env.get("BROWSER_PATH"))
+    cost = stack.measure([*WHOLE_TREE, *peer, url, chromium, output])
     return replace(cost, servers_s=0), json.loads(output.read_text()).items()
 
 
 def crawlerproj(stack, url):
     name = stack.s3.new_bucket()
     crawl = [*WHOLE_TREE, *CRAWLERPROJ, "crawl", url, "--name", name, "--rate", "0"]
-    cost = stack.measure(crawl, CONTENT_STORE=f"s3://{name}", EMBEDDING_MODEL="none")
+    cost = stack.measure(crawl, CONTENT_STORE=f"s3://{name}")
+    assert stack.ask("search", name, "PostgreSQL"), "the pages are not indexed"
     return cost, bodies_in(stack.s3.objects(name).values())
 
 
@@ -67,7 +68,7 @@ def paragraphs_in(html):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each crawler")
-    parser.add_argument("--pages", type=int, default=40)
+    parser.add_argument("--pages", type=int, default=30)
     arguments = parser.parse_args()
     if arguments.pages <= FEWEST_PAGES:
         parser.error(f"--pages must be over {FEWEST_PAGES}")
@@ -75,6 +76,7 @@ def main():
         sys.exit("This needs: apt install nginx-light postgresql-doc-15 libjs-vue libjs-bootstrap5")
 
     with fresh_stack() as stack:
+        stack.env["EMBEDDING_MODEL"] = "none"
         # The cheaper of two runs counts, since the first may compile bytecode.
         start_ups = run_in_turns(stack, FEWEST_PAGES, 2)
         all_runs = run_in_turns(stack, arguments.pages, arguments.runs)

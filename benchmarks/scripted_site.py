@@ -84,7 +84,9 @@ def _png(width, height, seed):
     """Return grey noise, which has about the size of a photograph."""
 
     def chunk(content):
-        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
 
     noise = random.Random(seed)
     rows = b"".join(b"\0" + noise.randbytes(width) for _ in range(height))
