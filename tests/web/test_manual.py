@@ -80,7 +80,8 @@ def test_records_for_a_brand(api, browser, serve):
             body = re.sub("<dl><dt>Phone</dt><dd>(.*?)</dd>", r'<p class="tel">\1</p><dl>', body)
             site.routes[path] = body.replace(">2 High Street", ">9 Mill Lane")
         follow(page, "When the site changes", site)
-    until(lambda: not brand.all("/v1/crawlers/stores/holds"))
+        expect(page.get_by_role("table", name="store records")).to_contain_text("9 Mill Lane")
+        until(lambda: not brand.all("/v1/crawlers/stores/holds"))
     stores = brand.all("/v1/crawlers/stores/entities", type="store")
     assert len([store for store in stores if "phone" in store["fields"]]) == 24
 
