@@ -36,12 +36,14 @@ def prefetching(part: str) -> Iterator[None]:
     """Run a part of prefetch.py during the block, and wait for its end."""
     env = os.environ | {"PYTHONPATH": str(ROOT)}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
-    with subprocess.Popen([PYTHON, "-P", ROOT / "bin" / "prefetch.py", part], env=env) as child:
+    command = [PYTHON, "-P", ROOT / "bin" / "prefetch.py", part]
+    # In a session of its own it gets no Ctrl-C, at which it would print a traceback.
+    with subprocess.Popen(command, env=env, start_new_session=True) as child:
         try:
             yield
-        except BaseException:
+            child.wait()
+        finally:
             child.kill()
-            raise
 
 
 def install(requirements: str, *, prefetch: bool) -> None:

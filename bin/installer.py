@@ -43,37 +43,41 @@ class Installer:
         """Make the venv if it is missing, and put uv into it."""
         self._python, self._uv = venv / "bin" / "python", venv / "bin" / "uv"
         if not self._python.exists():
-            # Installing pip at this point would take seconds, so the system's pip is borrowed.
             make = (sys.executable, "-m", "venv", "--clear", "--without-pip", venv)
             _run(*make, advice=f"could not make {venv}.")
-        self._missing = [] if (venv / "bin" / "pip").exists() else [PIP]
-        self._pip: tuple[object, ...] = (self._python, "-m", "pip")
-        if self._missing and find_spec("pip"):
-            self._pip = (sys.executable, "-m", "pip", "--python", self._python)
-        elif self._missing:
-            advice = "this Python has no pip. On Debian and Ubuntu: apt install python3-venv"
-            _run(self._python, "-m", "ensurepip", "--default-pip", advice=advice)
         self._uv_variables = self._set_up_uv()
 
     def install(self, *arguments: object) -> None:
-        arguments, self._missing = (*arguments, *self._missing), []
         if self._uv_variables is not None:
+            command = (self._uv, "pip", "install", "--quiet", "--python", self._python, *arguments)
+            pip = () if self._has_pip() else (PIP,)
             try:
-                command = (self._uv, "pip", "install", "--quiet", "--python", self._python)
-                _run(*command, *arguments, advice=_instead("uv failed"), env=self._uv_variables)
+                _run(*command, *pip, advice=_instead("uv failed"), env=self._uv_variables)
                 return
             except Failed as failure:
                 print(failure, file=sys.stderr)
                 self._uv_variables = None
-        _run(*self._pip, "install", "--quiet", *arguments, advice=_ADVICE)
+        _run(*self._own_pip(), "install", "--quiet", *arguments, advice=_ADVICE)
+
+    def _has_pip(self) -> bool:
+        return self._python.with_name("pip").exists()
+
+    def _own_pip(self) -> tuple[object, ...]:
+        if not self._has_pip():
+            advice = "could not put pip into .venv. On Debian and Ubuntu: apt install python3-venv"
+            _run(self._python, "-m", "ensurepip", "--default-pip", advice=advice)
+        return (self._python, "-m", "pip")
 
     def _set_up_uv(self) -> dict[str, str] | None:
         """Return the variables to run uv with, or None if pip has to do the work."""
+        # Putting pip into the venv would take seconds, so the system's pip is borrowed.
+        borrowed = (sys.executable, "-m", "pip", "--python", self._python)
+        pip = borrowed if find_spec("pip") and not self._has_pip() else self._own_pip()
         with ThreadPoolExecutor() as pool:
-            listing = pool.submit(_run, *self._pip, "config", "list", advice=_ADVICE)
+            listing = pool.submit(_run, *pip, "config", "list", advice=_ADVICE)
             try:
                 wanted = ("--quiet", "--no-compile", "--only-binary", "uv", UV)
-                _run(*self._pip, "install", *wanted, advice=_instead("uv could not be installed"))
+                _run(*pip, "install", *wanted, advice=_instead("uv could not be installed"))
             except Failed as failure:
                 print(failure, file=sys.stderr)
                 return None

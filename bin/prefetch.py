@@ -44,5 +44,5 @@ if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crawlerproj").setLevel(logging.INFO)
     part = {"servers": servers, "model": model, "bytecode": bytecode}[sys.argv[1]]
-    with suppress(CrawlerprojError, KeyboardInterrupt):
+    with suppress(CrawlerprojError):
         part(Settings.load())

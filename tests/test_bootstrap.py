@@ -89,6 +89,14 @@ def test_pip_installs_if_it_has_a_setting_that_uv_would_ignore(bootstrap, tmp_pa
     assert (done.returncode, installer_of_tiny(tmp_path)) == (0, "pip")
 
 
+@pytest.mark.long
+def test_an_index_needs_to_have_neither_uv_nor_pip(bootstrap, index, tmp_path):
+    index.routes = package("tiny==1.0")
+    done = bootstrap("tiny==1.0")
+    assert "uv could not be installed, so pip installs" in done.stderr
+    assert (done.returncode, installer_of_tiny(tmp_path)) == (0, "pip")
+
+
 def test_pip_installs_if_uv_fails(bootstrap, tmp_path):
     done = bootstrap("tiny==1.0", UV_LINK_MODE="no such mode")
     assert "no such mode" in done.stderr and "uv failed, so pip installs" in done.stderr
