@@ -97,12 +97,14 @@ def test_an_index_needs_to_have_neither_uv_nor_pip(bootstrap, index, tmp_path):
     assert (done.returncode, installer_of_tiny(tmp_path)) == (0, "pip")
 
 
+@pytest.mark.long
 def test_pip_installs_if_uv_fails(bootstrap, tmp_path):
     done = bootstrap("tiny==1.0", UV_LINK_MODE="no such mode")
     assert "no such mode" in done.stderr and "uv failed, so pip installs" in done.stderr
     assert (done.returncode, installer_of_tiny(tmp_path)) == (0, "pip")
 
 
+@pytest.mark.long
 def test_a_failed_install_names_the_package_and_hides_the_password(bootstrap, tmp_path):
     done = bootstrap("tiny==2.0")
     assert done.returncode == 1
