@@ -74,6 +74,7 @@ def _keep_the_stored_body(page: Page, stored: Content, location: BodyLocation) -
             safe_to_parse=stored.safe_to_parse,
             stored_at=stored.stored_at,
             fingerprint=page.content.fingerprint or stored.fingerprint,
+            outline_hash=page.content.outline_hash or stored.outline_hash,
             card_rotations=page.content.card_rotations or stored.card_rotations,
             notice=stored.notice,
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from crawlerproj.core.extract.charsets import as_utf8
 from crawlerproj.core.extract.differences import Difference, difference, is_replaced, is_substantial
 from crawlerproj.core.extract.html_tree import parse
-from crawlerproj.core.extract.page_view import PageView, view_of
+from crawlerproj.core.extract.noise import fingerprint
 from crawlerproj.core.model.entity import Entity
 from crawlerproj.core.model.options import Options
 from crawlerproj.core.model.page import Content
@@ -17,11 +17,15 @@ class Version(NamedTuple):
     body: bytes
     charset: str | None
     safe_to_parse: bool | None
+    fingerprint: str | None
     at: datetime
 
     @classmethod
     def of(cls, content: Content, body: bytes, at: datetime) -> Self:
-        return cls(body, content.charset, content.safe_to_parse, at)
+        return cls(body, content.charset, content.safe_to_parse, content.fingerprint, at)
+
+    def utf8(self) -> bytes:
+        return as_utf8(self.body, f"charset={self.charset}")[0]
 
 
 class Comparison(NamedTuple):
@@ -44,9 +48,20 @@ def compare(
 ) -> Comparison:
     """Compare two versions in HTML. `stored` is None if that one is of another type."""
     needs_entities = bool(options.connector) or has_data_in_scripts(fresh.body)
+    lacks_a_fingerprint = (
+        stored and fresh.fingerprint and not (stored.fingerprint or needs_entities)
+    )
+    if (
+        stored
+        and lacks_a_fingerprint
+        and fingerprint(stored.utf8(), same_link) == fresh.fingerprint
+    ):
+        return Comparison(Difference.NONE, is_replaced=False, lost_a_page=False)
+
+    from crawlerproj.core.extract.page_view import PageView, view_of
 
     def read(version: Version) -> tuple[PageView, list[Entity]]:
-        utf8, _ = as_utf8(version.body, f"charset={version.charset}")
+        utf8 = version.utf8()
         tree, entities = parse(utf8, safe_to_parse=version.safe_to_parse), []
         # A connector may select what no visitor sees, or depend on a class that was renamed.
         if needs_entities:

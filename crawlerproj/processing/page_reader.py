@@ -72,7 +72,9 @@ class PageReader:
     ) -> None:
         if content.content_type in HTML_TYPES:
             tree, utf8 = tree_of(content, body)
-            found = entities_of(tree, utf8, url, options.connector)
+            # The owner's selectors have to see the page as it was served.
+            has_selectors = options.keep_selectors or options.drop_selectors
+            found = entities_of(tree, utf8, url, options.connector, may_rewrite=not has_selectors)
             extraction.entities, extraction.defaulted = found.entities, found.defaulted
             extraction.filtered_out = found.filtered_ids
             extraction.problems = [("entities", text) for text in found.problems]

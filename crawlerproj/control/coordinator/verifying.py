@@ -101,7 +101,7 @@ def _verdicts(records: Records, execution: Execution, found: list[Suspect]) -> d
 
 def _like_a_probe(records: Records, execution: Execution) -> list[str]:
     samples = records.sitemaps.samples(execution.id)
-    digests = {digest for sample in samples for digest in (sample.hash, sample.fingerprint)}
+    digests = {digest for sample in samples for digest in (sample.hash, sample.outline_hash)}
     urls = records.notices.with_digest(execution.crawler.id, digests) if digests else []
     for sample in samples[:_MOST_TITLES]:
         urls += _echoes_of(records, execution, sample)

@@ -1,13 +1,18 @@
 """Compares two views of a page."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from datetime import datetime
 from enum import Enum, auto
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from crawlerproj.core.extract.clocks import is_a_clock, is_todays_date
-from crawlerproj.core.extract.page_view import PageView
+
+if TYPE_CHECKING:
+    from crawlerproj.core.extract.page_view import PageView
 
 # Scripts without spaces count by the character.
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\d\u3040-\u9fff\u0e00-\u0e7f]+")

@@ -46,6 +46,7 @@ class HtmlFacts:
     refreshes_to: str | None = None
     refresh_s: int = 0
     robots: list[str] = field(default_factory=list)
+    hrefs: list[str] = field(default_factory=list, compare=False)  # These are as written.
     links: list[str] = field(default_factory=list)
     action_links: list[list[str]] | None = None
 
@@ -76,7 +77,7 @@ def read_html(
     facts = HtmlFacts(tree, text, charset, safe)
     base: str | None = None
     canonical: str | None = None
-    hrefs = [href for node in tree.tags("a") if (href := node.attributes.get("href")) is not None]
+    hrefs = [href for node in tree.tags("a") if (href := node.attrs.get("href")) is not None]
     shadows = list(shadow_trees(tree)) if b"shadowrootmode" in text else []
     for shadow in shadows:
         hrefs += [node.attributes["href"] or "" for node in shadow.css("a[href], area[href]")]
@@ -118,7 +119,7 @@ def read_html(
         elif href:
             hrefs.append(href)
     hrefs += [*header_links, *next_urls(tree, text, base, charset)]
-    facts.links = resolve_links(hrefs, base, charset)
+    facts.hrefs, facts.links = hrefs, resolve_links(hrefs, base, charset)
     if with_routes:
         routes = route_links(tree, hrefs, url, base, charset)
         facts.links = links_within_limits(facts.links + routes)

@@ -2,7 +2,6 @@
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from crawlerproj.core.extract.flattening import flattened
 from crawlerproj.core.extract.parse_cost import is_safe_to_parse
 from crawlerproj.core.policy.urls import resolve
 
@@ -16,9 +15,12 @@ def parse(utf8: bytes, *, safe_to_parse: bool | None = None) -> LexborHTMLParser
     """
     if safe_to_parse is None:
         safe_to_parse = is_safe_to_parse(utf8)
+    if not safe_to_parse:
+        from crawlerproj.core.extract.flattening import flattened
+
+        utf8 = flattened(utf8)
     # With events, each <option> makes Lexbor visit all the others.
-    options = LexborDocumentOptions.WO_EVENTS
-    return LexborHTMLParser(utf8 if safe_to_parse else flattened(utf8), options=options)
+    return LexborHTMLParser(utf8, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def copy_of(tree: LexborHTMLParser) -> LexborHTMLParser:

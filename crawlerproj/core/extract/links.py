@@ -16,6 +16,7 @@ MOST_LINK_BYTES = 4_000_000
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _SPACE = "".join(map(chr, range(0x21)))
 _LONGEST_CACHED = 300
+_PLAIN_ORIGIN = re.compile(r"(https?://[a-z\d.:-]++)/(?:[\w~-]|$)", re.ASCII)
 # The URL standard leaves a path of this form unchanged.
 _PLAIN_PATH = re.compile(r"(?>/?[\w~-][\w.~-]*+)++/?", re.ASCII)
 
@@ -31,7 +32,9 @@ def resolve_links(hrefs: Iterable[str], base: str, charset: str) -> list[str]:
         if not href.isascii():
             href = _query_in_charset(href, charset)
         # The cache key holds only the part of the base that matters, so pages share entries.
-        if href.startswith(("/", "http://", "https://")):
+        if absolute := _PLAIN_ORIGIN.match(href):
+            context, href = absolute[1], href[absolute.end(1) :]
+        elif href.startswith(("/", "http://", "https://")):
             context = origin
         elif not href or href[0] == "?" or ":" in href:
             context = base
@@ -51,11 +54,10 @@ def resolve_links(hrefs: Iterable[str], base: str, charset: str) -> list[str]:
 def _cached(href: str, context: str) -> str | None:
     """Resolve a link. Plain paths skip the URL parser, since a large site overflows any cache."""
     is_origin = context.count("/") == 2
-    path = href.removeprefix(context) if is_origin else href
-    if not _PLAIN_PATH.fullmatch(path) or is_origin != (path[0] == "/"):
+    if not _PLAIN_PATH.fullmatch(href) or is_origin != (href[0] == "/"):
         return normalize(href, context)
     start = _cached("/" if is_origin else "./", context)
-    return start and start + path.removeprefix("/")
+    return start and start + href.removeprefix("/")
 
 
 def links_within_limits(links: Sequence[str]) -> list[str]:

@@ -24,19 +24,19 @@ _NEXT = (
 )
 _HTMX = ("hx-get", "data-hx-get")
 _ANY_URL = ("data-url", "data-href", *_HTMX)
-_SELECTOR = ", ".join(f"[{name}]" for name in (*_NEXT, *_ANY_URL))
-# Searching the bytes costs a page without such an attribute much less than the selector.
-_DATA_ATTRIBUTE = re.compile(rb"data-(?:next|load-more|more-url|url|href)")
+# Searching the bytes costs much less than a selector for each name.
+_DATA_NAME = re.compile(rb"data-(?:next|load-more|more-url|url|href|hx-get)[\w-]*+")
 _REFERENCE = re.compile(r"(?:https?://|\.{0,2}/|\?|[\w.-]+[?/])[^\s{}<>]*")
 _MOST_ELEMENTS = 2000
 
 
 def next_urls(tree: LexborHTMLParser, utf8: bytes, base: str, charset: str) -> list[str]:
     """Return those that lie on the page's own origin and show no sign of an action."""
-    if not (_DATA_ATTRIBUTE.search(utf8) or b"hx-get" in utf8):
+    written = {*_DATA_NAME.findall(utf8), b"hx-get" * (b"hx-get" in utf8)}
+    if not (names := [name for name in (*_NEXT, *_ANY_URL) if name.encode() in written]):
         return []
     # The control follows its list, whose items may have such attributes too.
-    nodes = tree.css(_SELECTOR)[-_MOST_ELEMENTS:]
+    nodes = tree.css(", ".join(f"[{name}]" for name in names))[-_MOST_ELEMENTS:]
     references = [value for node in nodes for value in _named_by(node)]
     return [
         url

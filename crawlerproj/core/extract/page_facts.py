@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from hashlib import sha256
 
 from crawlerproj.core.extract.html import HtmlFacts, read_html
 from crawlerproj.core.extract.images import images_in
 from crawlerproj.core.extract.needs_javascript import needs_javascript
-from crawlerproj.core.extract.noise import fingerprint
+from crawlerproj.core.extract.noise import fingerprint, without_cache_busters
 from crawlerproj.core.extract.signatures import signature_of
-from crawlerproj.core.extract.visible_text import text_pieces
+from crawlerproj.core.extract.visible_text import take_bare_text
 from crawlerproj.core.extract.walls import wall_in
 from crawlerproj.core.model.outcome import Reason
 from crawlerproj.core.model.page import Content, Sample, hash_of
@@ -37,7 +38,8 @@ class PageContext:
     with_feeds: bool
     with_images: bool
     with_pieces: bool
-    same_link: Callable[[str], str] | None  # Without it the page gets no fingerprint.
+    # Only a page that may have noise needs this, and then gets an outline hash.
+    same_link: Callable[[str], str] | None
 
 
 @dataclass(slots=True)
@@ -68,7 +70,7 @@ def read_page(body: bytes, context: PageContext) -> PageFacts:
     content = _content_of(html, len(body), context)
     may_need_a_browser = content.shell or ("#" in url and not context.rendered)
     check = wall_in(html.tree, html.utf8, None, 0, url) if may_need_a_browser else None
-    return PageFacts(
+    facts = PageFacts(
         content,
         html.robots,
         html.action_links,
@@ -77,19 +79,36 @@ def read_page(body: bytes, context: PageContext) -> PageFacts:
         _wall_in(html, len(body), context),
         is_challenge=check is not None and check.kind is Reason.BOT_CHALLENGE,
         text=html.text() if DuplicateTraps.reads_text(url, html.links) else None,
-        pieces=text_pieces(html.tree) if context.with_pieces and has_variants(url, content) else [],
+        pieces=[],
     )
+    with_pieces = context.with_pieces and has_variants(url, content)
+    if with_pieces or context.same_link:
+        text = take_bare_text(html.tree)
+        facts.pieces = list(filter(None, text.split("\n"))) if with_pieces else []
+        if context.same_link:
+            content.outline_hash = _outline_hash(html, text, context.same_link)
+    return facts
 
 
 def sample_of(
     body: bytes, url: str, content_type: str | None, same_link: Callable[[str], str]
 ) -> Sample:
     html = read_html(body, url, content_type)
-    digests = signature_of(html.utf8, url), fingerprint(html.utf8, same_link)
-    return Sample(*digests, hash_of(body), html.title, len(body))
+    outline_hash = _outline_hash(html, take_bare_text(html.tree), same_link)
+    return Sample(signature_of(html.utf8, url), outline_hash, hash_of(body), html.title, len(body))
+
+
+def _outline_hash(html: HtmlFacts, bare_text: str, same_link: Callable[[str], str]) -> str:
+    """Return a digest that is equal for pages with the same text, links and media."""
+    links = [same_link(href) if "?" in href or ";" in href else href for href in html.hrefs]
+    sources = (node.attrs.get("src") or "" for node in html.tree.css("[src]"))
+    outline = "\0".join([bare_text, *links, *map(without_cache_busters, sources)])
+    return sha256(outline.encode(errors="replace")).hexdigest()[:32]
 
 
 def _content_of(html: HtmlFacts, size: int, context: PageContext) -> Content:
+    # A fingerprint costs several parses, and is of use only beside that of a stored version.
+    same_link = context.same_link if context.stored_size else None
     return Content(
         context.media_type,
         size,
@@ -100,7 +119,7 @@ def _content_of(html: HtmlFacts, size: int, context: PageContext) -> Content:
         canonical_url=html.canonical_url,
         links=html.links,
         images=images_in(html.tree, html.base) if context.with_images else None,
-        fingerprint=fingerprint(html.utf8, context.same_link) if context.same_link else None,
+        fingerprint=fingerprint(html.utf8, same_link) if same_link else None,
         template_hash=template_hash_of(context.url, html.links, html.text),
         safe_to_parse=html.safe_to_parse,
         shell=not context.rendered and needs_javascript(html.tree),

@@ -8,6 +8,7 @@ grows after a tag with attributes that left no node beside it.
 
 import re
 from collections import Counter, defaultdict
+from functools import cache
 
 from crawlerproj.core.extract import inline_runs, markup
 from crawlerproj.core.extract.markup import INSIDE_TAG, NAME, NAME_END
@@ -27,25 +28,25 @@ _FEW_TAGS_TIMES_BYTES = 3_000_000
 _MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE = 300_000_000
 
 _FORMATTING = b"b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
-_PLAIN = rb"""(?:>|(?>\s++[\w:-]{1,40}+(?>="[^"]{0,%d}+")?+){0,8}+\s*+/?>)"""
+# This matches the rest of a tag with at most so many attributes of at most such a length.
+_PLAIN = (
+    rb"""(?:>|(?>\s++[\w:@.-]{1,60}+(?>=(?:"[^"]{0,%(length)d}+"|'[^']{0,%(length)d}+'"""
+    rb"""|[\w/#.:-]{1,99}+))?+){0,%(count)d}+\s*+/?>)"""
+)
+# The fewer tags a page has, the more attributes each may have without a closer look.
+_ATTRIBUTES_BY_TAGS = ((5000, 24), (_FEW_TAGS, 8))
 _PHRASE = rb"""[^<]*+(?:<(?:span(?: class="[^"]*+")?>[^<]*+</span|code>[^<]*+</code)>[^<]*+)?"""
-# This matches formatting tags that the parser might copy. It leaves out small tags that are
-# closed at once, and small links, since only the last open link is copied.
-_MAY_BE_COPIED = rb"[aA]%s(?!%s)|(?i:(%s))%s(?!%s%s</\1>)" % (
-    NAME_END, _PLAIN % 300, _FORMATTING, NAME_END, _PLAIN % 300, _PHRASE,
-)  # fmt: skip
-_COSTLY_TAG_IN_SHORT_PAGE = re.compile(
-    rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % _MAY_BE_COPIED
-)
-_COSTLY_TAG = re.compile(
-    rb'<(?!/|span class="[^"]{0,300}+">)'  # This lookahead only saves time.
-    rb"(?=[a-zA-Z])(?:%s|(?i:html|body)|(?![\w-]++%s))" % (_MAY_BE_COPIED, _PLAIN % 100_000)
-)
 # This matches table parts, tags that are ignored or stay in a table, and end tags with attributes.
 _MAY_LEAVE_NO_NODE = re.compile(
     rb"<(?![sS][pP]|[aA]\s|/[a-z\d]++>)(?i:t[bdefhr]|cap|col|bod|for|fra|hea|htm|inp|s[cet]|[!/?])"
 )
-_TOKEN = markup.pattern(rb"<(?:(/?)(%s)(%s)>?|%s)" % (NAME, INSIDE_TAG, markup.COMMENT[1:]))
+# The parser takes these for comments too, so an end tag inside one closes nothing.
+_NO_TAG = rb"%s|(?:[!?]|/(?![a-z]))[^>]*+>?" % markup.COMMENT[1:]
+_NOT_TEXT = markup.pattern(
+    rb"<(?:(script|style)%s%s>(?>[^<]++|<(?!/\1))*+|/?%s%s>?|%s)"
+    % (NAME_END, INSIDE_TAG, NAME, INSIDE_TAG, _NO_TAG)
+)
+_TOKEN = markup.pattern(rb"<(?:(/?)(%s)(%s)>?|%s)" % (NAME, INSIDE_TAG, _NO_TAG))
 _ATTRIBUTE_NAME = markup.pattern(rb"([^\s/>][^\s/>=]*+)(?:\s*+=\s*+%s)?" % markup.VALUE)
 
 _COPIED = frozenset([b"a", *_FORMATTING.split(b"|")])
@@ -97,16 +98,18 @@ def is_safe_to_parse(page: bytes) -> bool:
 
 def _copies_little_text(page: bytes, tags: int) -> bool:
     most_tags = _MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE // len(page)
-    return tags <= most_tags or len(_MAY_LEAVE_NO_NODE.findall(page)) <= most_tags
+    if tags <= most_tags or (risky := len(_MAY_LEAVE_NO_NODE.findall(page))) <= most_tags:
+        return True
+    # Most of a large page is scripts and attributes, which are never copied.
+    return risky * len(_NOT_TEXT.sub(b"", page)) <= _MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE
 
 
 def _is_cheap_in_the_worst_case(page: bytes, tags: int) -> bool:
     """Return whether the page is cheap even if each unusual tag, in scripts too, does its worst."""
     copies: dict[bytes, int] = {}
-    attributes = scanned = copied_bytes = 0
-    for found in (_COSTLY_TAG_IN_SHORT_PAGE if len(page) <= _FEW_BYTES else _COSTLY_TAG).finditer(
-        page
-    ):
+    attributes = scanned = copied_bytes = link_bytes = 0
+    most_attributes = next(count for most, count in _ATTRIBUTES_BY_TAGS if tags <= most)
+    for found in _costly_tag(most_attributes, len(page) <= _FEW_BYTES).finditer(page):
         tag = _TOKEN.match(page, found.start())
         assert tag
         scanned += len(tag[0])
@@ -116,11 +119,30 @@ def _is_cheap_in_the_worst_case(page: bytes, tags: int) -> bool:
             attributes += len(names)
             if len(names) > _MOST_ATTRIBUTES or attributes > _MOST_NAMES:
                 return False
-            if tag[2].lower() in _COPIED:
+            if (name := tag[2].lower()) == b"a":
+                link_bytes = max(link_bytes, _element_bytes(tag[3], names))
+            elif name in _COPIED:
                 copied_bytes += _element_bytes(tag[3], names)
-        if scanned > len(page) or copied_bytes * tags > _MOST_BYTES:
+        if scanned > len(page) or (copied_bytes + link_bytes) * tags > _MOST_BYTES:
             return False
     return True
+
+
+@cache
+def _costly_tag(most_attributes: int, in_a_short_page: bool) -> re.Pattern[bytes]:
+    small, plain = (_PLAIN % {b"count": most_attributes, b"length": n} for n in (300, 100_000))
+    # The parser might copy these. That leaves out small tags that are closed at once, and small
+    # links, since only the last open link is copied.
+    copied = rb"[aA]%s(?!%s)|(?i:(%s))%s(?!%s%s</\1>)" % (
+        NAME_END, small, _FORMATTING, NAME_END, small, _PHRASE,
+    )  # fmt: skip
+    # Each pattern's first lookahead only saves time.
+    if in_a_short_page:
+        return re.compile(rb"<(?=[abcefinstuABCEFINSTU](?!pan|d))(?:%s)" % copied)
+    return re.compile(
+        rb"""<(?=[a-zA-Z])(?!(?:span|div|li|a|p)(?> [a-z]{1,9}+="[^"]{0,300}+"){0,8}+>)"""
+        rb"(?:%s|(?i:html|body)|(?![\w-]++%s))" % (copied, plain)
+    )
 
 
 def _attribute_names(inside: bytes) -> list[bytes]:

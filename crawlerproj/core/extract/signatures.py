@@ -6,13 +6,14 @@ from urllib.parse import unquote
 
 from crawlerproj.core.extract.differences import words_in
 from crawlerproj.core.extract.html_tree import parse
-from crawlerproj.core.extract.page_view import view_of
 from crawlerproj.core.policy.urls import target_of
 
 _ID_OR_ADDRESS = re.compile(r"(?<![!-~])(?=[!-~]*?[\d/])[!-~]+")
 
 
 def signature_of(utf8: bytes, url: str) -> str:
+    from crawlerproj.core.extract.page_view import view_of
+
     view = view_of(parse(utf8))
     # A notice may keep the title of the page that it replaces.
     text = " ".join(line for line in view.lines if line not in view.title) or view.title

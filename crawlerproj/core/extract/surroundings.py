@@ -5,6 +5,7 @@ This goes by structure alone and keeps whatever is in doubt, since it decides wh
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -53,7 +54,7 @@ def detach_surroundings(body: LexborNode, keep: Sequence[str] = ()) -> list[Lexb
             continue
         is_menu = node.tag == "nav" or node.attrs.get("role") in ("navigation", "search")
         is_own = main or any(up.tag in ("article", "section") for up in above)
-        if is_menu or (not is_own and _COOKIE_BANNER.search(_names_of(node))):
+        if is_menu or (not is_own and _meaning_of(_names_of(node))[2]):
             node.decompose(recursive=False)
         elif not is_own:
             node.decompose(recursive=False)
@@ -81,19 +82,26 @@ def ancestors(node: LexborNode) -> list[LexborNode]:
 def _candidates(body: LexborNode) -> list[tuple[LexborNode, bool]]:
     found = {}
     for node in body.css(f"{_MENUS}, {_LANDMARKS}, {_NAMED}"):
-        attributes, names = node.attrs, _names_of(node)
-        is_promotion = bool(_PROMOTION.search(names))
+        attributes = node.attrs
+        is_promotion, is_frame, is_banner = _meaning_of(_names_of(node))
         is_landmark = node.tag in ("nav", "header", "footer", "aside") or attributes.get(
             "role"
         ) in ("navigation", "search", "banner", "contentinfo", "complementary")
-        if is_landmark or is_promotion or _FRAME.search(names) or _COOKIE_BANNER.search(names):
+        if is_landmark or is_promotion or is_frame or is_banner:
             found[node.mem_id] = node, is_promotion
     return list(found.values())[:_MOST_JUDGED]
 
 
 def _names_of(node: LexborNode) -> str:
-    names = f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}"[:300].lower()
-    return _TAXONOMY.sub(" ", names)
+    return f"{node.attrs.get('class') or ''} {node.attrs.get('id') or ''}"[:300].lower()
+
+
+@lru_cache(maxsize=4096)
+def _meaning_of(written: str) -> tuple[bool, bool, bool]:
+    """Tell whether the names are those of a promotion, of the frame and of a cookie banner."""
+    names = _TAXONOMY.sub(" ", written)
+    promotion, frame, banner = (p.search(names) for p in (_PROMOTION, _FRAME, _COOKIE_BANNER))
+    return bool(promotion), bool(frame), bool(banner)
 
 
 def _is_a_calendar(table: LexborNode) -> bool:

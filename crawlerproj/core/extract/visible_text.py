@@ -30,6 +30,7 @@ INLINE = frozenset(
     }
 )  # fmt: skip
 
+_NOT_BARE_TEXT = ", ".join([*NEVER_SHOWN, "a:is([href*='?'], [rel~=nofollow]), label, select"])
 _GAPS = ("", "\t", "\n", "\n\n")
 _NONE, _CELL, _LINE, _PARAGRAPH = range(4)
 _ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
@@ -49,13 +50,14 @@ def visible_text(tree: LexborHTMLParser) -> str:
     return " ".join(_without_scripts(tree).text(separator=" ").split())
 
 
-def text_pieces(tree: LexborHTMLParser) -> list[str]:
-    """Return the text between each two tags, without the controls by which filters are set."""
-    copy = _without_scripts(tree)
-    for control in copy.css("a[href*='?'], a[rel~=nofollow], label, select"):
-        control.decompose(recursive=False)
-    pieces = copy.text(separator="\n", strip=True).split("\n")
-    return [piece for piece in pieces if piece]
+def take_bare_text(tree: LexborHTMLParser) -> str:
+    """Return the text between each two tags on a line of its own. This takes `tree` apart.
+
+    The controls by which filters are set are left out.
+    """
+    for node in tree.css(_NOT_BARE_TEXT):
+        node.decompose(recursive=False)
+    return tree.text(separator="\n", strip=True, skip_empty=True)
 
 
 def text_lines(tree: LexborHTMLParser) -> list[str]:

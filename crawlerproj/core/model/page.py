@@ -85,7 +85,7 @@ class Sample(NamedTuple):
     """The digests of the page that a site sent for a URL that does not exist."""
 
     signature: str
-    fingerprint: str
+    outline_hash: str
     hash: str
     title: str | None
     size: int
@@ -138,7 +138,9 @@ class Content:
     links: list[str] = field(default_factory=list)
     # Each image has its URL and alt text. None means that we did not look for images.
     images: list[list[str]] | None = None
-    fingerprint: str | None = None  # This is a digest of an HTML page without its noise.
+    # This is a digest of an HTML page without its noise. A page's first version has none.
+    fingerprint: str | None = None
+    outline_hash: str | None = None  # This is a digest of its text, links and media.
     template_hash: str | None = None  # This is a digest of all but numbers and dates.
     safe_to_parse: bool | None = None  # HTML that is not safe is flattened before parsing.
     shell: bool = False  # The page seems empty until its scripts have run.

@@ -169,13 +169,16 @@ def _similar_links(url: str, links: Sequence[str]) -> list[str]:
     if (shape := shape_of(url)) == url:
         return []
     origin, dated = origin_of(url), _is_dated(url)
-    # The prefix test avoids most calls of `shape_of`: most links differ before the first number,
-    # and a large site has too many shapes to cache.
-    stem = shape.partition("*")[0]
+    # Most links differ before the first number or after the last. They are spared `shape_of`, since
+    # a large site has too many shapes to cache.
+    stem, ending = shape.partition("*")[0], shape.rpartition("*")[2]
     return [
         link
         for link in links
         if link != url
         and link.startswith(origin)
-        and ((link.startswith(stem) and shape_of(link) == shape) or (dated and _is_dated(link)))
+        and (
+            (link.startswith(stem) and link.endswith(ending) and shape_of(link) == shape)
+            or (dated and _is_dated(link))
+        )
     ]

@@ -34,7 +34,7 @@ class Novelty:
         """Judge a page and remember it. Only pages that have or are variants cost their text."""
         if len(self._seen) > _MOST_REMEMBERED:
             self._seen.clear()
-        same_source = content.fingerprint is not None and self._repeats(content.fingerprint)
+        same_source = content.outline_hash is not None and self._repeats(content.outline_hash)
         if not has_variants(url, content):
             return Worth.NOTHING if noindex else Worth.PAGE
         path, _, query = url.partition("?")

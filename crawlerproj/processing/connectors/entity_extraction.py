@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.core.extract.html_tree import base_of
+from crawlerproj.core.extract.html_tree import base_of, copy_of
 from crawlerproj.core.model.connector import Connector
 from crawlerproj.core.policy.scope import applies
 from crawlerproj.processing.connectors import faqs, json_ld, microdata, schema_org
@@ -21,11 +21,17 @@ logger = logging.getLogger(__name__)
 
 
 def entities_of(
-    tree: LexborHTMLParser, utf8: bytes, url: str, connectors: Sequence[Connector]
+    tree: LexborHTMLParser,
+    utf8: bytes,
+    url: str,
+    connectors: Sequence[Connector],
+    *,
+    may_rewrite: bool = False,
 ) -> PageEntities:
     """Return the entities of the page at the normalized `url`.
 
-    Errors are returned as problems, never raised. The elements of `tree` are left unchanged.
+    Errors are returned as problems, never raised. The elements of `tree` are left unchanged,
+    unless `may_rewrite` allows making them what a browser shows.
     """
     collector = EntityCollector(url)
     # Custom connectors run first, in case the page has more entities than are kept.
@@ -50,7 +56,7 @@ def entities_of(
             schema_org.add_entities(graph, collector)
     if marks := marks_in(lowered):
         with _isolate_errors("FAQs", collector):
-            faqs.add_from_html(tree, marks, collector)
+            faqs.add_from_html(tree if may_rewrite else copy_of(tree), marks, collector)
     return collector.found()
 
 

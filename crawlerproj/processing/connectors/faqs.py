@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.core.extract.html_tree import copy_of
 from crawlerproj.core.model.entity import FAQ, Entity, entity_id
 from crawlerproj.processing.connectors.answers import Answers
 from crawlerproj.processing.connectors.collector import EntityCollector
@@ -61,14 +60,13 @@ def add_from_schema_org(graph: Graph, collector: EntityCollector) -> None:
 
 
 def add_from_html(tree: LexborHTMLParser, marks: str, collector: EntityCollector) -> None:
-    # Finding the boilerplate is costly, so a first look goes without it.
+    """Add the FAQs of a page. This rewrites `tree` as a browser shows it."""
+    show_as_browser(tree)
     questions = list(questions_in(tree, marks, collector))
+    # Finding the boilerplate is costly, so a first look goes without it.
     answers = Answers(tree, questions, set(), collector)
     if not any(_faqs(tree, questions, answers, collector)):
         return
-    tree = copy_of(tree)  # The rewriting strips tags.
-    show_as_browser(tree)
-    questions = list(questions_in(tree, marks, collector))
     answers = Answers(tree, questions, boilerplate_of(tree.body) if tree.body else set(), collector)
     for question, answer in _faqs(tree, questions, answers, collector):
         _add(question, answer, collector)

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 # Each kind lists the words of classes, ids and roles that suggest it. A tag is written as <tag>.
 _WORDS = {
@@ -80,14 +81,13 @@ LONGEST_NAMES = 300
 @lru_cache(maxsize=8192)
 def kinds_of(tag: str, names: str) -> tuple[int, ...]:
     """Return the positions in `KINDS` that fit a tag and its names, which spaces separate."""
-    found = {kind for name in names.split() for kind in _kinds_of_name(name)}
+    found = set(chain.from_iterable(map(_kinds_of_name, names.split())))
     if (kind := _KIND_OF.get(f"<{tag}>")) is not None:
         found.add(kind)
     return tuple(found)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=30_000)
 def _kinds_of_name(name: str) -> tuple[int, ...]:
-    if _NOT_A_NAME.search(name):
-        return ()
-    return tuple(_KIND_OF[word] for word in map(str.lower, _WORD.findall(name)) if word in _KIND_OF)
+    kinds = [_KIND_OF[word] for word in map(str.lower, _WORD.findall(name)) if word in _KIND_OF]
+    return tuple(kinds) if kinds and not _NOT_A_NAME.search(name) else ()

@@ -8,12 +8,15 @@ from crawlerproj.processing.text.blocks import NOT_PROSE
 
 # The choice is noted in the tree, so that it outlasts the rewriting of the page.
 KEEP_ATTRIBUTE = "data-crawlerproj-keep"
+_HAS_KEPT = "has kept elements"  # No page can forge this, since a name in HTML ends at a space.
 _EMPTIED = BLOCKS | {"html", "body"}  # These stay, since they separate words and table columns.
 
 
 def apply_selectors(tree: LexborHTMLParser, options: Options) -> None:
     """Mark the elements to keep and remove those to drop, matching both on the page as served."""
     kept, dropped = _matches(tree, options.keep_selectors), _matches(tree, options.drop_selectors)
+    if kept and tree.root:
+        tree.root.attrs[_HAS_KEPT] = ""
     for node in kept:
         node.attrs[KEEP_ATTRIBUTE] = ""
     for node in dropped:
@@ -23,6 +26,8 @@ def apply_selectors(tree: LexborHTMLParser, options: Options) -> None:
 
 def with_kept(tree: LexborHTMLParser, skipped: Skipped) -> Skipped:
     """Return `skipped` changed so that all of each marked element is read, and nothing more."""
+    if not tree.root or _HAS_KEPT not in tree.root.attrs:
+        return skipped
     skipped, opened = set(skipped), set()
     for node in tree.css(f"[{KEEP_ATTRIBUTE}]"):
         if node.mem_id in opened:

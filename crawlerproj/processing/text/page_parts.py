@@ -59,9 +59,9 @@ _NAME = re.compile("|".join(f"(?P<{part.name}>{names})" for part, names in _BY_N
 # A name like has-sidebar tells what is in or beside the element, not what the element is.
 _STATE = re.compile(r"(?:^|-)(?:has|with|without|no|is|and|show|hide|tag|category)-")
 _BETWEEN_WORDS = re.compile(r"[_-]+|(?<=[a-z])(?=[A-Z])")
-# Most ids are unique and tell nothing: they are kept out of the cache.
+# Most names tell nothing, and have none of these. Such ids are kept out of the cache.
 _HINT = re.compile(
-    "nav|menu|side|head|foot|crumb|skip|cookie|consent|gdpr|onetrust|didomi|cc-|top|colophon"
+    "nav|menu|side|head|foot|crumb|skip|cookie|consent|gdpr|onetrust|didomi|cc[-_]*[wb]|top|colophon"
     "|widget|pag|share|social"
 )
 _LONGEST_NAMES = 300
@@ -92,7 +92,14 @@ def _part(tag: str, role: str, classes: str, identifier: str) -> Part | None:
 
 
 def _named(names: str) -> Part | None:
-    spelled = _BETWEEN_WORDS.sub("-", names).lower().split()
-    matches = (_NAME.fullmatch(name) for name in spelled if not _STATE.search(name))
-    found = {match.lastgroup for match in matches if match}
-    return next((part for part in _BY_NAME if part.name in found), None)
+    found = set(map(_part_named, names.split()))
+    return next((part for part in _BY_NAME if part.name in found), None) if any(found) else None
+
+
+@lru_cache(maxsize=20_000)
+def _part_named(name: str) -> str | None:
+    if not _HINT.search(name.lower()):
+        return None
+    spelled = _BETWEEN_WORDS.sub("-", name).lower()
+    match = None if _STATE.search(spelled) else _NAME.fullmatch(spelled)
+    return match.lastgroup if match else None

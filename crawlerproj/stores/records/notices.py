@@ -65,10 +65,10 @@ class Notices:
 
     @reports_outages
     def with_digest(self, crawler: str, digests: Collection[str]) -> list[str]:
-        """Return the stored pages that have one of these hashes or fingerprints, but no shells."""
+        """Return the stored pages with one of these hashes or outline hashes, but no shells."""
         among = {"$in": list(digests)}
         query = owned_by(crawler) | {
-            "$or": [{"content.hash": among}, {"content.fingerprint": among}],
+            "$or": [{"content.hash": among}, {"content.outline_hash": among}],
             "content.shell": {"$ne": True},
         }
         return [page["_id"].partition(" ")[2] for page in self._pages.find(query, [])]

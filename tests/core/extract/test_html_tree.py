@@ -19,6 +19,10 @@ def numbered(form, count):
 EXTREME = {
     "deep": b"<div>" * 20_000,
     "deep, with end tags that close nothing": b"<span><div></span><!--</div>--></x>" * 8000,
+    "deep, with end tags in false comments": b"<div><!</div><div><?</div>" * 10_000,
+    "text that grows behind a false script": b"<!--<script>-->"
+    + b"x" * 200_000
+    + b"<td a=1>more text" * 2000,
     "deep through forms": b"<form><div></form>" * 10_000,
     "many elements": b"<br>" * 400_001,
     "formatting copied into each paragraph": numbered(b"<p><font id=%d>x", 2000),
@@ -37,6 +41,7 @@ ORDINARY = {
     "big": b"<table>" + b'<tr><td class="a"><a href="/"><b>x</b></a><td><svg><g/></svg>' * 3000,
     "sloppy list": b"<ul>" + b"<li><font size=2>x<p>y" * 8000,
     "sloppy table": b"<table>" + numbered(b"<tr><td><div><font id=%d>x", 6000),
+    "long scripts": b"<script>" + b"a<b;" * 4000 + b"x" * 900_000 + b"</script>" + b"<input>" * 900,
     "options": b"<select>" + b"<option>x" * 1000,
     "markup in a script": b"<script>" + b"<div>" * 20_000 + b"</script>",
 }
