@@ -9,6 +9,7 @@ from crawlerproj.core.model.entity import JSON, SCHEMA_ORG, Entity
 _DEEPEST = 3
 _TERM = re.compile(r"https?://schema\.org/([A-Z][A-Za-z]+)")
 _IGNORED = re.compile(r"[\s,;\u0300-\u036f]+")
+_IGNORED_ASCII = {code: None for code in range(128) if _IGNORED.match(chr(code))}
 NAMES = ("name", "question", "headline", "title")
 _PRICES = ("price", "lowPrice", "highPrice")
 # An object with one of these keys reads best as one phrase: an address, opening hours or money.
@@ -47,16 +48,20 @@ def name_of(entity: Entity, declared: list[str]) -> str:
 
 def comparable(text: str) -> str:
     """Return text without case, accents, commas and spaces."""
+    if text.isascii():
+        return text.lower().translate(_IGNORED_ASCII)
     return _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
 
 
-def filter_text(value: JSON) -> str:
-    """Return the comparable forms of a value, with spaces between, which no form has."""
-    return " ".join(map(comparable, _spellings(value)))
+def filter_text(value: JSON, text: str | None = None) -> str:
+    """Return the comparable forms of a value, with spaces between, which no form has.
+
+    `text` is its `as_text`, if that is at hand.
+    """
+    return " ".join(map(comparable, [text or as_text(value), *_amounts(value)]))
 
 
-def _spellings(value: JSON) -> Iterator[str]:
-    yield as_text(value)
+def _amounts(value: JSON) -> Iterator[str]:
     # The console shows an amount of 39.9 as 39.90, and a reader types what is shown.
     for each in value if isinstance(value, list) else [value]:
         if isinstance(each, dict) and "amount" in each:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlerproj.core.extract.visible_text import INLINE, Skipped, text_from
+from crawlerproj.core.extract.visible_text import INLINE, text_from
 from crawlerproj.processing.connectors.collector import EntityCollector
 from crawlerproj.processing.connectors.questions import LEVELS, WORD, Question, is_bold, is_icon
 
@@ -23,11 +23,11 @@ class Answers:
         self,
         tree: LexborHTMLParser,
         questions: list[Question],
-        boilerplate: Skipped,
+        is_boilerplate: Callable[[LexborNode], bool],
         collector: EntityCollector,
     ) -> None:
         self._tree, self._spend, self._questions = tree, collector.spend, questions
-        self._boilerplate = boilerplate
+        self._fits_the_rules = is_boilerplate
         self._asked = {q.node.mem_id for q in questions}
         self.runs_into: dict[int, int] = {}  # An answer ended where this other question began.
 
@@ -151,9 +151,8 @@ class Answers:
         return term
 
     def _is_boilerplate(self, node: LexborNode) -> bool:
-        if node.mem_id in self._boilerplate:
-            return True
-        return node.tag in ("nav", "footer") or node.attrs.get("role") in _MENU_ROLES
+        is_menu = node.tag in ("nav", "footer") or node.attrs.get("role") in _MENU_ROLES
+        return is_menu or self._fits_the_rules(node)
 
     @cached_property
     def _claims(self) -> Counter[str]:

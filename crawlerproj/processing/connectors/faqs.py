@@ -18,7 +18,7 @@ from crawlerproj.processing.connectors.questions import (
     comes_first,
     questions_in,
 )
-from crawlerproj.processing.text.boilerplate import boilerplate_of
+from crawlerproj.processing.text.boilerplate import boilerplate_test
 from crawlerproj.processing.text.browser_view import show_as_browser
 
 _NUMBERING = re.compile(r"^(?:q\d*\s?[:.)]|\d+(?:\.\d+)*[.)](?=\s))\s*")
@@ -62,12 +62,9 @@ def add_from_schema_org(graph: Graph, collector: EntityCollector) -> None:
 def add_from_html(tree: LexborHTMLParser, marks: str, collector: EntityCollector) -> None:
     """Add the FAQs of a page. This rewrites `tree` as a browser shows it."""
     show_as_browser(tree)
-    questions = list(questions_in(tree, marks, collector))
-    # Finding the boilerplate is costly, so a first look goes without it.
-    answers = Answers(tree, questions, set(), collector)
-    if not any(_faqs(tree, questions, answers, collector)):
+    if not (tree.body and (questions := list(questions_in(tree, marks, collector)))):
         return
-    answers = Answers(tree, questions, boilerplate_of(tree.body) if tree.body else set(), collector)
+    answers = Answers(tree, questions, boilerplate_test(tree.body), collector)
     for question, answer in _faqs(tree, questions, answers, collector):
         _add(question, answer, collector)
 

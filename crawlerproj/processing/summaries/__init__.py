@@ -13,13 +13,14 @@ LARGE = 2000  # With fewer tasks and occurrences of entities, reading them all i
 MOST_NEWER = 1000  # So many pages or entities may have changed since a summary that is used.
 
 
-def is_large(records: Records, crawler: str) -> bool:
-    return records.pages.has_at_least(crawler, LARGE) or records.entities.has_at_least(
-        crawler, LARGE
-    )
+def has_many_pages(records: Records, crawler: str) -> bool:
+    return records.pages.has_at_least(crawler, LARGE)
 
 
-def request_summaries(records: Records, crawler: str) -> None:
+def request_summaries(records: Records, crawler: str, *, of_pages: bool = False) -> None:
+    """Ask for them if the crawler is large. With `of_pages`, many entities do not make it so."""
     with suppress(Unavailable):  # A reader goes on while MongoDB takes no writes.
-        if is_large(records, crawler):
+        if has_many_pages(records, crawler) or (
+            not of_pages and records.entities.has_at_least(crawler, LARGE)
+        ):
             records.summaries.request(crawler)

@@ -176,8 +176,8 @@ def _parts(records: Records, crawler: Crawler) -> Iterator[tuple[str, object]]:
 
 def _texts(entity: Entity, cells: dict[str, JSON]) -> dict[str | None, str]:
     """Return each column's `filter_text`, after a space if it is filled and a comma if not."""
-    texts: dict[str | None, str] = {
-        column: (" " if as_text(value).strip() else ",") + filter_text(value)
-        for column, value in (entity.fields | flat_cells(entity.fields) | cells).items()
-    }
+    texts: dict[str | None, str] = {}
+    for column, value in (entity.fields | flat_cells(entity.fields) | cells).items():
+        text = as_text(value)
+        texts[column] = (" " if text.strip() else ",") + filter_text(value, text)
     return texts | {_ANY_CELL: " ".join(texts[column] for column in cells)}

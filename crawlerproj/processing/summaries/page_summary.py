@@ -44,7 +44,7 @@ def graph_view(records: Records, crawler: Crawler, *, by_site: bool) -> bytes | 
         latest = records.executions.numbered(crawler, latest.number - 1)
     found = latest and summary_of(records, latest, GRAPH)
     if not found or found.facts["serial"] < records.executions.last_ended_serial(crawler.id):
-        request_summaries(records, crawler.id)
+        request_summaries(records, crawler.id, of_pages=True)
     return found.part("sites" if by_site else "pages") if found else None
 
 
@@ -67,7 +67,7 @@ class PageSummary:
             if urls is not None:
                 newer = records.pages.find([(crawler.id, url) for url in urls])
                 return cls(stored, {url: page for (_, url), page in newer.items()})
-        request_summaries(records, crawler.id)
+        request_summaries(records, crawler.id, of_pages=True)
         return None
 
     def count_stored(self) -> int:

@@ -11,6 +11,7 @@ from crawlerproj.core.policy.scope import Scope
 from crawlerproj.processing.claim_keeper import claimed
 from crawlerproj.processing.connectors.picking.page_groups import numbered_groups
 from crawlerproj.processing.graph.crawler_graph import graph_views
+from crawlerproj.processing.summaries import has_many_pages
 from crawlerproj.processing.summaries.entity_summary import summarize_entities
 from crawlerproj.processing.summaries.link_index import LinkIndexBuilder
 from crawlerproj.processing.summaries.page_summary import (
@@ -37,7 +38,8 @@ def summarize(backends: Backends, crawler_id: str) -> None:
         if crawler := records.crawlers.with_id(crawler_id):
             summarize_texts(records, crawler)
             summarize_entities(records, crawler)
-            _summarize_pages(records, crawler)
+            if has_many_pages(records, crawler.id):
+                _summarize_pages(records, crawler)
             records.changes.index_each_kind()
         claim.cooldown_s = _RESTS_FOR * (time.monotonic() - started)
     if records.crawlers.with_id(crawler_id) is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,7 +36,19 @@ def not_prose(body: LexborNode) -> Skipped:
 
 def boilerplate_of(body: LexborNode) -> Skipped:
     """Return the elements to skip in a body that has been rewritten as a browser shows it."""
-    return not_prose(body) | _Page(body).boilerplate()
+    return not_prose(body) | _Page(body).boilerplate
+
+
+def boilerplate_test(body: LexborNode) -> Callable[[LexborNode], bool]:
+    """Return a test for single elements, for a caller that looks at few of them."""
+    page, known = _Page(body), dict[int, bool]()
+
+    def is_boilerplate(node: LexborNode) -> bool:
+        if (found := known.get(node.mem_id)) is None:
+            found = known[node.mem_id] = page.is_boilerplate(node)
+        return found
+
+    return is_boilerplate
 
 
 @dataclass(slots=True)
@@ -54,15 +66,35 @@ class _Candidate:
 class _Page:
     def __init__(self, body: LexborNode) -> None:
         self.body = body
-        self.candidates = list(_candidates(body))
-        self.kinds = Counter(candidate.kind for candidate in self.candidates)
 
+    def is_boilerplate(self, node: LexborNode) -> bool:
+        if node.tag in NOT_PROSE:
+            return True
+        if not (candidate := _candidate_at(node)):
+            return False
+        if (first := node.css_first(_CANDIDATES)) is None or first.mem_id != node.mem_id:
+            return False
+        if candidate.part is Part.HEADER:  # It may hold the page's title, which the rest decides.
+            return node.mem_id in self.boilerplate
+        return self._is_removed(candidate)
+
+    @cached_property
+    def candidates(self) -> list[_Candidate]:
+        # An element is listed once for each selector that it matches.
+        nodes = {node.mem_id: node for node in self.body.css(_CANDIDATES)}.values()
+        return list(filter(None, map(_candidate_at, nodes)))
+
+    @cached_property
+    def kinds(self) -> Counter[tuple[object, ...]]:
+        return Counter(candidate.kind for candidate in self.candidates)
+
+    @cached_property
     def boilerplate(self) -> Skipped:
         removed: dict[int, _Candidate] = {}
         for candidate in self.candidates:
             if any(node.mem_id in removed for node in candidate.ancestors):
                 continue
-            if self._fits_its_name(candidate) and not self._wraps_content(candidate):
+            if self._is_removed(candidate):
                 removed[candidate.node.mem_id] = candidate
         skipped = set(removed)
         if self._has_only_headings_outside(skipped):
@@ -77,6 +109,9 @@ class _Page:
             if _SKIP_LINK.match(link.text()):
                 skipped.add(link.mem_id)
         return skipped
+
+    def _is_removed(self, candidate: _Candidate) -> bool:
+        return self._fits_its_name(candidate) and not self._wraps_content(candidate)
 
     def _fits_its_name(self, candidate: _Candidate) -> bool:
         node = candidate.node
@@ -177,14 +212,12 @@ class _Page:
         return _unlinked_size(self.body)
 
 
-def _candidates(body: LexborNode) -> Iterator[_Candidate]:
-    # An element is listed once for each selector that it matches.
-    for node in {node.mem_id: node for node in body.css(_CANDIDATES)}.values():
-        tag = node.tag or ""
-        if tag not in ("body", "main", "article") and (part := part_of(tag, node.attributes)):
-            ancestors = _ancestors(node)
-            if len(ancestors) < _DEEPEST:
-                yield _Candidate(node, part, ancestors)
+def _candidate_at(node: LexborNode) -> _Candidate | None:
+    tag = node.tag or ""
+    if tag in ("html", "body", "main", "article") or not (part := part_of(tag, node.attributes)):
+        return None
+    ancestors = _ancestors(node)
+    return _Candidate(node, part, ancestors) if len(ancestors) < _DEEPEST else None
 
 
 def _ancestors(node: LexborNode) -> list[LexborNode]:

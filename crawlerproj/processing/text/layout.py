@@ -123,13 +123,14 @@ def _named_shares(page: Blocks, shares: Floats) -> NDArray[np.float32]:
     lengths = np.fromiter(map(len, page.texts), np.intp, len(page))
     counts = (page.ends - page.starts > 1) | (lengths[page.starts] < PROSE)
     counts |= page.holders[page.starts] >= np.arange(len(shares))
-    for kinds, start, end, share in zip(
-        map(kinds_of, page.elements.tags, page.elements.names),
-        page.starts.tolist(),
-        np.where(counts, page.ends, 0).tolist(),
-        shares.tolist(),
-        strict=True,
-    ):
-        for kind in kinds:
-            named[kind, start:end] = share
+    starts, ends, values = page.starts.tolist(), page.ends.tolist(), shares.tolist()
+    tags, names = page.elements.tags, page.elements.names
+    for element in np.flatnonzero(counts).tolist():
+        for kind in kinds_of(tags[element], names[element]):
+            start, end = starts[element], ends[element]
+            # Most elements hold one block, and setting one cell costs a third of setting a range.
+            if end - start == 1:
+                named[kind, start] = values[element]
+            else:
+                named[kind, start:end] = values[element]
     return named

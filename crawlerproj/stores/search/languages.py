@@ -19,6 +19,7 @@ _NAMES = _WITH_STOP_WORDS | {
 _ALIASES = {"nb": "no", "nn": "no"}
 _SAMPLE = 2000
 _FEWEST_STOP_WORDS = 4
+_MOST_KNOWN_STEMS, _LONGEST_KNOWN_WORD = 60_000, 40
 
 
 class _Analyzers(threading.local):
@@ -69,9 +70,33 @@ def stems(tokens: str, language: str = ENGLISH) -> list[str]:
 
 
 def indexed_stems(text: str, language: str) -> str:
-    """Return the text's stems without accents. The stemmers need the accents to find them."""
-    stemmed = " ".join(stems(lowered(text), language))
+    """Return the text's stems without accents."""
+    return indexed_stems_of(lowered(text), language)
+
+
+def indexed_stems_of(tokens: str, language: str) -> str:
+    """Take the tokens from `lowered`, since the stemmers need the accents."""
+    known = _known_stems(language if language in _NAMES else ENGLISH)
+    stemmed = " ".join(map(known.__getitem__, tokens.split()))
     return stemmed if stemmed.isascii() else spaced(stemmed)
+
+
+class _KnownStems(dict[str, str]):
+    """Most words of a text have been met before, and stemming costs far more than looking up."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MOST_KNOWN_STEMS:
+            self.clear()
+        stem = " ".join(stems(word, self._language))
+        if len(word) <= _LONGEST_KNOWN_WORD:
+            self[word] = stem
+        return stem
+
+
+_known_stems = lru_cache(maxsize=4)(_KnownStems)
 
 
 @lru_cache(maxsize=20_000)

@@ -12,9 +12,9 @@ from crawlerproj.core.model.errors import BadInput
 from crawlerproj.core.model.search import PAGE
 from crawlerproj.stores.search.fragments import fragments_of_a_part, has_fragments
 from crawlerproj.stores.search.index_contract import IndexedEntity, IndexedPage
-from crawlerproj.stores.search.languages import indexed_stems, language_of
+from crawlerproj.stores.search.languages import indexed_stems_of, language_of
 from crawlerproj.stores.search.spellings import with_unpunctuated
-from crawlerproj.stores.search.words import spaced
+from crawlerproj.stores.search.words import lowered, spaced
 
 # Raise this with any change to fields or tokens: indexes are then rebuilt from the log.
 LAYOUT = 6
@@ -75,10 +75,12 @@ class IndexedPart(NamedTuple):
         part, title = self.part, with_unpunctuated(self.own_title)
         text = with_unpunctuated(f"{self.context}\n{part.text}")
         fragments = fragments_of_a_part(title, part.text) if has_fragments(part.language) else []
+        title_tokens, text_tokens = lowered(title), lowered(text)
+        words = f"{title_tokens} {text_tokens}"
         return {
-            "title": indexed_stems(title, part.language),
-            "text": indexed_stems(text, part.language),
-            "words": spaced(f"{title}\n{text}"),
+            "title": indexed_stems_of(title_tokens, part.language),
+            "text": indexed_stems_of(text_tokens, part.language),
+            "words": words if words.isascii() else spaced(f"{title}\n{text}"),
             "fragments": " ".join(fragments),
         }
 

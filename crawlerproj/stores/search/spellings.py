@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from crawlerproj.stores.search.words import Token, spaced
 
 _PLAIN_SIGNS = (("\u2019", "'"), ("\u2010", "-"), ("\u2011", "-"))
-_HEAD = re.compile(r"[^\W_]{1,40}")
+_LONGEST_HEAD = 40
+_HEAD = re.compile(r"[^\W_]+")
 # Each pattern starts with its punctuation mark, because a leading literal is found far faster.
 _TAILS = {
     "-": re.compile(r"-(?<=[^\W\d_]-)[^\W_]+(?:-[^\W_]+)*"),
@@ -30,10 +31,9 @@ def unpunctuated(text: str) -> list[Token]:
 def _unpunctuated(text: str) -> Iterator[tuple[str, int, int]]:
     for fancy, plain in _PLAIN_SIGNS:
         text = text.replace(fancy, plain)
-    backwards = text[::-1]
     for sign, tails in _TAILS.items():
-        for tail in tails.finditer(text):
+        for tail in tails.finditer(text) if sign in text else ():
             at, end = tail.span()
-            if head := _HEAD.match(backwards, len(text) - at):
-                start = len(text) - head.end()
+            if head := _HEAD.match(text[max(at - _LONGEST_HEAD, 0) : at][::-1]):
+                start = at - head.end()
                 yield text[start:end].replace(sign, ""), start, end
