@@ -7,16 +7,26 @@ import time
 from collections import Counter
 
 # The innermost frame whose file matches decides, but everything in an import counts as that.
-IMPORTS, SET_UP = "Imports", "Setting up, mostly the S3 client"
+IMPORTS, REST = "Imports", "Setting up and the rest"
+THREADS = "Other threads: MongoDB, S3 and Tantivy"
 KINDS = {
     "extract/parse_cost": "Judging what a parse will cost",
-    "extract/html_tree": "Parsing with Lexbor",
-    "crawlerproj/spiders/parse_response": "Links, charsets, traps and other reading",
+    "extract/html_tree": "Decoding and parsing",
+    "extract/charsets": "Decoding and parsing",
+    "crawlerproj/spiders/parse_response": "Links, walls, traps and other reading",
     "crawlerproj/net/http/": "HTTP",
     "crawlerproj/engine/http_handler": "HTTP",
     "crawlerproj/worker/": "Scheduling and the frontier",
     "crawlerproj/pipelines/": "Hashing, packing and rows",
     "asyncioreactor": "Scrapy's engine and the middlewares",
+    "text/browser_view": "Rewriting the page as a browser shows it",
+    "text/main_text": "Main text: blocks, features and the model",
+    "connectors/entity_extraction": "Finding FAQs and schema.org items",
+    "processing/page_reader": "Headings, and telling lists from pages",
+    "processing/batch": "Packs, duplicates, and storing texts and entities",
+    "stores/search/": "Indexing",
+    "processing/entities/settling": "The feed of entities, and summaries",
+    "processing/summaries/summarizer": "The feed of entities, and summaries",
 }
 
 
@@ -36,7 +46,7 @@ class Sampler:
 def _kind_of(files):
     if any("importlib._bootstrap" in file for file in files):
         return IMPORTS
-    return next((kind for file in files for part, kind in KINDS.items() if part in file), SET_UP)
+    return next((kind for file in files for part, kind in KINDS.items() if part in file), REST)
 
 
 def main():
@@ -48,9 +58,7 @@ def main():
 
     code = cli.main(sys.argv[1:])
     signal.setitimer(signal.ITIMER_REAL, 0)
-    sampler.seconds["Threads that write to MongoDB and S3"] = (
-        time.process_time() - time.thread_time()
-    )
+    sampler.seconds[THREADS] = time.process_time() - time.thread_time()
     print(json.dumps(sampler.seconds))
     sys.exit(code)
 

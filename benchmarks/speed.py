@@ -21,13 +21,13 @@ from tests.support.packs import bodies_in
 OURS, OURS_WITHOUT_VALIDATORS = "crawlerproj", "crawlerproj, no validators"
 
 
-def crawl_arguments(url, name):
+def crawl_arguments(start, name):
     pace = ["--rate", "0", "--connections", str(CONNECTIONS)]
-    return ["crawl", url, "--name", name, "--no-process", *pace]
+    return ["crawl", *start, "--name", name, "--no-process", *pace]
 
 
 def crawl_into(stack, url, bucket):
-    crawl = [*CRAWLERPROJ, *crawl_arguments(url, bucket)]
+    crawl = [*CRAWLERPROJ, *crawl_arguments([url], bucket)]
     requests_before = stack.s3.requests()
     cost = stack.measure(crawl, CONTENT_STORE=f"s3://{bucket}")
     requests = stack.s3.requests() - requests_before

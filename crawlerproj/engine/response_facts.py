@@ -68,6 +68,7 @@ def _context_of(response: Response, fetch: TaskFetch, media_type: str) -> PageCo
         asked_for=(*fetch.task.chain, fetch.url)[0],
         redirected=was_redirected(fetch.task),
         stored_size=stored.size if stored else 0,
+        stored_hash=stored.hash if stored else None,
         rendered=rendered,
         with_actions=options.auth is not None,
         with_feeds=bool(options.fast_crawl),

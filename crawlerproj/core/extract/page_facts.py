@@ -33,6 +33,7 @@ class PageContext:
     asked_for: str  # Redirects have led from this URL to `url`.
     redirected: bool
     stored_size: int
+    stored_hash: str | None
     rendered: bool
     with_actions: bool
     with_feeds: bool
@@ -67,7 +68,7 @@ def read_page(body: bytes, context: PageContext) -> PageFacts:
         header_links=context.header_links,
         with_routes=context.rendered,
     )
-    content = _content_of(html, len(body), context)
+    content = _content_of(html, body, context)
     may_need_a_browser = content.shell or ("#" in url and not context.rendered)
     check = wall_in(html.tree, html.utf8, None, 0, url) if may_need_a_browser else None
     facts = PageFacts(
@@ -106,12 +107,13 @@ def _outline_hash(html: HtmlFacts, bare_text: str, same_link: Callable[[str], st
     return sha256(outline.encode(errors="replace")).hexdigest()[:32]
 
 
-def _content_of(html: HtmlFacts, size: int, context: PageContext) -> Content:
-    # A fingerprint costs several parses, and is of use only beside that of a stored version.
-    same_link = context.same_link if context.stored_size else None
+def _content_of(html: HtmlFacts, body: bytes, context: PageContext) -> Content:
+    # A fingerprint costs several parses, and is of use only beside that of another version.
+    is_needed = context.same_link and context.stored_hash and context.stored_hash != hash_of(body)
+    same_link = context.same_link if is_needed else None
     return Content(
         context.media_type,
-        size,
+        len(body),
         charset=html.charset,
         title=html.title,
         description=html.description,
