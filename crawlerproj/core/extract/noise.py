@@ -47,12 +47,16 @@ _CSS_URL = markup.pattern(rb"""(url\(\s*+(?:["']|&quot;)?)([^\s"'()]++)""")
 _WORD = re.compile(rb"(?>,*+[^\s,]++)++|,++")
 
 # Most tags cannot hold noise, and the search passes over them without a step in Python.
-_MAY_HOLD_NOISE = re.compile(
-    rb"""<(?!/|(?!%s|input|meta)[a-z\d]++"""
-    rb"""(?:>|(?> (?!nonce|data-)[a-z:-]++="(?!/cdn-cgi)[^"<?;]*+")*+ ?/?>))"""
-    rb"(?si:%s|(%s)(%s)>?)" % (markup.RAW_TEXT, markup.COMMENT[1:], markup.NAME, markup.INSIDE_TAG)
+_QUIET_ATTRIBUTE = (
+    rb"""\s++(?:(?:class|style|alt|title)="[^"<?]*+"|(?!nonce|hx-headers)"""
+    rb"""(?!data-[\w-]*?(?i:nonce|srf|token|cfemail))[a-z][\w:-]*+"""
+    rb"""(?>=(?!["']/cdn-cgi)(?:"[^"<?;]*+"|'[^'<?;]*+'))?+)"""
 )
-_SIGN_OF_NOISE = markup.pattern(rb"[?;]|nonce|srf|token|hidden|cfemail|cdn-cgi")
+_MAY_HOLD_NOISE = re.compile(
+    rb"<(?!/|(?!%s|input|meta)[a-z\d-]++(?:>|(?>%s)*+\s*+/?>))(?si:%s|(%s)(%s)>?)"
+    % (markup.RAW_TEXT, _QUIET_ATTRIBUTE, markup.COMMENT[1:], markup.NAME, markup.INSIDE_TAG)
+)
+_SIGN_OF_NOISE = re.compile(rb"[?;]|nonce|srf|token|hidden|cfemail|cdn-cgi")
 _ATTRIBUTE = markup.pattern(rb"[\s/]*+([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(%s))?" % markup.VALUE)
 _SEPARATORS = b"/ \t\r\n\f\v"
 _BLANK_LINES = re.compile(rb"\n\s*\n")
@@ -72,7 +76,7 @@ def fingerprint(utf8: bytes, same_link: Callable[[str], str]) -> str:
         if not found[1]:
             continue
         name, inside = found[1].lower(), found[2]
-        noisy = _SIGN_OF_NOISE.search(inside)
+        noisy = _SIGN_OF_NOISE.search(inside.lower())
         kept += b"<%s%s>" % (
             found[1],
             _attributes_without_noise(name, inside, same_link) if noisy else inside,

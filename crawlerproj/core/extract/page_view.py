@@ -13,7 +13,7 @@ from crawlerproj.core.extract.clocks import without_current_time
 from crawlerproj.core.extract.counters import detach_counters, without_counters
 from crawlerproj.core.extract.noise import without_cache_busters
 from crawlerproj.core.extract.surroundings import detach_surroundings
-from crawlerproj.core.extract.visible_text import text_of
+from crawlerproj.core.extract.visible_text import STRUCK, text_of
 
 SameLink = Callable[[str], str]
 
@@ -23,7 +23,6 @@ _DESCRIBING = (
 )
 _ADDRESSES = frozenset({"href", "src", "srcset", "poster", "data", "data-src", "data-srcset"})
 _VALUES = frozenset({"alt", "datetime", "content", "value", "hidden", "disabled", "selected"})
-_STRUCK = frozenset({"del", "s", "strike"})
 # Frameworks and trackers write these attributes, and a visitor sees none of them.
 _INTERNAL_DATA = re.compile(
     r"data-(?:v-|astro|svelte|react|hk|styled|emotion|sentry|gtm|ga-|ad-|cf|test|aos|animat)"
@@ -154,7 +153,7 @@ def _values_in(root: LexborNode, same_link: SameLink) -> Iterator[str]:
 
 def values_of(node: LexborNode, same_link: SameLink) -> Iterator[str]:
     attributes, tag = node.attributes, node.tag
-    if tag in _STRUCK:
+    if tag in STRUCK:
         yield f"struck {node.text()[:100]}"
     if attributes.get("type") == "hidden" or attributes.get("width") in ("0", "1"):
         return

@@ -38,7 +38,7 @@ def summarize(backends: Backends, crawler_id: str) -> None:
         if crawler := records.crawlers.with_id(crawler_id):
             summarize_texts(records, crawler)
             summarize_entities(records, crawler)
-            if has_many_pages(records, crawler.id):
+            if has_many_pages(records, crawler.id) or records.summaries.find(crawler.id, PAGES):
                 _summarize_pages(records, crawler)
             records.changes.index_each_kind()
         claim.cooldown_s = _RESTS_FOR * (time.monotonic() - started)

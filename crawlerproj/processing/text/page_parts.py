@@ -4,6 +4,8 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from crawlerproj.processing.text.rewrites.nodes import spelled
+
 
 class Part(Enum):
     NAVIGATION = auto()
@@ -58,7 +60,6 @@ _BY_NAME = {
 _NAME = re.compile("|".join(f"(?P<{part.name}>{names})" for part, names in _BY_NAME.items()))
 # A name like has-sidebar tells what is in or beside the element, not what the element is.
 _STATE = re.compile(r"(?:^|-)(?:has|with|without|no|is|and|show|hide|tag|category)-")
-_BETWEEN_WORDS = re.compile(r"[_-]+|(?<=[a-z])(?=[A-Z])")
 # Most names tell nothing, and have none of these. Such ids are kept out of the cache.
 _HINT = re.compile(
     "nav|menu|side|head|foot|crumb|skip|cookie|consent|gdpr|onetrust|didomi|cc[-_]*[wb]|top|colophon"
@@ -100,6 +101,5 @@ def _named(names: str) -> Part | None:
 def _part_named(name: str) -> str | None:
     if not _HINT.search(name.lower()):
         return None
-    spelled = _BETWEEN_WORDS.sub("-", name).lower()
-    match = None if _STATE.search(spelled) else _NAME.fullmatch(spelled)
+    match = None if _STATE.search(words := spelled(name)) else _NAME.fullmatch(words)
     return match.lastgroup if match else None
