@@ -9,9 +9,9 @@ import sys
 import time
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
-from crawlerproj.processing.graph.analysis import analyse, matrix_of
+from crawlerproj.processing.graph.adjacency import Adjacency
+from crawlerproj.processing.graph.analysis import analyse
 from crawlerproj.processing.graph.centrality import MOST_STEPS
 from crawlerproj.processing.graph.graph_builder import Node, build_graph
 
@@ -64,9 +64,9 @@ def print_errors(estimates, exact):
 
 def check_some(graph, analysis):
     nodes = np.random.default_rng(2).choice(len(graph.ids), 100, replace=False)
-    reverse = matrix_of(graph).T.tocsr()
-    distances = (dijkstra(reverse, indices=node) for node in nodes)
-    exact = np.array([(1 / each[each > 0]).sum() for each in distances])
+    order = np.argsort(graph.targets, kind="stable")
+    reverse = Adjacency(len(graph.ids), graph.targets[order], graph.sources[order])
+    exact = np.array([(1 / reverse.distances_from(node)[1]).sum() for node in nodes.tolist()])
     print_errors(analysis.centrality[nodes], exact)
 
 

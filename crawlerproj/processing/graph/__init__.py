@@ -1,1 +1,1 @@
-"""Builds, analyses and exports the link graph. It loads numpy and scipy, so import it lazily."""
+"""Builds, analyses and exports the link graph. It loads numpy, so import it lazily."""

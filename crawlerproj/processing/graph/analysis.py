@@ -1,11 +1,12 @@
 """Computes centrality, strongly connected components and the bowtie structure."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+import rustworkx
 
+from crawlerproj.processing.graph.adjacency import Adjacency
 from crawlerproj.processing.graph.centrality import MOST_STEPS, harmonic
 from crawlerproj.processing.graph.structure import Floats, Graph, Ints
 
@@ -28,33 +29,26 @@ class Analysis:
 def analyse(graph: Graph, *, most_steps: float = MOST_STEPS) -> Analysis:
     if not graph.ids:
         return Analysis(np.zeros(0), np.zeros(0, dtype=np.int64), [], exact=True)
-    matrix = matrix_of(graph)
-    centrality, exact = harmonic(matrix, most_steps)
-    component = _components(matrix)
-    return Analysis(centrality, component, _bowtie(matrix, component), exact)
+    links = Adjacency(len(graph.ids), graph.sources, graph.targets)
+    centrality, exact = harmonic(links, most_steps)
+    component = _components(links)
+    return Analysis(centrality, component, _bowtie(links, component), exact)
 
 
-def matrix_of(graph: Graph) -> csr_array:
-    """Return the adjacency matrix, in the types that scipy's searches take without a copy."""
-    size = len(graph.ids)
-    starts = np.searchsorted(graph.sources, np.arange(size + 1)).astype(np.int32)
-    ones = np.ones(len(graph.targets))
-    return csr_array((ones, graph.targets.astype(np.int32), starts), shape=(size, size))
-
-
-def _components(matrix: csr_array) -> Ints:
-    _, labels = connected_components(matrix, connection="strong")
-    _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
-    numbers: Ints = np.argsort(np.lexsort((first, -sizes)))[labels]
+def _components(links: Adjacency) -> Ints:
+    found = rustworkx.strongly_connected_components(links.native)
+    found.sort(key=lambda nodes: (-len(nodes), min(nodes)))
+    numbers = np.zeros(links.size, np.int64)
+    numbers[list(chain.from_iterable(found))] = np.repeat(range(len(found)), list(map(len, found)))
     return numbers
 
 
-def _bowtie(matrix: csr_array, component: Ints) -> list[str]:
+def _bowtie(links: Adjacency, component: Ints) -> list[str]:
     """Return each node's part of the bowtie. A graph without a cycle has no core."""
     parts = np.zeros(len(component), dtype=np.int8)
     core = np.flatnonzero(component == 0)
     if len(core) > 1:
-        parts[breadth_first_order(matrix.T, core[0], return_predecessors=False)] = 1
-        parts[breadth_first_order(matrix, core[0], return_predecessors=False)] = 2
+        parts[list(rustworkx.ancestors(links.native, int(core[0])))] = 1
+        parts[list(rustworkx.descendants(links.native, int(core[0])))] = 2
         parts[core] = 3
     return [("other", "in", "out", "core")[part] for part in parts.tolist()]

@@ -4,9 +4,8 @@ Effort is counted in steps (about one edge read), not in seconds, so that result
 """
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
-from scipy.sparse.csgraph import dijkstra
 
+from crawlerproj.processing.graph.adjacency import Adjacency
 from crawlerproj.processing.graph.structure import Floats, Ints
 
 MOST_STEPS = 2_500_000_000
@@ -15,18 +14,19 @@ _LEVEL_STEPS = 10_000  # The calls into numpy cost this much for each level, eve
 _PUSH_STEPS = 8  # A scattered write costs as much as this many sequential reads.
 _PAIR_STEPS = 400  # Pairs take memory: this allows about 6 million.
 _MOST_RADIUS = 64
+_LOW_HALF = 0xFFFFFFFF  # A pair of nodes is one number, with the target in this half.
 
 
-def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
+def harmonic(links: Adjacency, most_steps: float) -> tuple[Floats, bool]:
     """Return the centralities and whether they are exact. With too few steps they are sampled."""
-    linking = np.flatnonzero(np.diff(matrix.indptr))
+    linking = np.flatnonzero(links.outgoing)
     order = np.random.default_rng(0).permutation(linking)
-    search, done = Search(matrix), _WORD
+    search, done = Search(links), _WORD
     far = search.sums_beyond(1, order[:done])
-    near, within, radius = search.incoming.astype(float), matrix, 1
+    near, within, radius = search.incoming.astype(float), _pairs(links.sources, links.targets), 1
     if search.steps * len(order) / _WORD > most_steps:
         # A near source weighs much and is seldom drawn, so near sources are all counted.
-        near, within, radius = _near_sums(matrix, most_steps / _PAIR_STEPS)
+        near, within, radius = _near_sums(links, most_steps / _PAIR_STEPS)
         if radius > 1:
             far = search.sums_beyond(radius, order[:done])
     while done < len(order) and search.steps < most_steps:
@@ -34,47 +34,53 @@ def harmonic(matrix: csr_array, most_steps: float) -> tuple[Floats, bool]:
         done += _WORD
     exact = done >= len(order)
     if not exact:
-        far *= _count_far(within, linking) / np.maximum(_count_far(within, order[:done]), 1)
+        every, drawn = (_count_far(links.size, within, nodes) for nodes in (linking, order[:done]))
+        far *= every / np.maximum(drawn, 1)
     # Rounding keeps the order of the additions from breaking ties.
     return np.round(near + far, 8), exact
 
 
-def _near_sums(matrix: csr_array, most_pairs: float) -> tuple[Floats, csr_array, int]:
+def _near_sums(links: Adjacency, most_pairs: float) -> tuple[Floats, Ints, int]:
     """Return the sums within the largest cheap radius, the pairs within it, and that radius."""
-    size, outgoing = matrix.shape[0], np.diff(matrix.indptr)
-    links, itself = matrix.astype(bool), eye_array(size, dtype=bool, format="csr")
-    within, frontier, radius = links, links, 1
-    sums = np.bincount(links.indices, minlength=size).astype(float)
-    while frontier.nnz and radius < _MOST_RADIUS:
-        if within.nnz + outgoing[frontier.indices].sum() > most_pairs:
+    within = frontier = _pairs(links.sources, links.targets)
+    sums, radius = np.bincount(links.targets, minlength=links.size).astype(float), 1
+    while len(frontier) and radius < _MOST_RADIUS:
+        counts = links.outgoing[ends := frontier & _LOW_HALF]
+        if len(within) + counts.sum() > most_pairs:
             break
-        frontier = (frontier @ links > within) > itself
-        within, radius = within + frontier, radius + 1
-        sums += np.bincount(frontier.indices, minlength=size) / radius
+        sources, targets = np.repeat(frontier >> 32, counts), links.targets_of(ends)
+        found = np.sort(_pairs(sources, targets)[sources != targets])
+        is_new = within.take(within.searchsorted(found), mode="clip") != found
+        frontier = found[is_new & (np.diff(found, prepend=-1) != 0)]
+        within, radius = np.insert(within, within.searchsorted(frontier), frontier), radius + 1
+        sums += np.bincount(frontier & _LOW_HALF, minlength=links.size) / radius
     return sums, within, radius
 
 
-def _count_far(within: csr_array, nodes: Ints) -> Floats:
+def _pairs(sources: Ints, targets: Ints) -> Ints:
+    return sources << 32 | targets
+
+
+def _count_far(size: int, within: Ints, nodes: Ints) -> Floats:
     """Return, for each node, how many others among `nodes` are not near it."""
-    among = np.zeros(within.shape[0])
-    among[nodes] = 1
-    counts: Floats = len(nodes) - among - among @ within
+    among = np.zeros(size, bool)
+    among[nodes] = True
+    near = np.bincount(within[among[within >> 32]] & _LOW_HALF, minlength=size)
+    counts: Floats = float(len(nodes)) - among - near
     return counts
 
 
 class Search:
     """Runs breadth-first searches from 64 nodes at once, with one bit of a word for each."""
 
-    def __init__(self, matrix: csr_array) -> None:
+    def __init__(self, links: Adjacency) -> None:
         self.steps = 0
-        self._matrix, self._size = matrix, matrix.shape[0]
-        reverse = matrix.tocsc()
-        self.incoming = np.diff(reverse.indptr)
-        self._outgoing = np.diff(matrix.indptr)
+        self._links, self._size, self._edges = links, links.size, len(links.targets)
+        self.incoming = np.bincount(links.targets, minlength=links.size)
         self._linked = np.flatnonzero(self.incoming)
-        self._linkers = reverse.indices.astype(np.intp)
-        self._linkers_start = reverse.indptr[self._linked]
-        self._single_steps = matrix.nnz + 12 * self._size
+        self._linkers = np.sort(_pairs(links.targets, links.sources)) & _LOW_HALF
+        self._linkers_start = (self.incoming.cumsum() - self.incoming)[self._linked]
+        self._single_steps = self._edges + 12 * self._size
         self._deep = False
 
     def sums_beyond(self, radius: int, starts: Ints) -> Floats:
@@ -83,10 +89,9 @@ class Search:
             return sums
         self._deep = True
         sums = np.zeros(self._size)
-        for first in range(0, len(starts), 8):
-            distances = dijkstra(self._matrix, indices=starts[first : first + 8])
-            distances[distances <= radius] = np.inf
-            sums += np.reciprocal(distances).sum(axis=0)
+        for start in starts.tolist():
+            nodes, distances = self._links.distances_from(start)
+            sums[nodes] += (distances > radius) / distances
         self.steps += len(starts) * self._single_steps
         return sums
 
@@ -108,17 +113,15 @@ class Search:
 
     def _expand(self, nodes: Ints, bits: Ints) -> tuple[Ints, Ints]:
         """Return the nodes one link further, and the bits of the searches that reach each."""
-        counts = self._outgoing[nodes]
+        counts = self._links.outgoing[nodes]
         edges = int(counts.sum())
-        pushing, pulling = edges * _PUSH_STEPS, self._matrix.nnz + 4 * self._size
+        pushing, pulling = edges * _PUSH_STEPS, self._edges + 4 * self._size
         self.steps += _LEVEL_STEPS + min(pushing, pulling)
         if pulling < pushing:
             words = np.zeros(self._size, dtype=np.int64)
             words[nodes] = bits
             return self._linked, np.bitwise_or.reduceat(words[self._linkers], self._linkers_start)
-        shifts = self._matrix.indptr[nodes] - (np.cumsum(counts) - counts)
-        targets = self._matrix.indices[np.repeat(shifts, counts) + np.arange(edges)]
-        reached, place = np.unique(targets, return_inverse=True)
+        reached, place = np.unique(self._links.targets_of(nodes), return_inverse=True)
         words = np.zeros(len(reached), dtype=np.int64)
         np.bitwise_or.at(words, place, np.repeat(bits, counts))
         return reached, words
