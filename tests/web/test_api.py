@@ -6,6 +6,8 @@ import hmac
 import io
 import json
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +52,12 @@ def shop(api):
     until(lambda: len(brand.all(f"{C}/changes")) == 11)
     yield brand
     site.stop()
+
+
+def test_describing_the_routes_prints_no_warning():
+    code = "from crawlerproj.web.app import make_app; assert make_app(None).openapi()['paths']"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_no_route_answers_a_stranger(api, shop):

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from crawlerproj.core.model.options import MOST_PAGES, Options
 
 
-class Caps(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):
+class Caps(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     crawlers: int = Field(100, ge=0, le=1_000_000, description="Crawlers that it may have.")
     pages: int = Field(MOST_PAGES, ge=1, le=MOST_PAGES, description="Tasks in one execution.")
     rate: float = Field(10, ge=0.001, description="Requests a second to one site.")

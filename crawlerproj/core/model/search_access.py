@@ -10,7 +10,7 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 _FEWEST_VISITOR_CALLS = 20
 
 
-class SearchAccess(BaseModel, frozen=True, extra="forbid", defer_build=True):
+class SearchAccess(BaseModel, frozen=True, extra="forbid"):
     origins: tuple[str, ...] = Field(
         (),
         max_length=100,

@@ -190,15 +190,6 @@ def test_a_summary_of_an_earlier_execution_is_not_used_and_a_worker_makes_anothe
     assert page_summary.PageSummary.find(shop.records, shop.crawler).count_stored() == 12
 
 
-def test_a_summary_that_lacks_a_part_is_not_used_and_all_goes_with_the_crawler(shop):
-    database, own = shop.records._database, {"_id": {"$regex": f"^{shop.crawler.id}"}}
-    shop.summarize()
-    database.summaries.delete_many(own | {"name": "numbered"})
-    assert page_summary.PageSummary.find(shop.records, shop.crawler) is None
-    shop.records.delete_data(shop.crawler.id)
-    assert not (database.summaries.find_one(own) or database.summarizing.find_one(own))
-
-
 def test_many_entities_on_few_pages_bring_no_summary_of_the_pages(shop, monkeypatch):
     monkeypatch.setattr(type(shop.records.pages), "has_at_least", lambda *_: False)
     shop.records.summaries.delete_all(shop.crawler.id)
@@ -208,3 +199,12 @@ def test_many_entities_on_few_pages_bring_no_summary_of_the_pages(shop, monkeypa
     summarize(shop.backends, shop.crawler.id)
     assert entity_summary.EntitySummary.find(shop.records, shop.crawler)
     assert page_summary.summary_of(shop.records, shop.latest) is None
+
+
+def test_a_summary_that_lacks_a_part_is_not_used_and_all_goes_with_the_crawler(shop):
+    database, own = shop.records._database, {"_id": {"$regex": f"^{shop.crawler.id}"}}
+    shop.summarize()
+    database.summaries.delete_many(own | {"name": "numbered"})
+    assert page_summary.PageSummary.find(shop.records, shop.crawler) is None
+    shop.records.delete_data(shop.crawler.id)
+    assert not (database.summaries.find_one(own) or database.summarizing.find_one(own))
