@@ -20,6 +20,9 @@ from crawlerproj.core.policy.wall_rules import Wall, is_bare
 
 _LARGEST_NOTICE = 200_000
 
+_MEDIA_AND_DATA = "[src], img, source, object, script[type*=json], template[shadowrootmode]"
+_DESCRIBING = ("src", "data-src", "srcset", "data", "alt")
+
 
 @dataclass(slots=True)
 class PageContext:
@@ -82,12 +85,11 @@ def read_page(body: bytes, context: PageContext) -> PageFacts:
         text=html.text() if DuplicateTraps.reads_text(url, html.links) else None,
         pieces=[],
     )
-    with_pieces = context.with_pieces and has_variants(url, content)
-    if with_pieces or context.same_link:
-        text = take_bare_text(html.tree)
-        facts.pieces = list(filter(None, text.split("\n"))) if with_pieces else []
-        if context.same_link:
-            content.outline_hash = _outline_hash(html, text, context.same_link)
+    if context.same_link:
+        content.outline_hash = _take_outline_hash(html, context.same_link)
+    if context.with_pieces and has_variants(url, content):
+        text = take_bare_text(html.tree, with_controls=False)
+        facts.pieces = list(filter(None, text.split("\n")))
     return facts
 
 
@@ -95,16 +97,27 @@ def sample_of(
     body: bytes, url: str, content_type: str | None, same_link: Callable[[str], str]
 ) -> Sample:
     html = read_html(body, url, content_type)
-    outline_hash = _outline_hash(html, take_bare_text(html.tree), same_link)
+    outline_hash = _take_outline_hash(html, same_link)
     return Sample(signature_of(html.utf8, url), outline_hash, hash_of(body), html.title, len(body))
 
 
-def _outline_hash(html: HtmlFacts, bare_text: str, same_link: Callable[[str], str]) -> str:
-    """Return a digest that is equal for pages with the same text, links and media."""
-    links = [same_link(href) if "?" in href or ";" in href else href for href in html.hrefs]
-    sources = (node.attrs.get("src") or "" for node in html.tree.css("[src]"))
-    outline = "\0".join([bare_text, *links, *map(without_cache_busters, sources)])
-    return sha256(outline.encode(errors="replace")).hexdigest()[:32]
+def _take_outline_hash(html: HtmlFacts, same_link: Callable[[str], str]) -> str:
+    """Return a digest that is equal for pages with the same text, links, media and data.
+
+    A page that shares it with a probe's answer is hidden, so it has to cover all that makes a page
+    one of its own. This takes the tree apart.
+    """
+    links = (href.partition("#")[0] for href in html.hrefs)
+    parts = [same_link(link) if "?" in link or ";" in link else link for link in links]
+    for node in html.tree.css(_MEDIA_AND_DATA):
+        attributes = node.attributes
+        parts += [without_cache_busters(v) for name in _DESCRIBING if (v := attributes.get(name))]
+        if node.tag == "template":
+            parts.append(node.html or "")
+        elif node.tag == "script":
+            parts.append(node.text())
+    parts += [html.description or "", take_bare_text(html.tree, with_controls=True)]
+    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
 def _content_of(html: HtmlFacts, body: bytes, context: PageContext) -> Content:

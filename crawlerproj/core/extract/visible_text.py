@@ -30,7 +30,8 @@ INLINE = frozenset(
     }
 )  # fmt: skip
 
-_NOT_BARE_TEXT = ", ".join([*NEVER_SHOWN, "a:is([href*='?'], [rel~=nofollow]), label, select"])
+_NEVER_SHOWN = ", ".join(NEVER_SHOWN)
+_CONTROLS = "a:is([href*='?'], [rel~=nofollow]), label, select"
 _GAPS = ("", "\t", "\n", "\n\n")
 _NONE, _CELL, _LINE, _PARAGRAPH = range(4)
 _ITEMS = {"td": _CELL, "th": _CELL, "tr": _LINE, "li": _LINE}
@@ -50,12 +51,12 @@ def visible_text(tree: LexborHTMLParser) -> str:
     return " ".join(_without_scripts(tree).text(separator=" ").split())
 
 
-def take_bare_text(tree: LexborHTMLParser) -> str:
+def take_bare_text(tree: LexborHTMLParser, *, with_controls: bool) -> str:
     """Return the text between each two tags on a line of its own. This takes `tree` apart.
 
-    The controls by which filters are set are left out.
+    Controls are the elements by which filters are set.
     """
-    for node in tree.css(_NOT_BARE_TEXT):
+    for node in tree.css(_NEVER_SHOWN if with_controls else f"{_NEVER_SHOWN}, {_CONTROLS}"):
         node.decompose(recursive=False)
     return tree.text(separator="\n", strip=True, skip_empty=True)
 

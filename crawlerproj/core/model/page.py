@@ -140,7 +140,7 @@ class Content:
     images: list[list[str]] | None = None
     # This is a digest of an HTML page without its noise. A page's first version has none.
     fingerprint: str | None = None
-    outline_hash: str | None = None  # This is a digest of its text, links and media.
+    outline_hash: str | None = None  # This is a digest of its text, links, media and data.
     template_hash: str | None = None  # This is a digest of all but numbers and dates.
     safe_to_parse: bool | None = None  # HTML that is not safe is flattened before parsing.
     shell: bool = False  # The page seems empty until its scripts have run.

@@ -64,6 +64,32 @@ def test_the_outline_hash_ignores_noise_but_not_text_links_or_media(change):
 
 
 @pytest.mark.parametrize(
+    "own",
+    [
+        '<script type="application/ld+json">{"@type": "Product", "name": "%s"}</script>',
+        '<meta name="description" content="%s">',
+        "<label><input type=radio>%s</label>",
+        "<select><option>%s</select>",
+        '<a href="/buy" rel=nofollow>%s</a>',
+        '<img data-src="%s.jpg">',
+        '<img src="blank.gif" alt="%s">',
+        '<picture><source srcset="%s.jpg"></picture>',
+        '<object data="%s.pdf"></object>',
+        '<div><template shadowrootmode="open"><p>%s</p></template></div>',
+    ],
+)
+def test_a_page_with_anything_of_its_own_has_its_own_outline_hash(own):
+    tea, coffee = (content_of(page() + (own % name).encode()) for name in ("tea", "coffee"))
+    assert tea.outline_hash != coffee.outline_hash
+
+
+def test_the_outline_hash_ignores_the_key_of_a_protected_email_address():
+    link = b'<a href="/cdn-cgi/l/email-protection#%s">Write to us</a>'
+    first, second = (content_of(page() + link % key) for key in (b"1f7e", b"a2c3"))
+    assert first.outline_hash == second.outline_hash
+
+
+@pytest.mark.parametrize(
     ("canonical", "is_a_variant"),
     [(URL, False), ("http://a.test/shop", True), ("https://original.test/shop/page", False)],
 )
