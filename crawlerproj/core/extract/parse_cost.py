@@ -42,10 +42,6 @@ _MAY_LEAVE_NO_NODE = re.compile(
 )
 # The parser takes these for comments too, so an end tag inside one closes nothing.
 _NO_TAG = rb"%s|(?:[!?]|/(?![a-z]))[^>]*+>?" % markup.COMMENT[1:]
-_NOT_TEXT = markup.pattern(
-    rb"<(?:(script|style)%s%s>(?>[^<]++|<(?!/\1))*+|/?%s%s>?|%s)"
-    % (NAME_END, INSIDE_TAG, NAME, INSIDE_TAG, _NO_TAG)
-)
 _TOKEN = markup.pattern(rb"<(?:(/?)(%s)(%s)>?|%s)" % (NAME, INSIDE_TAG, _NO_TAG))
 _ATTRIBUTE_NAME = markup.pattern(rb"([^\s/>][^\s/>=]*+)(?:\s*+=\s*+%s)?" % markup.VALUE)
 
@@ -98,10 +94,8 @@ def is_safe_to_parse(page: bytes) -> bool:
 
 def _copies_little_text(page: bytes, tags: int) -> bool:
     most_tags = _MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE // len(page)
-    if tags <= most_tags or (risky := len(_MAY_LEAVE_NO_NODE.findall(page))) <= most_tags:
-        return True
-    # Most of a large page is scripts and attributes, which are never copied.
-    return risky * len(_NOT_TEXT.sub(b"", page)) <= _MOST_TAGS_TIMES_BYTES_WITHOUT_ESTIMATE
+    # Scripts count too, since only the estimate knows which of them the parser reads as markup.
+    return tags <= most_tags or len(_MAY_LEAVE_NO_NODE.findall(page)) <= most_tags
 
 
 def _is_cheap_in_the_worst_case(page: bytes, tags: int) -> bool:

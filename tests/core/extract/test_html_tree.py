@@ -75,6 +75,13 @@ def test_text_outlasts_the_limit_on_links(monkeypatch):
     assert flattened(b"<a href=1>a<a href=2>b") == b"<body><a href=1></a>a b"
 
 
+@pytest.mark.parametrize(
+    "start", [b"<svg><style/></svg>", b"<title><script></title>", b"<textarea><!--</textarea>"]
+)
+def test_what_only_looks_like_a_script_or_a_comment_hides_no_copied_text(start):
+    assert not is_safe_to_parse(start + (b"x" * 100 + b"<tr a=1>") * 5000)
+
+
 SCRAPS = [b"<a ", b"<b ", b"<meta "]
 SCRAPS += b"""< > / " = href= <!-- --> <p> </p> </b> <table> <td> </table> <svg> <title> <li>
 <script> </script> <noscript> </noscript> <form> </form> <select> <template>""".split()
