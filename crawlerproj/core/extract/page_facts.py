@@ -19,9 +19,11 @@ from crawlerproj.core.policy.novelty import has_variants
 from crawlerproj.core.policy.wall_rules import Wall, is_bare
 
 _LARGEST_NOTICE = 200_000
-
-_MEDIA_AND_DATA = "[src], img, source, object, script[type*=json], template[shadowrootmode]"
-_DESCRIBING = ("src", "data-src", "srcset", "data", "alt")
+_MEDIA_AND_DATA = (
+    "[src], img, source, object, [style*='url('], meta[property^='og:'], "
+    "input:not([type=hidden i]), script[type*=json], template[shadowrootmode]"
+)
+_DESCRIBING = ("src", "data-src", "srcset", "data", "alt", "style", "content", "value")
 
 
 @dataclass(slots=True)
