@@ -13,6 +13,7 @@ KINDS = {
     "extract/parse_cost": "Judging what a parse will cost",
     "extract/html_tree": "Decoding and parsing",
     "extract/charsets": "Decoding and parsing",
+    "extract/page_facts": "Links, walls, traps and other reading",
     "crawlerproj/spiders/parse_response": "Links, walls, traps and other reading",
     "crawlerproj/net/http/": "HTTP",
     "crawlerproj/engine/http_handler": "HTTP",

@@ -28,7 +28,7 @@ class StorePipeline:
 
     def __init__(self, sink: ResultSink, stats: StatsCollector) -> None:
         self._sink = sink
-        self._stats = stats
+        self._count = stats.inc_value
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -52,9 +52,9 @@ class StorePipeline:
         self._sink.add(
             result, fetch.finish(), len(record) if isinstance(record, bytes) else body_bytes
         )
-        self._stats.inc_value(f"tasks/{row.outcome}")
+        self._count(f"tasks/{row.outcome}")
         if row.reason:
-            self._stats.inc_value(f"tasks/{row.outcome}/{row.reason}")
+            self._count(f"tasks/{row.outcome}/{row.reason}")
         return row.as_json()
 
     def _dropped(self, item: Any, exception: Exception) -> None:

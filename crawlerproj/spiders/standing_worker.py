@@ -13,7 +13,6 @@ from crawlerproj.control.coordinator.retention import Retention
 from crawlerproj.control.coordinator.scheduled_runs import Schedules
 from crawlerproj.control.coordinator.sweeping import Sweep
 from crawlerproj.control.coordinator.tidying import Tidying
-from crawlerproj.control.ec2.fleet_sizing import FleetSizing
 from crawlerproj.control.operations.mapping import AbandonedMaps
 from crawlerproj.core.model.errors import BadInput, Unavailable
 from crawlerproj.core.model.validation import unknown_key
@@ -73,6 +72,8 @@ class WorkerSpider(RedisMixin, FrontierSpider):  # type: ignore[misc]
         if self._coordinates:
             jobs += [Schedules(), FastPasses(), Sweep(), Retention(), Tidying(), AbandonedMaps()]
             if backends.settings.autoscaling_group:
+                from crawlerproj.control.ec2.fleet_sizing import FleetSizing
+
                 jobs.append(FleetSizing(backends.settings))
         return Assignment(None, processes=self._processes, jobs=jobs)
 
