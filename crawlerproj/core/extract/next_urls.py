@@ -32,7 +32,9 @@ _MOST_ELEMENTS = 2000
 
 def next_urls(tree: LexborHTMLParser, utf8: bytes, base: str, charset: str) -> list[str]:
     """Return those that lie on the page's own origin and show no sign of an action."""
-    written = {*_DATA_NAME.findall(utf8), b"hx-get" * (b"hx-get" in utf8)}
+    written = set(_DATA_NAME.findall(utf8))
+    if b"hx-get" in utf8:
+        written.add(b"hx-get")
     if not (names := [name for name in (*_NEXT, *_ANY_URL) if name.encode() in written]):
         return []
     # The control follows its list, whose items may have such attributes too.

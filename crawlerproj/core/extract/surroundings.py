@@ -54,7 +54,8 @@ def detach_surroundings(body: LexborNode, keep: Sequence[str] = ()) -> list[Lexb
             continue
         is_menu = node.tag == "nav" or node.attrs.get("role") in ("navigation", "search")
         is_own = main or any(up.tag in ("article", "section") for up in above)
-        if is_menu or (not is_own and _meaning_of(_names_of(node))[2]):
+        _, _, is_banner = _meaning_of(_names_of(node))
+        if is_menu or (is_banner and not is_own):
             node.decompose(recursive=False)
         elif not is_own:
             node.decompose(recursive=False)

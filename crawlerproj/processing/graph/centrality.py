@@ -6,7 +6,7 @@ Effort is counted in steps (about one edge read), not in seconds, so that result
 import numpy as np
 
 from crawlerproj.processing.graph.adjacency import Adjacency
-from crawlerproj.processing.graph.structure import Floats, Ints
+from crawlerproj.processing.graph.structure import LOW_HALF, Floats, Ints, as_pairs
 
 MOST_STEPS = 2_500_000_000
 _WORD = 64
@@ -14,7 +14,6 @@ _LEVEL_STEPS = 10_000  # The calls into numpy cost this much for each level, eve
 _PUSH_STEPS = 8  # A scattered write costs as much as this many sequential reads.
 _PAIR_STEPS = 400  # Pairs take memory: this allows about 6 million.
 _MOST_RADIUS = 64
-_LOW_HALF = 0xFFFFFFFF  # A pair of nodes is one number, with the target in this half.
 
 
 def harmonic(links: Adjacency, most_steps: float) -> tuple[Floats, bool]:
@@ -23,7 +22,7 @@ def harmonic(links: Adjacency, most_steps: float) -> tuple[Floats, bool]:
     order = np.random.default_rng(0).permutation(linking)
     search, done = Search(links), _WORD
     far = search.sums_beyond(1, order[:done])
-    near, within, radius = search.incoming.astype(float), _pairs(links.sources, links.targets), 1
+    near, within, radius = search.incoming.astype(float), as_pairs(links.sources, links.targets), 1
     if search.steps * len(order) / _WORD > most_steps:
         # A near source weighs much and is seldom drawn, so near sources are all counted.
         near, within, radius = _near_sums(links, most_steps / _PAIR_STEPS)
@@ -42,30 +41,26 @@ def harmonic(links: Adjacency, most_steps: float) -> tuple[Floats, bool]:
 
 def _near_sums(links: Adjacency, most_pairs: float) -> tuple[Floats, Ints, int]:
     """Return the sums within the largest cheap radius, the pairs within it, and that radius."""
-    within = frontier = _pairs(links.sources, links.targets)
+    within = frontier = as_pairs(links.sources, links.targets)
     sums, radius = np.bincount(links.targets, minlength=links.size).astype(float), 1
     while len(frontier) and radius < _MOST_RADIUS:
-        counts = links.outgoing[ends := frontier & _LOW_HALF]
+        counts = links.outgoing[ends := frontier & LOW_HALF]
         if len(within) + counts.sum() > most_pairs:
             break
         sources, targets = np.repeat(frontier >> 32, counts), links.targets_of(ends)
-        found = np.sort(_pairs(sources, targets)[sources != targets])
+        found = np.sort(as_pairs(sources, targets)[sources != targets])
         is_new = within.take(within.searchsorted(found), mode="clip") != found
         frontier = found[is_new & (np.diff(found, prepend=-1) != 0)]
         within, radius = np.insert(within, within.searchsorted(frontier), frontier), radius + 1
-        sums += np.bincount(frontier & _LOW_HALF, minlength=links.size) / radius
+        sums += np.bincount(frontier & LOW_HALF, minlength=links.size) / radius
     return sums, within, radius
-
-
-def _pairs(sources: Ints, targets: Ints) -> Ints:
-    return sources << 32 | targets
 
 
 def _count_far(size: int, within: Ints, nodes: Ints) -> Floats:
     """Return, for each node, how many others among `nodes` are not near it."""
     among = np.zeros(size, bool)
     among[nodes] = True
-    near = np.bincount(within[among[within >> 32]] & _LOW_HALF, minlength=size)
+    near = np.bincount(within[among[within >> 32]] & LOW_HALF, minlength=size)
     counts: Floats = float(len(nodes)) - among - near
     return counts
 
@@ -78,7 +73,7 @@ class Search:
         self._links, self._size, self._edges = links, links.size, len(links.targets)
         self.incoming = np.bincount(links.targets, minlength=links.size)
         self._linked = np.flatnonzero(self.incoming)
-        self._linkers = np.sort(_pairs(links.targets, links.sources)) & _LOW_HALF
+        self._linkers = np.sort(as_pairs(links.targets, links.sources)) & LOW_HALF
         self._linkers_start = (self.incoming.cumsum() - self.incoming)[self._linked]
         self._single_steps = self._edges + 12 * self._size
         self._deep = False

@@ -13,6 +13,8 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+LOW_HALF = 0xFFFFFFFF
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Graph:
@@ -52,8 +54,13 @@ class Graph:
         return Graph(list(number), titles, pages, sources, targets, links, of_sites=True)
 
 
+def as_pairs(sources: Ints, targets: Ints) -> Ints:
+    """Make one number of each edge, with the target in its `LOW_HALF`."""
+    return sources << 32 | targets
+
+
 def merged(sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
     """Return the distinct edges in order with their counts, without loops or negative ends."""
     wanted = (sources != targets) & (sources >= 0) & (targets >= 0)
-    pairs, counts = np.unique(sources[wanted] << 32 | targets[wanted], return_counts=True)
-    return pairs >> 32, pairs & 0xFFFFFFFF, counts
+    pairs, counts = np.unique(as_pairs(sources[wanted], targets[wanted]), return_counts=True)
+    return pairs >> 32, pairs & LOW_HALF, counts

@@ -128,7 +128,7 @@ def _named_shares(page: Blocks, shares: Floats) -> NDArray[np.float32]:
     for element in np.flatnonzero(counts).tolist():
         for kind in kinds_of(tags[element], names[element]):
             start, end = starts[element], ends[element]
-            # Most elements hold one block, and setting one cell costs a third of setting a range.
+            # Most elements hold one block, and setting one cell is cheaper than setting a range.
             if end - start == 1:
                 named[kind, start] = values[element]
             else:

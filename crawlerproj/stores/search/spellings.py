@@ -32,7 +32,7 @@ def _unpunctuated(text: str) -> Iterator[tuple[str, int, int]]:
     for fancy, plain in _PLAIN_SIGNS:
         text = text.replace(fancy, plain)
     for sign, tails in _TAILS.items():
-        for tail in tails.finditer(text) if sign in text else ():
+        for tail in tails.finditer(text):
             at, end = tail.span()
             if head := _HEAD.match(text[max(at - _LONGEST_HEAD, 0) : at][::-1]):
                 start = at - head.end()
