@@ -10,7 +10,7 @@ from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.domains import domain_of
 from crawlerproj.core.policy.plan import Plan, Reach, make_plan, share_leftover
 from crawlerproj.core.policy.redirect_chains import end_of
-from crawlerproj.core.policy.urls import site_of
+from crawlerproj.core.policy.urls import site_of, site_without_www
 from crawlerproj.stores.frontier.messages import ExecutionStatus
 from crawlerproj.stores.frontier.redis_frontier import Frontier
 from crawlerproj.stores.records.mongo_records import Records
@@ -22,7 +22,7 @@ def plan_for(records: Records, crawler: Crawler) -> Plan:
     urls = records.crawlers.urls(crawler)
     redirects = records.removals.last_redirects_from(crawler.id, urls)
     starts = (end_of(url, redirects) for url in urls)
-    sites = dict.fromkeys(site_of(url).removeprefix("www.") for url in starts)
+    sites = dict.fromkeys(site_without_www(url) for url in starts)
     learns = options.budget and options.strategy is not Strategy.SPECIFIC
     known = records.analyses.sites(crawler.id) if learns else []
     reach: Reach = (

@@ -2,7 +2,7 @@
 
 from crawlerproj.control.coordinator.site_budgets import plan_for
 from crawlerproj.core.model.crawler import Crawler
-from crawlerproj.core.policy.urls import site_of
+from crawlerproj.core.policy.urls import site_of, site_without_www
 from crawlerproj.processing.graph.crawler_graph import rank_known_pages
 from crawlerproj.stores.backends import Backends
 
@@ -23,7 +23,7 @@ def next_jobs(backends: Backends, crawler: Crawler) -> list[dict[str, object]]:
     analyse_last_execution(backends, crawler)
     starts: dict[str, list[str]] = {}
     for url in backends.records.crawlers.urls(crawler):
-        starts.setdefault(site_of(url).removeprefix("www."), []).append(url)
+        starts.setdefault(site_without_www(url), []).append(url)
     jobs: list[dict[str, object]] = []
     for job in sorted(
         plan_for(backends.records, backends.records.within_caps(crawler)).jobs,

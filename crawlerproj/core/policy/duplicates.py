@@ -7,7 +7,7 @@ from functools import cached_property
 from hashlib import blake2b
 
 from crawlerproj.core.policy.url_patterns import patterns_of
-from crawlerproj.core.policy.urls import site_of, target_of
+from crawlerproj.core.policy.urls import site_without_www, target_of
 
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|[^\W\u3040-\u9fff\u0e00-\u0e7f]+|[$€£¥₹₩₽%+#]")
 _PRINT_VIEW = re.compile(
@@ -66,7 +66,7 @@ class Candidate:
     @cached_property
     def keys(self) -> list[str]:
         """Return the keys under which this page and its likely copies find each other."""
-        site = site_of(self.url).removeprefix("www.")
+        site = site_without_www(self.url)
         longest = max(self.lines, key=len, default="")
         near = [(longest,), (longest, self.title)] if len(longest) > 40 else [(_path(self.url),)]
         return [_digest(site, *parts) for parts in [(self.digest,), *near]]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from crawlerproj.core.model.page import Content, Worth
 from crawlerproj.core.policy.path_filters import offers_refinements
 from crawlerproj.core.policy.url_patterns import choices_in
-from crawlerproj.core.policy.urls import site_of
+from crawlerproj.core.policy.urls import site_without_www
 
 _MOST_REMEMBERED = 200_000
 _MOST_PIECES = 20_000
@@ -76,15 +76,11 @@ def has_variants(url: str, content: Content) -> bool:
     """Tell whether the page is a variant or has some, so that its text has to be read."""
     canonical = content.canonical_url or url
     # A copy of another site's page, as on a mirror, says nothing about this site's own URLs.
-    if "?" in url or (canonical != url and _host_of(canonical) == _host_of(url)):
+    if "?" in url or (canonical != url and site_without_www(canonical) == site_without_www(url)):
         return True
     prefix = url + "?"
     has_a_query = any(link.startswith(prefix) for link in content.links)
     return has_a_query or offers_refinements(url, content.links)
-
-
-def _host_of(url: str) -> str:
-    return site_of(url).removeprefix("www.")
 
 
 def _offers_filters(url: str, variants: list[str]) -> bool:

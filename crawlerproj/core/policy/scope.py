@@ -19,6 +19,7 @@ from crawlerproj.core.policy.urls import (
     origin_of,
     section_of,
     site_of,
+    site_without_www,
     split_origin,
     target_of,
     without_noise,
@@ -206,7 +207,7 @@ class Scope:
         return None
 
     def _site_of(self, url: str) -> str:
-        site = site_of(url).removeprefix("www.")
+        site = site_without_www(url)
         return domain_of(site) if self.options.subdomains else site
 
 

@@ -120,6 +120,10 @@ def site_of(url: str) -> str:
     return split_origin(origin_of(url))[0]
 
 
+def site_without_www(url: str) -> str:
+    return site_of(url).removeprefix("www.")
+
+
 def variants_of(url: str) -> list[str]:
     """Return the variants of a URL that differ only in scheme, www. or trailing slash."""
     host, (path, mark, query) = (
@@ -183,5 +187,5 @@ def _with_scheme(text: str) -> str:
 
 def name_for(url: str) -> str:
     """Return a crawler name made from a URL's host and path."""
-    words = site_of(url).removeprefix("www.") + section_of(url)
+    words = site_without_www(url) + section_of(url)
     return re.sub(r"[^a-z0-9._]+", "-", words.lower()).strip("-._")[:64].rstrip("-._") or "site"

@@ -14,7 +14,7 @@ from crawlerproj.core.model.task import Task
 from crawlerproj.core.policy.plan import KnownPage, KnownSite
 from crawlerproj.core.policy.scope import Scope
 from crawlerproj.core.policy.traps import trap_verdict
-from crawlerproj.core.policy.urls import site_of
+from crawlerproj.core.policy.urls import site_without_www
 from crawlerproj.stores.records.mongo_records import Records
 from crawlerproj.stores.records.scopes import load_scope
 
@@ -95,7 +95,7 @@ def rank_known_pages(records: Records, crawler: Crawler, ended: Execution) -> No
     unfetched = Counter[str]()
     for node in analysis.ranked():
         url, depth = graph.ids[node], reached[node]
-        site, fetched = site_of(url).removeprefix("www."), url in depths
+        site, fetched = site_without_www(url), url in depths
         refused = url in dead or scope.refusal(url, depth) or trap_verdict(Task(url, depth))
         room = len(pages[site]) < options.task_limit or (
             not fetched and unfetched[site] < options.task_limit
